@@ -1,0 +1,1 @@
+"""The Lark grammars of symerr, installed as the package symerr_grammar."""

@@ -1,0 +1,42 @@
+"""Symbolic and numeric propagation of uncertainty."""
+
+from symerr.errors import SymerrError, SymerrWarning
+from symerr.propagation.budget import budget
+from symerr.propagation.check import check
+from symerr.propagation.formula import Formula, formula
+from symerr.propagation.monte_carlo import monte_carlo
+from symerr.propagation.second_order import second_order
+from symerr.propagation.solve import solve
+from symerr.quantities.constants import constant
+from symerr.quantities.covariance import correlation, covariance, weighted_mean
+from symerr.quantities.groups import correlated, readings
+from symerr.quantities.inputs import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
+from symerr.quantities.quantity import Quantity
+from symerr.session.session import Session
+
+__all__ = [
+    "Formula",
+    "Quantity",
+    "Session",
+    "SymerrError",
+    "SymerrWarning",
+    "arcsine",
+    "budget",
+    "certificate",
+    "check",
+    "constant",
+    "correlated",
+    "correlation",
+    "covariance",
+    "formula",
+    "lognormal",
+    "measured",
+    "monte_carlo",
+    "readings",
+    "rectangular",
+    "resolution",
+    "second_order",
+    "solve",
+    "triangular",
+    "weighted_mean",
+]

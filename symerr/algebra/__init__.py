@@ -1,0 +1,1 @@
+"""The function table, straight-line programs and their derivatives."""

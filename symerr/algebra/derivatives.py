@@ -1,0 +1,130 @@
+"""Derivatives of programs: SymPy differentiates each operation, and the steps are chained in reverse."""
+
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import sympy as sp
+
+from symerr.algebra.folding import FoldingBuilder
+from symerr.algebra.functions import FUNCTIONS
+from symerr.algebra.program import Builder, Program
+
+ARGUMENTS = sp.symbols("x y", real=True)
+RESULT = sp.Symbol("r", real=True)
+
+_ROW_OF_SYMPY = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max"}
+
+
+@cache
+def slopes(name: str, quick: bool = False) -> tuple[Any, ...]:
+    """A function's derivative by each argument, in ARGUMENTS and RESULT."""
+    row = FUNCTIONS[name]
+    arguments = ARGUMENTS[: row.arity]
+    if stated := (quick and row.quick_slopes) or row.slopes:
+        return stated(*arguments, RESULT)
+    return tuple(row.symbolic(*arguments).diff(argument) for argument in arguments)
+
+
+@cache
+def _slope_program(name: str, position: int, quick: bool) -> Program | None:
+    """One step of the chain rule, as a program of (adjoint, result, *arguments); None where it is always zero."""
+    slope = slopes(name, quick)[position]
+    if slope == 0:
+        return None
+    builder = FoldingBuilder()
+    adjoint, *values = inputs = builder.inputs(2 + FUNCTIONS[name].arity)
+    at = dict(zip((RESULT, *ARGUMENTS), values))
+    return builder.finish(inputs, [_times(builder, adjoint, slope, at)])
+
+
+def _times(builder: Builder, product: int, expression: Any, at: dict[Any, int]) -> int:
+    """Multiply factor by factor, dividing first: no square is formed that could overflow."""
+    powers = [factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One) for factor in sp.Mul.make_args(expression)]
+    for base, exponent in sorted(powers, key=lambda power: not power[1].is_negative):
+        op, size = ("div", -exponent) if exponent.is_negative else ("mul", exponent)
+        factor = _lower(builder, base, at)
+        if not size.is_Integer:
+            factor, size = builder.add("pow", factor, _lower(builder, size, at)), 1
+        for _ in range(size):
+            product = builder.add(op, product, factor)
+    return product
+
+
+def _lower(builder: Builder, expression: Any, at: dict[Any, int]) -> int:
+    if expression in at:
+        return at[expression]
+    if expression.is_number:
+        return builder.const(float(expression))
+    if expression.is_Mul or expression.is_Pow:
+        return _times(builder, builder.const(1), expression, at)
+    args = [_lower(builder, argument, at) for argument in expression.args]
+    name = expression.func.__name__
+    return builder.total(args) if expression.is_Add else builder.add(_ROW_OF_SYMPY.get(name, name), *args)
+
+
+def _chained(builder: Builder, index: int, position: int, adjoint: int, quick: bool) -> int | None:
+    op, args, data = builder.steps[index]
+    if op == "root":
+        if position == 0:  # the guess
+            return None
+        by_unknown, by_input = builder.inline(jacobian(data, (0, position)), (index, *args[1:]))[1:]
+        return builder.add("neg", builder.add("mul", builder.add("div", adjoint, by_unknown), by_input))
+    link = _slope_program(op, position, quick)
+    return builder.inline(link, (adjoint, index, *args))[0] if link else None
+
+
+def adjoints(builder: Builder, output: int, by: Sequence[int], quick: bool = False) -> dict[int, int]:
+    """The derivative of `output` by every step that lies between it and `by`, where that is not always zero."""
+    varying = set(by)
+    between = builder.reached([output], varying)
+    for index in between:
+        if not varying.isdisjoint(builder.steps[index].args):
+            varying.add(index)
+    found, leaves = {output: builder.const(1)}, set(by)
+    for index in reversed(between):
+        if index in found and index not in leaves:
+            for position, arg in enumerate(builder.steps[index].args):
+                if arg in varying and (term := _chained(builder, index, position, found[index], quick)) is not None:
+                    found[arg] = builder.add("add", found[arg], term) if arg in found else term
+    return found
+
+
+def gradient(builder: Builder, output: int, by: Sequence[int], quick: bool = False) -> list[int]:
+    found = adjoints(builder, output, by, quick)
+    return [found[index] if index in found else builder.const(0) for index in by]
+
+
+@lru_cache(maxsize=256)
+def jacobian(program: Program, by: tuple[int, ...]) -> Program:
+    """The program's value, then its derivative by each of these inputs."""
+    builder = FoldingBuilder()
+    inputs = builder.inputs(program.arity)
+    (value,) = builder.inline(program, inputs)
+    return builder.finish(inputs, [value, *gradient(builder, value, [inputs[position] for position in by])])
+
+
+@lru_cache(maxsize=64)
+def curvature(program: Program, third: bool) -> Program:
+    """From the inputs and then a direction d: the Hessian times d, and if asked the gradient of d·H·d."""
+    builder = FoldingBuilder()
+    inputs, direction = builder.inputs(program.arity), builder.inputs(program.arity)
+    outputs: list[int] = []
+    slope = gradient(builder, builder.inline(program, inputs)[0], inputs)
+    for _ in range(1 + third):
+        along = builder.total([builder.add("mul", part, step) for part, step in zip(slope, direction)])
+        slope = gradient(builder, along, inputs)
+        outputs += slope
+    return builder.finish([*inputs, *direction], outputs)
+
+
+def is_linear(program: Program, by: Sequence[int]) -> bool:
+    """Whether the program only adds these inputs and scales them by what does not depend on them."""
+    varying = set(by)
+    for index, (op, args, _) in enumerate(program.steps):
+        moved = [arg in varying for arg in args]
+        if any(moved):
+            if not (op in ("add", "sub", "neg") or (op == "mul" and not all(moved)) or (op == "div" and not moved[1])):
+                return False
+            varying.add(index)
+    return True

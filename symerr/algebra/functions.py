@@ -1,0 +1,162 @@
+"""The function table. A row is all that symerr knows of a function."""
+
+import math
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import sympy as sp
+
+# What a function asks of its arguments' units, and gives:
+#   plain    dimensionless in (angles in radians), a plain number out
+#   same     one dimension in, the same unit out
+#   compare  one dimension in, a plain number out
+#   degrees  a plain number or an angle in degrees in, a plain number out
+#   a number the unit is raised to this power
+#   own      the rule is arithmetic's own, in quantities/dimensions.py
+UnitRule = Literal["plain", "same", "compare", "degrees", "own"] | float
+
+
+@dataclass(frozen=True, eq=False)
+class Function:
+    name: str
+    summary: str  # empty for operators and for what only derivatives use
+    symbolic: Callable[..., Any]
+    scalar: Callable[..., float]
+    array: Callable[..., Any]
+    arity: int = 1
+    aliases: tuple[str, ...] = ()
+    domain: str = ""  # completes "log needs ..."
+    units: UnitRule = "plain"
+    infix: str = ""
+    # Derivatives in the arguments and the result, only where SymPy's are unsafe or do not compile.
+    slopes: Callable[..., tuple[Any, ...]] | None = None
+    # Cheaper derivatives that may be NaN at a corner; the tuned kernels use them, since they recheck any NaN.
+    quick_slopes: Callable[..., tuple[Any, ...]] | None = None
+    # Whether an infinite last argument can give a finite result, and so hide an overflow or a pole.
+    saturates: bool = False
+
+
+def _special(name: str) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        import scipy.special
+
+        return getattr(scipy.special, name)(*arguments)
+
+    return call
+
+
+def _scalar(array: Callable[..., Any]) -> Callable[..., float]:
+    return lambda *arguments: float(array(*arguments))
+
+
+_xlogy, _hypot = sp.Function("xlogy"), sp.Function("hypot")
+
+
+def _side(x: Any) -> Any:
+    """The sign, undefined at zero, so that a kink never passes for a slope."""
+    return x / sp.Abs(x)
+
+
+def _step(x: Any) -> Any:
+    return (1 + _side(x)) * sp.Rational(1, 2)
+
+
+def _flat(x: Any, result: Any) -> tuple[Any]:
+    return (sp.S.Zero,)
+
+
+def _root_of_product(a: Any, b: Any) -> Any:
+    return sp.sqrt(a) * sp.sqrt(b)
+
+
+_POSITIVE, _WITHIN_ONE = "a positive number", "a number from -1 to 1"
+
+# fmt: off
+_ROWS = [
+    Function("add", "", operator.add, operator.add, np.add, 2, infix="+", units="own"),
+    Function("sub", "", operator.sub, operator.sub, np.subtract, 2, infix="-", units="own"),
+    Function("mul", "", operator.mul, operator.mul, np.multiply, 2, infix="*", units="own"),
+    Function("div", "", operator.truediv, operator.truediv, np.divide, 2, infix="/", units="own", saturates=True,
+             domain="a divisor that is not zero", slopes=lambda x, y, r: (1 / y, -r / y)),
+    Function("neg", "", operator.neg, operator.neg, np.negative, infix="-", units=1),
+    Function("pow", "", operator.pow, math.pow, np.power, 2, units="own", saturates=True,
+             domain="a positive base, unless the exponent is a whole number (and not negative, for a base of zero)",
+             slopes=lambda x, y, r: (y * x ** (y - 1), _xlogy(r, x)),
+             quick_slopes=lambda x, y, r: (y * r / x, r * sp.log(x))),
+    Function("sqrt", "square root", sp.sqrt, math.sqrt, np.sqrt, units=1 / 2, domain="a number that is not negative"),
+    Function("cbrt", "real cube root", lambda x: sp.sign(x) * sp.cbrt(sp.Abs(x)), math.cbrt, np.cbrt, units=1 / 3,
+             slopes=lambda x, r: (1 / (3 * r**2),)),
+    Function("exp", "exponential", sp.exp, math.exp, np.exp, saturates=True),
+    Function("expm1", "exp(x) - 1, accurate near 0", lambda x: sp.exp(x) - 1, math.expm1, np.expm1, saturates=True),
+    Function("log", "natural logarithm", sp.log, math.log, np.log, aliases=("ln",), domain=_POSITIVE),
+    Function("log10", "logarithm to base 10", lambda x: sp.log(x, 10), math.log10, np.log10, domain=_POSITIVE),
+    Function("log2", "logarithm to base 2", lambda x: sp.log(x, 2), math.log2, np.log2, domain=_POSITIVE),
+    Function("log1p", "log(1 + x), accurate near 0", lambda x: sp.log(1 + x), math.log1p, np.log1p,
+             domain="a number above -1"),
+    Function("abs", "absolute value", sp.Abs, math.fabs, np.absolute, units=1, slopes=lambda x, r: (_side(x),)),
+    Function("sign", "-1, 0 or 1", sp.sign, _scalar(np.sign), np.sign, units="compare", slopes=_flat, saturates=True),
+    Function("floor", "round down", sp.floor, _scalar(np.floor), np.floor, units="same", slopes=_flat),
+    Function("ceil", "round up", sp.ceiling, _scalar(np.ceil), np.ceil, units="same", slopes=_flat),
+    Function("min", "smallest argument", sp.Min, min, np.minimum, 2, units="same", saturates=True,
+             slopes=lambda x, y, r: (_step(y - x), _step(x - y))),
+    Function("max", "largest argument", sp.Max, max, np.maximum, 2, units="same", saturates=True,
+             slopes=lambda x, y, r: (_step(x - y), _step(y - x))),
+    Function("hypot", "root of the sum of squares", lambda x, y: sp.sqrt(x**2 + y**2), math.hypot, np.hypot, 2,
+             units="same", slopes=lambda x, y, r: (x / r, y / r)),
+    Function("erf", "error function", sp.erf, math.erf, _special("erf"), saturates=True),
+    Function("erfc", "1 - erf(x)", sp.erfc, math.erfc, _special("erfc"), saturates=True),
+    Function("gamma", "gamma function", sp.gamma, math.gamma, _special("gamma"),
+             domain="a number that is not zero or a negative whole number"),
+    Function("sin", "sine", sp.sin, math.sin, np.sin),
+    Function("cos", "cosine", sp.cos, math.cos, np.cos),
+    Function("tan", "tangent", sp.tan, math.tan, np.tan),
+    Function("asin", "inverse sine", sp.asin, math.asin, np.arcsin, aliases=("arcsin",), domain=_WITHIN_ONE,
+             slopes=lambda x, r: (1 / _root_of_product(1 - x, 1 + x),)),
+    Function("acos", "inverse cosine", sp.acos, math.acos, np.arccos, aliases=("arccos",), domain=_WITHIN_ONE,
+             slopes=lambda x, r: (-1 / _root_of_product(1 - x, 1 + x),)),
+    Function("atan", "inverse tangent", sp.atan, math.atan, np.arctan, aliases=("arctan",), saturates=True),
+    Function("atan2", "angle of the point (x, y), as atan2(y, x)", sp.atan2, math.atan2, np.arctan2, 2,
+             aliases=("arctan2",), units="compare", saturates=True,
+             slopes=lambda y, x, r: (x / _hypot(y, x) ** 2, -y / _hypot(y, x) ** 2)),
+    Function("sinh", "hyperbolic sine", sp.sinh, math.sinh, np.sinh),
+    Function("cosh", "hyperbolic cosine", sp.cosh, math.cosh, np.cosh),
+    Function("tanh", "hyperbolic tangent", sp.tanh, math.tanh, np.tanh, saturates=True,
+             slopes=lambda x, r: (sp.cosh(x) ** -2,)),
+    Function("asinh", "inverse of sinh", sp.asinh, math.asinh, np.arcsinh, aliases=("arcsinh",),
+             slopes=lambda x, r: (1 / _hypot(x, 1),)),
+    Function("acosh", "inverse of cosh", sp.acosh, math.acosh, np.arccosh, aliases=("arccosh",),
+             domain="a number that is at least 1", slopes=lambda x, r: (1 / _root_of_product(x - 1, x + 1),)),
+    Function("atanh", "inverse of tanh", sp.atanh, math.atanh, np.arctanh, aliases=("arctanh",),
+             domain="a number between -1 and 1", slopes=lambda x, r: (1 / ((1 - x) * (1 + x)),)),
+    Function("radians", "degrees to radians", lambda x: x * sp.pi / 180, math.radians, np.radians, units="degrees"),
+    Function("degrees", "radians to degrees", lambda x: x * 180 / sp.pi, math.degrees, np.degrees),
+    Function("xlogy", "", lambda x, y: x * sp.log(y), _scalar(_special("xlogy")), _special("xlogy"), 2,
+             slopes=lambda x, y, r: (sp.log(y), x / y)),
+    Function("polygamma", "", sp.polygamma, _scalar(_special("polygamma")), _special("polygamma"), 2,
+             slopes=lambda n, x, r: (sp.S.Zero, sp.polygamma(n + 1, x))),
+]
+# fmt: on
+
+FUNCTIONS = {row.name: row for row in _ROWS}
+BY_SPELLING = {spelling: row for row in _ROWS if row.summary for spelling in (row.name, *row.aliases)}
+VARIADIC = ("min", "max", "hypot")
+
+
+def domain_message(name: str, arguments: list[float]) -> str:
+    """Why a function has no finite value at these arguments."""
+    if name == "div" and arguments[1] == 0:
+        return "division by zero"
+    row = FUNCTIONS.get(name)
+    if row is None:
+        return "no root of this equation was found"
+    with np.errstate(all="ignore"):
+        overflows = np.isinf(row.array(*arguments)) and all(arguments) and name not in ("log1p", "atanh")
+    if overflows or not row.domain or not all(map(math.isfinite, arguments)):
+        return "the result is too large: sizes up to 1.8e308 can be held"
+    if name == "pow":
+        base, exponent = arguments
+        return f"({base:.6g})**{exponent:.6g} is not a real number" if base else "division by zero"
+    return f"{name} needs {row.domain}, but gets {arguments[0]:.6g}"

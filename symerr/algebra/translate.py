@@ -1,0 +1,227 @@
+"""Trees to programs, exactly as typed."""
+
+import os
+import re
+from collections.abc import Collection, Container, Mapping
+from functools import reduce
+from typing import Any, NamedTuple
+
+from symerr.algebra.functions import BY_SPELLING, VARIADIC
+from symerr.algebra.program import Builder, Program
+from symerr.errors import Span, SymerrError, counted, did_you_mean
+from symerr.syntax.nodes import missing_operator, normalised
+from symerr.syntax.tree import FunctionDefinition, Node
+
+MAX_INPUTS = 200_000
+_NO_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", " " * 10)
+
+
+class Call(NamedTuple):
+    """A step that works on whole quantities, such as a mean or a ±."""
+
+    name: str
+    keywords: tuple[str, ...] = ()  # the names of its last arguments
+    literal: Any = None
+    serial: int = 0  # tells apart calls that look alike, since each ± is a new source
+
+
+class UserFunction(NamedTuple):
+    """A function's body: a program of its parameters, and then of the other names that it uses."""
+
+    program: Program
+    parameters: tuple[str, ...]
+    free_names: tuple[str, ...]
+
+
+class _Builder(Builder):
+    def add(self, op: str, *args: int, data: Any = None) -> int:
+        return super().add(
+            op, *args, data=data._replace(serial=int.from_bytes(os.urandom(8))) if op == "call" else data
+        )
+
+
+class Translator:
+    """Writes expressions into one builder. A name that `bound` does not hold becomes an input."""
+
+    def __init__(self, functions: Mapping[str, UserFunction] | None = None, procedures: Collection[str] = ()) -> None:
+        self.builder: Builder = _Builder()
+        self.bound: dict[str, int] = {}
+        self.inputs: dict[str, int] = {}
+        self.functions = dict(functions or {})
+        self._procedures = procedures
+
+    def translate(self, body: Node, name: str | None = None) -> int:
+        """The step that holds an expression's value. `name` is what it defines, the unknown of a `root`."""
+        self._defining = name
+        self._whole = {_before_conversion(body)}
+        return body.fold(self._combine, self._operands)
+
+    def lookup(self, name: str) -> int:
+        return self.bound[name] if name in self.bound else self.input(name)
+
+    def input(self, name: str) -> int:
+        if name not in self.inputs:
+            if len(self.inputs) == MAX_INPUTS:
+                raise SymerrError(f"a formula may have at most {MAX_INPUTS:,} inputs", self.builder.span)
+            self.inputs[name] = self.builder.input()
+        return self.inputs[name]
+
+    def function(self, definition: FunctionDefinition) -> UserFunction:
+        if definition.name in BY_SPELLING or definition.name in self._procedures or definition.name == "root":
+            hint = "give an uncertainty with its value, as in x = 9.8 ± 0.1" if definition.name == "u" else None
+            raise SymerrError(
+                f"{definition.name} is a built-in function and cannot be redefined", definition.span, hint
+            )
+        inner = self._scope(definition.parameters)
+        return inner._as_function(inner.translate(definition.body))
+
+    def _scope(self, parameters: tuple[str, ...]) -> "Translator":
+        inner = Translator(self.functions, self._procedures)
+        inner.bound = dict(zip(parameters, inner.builder.inputs(len(parameters))))
+        return inner
+
+    def _as_function(self, output: int) -> UserFunction:
+        program = self.builder.finish([*self.bound.values(), *self.inputs.values()], [output])
+        return UserFunction(program, tuple(self.bound), tuple(self.inputs))
+
+    def _operands(self, node: Node) -> tuple[Node, ...]:
+        if node.kind == "column" and _literal_cells(node):
+            return ()
+        if node.kind != "call":
+            return node.children
+        self._require_known(node)
+        if node.data == "root":
+            return tuple(guess.children[1] for guess in node.children[1:] if _is_keyword(guess))
+        values = tuple(argument.children[1] if _is_keyword(argument) else argument for argument in node.children)
+        self._whole.update(argument.children[1] for argument in node.children if _is_keyword(argument))
+        return values
+
+    def _combine(self, node: Node, args: list[int]) -> int:
+        builder = self.builder
+        builder.span = node.span
+        match node.kind:
+            case "number":
+                return builder.const(node.data)
+            case "name":
+                return builder.add("pi") if node.data == "pi" else self.lookup(node.data)
+            case "add" | "sub" | "mul" | "div" | "pow" | "neg":
+                return builder.add(node.kind, *args)
+            case "group":
+                return args[0]
+            case "call":
+                return self._call(node, args)
+            case "unit" | "bare_unit" | "convert":
+                inner = node.children[0].inner
+                is_function = inner.kind == "call" and inner.data not in self._procedures
+                if node.kind == "bare_unit" and (node not in self._whole or is_function):
+                    raise missing_operator(node.children[0].span, node.data)
+                builder.span = node.data
+                return builder.add("convert" if node.kind == "convert" else "unit", *args, data=node.data.source)
+            case "column" if not args:
+                return builder.add("call", data=Call("<cells>", literal=_literal_cells(node)))
+            case "equation" | "basis":
+                raise SymerrError("an equation does not belong here", node.span, "to fit a model, begin with fit")
+        return builder.add("call", *args, data=Call(f"<{node.kind}>", literal=node.data))
+
+    def _require_known(self, call: Node) -> None:
+        name = call.data
+        if name not in BY_SPELLING and name not in self.functions and name not in self._procedures and name != "root":
+            mend = did_you_mean(name, [*BY_SPELLING, *self.functions, *self._procedures, "root"])
+            place = Span(call.span.text, call.span.start, call.span.text.index("(", call.span.start))
+            raise SymerrError(f"there is no function {name}", place, mend or f"to multiply, write {name}*(...)")
+
+    def _call(self, node: Node, args: list[int]) -> int:
+        name = node.data
+        if name == "root":
+            return self._root(node, args)
+        keywords = tuple(argument.children[0].data for argument in node.children if _is_keyword(argument))
+        if name in self._procedures:
+            if not all(map(_is_keyword, node.children[len(args) - len(keywords) :])):
+                raise SymerrError("named arguments come last", node.span)
+            return self.builder.add("call", *args, data=Call(name, keywords))
+        if keywords:
+            raise SymerrError(f"{name} takes no named arguments", node.span)
+        if name in self.functions:
+            program, parameters, free_names = self.functions[name]
+            _require_arity(node, len(parameters))
+            return self.builder.inline(program, [*args, *map(self.lookup, free_names)])[0]
+        row = BY_SPELLING[name]
+        if row.name in VARIADIC and len(args) > 2:
+            return reduce(lambda left, right: self.builder.add(row.name, left, right), args)
+        _require_arity(node, row.arity)
+        return self.builder.add(row.name, *args)
+
+    def _root(self, node: Node, guess: list[int]) -> int:
+        """root(equation) solves for the name being defined, and root(equation, y = guess) for y."""
+        equation, *rest = node.children or (node,)
+        unknown = rest[0].children[0].data if guess else self._defining
+        if equation.kind != "equation" or len(rest) != len(guess) or len(rest) > 1 or unknown is None:
+            raise SymerrError("root takes an equation and a first guess", node.span, "write root(y*exp(y) = x, y = 1)")
+        sides = list(equation.walk())
+        if any(part.kind == "call" and part.data == "root" for part in sides):
+            raise SymerrError("a root cannot hold another", node.span, "define the inner one first")
+        if not any(part.kind == "name" and part.data == unknown for part in sides):
+            raise SymerrError(f"this equation does not hold {unknown}", equation.span)
+        inner = self._scope((unknown,))
+        program, _, free_names = inner._as_function(inner.translate(Node("sub", equation.span, equation.children)))
+        if any(step.op == "call" for step in program.steps):
+            raise SymerrError(
+                "the equation of a root holds only names and functions", node.span, "name its parts first"
+            )
+        start = guess[0] if guess else self.builder.const(1)
+        return self.builder.add("root", start, *map(self.lookup, free_names), data=program)
+
+
+def _before_conversion(node: Node) -> Node:
+    while node.kind == "convert":
+        node = node.children[0]
+    return node
+
+
+def _is_keyword(argument: Node) -> bool:
+    return argument.kind == "equation" and argument.children[0].kind == "name"
+
+
+def _require_arity(call: Node, arity: int) -> None:
+    if len(call.children) != arity:
+        hint = "for another base, write log(x)/log(base)" if call.data == "log" else None
+        raise SymerrError(f"{call.data} takes {counted(arity, 'argument')}, not {len(call.children)}", call.span, hint)
+
+
+def _literal_cells(column: Node) -> tuple[tuple[float, float], ...] | None:
+    """The (value, u) of each cell, if all are plain numbers or plain measurements."""
+    cells = []
+    for cell in column.children:
+        simple = cell.kind == "measure" and cell.data == (False,)
+        value, u = (cell.children[0].literal, cell.children[1].literal) if simple else (cell.literal, 0.0)
+        if value is None or u is None:
+            return None
+        cells.append((value, u))
+    return tuple(cells)
+
+
+def refuse_names_as_units(body: Node, defined: Container[str], defining: str | None = None) -> None:
+    """`F = 2 m`, where m is also a name, could be metres or a product."""
+    stated = _before_conversion(body)
+    if stated.kind == "bare_unit" and not any(node.kind in ("measure", "call", "column") for node in stated.walk()):
+        for word in re.findall(r"\w+", normalised(stated.data.source.translate(_NO_SUPERSCRIPTS))):
+            if word in defined and word != defining:
+                raise missing_operator(stated.children[0].span, stated.data, f"{word} could be your {word} or a unit")
+
+
+def names_used(body: Node, defining: str | None = None) -> dict[str, Span]:
+    """The names that an expression reads, in order, each where it first stands. A function f counts as "f()"."""
+    found: dict[str, Span] = {}
+    skipped: set[Node] = set()
+    for node in body.walk():
+        if node.kind == "call":
+            found.setdefault(f"{node.data}()", node.span)
+            keywords = [argument.children[0] for argument in node.children if _is_keyword(argument)]
+            if node.data == "root" and node.children:
+                guessed = len(node.children) > 1 and _is_keyword(node.children[1])
+                unknown = node.children[1].children[0].data if guessed else defining
+                keywords = [part for part in node.walk() if part.kind == "name" and part.data == unknown]
+            skipped.update(keywords)
+        elif node.kind == "name" and node.data != "pi" and node not in skipped:
+            found.setdefault(node.data, node.span)
+    return found

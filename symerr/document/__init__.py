@@ -1,0 +1,1 @@
+"""What results say about themselves, and the renderers that draw it."""

@@ -1,0 +1,47 @@
+"""Reading text, and writing files so that a failure leaves the old one whole."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from symerr.errors import SymerrError, did_you_mean
+
+
+@contextmanager
+def file_errors(path: str | os.PathLike[str], action: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        folder = Path(path).parent
+        missing = action == "read" and isinstance(error, FileNotFoundError) and folder.is_dir()
+        hint = did_you_mean(Path(path).name, os.listdir(folder)) if missing else None
+        raise SymerrError(f"cannot {action} {path}: {(error.strerror or str(error)).lower()}", hint=hint) from None
+
+
+def decoded(data: bytes, origin: object) -> str:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, language_threshold=10).best()
+    if best is None:
+        raise SymerrError(f"{origin} is not text in UTF-8, UTF-16 or Windows-1252")
+    return str(best)
+
+
+def read_text(path: str | os.PathLike[str]) -> str:
+    with file_errors(path, "read"):
+        return decoded(Path(path).read_bytes(), path)
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` only if the block ends well."""
+    target = Path(path).resolve()
+    with file_errors(path, "write"), tempfile.TemporaryDirectory(dir=target.parent, prefix=".symerr-") as folder:
+        draft = Path(folder) / target.name
+        yield draft
+        if target.is_file():
+            shutil.copymode(target, draft)
+        draft.replace(target)

@@ -1,0 +1,80 @@
+"""Rounding of a value with its uncertainty: once, from the exact decimal expansion of each."""
+
+import math
+from decimal import ROUND_HALF_EVEN, Context, Decimal
+from typing import NamedTuple
+
+from symerr.errors import SymerrError
+
+Digits = int | str  # significant digits of the uncertainty, or "pdg"
+
+_EXACT = Context(prec=1500, rounding=ROUND_HALF_EVEN)  # holds any double to the last place of any other
+_PLAIN_POWERS = range(-4, 9)  # a leading digit outside these powers of ten is shown with an exponent
+
+
+class Rounded(NamedTuple):
+    """(value ± u) × 10**exponent, as the digits to print."""
+
+    value: str
+    u: str
+    exponent: int
+
+    @property
+    def concise_u(self) -> str:
+        """What goes in the brackets of 9.810(53), or of 57.3(2.4)."""
+        return (self.u.replace(".", "").lstrip("0") or "0") if self.u.startswith("0") else self.u
+
+
+def _at(number: Decimal, place: int) -> Decimal:
+    return number.quantize(Decimal((0, (1,), place)), context=_EXACT)
+
+
+def _exact(number: float) -> Decimal:
+    return Decimal.from_float(float(number))
+
+
+def last_place(u: float, digits: Digits) -> int:
+    """The power of ten of the last digit kept."""
+    exact = _exact(u)
+    if digits == "pdg":  # two digits up to 354, one up to 949, and above that up to 1000 with two
+        leading = int(exact.scaleb(2 - exact.adjusted(), _EXACT))
+        return exact.adjusted() - (leading <= 354)
+    if not isinstance(digits, int) or not 1 <= digits <= 17:
+        raise SymerrError(f'digits must be a whole number from 1 to 17, or "pdg", not {digits!r}')
+    place = exact.adjusted() - digits + 1
+    return place + (_at(exact, place).adjusted() > exact.adjusted())  # 0.96 at one digit is 1, not 1.0
+
+
+def _print(number: Decimal, exponent: int) -> str:
+    return f"{(number or number.copy_abs()).scaleb(-exponent, _EXACT):f}"
+
+
+def _exponent(largest: Decimal, place: int, scientific: bool | None) -> int:
+    leading = largest.adjusted() if largest else 0
+    if scientific is None:
+        scientific = leading < _PLAIN_POWERS.start or (place > 0 and leading >= 6) or (leading >= 16)
+    return leading if scientific else 0
+
+
+def round_pair(value: float, u: float, digits: Digits = 2, scientific: bool | None = None) -> Rounded:
+    """`scientific` forces or forbids an exponent; by default very large and very small numbers get one."""
+    if not math.isfinite(value):
+        return Rounded(str(float(value)), f"{u:g}", 0)
+    if u == 0 or not math.isfinite(u):
+        text, exponent = round_number(value, None, scientific)
+        return Rounded(text, f"{u:g}", exponent)
+    place = last_place(u, digits)
+    rounded_value, rounded_u = _at(_exact(value), place), _at(_exact(u), place)
+    exponent = _exponent(max(rounded_value.copy_abs(), rounded_u), place, scientific)
+    return Rounded(_print(rounded_value, exponent), _print(rounded_u, exponent), exponent)
+
+
+def round_number(number: float, digits: int | None, scientific: bool | None = None) -> tuple[str, int]:
+    """At most this many significant digits (None: 15), as text and a power of ten."""
+    if not math.isfinite(number):
+        return str(float(number)), 0
+    rounded = Decimal(f"{number:.{(digits or 15) - 1}e}").normalize(_EXACT)
+    if scientific is None and rounded:
+        scientific = rounded.adjusted() not in _PLAIN_POWERS and not (digits is None and 0 < rounded.adjusted() < 12)
+    exponent = _exponent(rounded.copy_abs(), 0, scientific)
+    return _print(rounded, exponent), exponent

@@ -1,0 +1,1 @@
+"""Programs run on floats, on NumPy blocks and as Numba loops."""

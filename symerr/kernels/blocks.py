@@ -1,0 +1,98 @@
+"""A program on one block of rows, as NumPy calls that reuse a few buffers small enough to stay in cache."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from symerr.algebra.program import Program, Step
+from symerr.kernels.operations import Numbers, array_form
+
+Block = Callable[[Sequence[Numbers], Sequence[Numbers]], None]  # (inputs, outputs)
+
+
+class BlockPlan:
+    """`per_row` says which inputs are arrays; what depends on the others alone is computed once a block."""
+
+    def __init__(self, program: Program, per_row: Sequence[bool]) -> None:
+        self._arity = program.arity
+        self._outputs = len(program.outputs)
+        # The slots hold the inputs, the outputs, then constants, uniform results and buffers as they are needed.
+        self._rest: list[Numbers] = []
+        self._buffers: list[int] = []
+        self._calls: list[tuple[Callable[..., Any], int, int, int]] = []
+        self._plan(program, list(per_row))
+
+    def _new_slot(self, content: Numbers) -> int:
+        self._rest.append(content)
+        return self._arity + self._outputs + len(self._rest) - 1
+
+    def _plan(self, program: Program, per_row: list[bool]) -> None:
+        slots, uses, free = list(range(program.arity)), program.uses(), []
+        output_slots = {index: program.arity + position for position, index in enumerate(program.outputs)}
+        buffered: set[int] = set()
+        for index in range(program.arity, len(program.steps)):
+            step = program.steps[index]
+            per_row.append(any(per_row[arg] for arg in step.args))
+            for arg in step.args:
+                uses[arg] -= 1
+                if not uses[arg] and arg in buffered:
+                    free.append(slots[arg])
+            if not per_row[index]:
+                slot = self._new_slot(np.array(step.data) if step.op == "const" else None)
+            elif index in output_slots:
+                slot = output_slots[index]
+            else:
+                buffered.add(index)
+                if not free:
+                    free.append(self._new_slot(None))
+                    self._buffers.append(free[-1])
+                slot = free.pop()
+            slots.append(slot)
+            if step.op != "const":
+                self._calls.append(_call(step, [slots[arg] for arg in step.args], slot, per_row[index]))
+        for position, index in enumerate(program.outputs):
+            if slots[index] != program.arity + position:
+                self._calls.append((np.positive, slots[index], -1, program.arity + position))
+
+    @property
+    def buffers(self) -> int:
+        return len(self._buffers)
+
+    def for_rows(self, rows: int) -> Block:
+        """A function for blocks of exactly this many rows. It owns its buffers, so it serves one thread."""
+        slots: list[Numbers] = [None] * (self._arity + self._outputs) + self._rest
+        for slot, buffer in zip(self._buffers, np.empty((len(self._buffers), rows))):
+            slots[slot] = buffer
+        calls, ends = self._calls, self._arity + self._outputs
+
+        def run(inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
+            slots[:ends] = *inputs, *outputs
+            for function, first, second, result in calls:
+                if second >= 0:
+                    function(slots[first], slots[second], slots[result])
+                elif first >= 0:
+                    function(slots[first], slots[result])
+                else:
+                    function(slots)
+
+        return run
+
+
+def _call(step: Step, args: list[int], result: int, per_row: bool) -> tuple[Callable[..., Any], int, int, int]:
+    function = array_form(step)
+    if per_row and step.op == "mul" and args[0] == args[1]:
+        return np.square, args[0], -1, result
+    if per_row and isinstance(function, np.ufunc) and step.op not in ("min", "max"):
+        return function, args[0], args[1] if len(args) > 1 else -1, result
+
+    def general(slots: list[Numbers]) -> None:
+        values = [slots[arg] for arg in args]
+        if not per_row:
+            slots[result] = np.asarray(function(*values))
+        elif step.op in ("trusted", "min", "max"):
+            function(*values, out=slots[result])
+        else:
+            slots[result][...] = function(*values)
+
+    return general, -1, -1, result

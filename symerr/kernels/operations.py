@@ -1,0 +1,77 @@
+"""How each step of a program is computed. Most are rows of the function table; `trusted` and `root` are not."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from symerr.algebra.derivatives import jacobian
+from symerr.algebra.functions import FUNCTIONS
+from symerr.algebra.program import Program, Step
+from symerr.kernels.roots import find_roots
+
+# A float or an array of floats. It is Any to the type checker, as NumPy's own results are.
+Numbers: TypeAlias = Any
+
+# A first-order variance is taken as it stands if it lies between these multiples of the value squared. Outside them,
+# it may have overflowed, underflowed, or be the rounding error of a slope that is really zero.
+LEAST_RATIO, MOST_RATIO, LEAST_VARIANCE = 1e-22, 1e22, 1e-280
+
+
+def trusted_source(variance: str, square: str, *uncertainties: str) -> str:
+    """The test that `_trusted` makes, as Python for one row."""
+    signs = "".join(f" and {u} >= 0.0" for u in uncertainties)
+    return f"{LEAST_RATIO}*{square} + {LEAST_VARIANCE} < {variance} < {MOST_RATIO}*{square}{signs}"
+
+
+def extremes(numbers: Numbers) -> tuple[float, float]:
+    """The least and the greatest, both NaN if any is; argmin has far less overhead than min."""
+    return numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
+
+
+def least(numbers: Numbers) -> float:
+    return numbers.item(numbers.argmin())
+
+
+def _trusted(variance: Numbers, square: Numbers, *uncertainties: Numbers, out: Numbers = None) -> Numbers:
+    """The root of the variance, or NaN where it must be looked at with care."""
+    low, high = extremes(variance / square)
+    sure = low > LEAST_RATIO and high < MOST_RATIO and least(variance) > LEAST_VARIANCE
+    if not (sure and all(least(u) >= 0 for u in uncertainties)):
+        good = (LEAST_RATIO * square + LEAST_VARIANCE < variance) & (variance < MOST_RATIO * square)
+        for u in uncertainties:
+            good = good & (u >= 0)
+        variance = np.where(good, variance, np.nan)
+    return np.sqrt(variance, out=out)
+
+
+def _root(equation: Program, *arguments: Numbers) -> Numbers:
+    with_slope = jacobian(equation, (0,))
+    return find_roots(lambda *values: interpret(with_slope, values), *arguments)
+
+
+def array_form(step: Step) -> Callable[..., Numbers]:
+    if step.op == "root":
+        return partial(_root, step.data)
+    return _trusted if step.op == "trusted" else FUNCTIONS[step.op].array
+
+
+def scalar_form(step: Step) -> Callable[..., float]:
+    if step.op == "root":
+        return lambda *arguments: float(_root(step.data, *arguments))
+    return FUNCTIONS[step.op].scalar
+
+
+def apply_to_arrays(step: Step, args: list[Numbers]) -> Numbers:
+    if step.op in ("const", "pi"):
+        return np.float64(math.pi if step.op == "pi" else step.data)
+    return array_form(step)(*args)
+
+
+def interpret(program: Program, inputs: Any) -> list[Numbers]:
+    """Run a program once, with no set-up, on arrays that broadcast. What has no value is NaN or infinite."""
+    with np.errstate(all="ignore"):
+        values = program.run(inputs, apply_to_arrays)
+    return [values[output] for output in program.outputs]

@@ -1,0 +1,71 @@
+"""The root of an equation in every row at once."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+_NEWTON_STEPS = 60
+_HALVINGS = 40
+_CONVERGED = 1e-13
+_ACCEPTED = 1e-8  # rounding in the equation can stall the steps short of _CONVERGED
+_REACHES = np.geomspace(1e-3, 1e30, 100)
+
+Equation = Callable[..., list[Any]]  # (unknown, *others) to [residual, slope]
+
+
+def find_roots(equation: Equation, guess: Any, *others: Any) -> Any:
+    """Damped Newton steps from the guess; where they fail, the nearest change of sign. NaN where there is no root."""
+    shape = np.broadcast_shapes(np.shape(guess), *map(np.shape, others))
+    start, *rows = (np.broadcast_to(column, shape).astype(float).ravel() for column in (guess, *others))
+    with np.errstate(all="ignore"):
+        roots = _newton(equation, start, rows)
+        lost = np.flatnonzero(np.isnan(roots) & np.isfinite(sum(rows, start)))
+        if lost.size:
+            rest = [row[lost] for row in rows]
+            roots[lost] = _newton(equation, _bracketed(equation, start[lost], rest), rest)
+    return roots.reshape(shape)
+
+
+def _newton(equation: Equation, start: Any, rows: list[Any]) -> Any:
+    roots, active, at = np.full(start.shape, np.nan), np.arange(start.size), start
+    for _ in range(_NEWTON_STEPS):
+        others = [row[active] for row in rows]
+        residual, slope = np.broadcast_arrays(*equation(at, *others), at)[:2]
+        step = np.where(residual == 0, 0, np.where(np.isfinite(slope), residual / slope, np.nan))
+        size = np.abs(step)
+        close = size <= _ACCEPTED * np.abs(at)
+        roots[active[close]] = (at - step)[close]
+        worse = np.isfinite(step) & ~close
+        for _ in range(_HALVINGS):
+            if worse.any():
+                worse &= ~(np.abs(equation(at - step, *others)[0]) < np.abs(residual))
+                step = np.where(worse, step / 2, step)
+        going = (size > _CONVERGED * np.abs(at)) & np.isfinite(step) & ~worse
+        active, at = active[going], (at - step)[going]
+        if not active.size:
+            break
+    return roots
+
+
+def _bracketed(equation: Equation, start: Any, rows: list[Any]) -> Any:
+    from scipy.optimize.elementwise import find_root
+
+    def residual(at: Any, *others: Any) -> Any:
+        return equation(at, *others)[0] + 0 * at
+
+    low, high = np.full((2, start.size), np.nan)
+    scale = np.where(start == 0, 1, np.abs(start))
+    paths = (lambda r: start + scale * r, lambda r: start - scale * r, lambda r: start / (1 + r))
+    last = [(start, residual(start, *rows))] * len(paths)
+    for reach in _REACHES:
+        for index, path in enumerate(paths):
+            before, was = last[index]
+            at, now = last[index] = path(reach), residual(path(reach), *rows)
+            crossed = np.isnan(low) & (np.sign(was) * np.sign(now) <= 0)
+            low[crossed], high[crossed] = np.minimum(before, at)[crossed], np.maximum(before, at)[crossed]
+        if not np.isnan(low).any():
+            break
+    found = find_root(residual, (low, high), args=tuple(rows))
+    at_ends = np.minimum(np.abs(residual(low, *rows)), np.abs(residual(high, *rows)))
+    return np.where(np.abs(found.f_x) <= at_ends, found.x, np.nan)  # a pole changes sign too

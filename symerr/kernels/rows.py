@@ -1,0 +1,106 @@
+"""A program over many rows: NumPy blocks at first, and a fused loop once the work repays compiling it."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from symerr.algebra.program import Program
+from symerr.errors import SymerrError
+from symerr.kernels.blocks import Block, BlockPlan
+from symerr.kernels.fused import can_fuse, fuse
+from symerr.kernels.operations import Numbers
+from symerr.kernels.threads import share_out
+
+BLOCK_ROWS = 32_768
+_BLOCK_CELLS = 8_000_000  # a program with very many buffers takes fewer rows at a time
+_ROWS_WORTH_COMPILING = 6_000_000
+_CALL_IN_ROWS = 3_000  # the fixed cost of one pass through the NumPy calls
+_WORK_WORTH_THREADS = 1_500_000  # rows times steps
+
+Repair = Callable[[int, Sequence[Numbers], Sequence[Numbers]], None]  # (first row, inputs, outputs) of a block
+
+
+class RowKernel:
+    """One program, for one choice of which inputs are arrays."""
+
+    def __init__(self, program: Program, per_row: tuple[bool, ...]) -> None:
+        self._program = program
+        self._per_row = per_row
+        self._plan = BlockPlan(program, per_row)
+        self._fused: Block | None = None
+        self._rows_until_compiled = _ROWS_WORTH_COMPILING if can_fuse(program) else math.inf
+        self.block_rows = max(64, min(BLOCK_ROWS, _BLOCK_CELLS // (self._plan.buffers + program.arity + 1)))
+
+    def compile(self) -> None:
+        self._rows_until_compiled = math.inf
+        self._fused = fuse(self._program, self._per_row)
+
+    def in_numpy(self, rows: int) -> Block:
+        """For one thread's blocks of this size. Its results never change in the last bit, as compiling can make them."""
+        return self._plan.for_rows(rows)
+
+    def __call__(self, inputs: Sequence[Numbers], rows: int, repair: Repair | None = None) -> list[Numbers]:
+        """The outputs, from contiguous one-dimensional arrays and arrays of no dimension."""
+        if self._rows_until_compiled <= 0:
+            self.compile()
+        self._rows_until_compiled -= rows + _CALL_IN_ROWS
+        outputs = [np.empty(rows) for _ in self._program.outputs]
+        fused = self._fused
+        size = self.block_rows * (4 if fused else 1)
+        if rows <= size:
+            with np.errstate(all="ignore"):
+                if rows:
+                    (fused or self.in_numpy(rows))(inputs, outputs)
+                    if repair:
+                        repair(0, inputs, outputs)
+            return outputs
+
+        def work(blocks: Iterator[int]) -> None:
+            whole = fused or self.in_numpy(size)
+            for block in blocks:
+                part = slice(block * size, (block + 1) * size)
+                given = [column[part] if column.ndim else column for column in inputs]
+                results = [column[part] for column in outputs]
+                (whole if fused or part.stop <= rows else self.in_numpy(rows - part.start))(given, results)
+                if repair:
+                    repair(part.start, given, results)
+
+        share_out(-(-rows // size), work, None if rows * len(self._program.steps) > _WORK_WORTH_THREADS else 1)
+        return outputs
+
+
+@lru_cache(maxsize=256)
+def row_kernel(program: Program, per_row: tuple[bool, ...]) -> RowKernel:
+    return RowKernel(program, per_row)
+
+
+def common_shape(shapes: Sequence[tuple[int, ...]], names: Sequence[str | None] = ()) -> tuple[int, ...]:
+    """The shape to which these broadcast, or an error that says whose lengths differ."""
+    distinct = set(shapes) - {()}
+    if len(distinct) <= 1:
+        return distinct.pop() if distinct else ()
+    try:
+        return np.broadcast_shapes(*distinct)
+    except ValueError:
+        named = {shape: name for shape, name in zip(shapes, [*names, *[None] * len(shapes)]) if shape}
+        sizes = [f"{name or 'one'} has {'×'.join(map(str, shape))}" for shape, name in named.items()]
+        raise SymerrError(f"the numbers of rows differ: {', '.join(sizes)}") from None
+
+
+def flat(column: Numbers, shape: tuple[int, ...]) -> Numbers:
+    """A kernel's input: every row of `shape`, or a single number for them all."""
+    column = np.asarray(column)
+    if not column.ndim:
+        return column
+    return (column if column.shape == shape else np.broadcast_to(column, shape)).ravel()
+
+
+def over_rows(
+    program: Program, inputs: Sequence[Numbers], shape: tuple[int, ...], repair: Repair | None = None
+) -> list[Numbers]:
+    """A program's outputs, each of this shape, from floats and float64 arrays that broadcast to it."""
+    columns = [flat(column, shape) for column in inputs]
+    outputs = row_kernel(program, tuple([column.ndim > 0 for column in columns]))(columns, math.prod(shape), repair)
+    return outputs if len(shape) == 1 else [output.reshape(shape) for output in outputs]

@@ -1,0 +1,1 @@
+"""Formulas, and the analyses of a result."""

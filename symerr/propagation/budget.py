@@ -1,0 +1,137 @@
+"""The uncertainty budget: what each input adds to the variance."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from symerr.document.model import Block, Number, Paragraph, Symbol, Table, Text, percent
+from symerr.document.result import Result
+from symerr.propagation.arguments import as_scalar, source_names, title
+from symerr.quantities.chain_rule import sensitivity
+from symerr.quantities.graph import unit_of
+from symerr.quantities.moments import norm, row_covariance
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.sensitivity import Sensitivity
+from symerr.quantities.sources import Source
+from symerr.quantities.units import Unit
+
+_MOST_PAIRED = 12  # the covariances of a larger group make one row
+_ROWS_SHOWN = 40
+
+
+@dataclass(frozen=True)
+class BudgetRow:
+    """An input, or a covariance between inputs. A column's rows make one line, with no single value or sensitivity."""
+
+    name: str
+    share: float  # of the variance; a covariance's can be negative
+    kind: str  # "shared", "per row" or "covariance"
+    value: float | None = None
+    u: float | None = None
+    unit: str = ""
+    distribution: str = ""
+    dof: float = math.inf
+    sensitivity: float | None = None
+    sensitivity_unit: str = ""
+    contribution: float | None = None  # |sensitivity| × u, in the result's unit
+    correlation: float | None = None
+
+
+@dataclass(frozen=True, repr=False)
+class Budget(Result):
+    result: Quantity
+    rows: tuple[BudgetRow, ...]  # largest share first
+    statistical: float  # the u from sources that differ from row to row
+    systematic: float  # the u from single sources
+
+    def blocks(self) -> list[Block]:
+        result, unit = self.result, str(unit_of(self.result).as_difference())
+        header = ["input", "value", "u", "distribution", "dof", "sensitivity", "contribution", "share"]
+        cells = [_cells(row, unit) for row in self.rows[:_ROWS_SHOWN]]
+        if rest := self.rows[_ROWS_SHOWN:]:
+            cells.append([f"{len(rest):,} more", *[""] * 6, percent(sum(row.share for row in rest))])
+        telling = any(row.dof < math.inf or row.distribution not in ("normal", "") for row in self.rows)
+        kept = [column for column in range(len(header)) if telling or column not in (3, 4)]
+        table = Table(
+            [header[column] for column in kept],
+            [[row[column] for column in kept] for row in cells],
+            caption=["Uncertainty budget of ", title(result.name)],
+            align="lrrl" if telling else "l",
+        )
+        blocks: list[Block] = [*([table] if self.rows else []), *result.blocks()]
+        if self.statistical and self.systematic:
+            parts = [Number(u, unit=unit, u=u) for u in (self.statistical, self.systematic)]
+            blocks.append(Paragraph(["Per row (statistical): ", parts[0], "; shared (systematic): ", parts[1]]))
+        if result.u:
+            k, expanded = result.coverage_factor(), result.expanded()
+            at_95 = [Number(expanded, unit=unit, u=expanded), " with k = ", Number(k, 3)]
+            blocks.append(Paragraph(["Expanded uncertainty at 95%: ", *at_95]))
+        return blocks
+
+
+def _cells(row: BudgetRow, unit: str) -> list[Text]:
+    if row.kind == "covariance":
+        correlation: Text = "" if row.correlation is None else ["r = ", Number(row.correlation, 3)]
+        return [row.name, correlation, *[""] * 5, percent(row.share)]
+    return [
+        Symbol(row.name),
+        ("per row" if row.kind == "per row" else "") if row.value is None else Number(row.value, None, row.unit, row.u),
+        "" if row.u is None else Number(row.u, 3, row.unit),
+        "t" if row.distribution == "normal" and row.dof < math.inf else row.distribution,
+        Number(row.dof) if row.dof < math.inf else "∞",
+        "" if row.sensitivity is None else Number(row.sensitivity, 3, row.sensitivity_unit),
+        Number(row.contribution or 0.0, 3, unit),
+        percent(row.share),
+    ]
+
+
+def budget(quantity: Any) -> Budget:
+    """Each input's share of the variance. Covariances have rows too, so the shares add up to 1."""
+    result = as_scalar(quantity, "a budget")
+    whole, u = sensitivity(result), result.u
+    known = source_names(result)
+    names = {s: known.get(s) or s.name or f"input {count}" for count, s in enumerate(whole.sources(), 1)}
+    parts = {source: Sensitivity({source: weight}) for source, weight in whole.shared.items()}
+    for path, weight in whole.per_row.items():
+        parts.setdefault(path.source, Sensitivity()).per_row[path] = weight
+    rows = [_input_row(names[source], source, part, u, unit_of(result)) for source, part in parts.items()]
+    if u:
+        rows += _covariance_rows(parts, names, u)
+    rows.sort(key=lambda row: -abs(row.share))
+    return Budget(result, tuple(rows), norm(Sensitivity({}, whole.per_row)), norm(Sensitivity(whole.shared)))
+
+
+def _input_row(name: str, source: Source, part: Sensitivity, u: float, unit: Unit) -> BudgetRow:
+    contribution = abs(part.shared[source]) if part.shared else norm(part)
+    share = (contribution / u) ** 2 if u else 0.0
+    common: Any = {"unit": str(source.unit), "distribution": source.distribution, "dof": source.dof}
+    common["contribution"] = contribution
+    if part.per_row or source.method != "linear":
+        each = source.u if type(source.u) is float and source.method == "linear" else None
+        return BudgetRow(name, share, "per row" if part.per_row else "shared", u=each, **common)
+    per = str(unit.as_difference() / source.unit.as_difference())
+    slope = part.shared[source] / source.u
+    return BudgetRow(name, share, "shared", source.value, source.u, sensitivity=slope, sensitivity_unit=per, **common)
+
+
+def _covariance_rows(parts: dict[Source, Sensitivity], names: dict[Source, str], u: float) -> Iterator[BudgetRow]:
+    groups: dict[Any, list[Source]] = {}
+    for source in parts:
+        if source.group:
+            groups.setdefault(source.group, []).append(source)
+    for group, members in groups.items():
+        members.sort(key=lambda source: source.member)
+        scaled = {source: parts[source].divided(u) for source in members}
+        if len(members) > _MOST_PAIRED:
+            together = Sensitivity()
+            for part in scaled.values():
+                together.add(part, 1.0)
+            share = norm(together) ** 2 - sum(norm(part) ** 2 for part in scaled.values())
+            yield BudgetRow(f"cov({names[members[0]]},...,{names[members[-1]]})", share, "covariance")
+            continue
+        for a, b in combinations(members, 2):
+            if abs(r := float(group.factor[a.member] @ group.factor[b.member])) > 1e-13:
+                share = 2 * float(row_covariance(scaled[a], scaled[b]))
+                yield BudgetRow(f"cov({names[a]},{names[b]})", share, "covariance", correlation=r)

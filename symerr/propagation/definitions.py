@@ -1,0 +1,84 @@
+"""The definitions of a formula's text, joined into one model."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from symerr.algebra.ordering import dependency_order
+from symerr.algebra.translate import Translator, UserFunction, names_used, refuse_names_as_units
+from symerr.errors import SymerrError
+from symerr.quantities.covariance import weighted_mean
+from symerr.quantities.groups import readings
+from symerr.quantities.inputs import INPUTS, as_quantity
+from symerr.quantities.model import Model, Procedures
+from symerr.quantities.quantity import Quantity
+from symerr.syntax.tree import Comment, Definition, Expression, FunctionDefinition, Statement
+
+
+def _sum(column: Any, by: Any = None) -> Quantity:
+    return as_quantity(column).sum(by=by)
+
+
+def _mean(column: Any, by: Any = None) -> Quantity:
+    return as_quantity(column).mean(by=by)
+
+
+PROCEDURES: Procedures = {**INPUTS, "sum": _sum, "mean": _mean, "weighted_mean": weighted_mean, "readings": readings}
+
+
+class Joined(NamedTuple):
+    name: str | None
+    inputs: tuple[str, ...]  # in order of first appearance
+    model: Model
+
+
+def join(
+    statements: list[Statement],
+    functions: Mapping[str, UserFunction] | None = None,
+    constants: dict[int, Any] | None = None,
+) -> Joined:
+    """The last statement is the result. The others may stand in any order, and a later one replaces its namesake."""
+    statements = [statement for statement in statements if not isinstance(statement, Comment)]
+    defined: dict[str, Definition | FunctionDefinition | Expression] = {}
+    for statement in statements:
+        match statement:
+            case Definition((key,)):
+                defined[key] = statement
+            case FunctionDefinition(name):
+                defined[key := f"{name}()"] = statement
+            case Expression() if statement is statements[-1]:
+                defined[key := "="] = statement
+            case _:
+                hint = "correlate the inputs with se.correlated, or run commands in a se.Session"
+                raise SymerrError("a formula holds only definitions, and then its result", statement.span, hint)
+    if not statements:
+        raise SymerrError("the formula is empty")
+    uses = {key: _uses(key, statement) for key, statement in defined.items()}
+    order = dependency_order([key], lambda key: uses.get(key, ()), lambda key: defined[key].span)
+    names = {*defined, *order}
+    translator = Translator(functions, PROCEDURES)
+    for each in filter(defined.__contains__, order):
+        statement = defined[each]
+        refuse_names_as_units(statement.body, names, each)
+        if isinstance(statement, FunctionDefinition):
+            translator.functions[statement.name] = translator.function(statement)
+        else:
+            translator.bound[each] = step = translator.translate(statement.body, each)
+            if each != key and translator.builder.steps[step].op != "input":
+                translator.builder.labels.setdefault(step, each)
+    result = defined[key]
+    name = None if key == "=" else key.removesuffix("()")
+    if isinstance(result, FunctionDefinition):
+        program, parameters, free_names = translator.functions[result.name]
+        arguments = [*map(translator.input, parameters), *map(translator.lookup, free_names)]
+        (translator.bound[key],) = translator.builder.inline(program, arguments)
+    elif result.body.kind == "name" and isinstance(result, Expression):
+        name = result.body.data
+    places = sorted((span.start, used) for each in order if each in uses for used, span in uses[each].items())
+    inputs = dict.fromkeys([*getattr(result, "parameters", ()), *(used for _, used in places), *translator.inputs])
+    model = Model(translator.builder, translator.inputs, translator.bound[key], name, PROCEDURES, constants)
+    return Joined(name, tuple(filter(translator.inputs.__contains__, inputs)), model)
+
+
+def _uses(key: str, statement: Definition | FunctionDefinition | Expression) -> dict[str, Any]:
+    parameters = getattr(statement, "parameters", ())
+    return {name: span for name, span in names_used(statement.body, key).items() if name not in parameters}

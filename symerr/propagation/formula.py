@@ -1,0 +1,144 @@
+"""Formulas: text compiled once, to be called on many inputs."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from symerr.algebra.symbolic import Symbolic, taylor_variance
+from symerr.algebra.translate import UserFunction
+from symerr.document.model import Block, Code
+from symerr.document.result import Result
+from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.kernels.operations import Numbers
+from symerr.kernels.rows import common_shape
+from symerr.propagation.definitions import join
+from symerr.propagation.scalar_call import MOST_KEYWORDS, scalar_call
+from symerr.quantities.inputs import as_quantity
+from symerr.quantities.model import Model
+from symerr.quantities.numbers import as_measurement
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.rows import propagate_rows
+from symerr.syntax.nodes import normalised
+from symerr.syntax.parser import parse
+
+
+class Formula(Result):
+    """An immutable, picklable, thread-safe formula. Make one with `formula`.
+
+    `f(**inputs)` gives a `Quantity`. `f.evaluate(**inputs)` gives just (value, u) and keeps nothing.
+    """
+
+    # The two calls are slots, not methods, so that each formula's generated function is reached with no frame between.
+    __slots__ = ("__call__", "_direct", "_functions", "_symbolic", "evaluate", "inputs", "model", "name", "text")
+
+    __call__: Callable[..., Quantity]
+    evaluate: Callable[..., tuple[Numbers, Numbers]]
+    text: str
+    name: str | None
+    inputs: tuple[str, ...]
+    model: Model
+    _functions: Mapping[str, UserFunction] | None
+    _symbolic: Symbolic
+    _direct: Any  # the formula's one operation, if it has no units and nothing that works on whole quantities
+
+    def __init__(
+        self, text: str, functions: Mapping[str, UserFunction] | None = None, constants: dict[int, Any] | None = None
+    ) -> None:
+        name, inputs, model = join(parse(text), functions, constants)
+        piece = model.result
+        direct = piece.plain if inputs and model.is_one_program and len(piece.leaves) == len(inputs) else None
+        symbolic = Symbolic(piece.written, piece.symbol_names())
+        self._set(text=text, name=name, inputs=inputs, model=model)
+        self._set(_functions=functions, _direct=direct, _symbolic=symbolic)
+        self._set(__call__=partial(self._first, "__call__"), evaluate=partial(self._first, "evaluate"))
+
+    def _set(self, **attributes: Any) -> None:
+        for attribute, value in attributes.items():
+            object.__setattr__(self, attribute, value)
+
+    def __setattr__(self, attribute: str, value: Any) -> None:
+        raise AttributeError("a Formula is immutable")
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Formula, (self.text, self._functions, self.model.constants)
+
+    def _first(self, call: str, /, **inputs: Any) -> Any:
+        """Stands in for a call until plain numbers show that generating its function is worth the time."""
+        general = self._call if call == "__call__" else self._evaluate
+        values = [given[0] if type(given) is tuple and given else given for given in inputs.values()]
+        if not (self._direct and len(inputs) <= MOST_KEYWORDS and all([isinstance(v, int | float) for v in values])):
+            return general(inputs)
+        function = scalar_call(self._direct, general, keep=call == "__call__")
+        self._set(**{call: function})
+        return function(**inputs)
+
+    def _matched(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        if len(inputs) == len(self.inputs) and all([name in inputs for name in self.inputs]):
+            return inputs
+        inputs = {normalised(name): given for name, given in inputs.items()}
+        for unknown in inputs.keys() - self.inputs:
+            hint = did_you_mean(unknown, self.inputs) or f"its inputs are {listed(self.inputs) or 'none'}"
+            raise SymerrError(f"the formula has no input {unknown}", hint=hint)
+        if missing := [name for name in self.inputs if name not in inputs]:
+            hint = "for Euler's number, write exp(1)" if "e" in missing else None
+            raise SymerrError(f"no value was given for {listed(missing)}", self.model.span_of(missing[0]), hint)
+        return inputs
+
+    def _call(self, inputs: dict[str, Any]) -> Quantity:
+        quantities = {name: as_quantity(given, name) for name, given in self._matched(inputs).items()}
+        result = self.model.evaluate(quantities, with_u=True)
+        if not isinstance(result, Quantity):
+            raise SymerrError("a formula must give one quantity")
+        return result
+
+    def _numbers(self, inputs: dict[str, Any]) -> tuple[Numbers, Numbers]:
+        result = self._call(inputs)
+        return result.value, result.u
+
+    def _evaluate(self, inputs: dict[str, Any]) -> tuple[Numbers, Numbers]:
+        inputs = self._matched(inputs)
+        if not self._direct or any([isinstance(given, Quantity | str | list) for given in inputs.values()]):
+            return self._numbers(inputs)
+        names, values, us = self._direct.input_names, [], {}
+        for position, name in enumerate(names):
+            given = inputs[name]
+            value, u = given if type(given) is tuple and len(given) == 2 else (given, 0.0)
+            if isinstance(value, tuple):
+                return self._numbers(inputs)
+            value, u = as_measurement(value, u, name, copy=False)
+            values.append(value)
+            if type(u) is not float or u:
+                us[position] = u
+        shape = common_shape([() if type(value) is float else value.shape for value in values], names)
+        if not shape or not us:
+            return self._numbers(inputs)
+        return propagate_rows(self._direct.program, values, us, shape, unchecked_names=names)[:2]
+
+    @property
+    def expr(self) -> Any:
+        """The SymPy expression, in real symbols."""
+        return self._symbolic.expression
+
+    @property
+    def partials(self) -> dict[str, Any]:
+        """The derivative by each input, and by each measurement or mean that the text itself holds."""
+        found = dict(zip(self.model.result.symbol_names(), self._symbolic.partials))
+        return {name: found[name] for name in self.inputs if name in found} | found
+
+    def variance(self, correlated: bool = True) -> Any:
+        """The Taylor variance, in symbols named u(V) and cov(V,A)."""
+        return taylor_variance(self.partials, correlated)
+
+    def blocks(self) -> list[Block]:
+        return [Code(self.text.strip())]
+
+    def data(self) -> Mapping[str, Any]:
+        return {"name": self.name, "inputs": self.inputs, "text": self.text}
+
+    def __repr__(self) -> str:
+        return f"formula({self.text!r})"
+
+
+def formula(text: str) -> Formula:
+    """Compile an expression, a definition, or several definitions of which the last is the result."""
+    return Formula(text)

@@ -1,0 +1,206 @@
+"""Propagation of distributions (JCGM 101)."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Table, percent
+from symerr.document.result import Result
+from symerr.document.rounding import last_place
+from symerr.errors import SymerrError
+from symerr.kernels.operations import Numbers
+from symerr.propagation.arguments import LINEARISED, as_scalar, scalar_model, title
+from symerr.propagation.trials import Progress, Trials
+from symerr.quantities.numbers import as_count, as_numbers, as_probability
+from symerr.quantities.quantity import Quantity
+
+MAX_TRIALS = 200_000_000
+_MOST_ADAPTIVE_TRIALS = 50_000_000
+_BATCHES = 16
+
+
+class MonteCarlo(Result):
+    """`value` and `u` are the mean and standard deviation of the `samples`, which leave out the trials `outside`."""
+
+    def __init__(self, quantity: Quantity, outcomes: Numbers, seed: int, remarks: Sequence[str] = ()) -> None:
+        self.quantity, self.name, self.unit = quantity, quantity.name, quantity.unit
+        self.trials, self.seed, self.remarks = outcomes.size, seed, tuple(remarks)
+        inside = np.isfinite(outcomes)
+        self.samples = outcomes if inside.all() else outcomes[inside]
+        self.samples.flags.writeable = False
+        self.outside = self.trials - self.samples.size
+        if self.samples.size < 2:
+            raise SymerrError("the Monte Carlo trials all lie outside the formula's domain")
+
+    @cached_property
+    def _moments(self) -> tuple[float, float, float]:
+        """The mean, the standard deviation, and the relative standard error of the variance."""
+        count, origin = self.samples.size, self.quantity.value
+        scale = max(self.samples.max() - origin, origin - self.samples.min()) or 1.0
+        parts = np.array_split(self.samples, 1 + count // 65_536)  # small enough to stay in cache
+        shift = math.fsum(((part - origin) / scale).sum() for part in parts) / count
+        squares = (np.square((part - origin) / scale - shift) for part in parts)
+        second, fourth = np.sum([(square.sum(), np.square(square).sum()) for square in squares], axis=0)
+        scatter = math.sqrt(max(0, fourth / second**2 - 1 / count)) if second else 0.0
+        return float(origin + shift * scale), float(scale * math.sqrt(second / (count - 1))), scatter
+
+    @property
+    def value(self) -> float:
+        return self._moments[0]
+
+    @property
+    def u(self) -> float:
+        return self._moments[1]
+
+    @property
+    def settled(self) -> bool:
+        """Whether the variance converges. If a few far trials rule it, trust the median and the interval instead."""
+        return self._moments[2] < max(0.08, 8 / math.sqrt(self.samples.size))
+
+    @cached_property
+    def _sorted(self) -> Numbers:
+        return np.sort(self.samples)
+
+    @property
+    def median(self) -> float:
+        middle = self.samples.size - 1
+        return float(self._sorted[middle // 2] / 2 + self._sorted[(middle + 1) // 2] / 2)
+
+    def interval(self, p: float = 0.95, shortest: bool = False) -> tuple[float, float]:
+        """The probabilistically symmetric coverage interval, or the shortest (JCGM 101, 7.7)."""
+        ordered = self._sorted
+        covered = min(int(as_probability(p) * ordered.size + 0.5), ordered.size - 1)
+        spare = ordered.size - covered
+        first = int(np.argmin(ordered[covered:] - ordered[:spare])) if shortest else (spare + 1) // 2 - 1
+        return float(ordered[first]), float(ordered[first + covered])
+
+    def interval_text(self, p: float = 0.95, shortest: bool = False) -> list[Inline]:
+        low, high = self.interval(p, shortest)
+        precision = self.precision
+        return [Number(low, None, u=precision), " to ", Number(high, None, self.unit, precision)]
+
+    @property
+    def precision(self) -> float:
+        """The spread to whose last place the figures are shown."""
+        low, high = self.interval(0.68)
+        return self.u if self.settled else (high - low) / 2
+
+    def blocks(self) -> list[Block]:
+        heading: list[Inline] = ["Monte Carlo of ", title(self.name), f" ({self.trials:,} trials, seed {self.seed})"]
+        median = Number(self.median, None, self.unit, self.precision)
+        rows: list[Any] = [
+            ["median", median],
+            ["95% interval", self.interval_text()],
+            ["shortest 95% interval", self.interval_text(shortest=True)],
+        ]
+        if self.settled:
+            rows.insert(0, ["mean ± u", Measure(self.value, self.u, self.unit)])
+        return [Table([], rows, heading, align="ll"), *self.cautions()]
+
+    def cautions(self) -> list[Block]:
+        found: list[Any] = list(self.remarks)
+        if not self.settled:
+            found.append("The variance does not settle: a few far trials rule the mean and u. Quote the interval.")
+        if self.outside:
+            share = percent(self.outside / self.trials)
+            found.append([f"{self.outside:,} trials (", share, ") fell outside the formula's domain and are left out."])
+        return [Paragraph(text, caution=True) for text in found]
+
+    def data(self) -> Mapping[str, Any]:
+        fields = ("name", "unit", "value", "u", "median", "settled", "trials", "outside", "seed", "remarks")
+        intervals = {"interval": self.interval(), "shortest_interval": self.interval(shortest=True)}
+        return {field: getattr(self, field) for field in fields} | intervals
+
+
+class JointMonteCarlo(Result):
+    """Several results on the same trials: a sequence of `MonteCarlo`, with their covariance and correlation."""
+
+    def __init__(self, results: Sequence[MonteCarlo], outcomes: Numbers) -> None:
+        self.results = tuple(results)
+        with np.errstate(all="ignore"):
+            scaled = [(row - result.value) / (result.u or 1) for row, result in zip(outcomes, results)]
+            self.correlation = np.atleast_2d(
+                np.nan_to_num(np.corrcoef(np.compress(np.isfinite(sum(scaled)), scaled, 1)))
+            )
+        np.fill_diagonal(self.correlation, 1)
+        us = np.array([result.u for result in results])
+        self.covariance = self.correlation * us * us[:, None]
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __iter__(self) -> Iterator[MonteCarlo]:
+        return iter(self.results)
+
+    def __getitem__(self, position: int) -> MonteCarlo:
+        return self.results[position]
+
+    def blocks(self) -> list[Block]:
+        names = [title(result.name) for result in self.results]
+        rows = [[name, *(Number(r, u=0.01) for r in row)] for name, row in zip(names, self.correlation)]
+        return [*(block for result in self for block in result.blocks()), Table(["", *names], rows, "Correlations")]
+
+    def data(self) -> Mapping[str, Any]:
+        return {"results": self.results, "covariance": self.covariance, "correlation": self.correlation}
+
+
+def monte_carlo(
+    quantity: Any,
+    trials: int | str = 1_000_000,
+    seed: int = 0,
+    *,
+    tolerance: float | None = None,
+    progress: Progress | None = None,
+    most_trials: int = MAX_TRIALS,
+) -> Any:
+    """A `MonteCarlo`, or for a list of quantities a `JointMonteCarlo`.
+
+    With a `tolerance`, or with trials="auto" for two digits of u, it runs until the mean, u and the 95% interval
+    are that stable (JCGM 101, 7.9), or until `most_trials`.
+    """
+    several = isinstance(quantity, list) or (isinstance(quantity, tuple) and isinstance(quantity[0], Quantity))
+    results = [as_scalar(each, "Monte Carlo") for each in (quantity if several else [quantity])]
+    if not results:
+        raise SymerrError("give at least one quantity")
+    program, leaves, linearised = scalar_model(*results)
+    seed = as_count(seed, "the seed", 0, 2**128)
+    runner, remarks = Trials(program, leaves, seed), [LINEARISED] if linearised else []
+    most_trials = min(most_trials, MAX_TRIALS // len(results))
+    if tolerance is None and trials != "auto":
+        outcomes = runner.first(as_count(trials, "trials", 100, most_trials), progress)
+    else:
+        if tolerance is not None and not np.all(as_numbers(tolerance, "the tolerance") > 0):
+            raise SymerrError("the tolerance must be positive")
+        outcomes, stable = _adaptive(runner, results, tolerance, min(most_trials, _MOST_ADAPTIVE_TRIALS), progress)
+        remarks += [] if stable else ["The tolerance was not reached within the limit on trials."]
+    found = [MonteCarlo(result, row, seed, remarks) for result, row in zip(results, outcomes)]
+    return JointMonteCarlo(found, outcomes) if several else found[0]
+
+
+def _adaptive(
+    runner: Trials, results: list[Quantity], tolerance: float | None, most: int, progress: Progress | None
+) -> tuple[Numbers, bool]:
+    size = runner.block_size
+    outcomes, wanted = np.empty((len(results), 0)), _BATCHES * 10_000
+    while True:
+        more = runner.run(range(outcomes.shape[1] // size, -(-min(wanted, most) // size)), progress)
+        outcomes = np.hstack([outcomes, more])
+        excess = max(_instability(result, row, tolerance) for result, row in zip(results, outcomes))
+        if excess <= 1 or outcomes.shape[1] >= most:
+            return outcomes[:, :most], excess <= 1
+        wanted = int(outcomes.shape[1] * min(8, 1.5 * excess * excess))
+
+
+def _instability(result: Quantity, outcomes: Numbers, tolerance: float | None) -> float:
+    """Twice the largest standard error of the figures reported, in tolerances."""
+    batches = [MonteCarlo(result, part, 0) for part in np.array_split(outcomes, _BATCHES)]
+    settled = MonteCarlo(result, outcomes, 0).settled
+    figures = np.array([[*b.interval(), *((b.value, b.u) if settled else (b.median,))] for b in batches])
+    width = batches[0].u if settled else (figures[0, 1] - figures[0, 0]) / 4
+    if not width:
+        return 0.0
+    tolerance = tolerance or 10.0 ** last_place(width, 2) / 2
+    return float(2 * ((figures - figures[0]) / tolerance).std(axis=0, ddof=1).max() / math.sqrt(_BATCHES))

@@ -1,0 +1,1 @@
+"""Sources of uncertainty, units, quantities and the chain rule."""

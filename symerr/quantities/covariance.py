@@ -1,0 +1,121 @@
+"""Covariances between results, and the mean that is weighted by them."""
+
+from typing import Any
+
+import numpy as np
+
+from symerr.errors import SymerrError
+from symerr.kernels.operations import Numbers, interpret
+from symerr.kernels.rows import common_shape
+from symerr.quantities.chain_rule import sensitivity
+from symerr.quantities.flatten import flatten_scalars
+from symerr.quantities.inputs import as_quantity
+from symerr.quantities.moments import covariance_matrix, norm, row_correlations
+from symerr.quantities.operations import reduction
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.sampling import Sampler
+from symerr.quantities.sensitivity import Sensitivity
+
+MAX_MATRIX_ROWS = 5000
+_TRIALS_FOR_BLIND = 200_000
+
+
+def correlation(*quantities: Any, by_row: bool = False) -> Numbers:
+    """The correlation matrix, in which each row of an array counts as one quantity.
+
+    With `by_row`, arrays of one shape give a matrix for each row instead.
+    """
+    given = [as_quantity(each) for each in quantities]
+    if not given:
+        raise SymerrError("give at least one quantity")
+    standardised = [sensitivity(each).divided(np.ravel(each.u) if each.shape else each.u) for each in given]
+    if by_row:
+        shape = common_shape([each.shape for each in given], [each.name for each in given])
+        spread = [found.broadcast(each.shape, shape) for found, each in zip(standardised, given)]
+        return row_correlations(spread, int(np.prod(shape))).reshape(*shape, len(given), len(given))
+    matrix = _matrix(standardised, [np.size(each.value) for each in given])
+    blind = np.array([each.method != "linear" for each in given])
+    if blind.any() and len(given) > 1 and not any(each.shape for each in given):
+        matrix = np.where(blind | blind[:, None], _sampled_correlation(given), matrix)
+    np.fill_diagonal(matrix, 1)
+    return np.clip(matrix, -1, 1)
+
+
+def covariance(*quantities: Any, by_row: bool = False) -> Numbers:
+    """The covariance matrix, laid out as for `correlation`."""
+    given = [as_quantity(each) for each in quantities]
+    matrix = correlation(*given, by_row=by_row)
+    columns = [each.u for each in given]
+    us = np.stack(np.broadcast_arrays(*columns), -1) if by_row else np.concatenate(columns, axis=None)
+    return matrix * us[..., None, :] * us[..., :, None]
+
+
+def _matrix(sensitivities: list[Sensitivity], sizes: list[int]) -> Numbers:
+    if sum(sizes) > MAX_MATRIX_ROWS:
+        hint = "take fewer rows, or pass by_row=True"
+        raise SymerrError(f"a full matrix is made for at most {MAX_MATRIX_ROWS:,} rows, not {sum(sizes):,}", hint=hint)
+    return covariance_matrix(sensitivities, sizes)
+
+
+def _sampled_correlation(given: list[Quantity]) -> Numbers:
+    program, leaves, _ = flatten_scalars(given, sensitivity, most_rows=0)
+    draws = np.empty((len(leaves), max(2000, min(_TRIALS_FOR_BLIND, 2**25 // len(program.steps)))))
+    Sampler(leaves).fill(np.random.default_rng(0), draws)
+    outputs = interpret(program, [leaf.value + leaf.u * row for leaf, row in zip(leaves, draws)])
+    with np.errstate(all="ignore"):
+        results = np.array(np.broadcast_arrays(*[(out - q.value) / (q.u or 1) for out, q in zip(outputs, given)]))
+        return np.nan_to_num(np.corrcoef(results[:, np.isfinite(results).all(axis=0)]))
+
+
+def split_shared(column: Quantity) -> tuple[Sensitivity, Sensitivity]:
+    """A column's sensitivity as its statistical part, and the systematic part from scalars that reach most rows."""
+    whole = sensitivity(column)
+    rows = column.value.size
+    systematic = {s: w for s, w in whole.shared.items() if not np.ndim(w) or 2 * np.count_nonzero(w) > max(rows, 2)}
+    statistical = {source: weight for source, weight in whole.shared.items() if source not in systematic}
+    return Sensitivity(statistical, whole.per_row), Sensitivity(systematic)
+
+
+def are_rows_independent(found: Sensitivity) -> bool:
+    """Whether no source, and no row of one, reaches two rows."""
+    owners: dict[Any, Any] = {}
+    for source, weight in found.shared.items():
+        rows = tuple(np.flatnonzero(weight)) if np.ndim(weight) else (0, 1)
+        if len(rows) > 1 or (rows and owners.setdefault(source.group or source, rows) != rows):
+            return False
+    for path in found.per_row:
+        if path.mix is not None or isinstance(path.rows, int):
+            return False
+        if path.rows is not None and np.unique(path.rows).size < path.rows.size:
+            return False
+        if not np.array_equal(owners.setdefault(path.source.group or path.source, path.rows), path.rows):
+            return False
+    return True
+
+
+def weighted_mean(*quantities: Any) -> Quantity:
+    """The mean of least variance, of one column or of several scalars.
+
+    Rows are weighted by their statistical part, with its correlations. A source that scales them all reaches the
+    result but not the weights, which it would bias (Peelle's puzzle).
+    """
+    column = as_quantity(quantities[0] if len(quantities) == 1 else [as_quantity(each) for each in quantities])
+    if column.ndim != 1:
+        raise SymerrError("weighted_mean takes one column, or several single quantities")
+    present = np.flatnonzero(~np.isnan(column.value))
+    found = split_shared(column)[0].take(present)
+    us = np.broadcast_to(norm(found), present.shape)
+    if not (us > 0).all():
+        found = sensitivity(column).take(present)
+        us = np.broadcast_to(norm(found), present.shape)
+    if not (us > 0).all() or not us.size:
+        raise SymerrError("a weighted mean needs an uncertainty in every row", hint="for plain numbers, use readings")
+    precisions = us.min() / us
+    weights = np.zeros(column.shape)
+    if are_rows_independent(found):
+        weights[present] = precisions**2
+    else:
+        # A little on the diagonal makes a singular matrix solvable, and shares the weight between repeated rows.
+        matrix = _matrix([found.divided(us)], [us.size]) + 1e-12 * np.eye(us.size)
+        weights[present] = precisions * np.linalg.solve(matrix, precisions)
+    return reduction(column, "weighted_mean", weights=weights)

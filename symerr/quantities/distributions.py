@@ -1,0 +1,79 @@
+"""The shapes of inputs, each scaled to a mean of 0 and a standard deviation of 1."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.kernels.operations import Numbers
+
+
+class Shape(NamedTuple):
+    half_width: float  # in standard deviations
+    from_normal: Callable[[Numbers, Numbers], Numbers]  # from standard normal draws, and u/value
+    from_uniform: Callable[[Numbers], Numbers] | None = None  # from draws on [0, 1], which cost less
+
+
+def _bounded(half_width: float, quantile: Callable[[Numbers], Numbers]) -> Shape:
+    def from_uniform(draws: Numbers) -> Numbers:
+        return quantile(2 * draws - 1) * half_width
+
+    def from_normal(draws: Numbers, relative: Numbers) -> Numbers:
+        from scipy.special import ndtr
+
+        return from_uniform(ndtr(draws))
+
+    return Shape(half_width, from_normal, from_uniform)
+
+
+def _lognormal(draws: Numbers, relative: Numbers) -> Numbers:
+    log_variance = np.log1p(relative**2)
+    return np.expm1(np.sqrt(log_variance) * draws - log_variance / 2) / np.where(relative == 0, 1, relative)
+
+
+SHAPES = {
+    "normal": Shape(math.inf, lambda draws, relative: draws),
+    "lognormal": Shape(math.inf, _lognormal),
+    "rectangular": _bounded(math.sqrt(3), lambda x: x),
+    "triangular": _bounded(math.sqrt(6), lambda x: np.copysign(1 - np.sqrt(1 - np.abs(x)), x)),
+    "arcsine": _bounded(math.sqrt(2), lambda x: np.sin(np.pi / 2 * x)),
+}
+
+
+def factor_of(correlation: Numbers) -> Numbers:
+    """F with F·Fᵀ equal to this positive semidefinite matrix, or to each of a stack. Singular matrices are fine."""
+    weights, directions = np.linalg.eigh(correlation)
+    noise = 4 * weights.shape[-1] * np.finfo(float).eps
+    return directions * np.sqrt(np.where(weights > noise, weights, 0))[..., None, :]
+
+
+def copula_correlation(correlation: Numbers, shapes: list[tuple[str, float]]) -> Numbers:
+    """The correlation that normal draws need so that they have the given one after being bent to these shapes.
+
+    With Hermite coefficients a and b, normals correlated by r give shapes correlated by the sum of a[k]·b[k]·r**k.
+    """
+    nodes, weights = np.polynomial.hermite_e.hermegauss(96)
+    orders = np.arange(1, 16)
+    hermite = np.polynomial.hermite_e.hermevander(nodes, orders[-1])[:, 1:] / np.sqrt(np.cumprod(orders))
+    bent = np.array([SHAPES[shape].from_normal(nodes, relative) for shape, relative in shapes])
+    coefficients = (bent * weights) @ hermite
+    coefficients /= np.linalg.norm(coefficients, axis=1, keepdims=True)
+    grid = np.linspace(-1, 1, 2001)
+    powers = grid[:, None] ** orders
+    needed = np.eye(len(shapes))
+    for i, j in zip(*np.nonzero(np.triu(correlation, 1))):
+        needed[i, j] = needed[j, i] = np.interp(correlation[i, j], powers @ (coefficients[i] * coefficients[j]), grid)
+    return needed
+
+
+def coverage_factor(p: float, dof: Numbers) -> Numbers:
+    """Student's t for a two-sided interval, at the dof truncated as in GUM G.6.4."""
+    if np.all(np.isinf(dof)):
+        from statistics import NormalDist
+
+        return -NormalDist().inv_cdf((1 - p) / 2)
+    from scipy.special import stdtrit
+
+    k = -stdtrit(np.where(dof < 1, dof, np.floor(dof * (1 + 1e-10))), (1 - p) / 2)
+    return k if np.ndim(k) else float(k)

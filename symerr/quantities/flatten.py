@@ -1,0 +1,153 @@
+"""A chain of operations as one program."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.algebra.folding import FoldingBuilder
+from symerr.algebra.program import Program
+from symerr.quantities.graph import EXACT, Node, Operation, Pick, Reduction, Stack, ancestry, row_of
+from symerr.quantities.moments import norm
+from symerr.quantities.sensitivity import Sensitivity
+from symerr.quantities.sources import Source
+
+_MOST_STEPS_FROM_SUMS = 20_000
+
+
+def flatten_rows(root: Node) -> tuple[Program, list[Node]]:
+    """An array's row-by-row program, and its leaves: sources, scalars, and whatever moves rows about."""
+
+    def is_row_by_row(node: Node) -> bool:
+        return type(node._origin) is Operation and type(node._value) is not float
+
+    builder = FoldingBuilder()
+    at: dict[Node, int] = {}
+    leaves: dict[object, tuple[int, Node]] = {}
+    for node in ancestry([root], is_row_by_row):
+        if is_row_by_row(node):
+            (at[node],) = builder.inline(node._origin.program, [at[arg] for arg in node.arguments])
+            continue
+        key = node._origin if type(node._origin) is Source and node._origin != EXACT else node
+        if key not in leaves:
+            leaves[key] = builder.input(), node
+        at[node] = leaves[key][0]
+    return builder.finish([step for step, _ in leaves.values()], [at[root]]), [node for _, node in leaves.values()]
+
+
+class Leaf(NamedTuple):
+    """One uncertain number that a scalar model starts from."""
+
+    value: float
+    u: float
+    sensitivity: Sensitivity
+    name: str | None
+    source: Source | None = None  # None for the per-row part of a sum too long to write out
+    row: int = 0
+
+    @property
+    def shape(self) -> tuple[str, float]:
+        """The distribution's name, and the relative uncertainty that a lognormal needs."""
+        distribution = self.source.distribution if self.source else "normal"
+        return distribution, self.u / self.value if distribution == "lognormal" else 0.0
+
+
+class ScalarModel(NamedTuple):
+    program: Program  # of the leaves, with an output for each root
+    leaves: list[Leaf]
+    linearised: bool  # whether a long sum was taken to first order
+
+
+def flatten_scalars(
+    roots: Sequence[Node], sensitivity_of: Callable[[Node], Sensitivity], most_rows: int
+) -> ScalarModel:
+    """Scalars as a program of their uncertain sources. Sums of up to `most_rows` rows are written out."""
+    return _ScalarFlattener(sensitivity_of, most_rows).flatten(roots)
+
+
+_Row = tuple[Node, int]
+
+
+class _ScalarFlattener:
+    def __init__(self, sensitivity_of: Callable[[Node], Sensitivity], most_rows: int) -> None:
+        self._sensitivity_of = sensitivity_of
+        self._most_rows = most_rows
+        self._builder = FoldingBuilder()
+        self._leaves: dict[int, Leaf] = {}
+        self._sources: dict[tuple[Source, int], int] = {}
+        self._linearised = False
+
+    def flatten(self, roots: Sequence[Node]) -> ScalarModel:
+        at: dict[_Row, int] = {}
+        pending: list[tuple[_Row, list[_Row] | None]] = [((root, 0), None) for root in reversed(roots)]
+        while pending:
+            row, needs = pending.pop()
+            if row in at:
+                continue
+            if needs is None:
+                needs = self._needs(*row)
+                pending += [(row, needs), *((need, None) for need in reversed(needs))]
+            else:
+                at[row] = self._write(*row, needs, [at[need] for need in needs])
+        program = self._builder.finish(list(self._leaves), [at[root, 0] for root in roots])
+        return ScalarModel(program, list(self._leaves.values()), self._linearised)
+
+    def _needs(self, node: Node, row: int) -> list[_Row]:
+        origin, args = node._origin, node.arguments
+        match origin:
+            case Operation():
+                return [(arg, row_of(arg.shape, node.shape, row)) for arg in args]
+            case Pick():
+                return [(args[0], origin.rows if isinstance(origin.rows, int) else int(origin.rows[row]))]
+            case Stack():
+                return [(args[row], 0)]
+            case Reduction() if self._most_rows and len(self._builder.steps) < _MOST_STEPS_FROM_SUMS:
+                counted = np.broadcast_to(origin.weights != 0, args[0]._value.size)
+                rows = np.flatnonzero(counted if origin.groups is None else counted & (origin.groups == row))
+                return [(args[0], each) for each in rows.tolist()] if rows.size <= self._most_rows else []
+        return []
+
+    def _write(self, node: Node, row: int, needs: list[_Row], args: list[int]) -> int:
+        origin, builder = node._origin, self._builder
+        match origin:
+            case Operation():
+                return builder.inline(origin.program, args)[0]
+            case Source():
+                return builder.const(_at(node._value, row)) if origin.is_exact else self._source(origin, row)
+            case Reduction() if needs:
+                weights = [builder.const(_at(origin.weights, each)) for _, each in needs]
+                return builder.total([builder.add("mul", weight, arg) for weight, arg in zip(weights, args)])
+            case Reduction():
+                return self._linearisation(node, row)
+        return args[0]
+
+    def _leaf(self, leaf: Leaf) -> int:
+        if not leaf.u:
+            return self._builder.const(leaf.value)
+        index = self._builder.input()
+        self._leaves[index] = leaf
+        return index
+
+    def _source(self, source: Source, row: int) -> int:
+        if (source, row) not in self._sources:
+            sensitivity, name = Sensitivity.of(source), source.name
+            if type(source.value) is not float:
+                sensitivity, name = sensitivity.take(row), name and f"{name}[{row}]"
+            leaf = Leaf(_at(source.value, row), _at(source.u, row), sensitivity, name, source, row)
+            self._sources[source, row] = self._leaf(leaf)
+        return self._sources[source, row]
+
+    def _linearisation(self, node: Node, row: int) -> int:
+        """Shared sources keep their own distributions; the many rows add up to something normal."""
+        self._linearised = True
+        builder, whole = self._builder, self._sensitivity_of(node).take(row)
+        rows = Sensitivity({}, whole.per_row)
+        terms = [self._leaf(Leaf(_at(node._value, row), norm(rows), rows, node._origin.name or node._origin.kind))]
+        for source, weight in whole.shared.items():
+            shift = builder.add("sub", self._source(source, 0), builder.const(source.value))
+            terms.append(builder.add("mul", shift, builder.const(weight / source.u)))
+        return builder.total(terms)
+
+
+def _at(numbers: float | np.ndarray, row: int) -> float:
+    return numbers if isinstance(numbers, float) else float(numbers.flat[row])

@@ -1,0 +1,130 @@
+"""Making correlated inputs: from a matrix, from its factor, or from series of readings."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from symerr.errors import SymerrError, counted, listed
+from symerr.kernels.operations import Numbers
+from symerr.kernels.rows import common_shape
+from symerr.quantities.distributions import factor_of
+from symerr.quantities.graph import unit_of
+from symerr.quantities.inputs import as_quantity
+from symerr.quantities.notation import is_exact
+from symerr.quantities.numbers import as_numbers
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.sources import Group, Source, new_key, new_source
+from symerr.quantities.units import PLAIN, Unit, parse_unit
+
+_TOLERANCE = 1e-10  # for rounding in a matrix that was computed
+
+
+def from_factor(
+    values: Sequence[float],
+    factor: Numbers,
+    names: Sequence[str | None],
+    units: Sequence[Unit] = (),
+    dof: float = math.inf,
+    pool: int | None = None,
+) -> tuple[Quantity, ...]:
+    """Scalars whose covariance is factor·factorᵀ and which share one dof, as a fit's parameters do."""
+    us = np.hypot.reduce(factor, axis=1, initial=0.0)
+    group = Group(factor / np.where(us == 0, 1, us)[:, None]) if len(values) > 1 else None
+    shared = {"dof": dof, "pool": pool or new_key(), "group": group}
+    members = zip(values, us.tolist(), names, units or [PLAIN] * len(values))
+    return tuple(
+        Quantity.of(new_source(float(value), u, name=name, unit=unit, member=member, **shared))
+        for member, (value, u, name, unit) in enumerate(members)
+    )
+
+
+def readings(*series: Any, unit: str | None = None, name: str | None = None) -> Any:
+    """The mean of repeated readings, with u = s/√n and n - 1 dof. Simultaneous series give a tuple, correlated."""
+    columns = [as_quantity(list(each) if isinstance(each, tuple) else each) for each in series]
+    if not columns or any(column.ndim != 1 for column in columns):
+        raise SymerrError("readings takes one or more columns", hint="write readings([5.1, 4.8, 5.3])")
+    if not all(map(is_exact, columns)):
+        hint = "take the readings as plain numbers, then add the instrument's part, as in readings(x) ± 0.1"
+        raise SymerrError("these readings have uncertainties of their own, which would be lost", hint=hint)
+    if len({column.shape for column in columns}) > 1:
+        raise SymerrError(f"simultaneous series must be equally long, not {listed(str(len(c)) for c in columns)}")
+    table = np.array([column.value for column in columns])
+    table = table[:, ~np.isnan(table).any(axis=0)]
+    count = table.shape[1]
+    if count < 2:
+        raise SymerrError(f"an uncertainty from scatter needs at least 2 readings, not {count}")
+    means = np.array([math.fsum(row) for row in table / count])
+    means += (table - means[:, None]).mean(axis=1)
+    factor = np.linalg.qr((table - means[:, None]).T, mode="r").T / math.sqrt(count * (count - 1))
+    units = [unit_of(column) or parse_unit(unit) for column in columns]
+    found = from_factor(
+        means.tolist(), factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0
+    )
+    return found if len(found) > 1 else found[0]
+
+
+def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> tuple[Quantity, ...]:
+    """New quantities with this correlation matrix or, from plain values, this covariance matrix."""
+    if (corr is None) == (cov is None):
+        raise SymerrError("give either corr or cov")
+    if isinstance(inputs, str) or not hasattr(inputs, "__iter__"):
+        raise SymerrError("the inputs to correlate come as a list")
+    given = [as_quantity(each) for each in inputs]
+    matrix = as_numbers(cov if corr is None else corr, "the matrix")
+    if corr is not None and type(matrix) is float and len(given) == 2:
+        matrix = np.array([[1, matrix], [matrix, 1]])
+    if np.shape(matrix) != (len(given),) * 2 or not given or np.isnan(matrix).any():
+        raise SymerrError(f"{counted(len(given), 'input')} need a full {len(given)}×{len(given)} matrix")
+    us = [each.u for each in given]
+    if corr is None:
+        if not all(map(is_exact, given)):
+            raise SymerrError("with cov, the inputs are plain values", hint="to keep their uncertainties, give corr")
+        us, matrix = _split_covariance(matrix)
+    names = [each.name or f"input {position}" for position, each in enumerate(given)]
+    shape = common_shape([each.shape for each in given], names)
+    if any(each.shape != shape for each in given):
+        raise SymerrError("arrays correlate row by row, so these inputs must all have the same length")
+    group, sets = Group(_checked_factor(matrix, names)), _connected(matrix)
+    pools: dict[tuple[int, float], int] = {}
+    made = []
+    for member, (each, u) in enumerate(zip(given, us)):
+        source = each.origin
+        if type(source) is not Source:
+            source = new_source(each.value, u, name=each.name, unit=unit_of(each), dof=float(np.min(each.dof)))
+        pool = pools.setdefault((sets[member], source.dof), new_key())
+        made.append(source.replaced(new_key(), value=each.value, u=u, group=group, member=member, pool=pool))
+    return tuple(map(Quantity.of, made))
+
+
+def _split_covariance(covariance: Numbers) -> tuple[list[float], Numbers]:
+    variances = np.diag(covariance)
+    if (variances < 0).any() or covariance[variances == 0].any():
+        raise SymerrError("this covariance matrix is impossible: a variance is negative, or zero beside a covariance")
+    scale = np.sqrt(np.where(variances == 0, 1, variances))
+    return np.sqrt(variances).tolist(), covariance / scale / scale[:, None] + np.diag(variances == 0)
+
+
+def _checked_factor(correlation: Numbers, names: list[str]) -> Numbers:
+    if np.abs(correlation - correlation.T).max() > _TOLERANCE:
+        raise SymerrError("the matrix is not symmetric")
+    if np.abs(np.diag(correlation) - 1).max() > _TOLERANCE:
+        raise SymerrError("a correlation matrix has ones on its diagonal", hint="for a covariance matrix, give cov")
+    for i, j in np.argwhere(np.abs(correlation) > 1 + _TOLERANCE)[:1]:
+        raise SymerrError(f"the correlation of {names[i]} and {names[j]} is {correlation[i, j]:.6g}, beyond -1 to 1")
+    variances, combinations = np.linalg.eigh(correlation)
+    if variances[0] < -_TOLERANCE * len(names):
+        involved = listed(name for name, part in zip(names, combinations[:, 0]) if abs(part) > 1e-6)
+        hint = "the matrix must be positive semidefinite, and a pair that is not stated has a correlation of 0"
+        raise SymerrError(f"the correlations among {involved} are impossible together", hint=hint)
+    factor = factor_of(correlation)
+    return factor / np.linalg.norm(factor, axis=1, keepdims=True)
+
+
+def _connected(correlation: Numbers) -> list[int]:
+    """A label for each input, shared by those that correlations link."""
+    labels = np.arange(len(correlation))
+    for row in correlation != 0:
+        labels[np.isin(labels, labels[row])] = labels[row].min()
+    return labels.tolist()

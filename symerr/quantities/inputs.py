@@ -1,0 +1,148 @@
+"""Inputs as laboratories state them."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from symerr.algebra.translate import Translator
+from symerr.errors import SymerrError, did_you_mean
+from symerr.kernels.operations import Numbers
+from symerr.quantities.constants import constant
+from symerr.quantities.distributions import SHAPES, coverage_factor
+from symerr.quantities.graph import unit_of
+from symerr.quantities.model import Model, Procedures, adorned
+from symerr.quantities.notation import is_exact, width_in
+from symerr.quantities.numbers import as_dof, as_measurement, as_numbers, as_probability
+from symerr.quantities.quantity import Quantity, operand
+from symerr.quantities.sources import Source, new_source
+from symerr.quantities.units import parse_unit
+from symerr.syntax.parser import parse_expression
+
+
+def as_quantity(given: Any, name: str | None = None) -> Quantity:
+    """Any input: a number or array (exact), a (value, u) pair, measurement text, or a quantity."""
+    if isinstance(given, list) and given and isinstance(given[0], str | tuple):
+        return operand([as_quantity(cell) for cell in given])
+    if not isinstance(given, str):
+        return operand(given, name)
+    translator = Translator(procedures=INPUTS)
+    output = translator.translate(parse_expression(given))
+    for unknown, step in translator.inputs.items():
+        hint = did_you_mean(unknown, ["pi"]) or "write a measurement such as 9.81 ± 0.05 m/s^2"
+        raise SymerrError(f"{unknown} has no value here", translator.builder.spans.get(step), hint)
+    result = Model(translator.builder, {}, output, name, INPUTS).evaluate({})
+    if not isinstance(result, Quantity):
+        raise SymerrError("expected a measurement, such as 9.81 ± 0.05")
+    return result
+
+
+def plain_number(given: Any) -> Any:
+    """An option such as dof = 9, which the language passes as an exact quantity."""
+    if not isinstance(given, Quantity):
+        return given
+    if not is_exact(given):
+        raise SymerrError(f"{given.name or 'this option'} must be an exact number")
+    return given.to("").value
+
+
+def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: Any, distribution: str) -> Quantity:
+    own = parse_unit(unit)
+    if isinstance(value, Quantity | str):
+        value = as_quantity(value)
+        if not is_exact(value):
+            raise SymerrError("the value of a new input must be exact", hint="to add to an uncertainty, write x ± 0.1")
+        own, value = own or unit_of(value), (value.to(unit) if own and value.unit else value).value
+    if isinstance(width, Quantity | str):
+        width = as_quantity(width)
+        own = own or unit_of(width)
+        width = width_in(width, own)
+    value, width = as_measurement(value, width, name)
+    if distribution == "lognormal" and np.any(value <= 0):
+        raise SymerrError("a lognormal input needs a positive value")
+    u = width if divisor == 1 else width / divisor
+    dof = as_dof(plain_number(dof))
+    return Quantity.of(new_source(value, u, name=name, unit=own, distribution=distribution, dof=dof))
+
+
+def measured(
+    value: Any, u: Any = 0.0, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
+) -> Quantity:
+    """A new independent quantity, scalar or array, from numbers or from text such as "9.81(5) m/s^2"."""
+    if type(value) is float is type(u) and unit is None and dof == math.inf and 0 <= u + (value - value) < math.inf:
+        return Quantity.of(new_source(value, u, name=name))
+    whole = isinstance(value, str) or (isinstance(value, list) and value and isinstance(value[0], str | Quantity))
+    if not (isinstance(u, int | float) and u == 0 and (whole or (isinstance(value, tuple) and len(value) == 2))):
+        return _stated(value, u, 1, unit, dof, name, "normal")
+    given = as_quantity(value)
+    if dof != math.inf:
+        if type(given.origin) is not Source:
+            raise SymerrError("dof can be given only for a single ±")
+        given = Quantity.of(given.origin.replaced(dof=as_dof(plain_number(dof))))
+    return adorned(given.to(unit), name) if unit and given.unit else adorned(given, name, parse_unit(unit))
+
+
+def _bounded(shape: str, value: Any, half_width: Any, unit: Any, dof: Any, name: Any) -> Quantity:
+    return _stated(value, half_width, SHAPES[shape].half_width, unit, dof, name, shape)
+
+
+def rectangular(
+    value: Any, half_width: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
+) -> Quantity:
+    """Equally likely anywhere within ± half_width, so u = half_width/√3."""
+    return _bounded("rectangular", value, half_width, unit, dof, name)
+
+
+def triangular(
+    value: Any, half_width: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
+) -> Quantity:
+    """Within ± half_width and likeliest at the centre, so u = half_width/√6."""
+    return _bounded("triangular", value, half_width, unit, dof, name)
+
+
+def arcsine(
+    value: Any, half_width: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
+) -> Quantity:
+    """U-shaped within ± half_width, as a cycling temperature is, so u = half_width/√2."""
+    return _bounded("arcsine", value, half_width, unit, dof, name)
+
+
+def lognormal(
+    value: Any, u: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
+) -> Quantity:
+    """Always positive, with this mean and standard deviation."""
+    return _stated(value, u, 1, unit, dof, name, "lognormal")
+
+
+def resolution(value: Any, step: Any, *, unit: str | None = None, name: str | None = None) -> Quantity:
+    """A reading from a display whose last digit moves by `step`, so u = step/√12 (GUM F.2.2.1)."""
+    return _stated(value, step, 2 * SHAPES["rectangular"].half_width, unit, math.inf, name, "rectangular")
+
+
+def certificate(
+    value: Any,
+    U: Any,
+    k: float | None = None,
+    *,
+    p: float | None = None,
+    unit: str | None = None,
+    dof: float = math.inf,
+    name: str | None = None,
+) -> Quantity:
+    """A value with an expanded uncertainty U, and either its coverage factor k or its coverage probability p."""
+    if (k is None) == (p is None):
+        raise SymerrError("a certificate states either k or p", hint="write certificate(100.02, 0.04, k = 2)")
+    factor: Numbers
+    if p is None:
+        factor = as_numbers(plain_number(k), "k")
+    else:
+        factor = coverage_factor(as_probability(plain_number(p)), as_dof(plain_number(dof)))
+    if type(factor) is not float or factor <= 0:
+        raise SymerrError("k must be one positive number")
+    return _stated(value, U, factor, unit, dof, name, "normal")
+
+
+INPUTS: Procedures = {
+    function.__name__: function
+    for function in (measured, rectangular, triangular, arcsine, lognormal, resolution, certificate, constant)
+}

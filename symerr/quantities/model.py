@@ -1,0 +1,172 @@
+"""A program as typed, run on quantities: row-by-row pieces, with calls such as mean and ± between them."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from symerr.algebra.program import Builder, Program
+from symerr.algebra.translate import Call
+from symerr.errors import Span, SymerrError, located
+from symerr.quantities.dimensions import exponent_inputs, has_units
+from symerr.quantities.graph import EXACT, Operation, unit_of
+from symerr.quantities.notation import NOTATION
+from symerr.quantities.operations import apply, apply_elementary
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.sources import Source, new_source
+from symerr.quantities.units import PLAIN, Unit, parse_unit
+
+Procedures = Mapping[str, Callable[..., Any]]
+
+
+class Piece:
+    """A row-by-row program of the steps `leaves`."""
+
+    def __init__(self, written: Program, leaves: list[int], name: str | None, input_names: list[str | None]) -> None:
+        self.leaves = leaves
+        self.written, self._name, self.input_names = written, name, input_names
+        self._exponents = exponent_inputs(written)
+        self._in_units = lru_cache(maxsize=16)(self._resolve)
+        # With units in it, a program has no meaning until the units of its inputs are known.
+        self.plain = None if has_units(written) else self._resolve((PLAIN,) * len(leaves), ())
+
+    def _resolve(self, units: tuple[Unit, ...], exact: tuple[tuple[int, float], ...]) -> Operation:
+        return Operation(self.written, units, self._name, self.input_names, dict(exact))
+
+    def symbol_names(self) -> list[str]:
+        """A leaf with no name of its own, such as mean(x), goes by its text."""
+        return [name or self.written.spans[position].excerpt for position, name in enumerate(self.input_names)]
+
+    def operation(self, args: Sequence[Quantity]) -> Operation:
+        units = tuple([arg._origin.unit for arg in args])
+        if self.plain and not any(units):
+            return self.plain
+        exact = tuple((at, args[at].value) for at in self._exponents if not args[at].shape and not args[at].u)
+        return self._in_units(units, exact)
+
+    def evaluate(self, known: Mapping[int, Any], with_u: bool = False) -> Any:
+        args = [known[leaf] for leaf in self.leaves]
+        if len(self.written.steps) == 1 and args and (not isinstance(args[0], Quantity) or not self._name):
+            return args[0]
+        for position, arg in enumerate(args):
+            if not isinstance(arg, Quantity):
+                kind = "several quantities" if isinstance(arg, tuple) else "text"
+                raise SymerrError(f"this is {kind}, where one quantity is needed", self.written.spans.get(position))
+        if len(self.written.steps) == 1 and args:
+            return args[0].named(self._name)
+        result = apply(Quantity, self.operation(args), args, with_u)
+        return result if args else Quantity.of(new_source(result.value, 0.0, unit=unit_of(result), name=self._name))
+
+
+class Model:
+    """`constants` are the results of the calls that need no input; they are made once, so every use shares them."""
+
+    def __init__(
+        self,
+        builder: Builder,
+        inputs: Mapping[str, int],
+        output: int,
+        name: str | None,
+        procedures: Procedures,
+        constants: dict[int, Any] | None = None,
+    ) -> None:
+        self._builder, self._inputs, self._procedures = builder, dict(inputs), {**NOTATION, **procedures}
+        self._names = {**builder.labels, **({output: name} if name else {}), **{at: n for n, at in inputs.items()}}
+        steps = builder.reached([output])
+        self._leaves = {index for index in steps if builder.steps[index].op in ("input", "call")}
+        self._stated_in = self._units_of_calls(steps)
+        self._leaves.update(self._stated_in.values())
+        self._calls = {
+            index: [self._piece(arg) for arg in builder.steps[index].args]
+            for index in steps
+            if builder.steps[index].op == "call"
+        }
+        self.result = self._piece(output, name)
+        self.constants = constants or {}
+        for index, pieces in list(self._calls.items()):
+            if all(leaf in self.constants for piece in pieces for leaf in piece.leaves):
+                if constants is None:
+                    self._call(index, self.constants)
+                del self._calls[index]
+
+    @property
+    def is_one_program(self) -> bool:
+        return not self._calls and not self.constants
+
+    def span_of(self, input_name: str) -> Span | None:
+        return self._builder.spans.get(self._inputs[input_name])
+
+    @property
+    def is_row_by_row(self) -> bool:
+        """Whether each row of the result needs only the same row of the inputs."""
+        return all(self._builder.steps[index].data.name == "<measure>" for index in self._calls)
+
+    def _units_of_calls(self, steps: list[int]) -> dict[int, int]:
+        """Calls that go straight into a unit. In 96 ± 16 [µm³], the source itself is to have the unit."""
+        readers: dict[int, list[int]] = {}
+        for index in steps:
+            for arg in self._builder.steps[index].args:
+                readers.setdefault(arg, []).append(index)
+        ops = self._builder.steps
+        return {at: by[0] for at, by in readers.items() if ops[at].op == "call" and [ops[i].op for i in by] == ["unit"]}
+
+    def _piece(self, output: int, name: str | None = None) -> Piece:
+        reached = self._builder.reached([output], self._leaves)
+        leaves = [index for index in reached if index in self._leaves]
+        names = [self._names.get(leaf) for leaf in leaves]
+        return Piece(self._builder.finish(leaves, [output]), leaves, name, names)
+
+    def evaluate(self, inputs: Mapping[str, Any], with_u: bool = False) -> Any:
+        known = {**self.constants, **{index: inputs[name] for name, index in self._inputs.items()}}
+        for index in self._calls:
+            self._call(index, known)
+        return self.result.evaluate(known, with_u)
+
+    def _call(self, index: int, known: dict[int, Any]) -> None:
+        call: Call = self._builder.steps[index].data
+        final = self._stated_in.get(index, index)
+        name, unit = self._names.get(final), PLAIN
+        if final != index:
+            with located(self._builder.spans.get(final)):
+                unit = parse_unit(self._builder.steps[final].data)
+        with located(self._builder.spans.get(index)):
+            args = [piece.evaluate(known) for piece in self._calls[index]]
+            procedure = self._procedures[call.name]
+            if call.name == "<measure>" and unit and not any(map(unit_of, _quantities(args))):
+                args[0], unit = adorned(args[0], None, unit), PLAIN
+            if call.name.startswith("<"):
+                result = procedure(call.literal, name, *_quantities(args))
+            else:
+                result = call_with(procedure, call.name, args, call.keywords)
+            known[final] = adorned(result, name, unit)
+
+
+def _quantities(args: list[Any]) -> list[Quantity]:
+    if not all(isinstance(arg, Quantity) for arg in args):
+        raise SymerrError("only numbers and quantities can stand here")
+    return args
+
+
+def call_with(procedure: Callable[..., Any], name: str, args: Sequence[Any], keywords: Sequence[str]) -> Any:
+    """Call a function of the language, whose last arguments have these names."""
+    count = len(args) - len(keywords)
+    named = dict(zip(keywords, args[count:]))
+    signature = inspect.signature(procedure)
+    try:
+        signature.bind(*args[:count], **named)
+    except TypeError as error:
+        usage = ", ".join(each for each in signature.parameters if each not in ("name", "unit"))
+        raise SymerrError(f"{name}: {error}", hint=f"it takes ({usage})") from None
+    return procedure(*args[:count], **named)
+
+
+def adorned(result: Any, name: str | None, unit: Unit = PLAIN) -> Any:
+    """A call's result with its name and unit. A source that has no name yet takes them itself."""
+    if isinstance(result, tuple):
+        return tuple(adorned(each, None, unit) for each in result)
+    if not isinstance(result, Quantity) or not (name or unit):
+        return result
+    origin = result.origin
+    if type(origin) is Source and origin != EXACT and origin.name is None and not (unit and origin.unit):
+        return Quantity.of(origin.replaced(name=name, unit=unit or origin.unit))
+    return apply_elementary("unit", result, data=unit, name=name) if unit else result.named(name or "")

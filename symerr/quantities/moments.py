@@ -1,0 +1,134 @@
+"""Variances and covariances from sensitivities."""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from symerr.kernels.operations import Numbers
+from symerr.quantities.sensitivity import Path, Sensitivity, dense
+from symerr.quantities.sources import Group, Source
+
+# For each independent variable of unit variance, the weights on it, with their paths if it is an array.
+Channels = dict[Any, list[tuple[Path | None, Numbers]]]
+
+
+def _channels(sensitivity: Sensitivity) -> Channels:
+    """Groups are turned into independent variables through their factor, which keeps ill-conditioned ones accurate."""
+    channels: Channels = {}
+    grouped: dict[tuple[Group, Any], list[tuple[Source, Path | None, Numbers]]] = {}
+    entries: list[tuple[Source, Path | None, Numbers]] = [(s, None, w) for s, w in sensitivity.shared.items()]
+    for source, path, weight in entries + [(p.source, p, w) for p, w in sensitivity.per_row.items()]:
+        if source.group is None:
+            channels.setdefault(source, []).append((path, weight))
+        else:
+            grouped.setdefault((source.group, path and path.route), []).append((source, path, weight))
+    for (group, _), members in grouped.items():
+        weights = np.array(np.broadcast_arrays(*[weight for _, _, weight in members]))
+        whitened = group.factor[[source.member for source, _, _ in members]].T @ weights
+        for column, weight in enumerate(whitened):
+            channels.setdefault((group, column), []).append((members[0][1], weight))
+    return channels
+
+
+def _overlap(a: Path | None, b: Path | None) -> Numbers:
+    """Row by row, the inner product of what two paths take from one source."""
+    if a is None or b is None or (a.mix is None and a.route == b.route):
+        return 1.0
+    if a.mix is None and b.mix is None:
+        return a.positions() == b.positions()
+    if a.mix is None:
+        a, b = b, a
+    matrix = a.mix if b.mix is None else a.mix @ b.mix.T
+    if matrix.shape[0] == 1:
+        return dense(matrix)[0] if b.rows is None else dense(matrix)[0][b.rows]
+    rows, columns = np.broadcast_arrays(a.positions(), b.positions())
+    return dense(matrix[rows.ravel(), columns.ravel()]).reshape(rows.shape)
+
+
+def _inner(first: Channels, second: Channels) -> Numbers:
+    total: Numbers = 0.0
+    for channel, ours in first.items():
+        for path_a, weight_a in ours:
+            for path_b, weight_b in second.get(channel, ()):
+                total = total + weight_a * weight_b * _overlap(path_a, path_b)
+    return total
+
+
+def row_covariance(a: Sensitivity, b: Sensitivity) -> Numbers:
+    """The covariance of two results, row by row."""
+    return _inner(_channels(a), _channels(b))
+
+
+def norm(sensitivity: Sensitivity) -> Numbers:
+    """The first-order standard uncertainty of each row, with no overflow in the squares."""
+    shared = sensitivity.shared
+    if not sensitivity.per_row and all(type(w) is float and s.group is None for s, w in shared.items()):
+        return math.hypot(*shared.values())
+    with np.errstate(all="ignore"):
+        scale = reduce(np.maximum, map(np.abs, [*shared.values(), *sensitivity.per_row.values()]))
+        channels = _channels(sensitivity.divided(scale))
+        u = scale * np.sqrt(np.maximum(_inner(channels, channels), 0))
+    return u if np.ndim(u) else float(u)
+
+
+def are_independent(sensitivities: Sequence[Sensitivity]) -> bool:
+    """Whether no two share a source or a group."""
+    supports = [{source.group or source for source in each.sources()} for each in sensitivities]
+    return sum(map(len, supports)) == len(set().union(*supports))
+
+
+def row_correlations(standardised: Sequence[Sensitivity], rows: int) -> Numbers:
+    """For each row, the correlation matrix of results whose sensitivities are divided by their u."""
+    channels = list(map(_channels, standardised))
+    matrices = np.zeros((rows, len(channels), len(channels)))
+    for i, a in enumerate(channels):
+        matrices[:, i, i] = 1
+        for j, b in enumerate(channels[:i]):
+            matrices[:, i, j] = matrices[:, j, i] = _inner(a, b)
+    return matrices
+
+
+def covariance_matrix(sensitivities: Sequence[Sensitivity], sizes: Sequence[int]) -> Numbers:
+    """The covariance of every row of these results with every other."""
+    ends = np.cumsum([0, *sizes])
+    shared = [_channels(Sensitivity(each.shared)) for each in sensitivities]
+    columns = {channel: at for at, channel in enumerate(dict.fromkeys(c for each in shared for c in each))}
+    factor = np.zeros((ends[-1], len(columns)))
+    for start, stop, channels in zip(ends, ends[1:], shared):
+        for channel, ((_, weight),) in channels.items():
+            factor[start:stop, columns[channel]] = weight
+    matrix = factor @ factor.T
+    with_rows = [(i, Sensitivity({}, each.per_row)) for i, each in enumerate(sensitivities) if each.per_row]
+    for position, (i, a) in enumerate(with_rows):
+        for j, b in with_rows[: position + 1]:
+            left, right = np.divmod(np.arange(sizes[i] * sizes[j]), sizes[j])
+            block = np.broadcast_to(row_covariance(a.take(left), b.take(right)), left.shape).reshape(sizes[i], -1)
+            matrix[ends[i] : ends[i + 1], ends[j] : ends[j + 1]] += block
+            if i != j:
+                matrix[ends[j] : ends[j + 1], ends[i] : ends[i + 1]] += block.T
+    return matrix
+
+
+def effective_dof(sensitivity: Sensitivity, scalar: bool) -> Numbers:
+    """Welch–Satterthwaite. A pool of sources is one term, whose share of the variance includes its covariances."""
+    pools: dict[int, list[Source]] = {}
+    for source in sensitivity.sources():
+        if source.dof < math.inf:
+            pools.setdefault(source.pool or source, []).append(source)
+    if not pools:
+        return math.inf
+    with np.errstate(all="ignore"):
+        standardised = sensitivity.divided(norm(sensitivity))
+        whole, inverse = _channels(standardised), np.float64(0)
+        for members in pools.values():
+            part, first = standardised.only(members), members[0]
+            square = _inner(_channels(part), whole) ** 2
+            if scalar and part.per_row and first.pool is None:  # each row has its own dof
+                square = np.sum(part.spread_over(first) ** 4)
+            inverse = inverse + square / first.dof
+        dof = 1 / inverse
+    only = next(iter(pools.values()))[0].dof
+    return np.where(np.abs(dof - only) < 1e-9 * only, only, dof)[()]

@@ -1,0 +1,78 @@
+"""A caller's numbers, checked and turned into floats and float64 arrays."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from symerr.errors import SymerrError, shorten
+from symerr.kernels.operations import Numbers, extremes
+
+
+def as_numbers(given: Any, what: str, copy: bool = True) -> Numbers:
+    """A finite float, or an array in which NaN marks a missing row. Without `copy`, an array is not looked through."""
+    if type(given) is np.ndarray and not copy and given.ndim and given.dtype == np.float64:
+        return given
+    if type(given) is not float:
+        given = _as_array(given, what)
+        if given.ndim:
+            if given.size and not all(map(math.isfinite, extremes(given))) and np.isinf(given).any():
+                raise SymerrError(f"{what} is infinite at index {np.isinf(given).argmax()}")
+            return given
+        given = float(given)
+    if not math.isfinite(given):
+        raise SymerrError(f"{what} must be a finite number, not {given}")
+    return given
+
+
+def _as_array(given: Any, what: str) -> Numbers:
+    if hasattr(given, "magnitude") or hasattr(given, "std_dev"):
+        hint = "convert it with se.from_pint or se.from_uncertainties"
+        raise SymerrError(f"{what} has a unit or an uncertainty from another library, which would be lost", hint=hint)
+    try:
+        array = np.ma.filled(given.astype(float), np.nan) if hasattr(given, "fill_value") else np.asarray(given)
+        if array.dtype.kind in "biufO" and given is not None:
+            return np.array(array, dtype=float, order="C")
+    except (TypeError, ValueError, OverflowError):
+        pass
+    shown = "too large to hold" if isinstance(given, int) else shorten(repr(given))
+    raise SymerrError(f"{what} must be a real number or an array of them, but is {shown}")
+
+
+def as_measurement(value: Any, u: Any, name: str | None, copy: bool = True) -> tuple[Numbers, Numbers]:
+    """A value, and a u that is one float or is shaped like it."""
+    value = as_numbers(value, name or "a value", copy)
+    u = as_numbers(u, f"the uncertainty of {name}" if name else "an uncertainty", copy)
+    if u < 0 if type(u) is float else copy and (u < 0).any():
+        raise SymerrError(
+            f"an uncertainty cannot be negative, but {f'u({name})' if name else 'it'} is {np.nanmin(u):g}"
+        )
+    if type(u) is not float and np.shape(value) != u.shape:
+        try:
+            value, u = (np.array(each) for each in np.broadcast_arrays(value, u))
+        except ValueError:
+            raise SymerrError(f"{name or 'the input'} has {np.size(value)} values but {u.size} uncertainties") from None
+    return value, u
+
+
+def as_probability(p: Any) -> float:
+    p = as_numbers(p, "a coverage probability")
+    if type(p) is not float or not 0 < p < 1:
+        raise SymerrError(f"a coverage probability lies between 0 and 1, not at {p}", hint="for 95%, write 0.95")
+    return p
+
+
+def as_dof(dof: Any) -> float:
+    if dof is None or (isinstance(dof, float) and dof == math.inf):
+        return math.inf
+    dof = as_numbers(dof, "dof")
+    if type(dof) is not float or dof <= 0:
+        raise SymerrError("dof must be one positive number")
+    return dof
+
+
+def as_count(given: Any, what: str, least: int, most: int) -> int:
+    number = given if isinstance(given, int) else as_numbers(given, what)
+    if np.ndim(number) or number != int(number) or not least <= number <= most:
+        raise SymerrError(f"{what} must be a whole number from {least:,} to {most:,}")
+    return int(number)

@@ -1,0 +1,165 @@
+"""New nodes from old: row-by-row programs, indexing, sums and columns."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from symerr.algebra.program import Builder, single_step
+from symerr.errors import SymerrError, SymerrWarning, counted
+from symerr.kernels.careful import careful_value, domain_error
+from symerr.kernels.operations import Numbers
+from symerr.kernels.rows import common_shape
+from symerr.quantities.graph import UNBUILT, Node, Notes, Operation, Pick, Reduction, Stack, unit_of
+from symerr.quantities.rows import propagate_rows, values_over_rows
+from symerr.quantities.sources import Source
+from symerr.quantities.units import Unit
+
+N = TypeVar("N", bound=Node)
+
+MAX_STACKED = 5000
+
+
+def apply(kind: type[N], operation: Operation, args: Sequence[Node], with_u: bool = False) -> N:
+    """With `with_u`, columns of independent sources get their value and u in one pass."""
+    values = [arg._value for arg in args]
+    if all([type(value) is float for value in values]):
+        return kind.made(_scalar_value(operation, values), operation, tuple(args))
+    names = [name or arg._origin.name for name, arg in zip(operation.input_names, args)]
+    shape = common_shape([arg.shape for arg in args], names)
+    sources = independent_sources(args) if with_u else None
+    if not sources:
+        return kind.made(values_over_rows(operation.program, values, shape), operation, tuple(args))
+    us = {position: source.u for position, source in sources.items()}
+    distributions = [arg._origin.distribution for arg in args]
+    value, u, method, _ = propagate_rows(operation.program, values, us, shape, distributions=distributions)
+    node = kind.made(value, operation, tuple(args), u)
+    node._notes = Notes(method)
+    return node
+
+
+def independent_sources(args: Sequence[Node]) -> dict[int, Source] | None:
+    """The uncertain arguments by position, if every argument is a source and no two are related."""
+    if not all([type(arg._origin) is Source for arg in args]):
+        return None
+    sources = {position: arg._origin for position, arg in enumerate(args) if not arg._origin.is_exact}
+    return sources if len({source.group or source for source in sources.values()}) == len(sources) else None
+
+
+def _scalar_value(operation: Operation, values: list[float]) -> float:
+    try:
+        (value,) = operation.value_of(*values)
+    except (ArithmeticError, ValueError):
+        value = math.nan
+    if not math.isfinite(value) and math.isnan(value := float(careful_value(operation.program, values))):
+        raise domain_error(operation.program, values)
+    return value
+
+
+@lru_cache(maxsize=1024)
+def elementary(op: str, units: tuple[Unit, ...], data: Any = None, name: str | None = None) -> Operation:
+    """One function or operator; or "power", to a constant; or "same", which only gives a name."""
+    if op not in ("power", "same"):
+        return Operation(single_step(op, len(units), data), units, name)
+    builder = Builder()
+    base = builder.input()
+    result = builder.add("pow", base, builder.const(data)) if op == "power" else base
+    return Operation(builder.finish([base], [result]), units, name)
+
+
+def apply_elementary(op: str, *args: N, data: Any = None, name: str | None = None) -> N:
+    return apply(type(args[0]), elementary(op, tuple(map(unit_of, args)), data, name), args)
+
+
+def in_unit(node: N, unit: Unit) -> N:
+    return node if unit_of(node) == unit else apply_elementary("convert", node, data=unit, name=node._origin.name)
+
+
+def pick(node: N, index: Any) -> N:
+    name, value = node._origin.name, node._value
+    if type(value) is float:
+        raise SymerrError(f"{name or 'this'} is a single number, and has no rows")
+    try:
+        if isinstance(index, int | np.integer) and value.ndim == 1:
+            rows = range(value.size)[index]
+        elif isinstance(index, slice) and value.ndim == 1:
+            rows = np.arange(*index.indices(value.size))
+        else:
+            rows = np.arange(value.size).reshape(value.shape)[index]
+    except (IndexError, TypeError, ValueError) as error:
+        cause = f"its rows are 0 to {len(value) - 1}" if isinstance(index, int) else str(error)
+        raise IndexingError(f"cannot take these rows of {name or 'the column'}: {cause}") from None
+    single = not np.ndim(rows)
+    rows, picked = (int(rows), value.item(rows)) if single else (rows.ravel(), value.reshape(-1)[rows])
+    if single and math.isnan(picked):
+        raise SymerrError(f"{name or 'the column'} has no value at index {index}")
+    result = node.made(picked, Pick(rows, unit_of(node), f"{name}[{rows}]" if name and single else name), (node,))
+    notes, u = node._notes, node._u
+    if single and u is not None and (notes is None or notes is UNBUILT or notes.method == "linear"):
+        u = u if type(u) is float else u.item(rows)
+        result._u = u if math.isfinite(u) else None
+    return result
+
+
+class IndexingError(SymerrError, IndexError):
+    """Also an IndexError, as Python's own sequences raise."""
+
+
+def reduction(node: N, kind: str, axis: int | None = None, by: Any = None, weights: Numbers = 1.0) -> N:
+    """A sum or a mean: of all rows, along an axis, or by label in sorted order. Missing rows are left out."""
+    if type(node._value) is float:
+        return node
+    if kind == "sum" and unit_of(node).offset:
+        node = apply_elementary("convert", node, data="K")
+    groups, shape = _groups(node.shape, axis, by)
+    value, count = node._value.ravel(), math.prod(shape)
+    if missing := int(np.isnan(value).sum()):
+        weights, value = np.where(np.isnan(value), 0.0, weights), np.nan_to_num(value)
+    if missing == value.size:
+        raise SymerrError(f"{node._origin.name or 'the column'} has no values to take the {kind} of")
+    if missing:
+        warnings.warn(f"the {kind} leaves out {counted(missing, 'row')} with no value", SymerrWarning, stacklevel=3)
+
+    def summed(column: Numbers) -> Numbers:
+        column = np.broadcast_to(column, value.shape)
+        return column.sum() if groups is None else np.bincount(groups, column, count)
+
+    with np.errstate(all="ignore"):
+        total = summed(value * weights if np.ndim(weights) else value)
+        if kind != "sum":
+            whole = summed(weights) if np.ndim(weights) or groups is not None else value.size
+            total, weights = total / whole, np.nan_to_num(weights / (whole if groups is None else whole[groups]))
+    if np.isinf(total).any():
+        raise SymerrError(f"the {kind} is too large: sizes up to 1.8e308 can be held")
+    origin = Reduction(kind, weights if np.ndim(weights) else float(weights), groups, unit_of(node))
+    return node.made(float(total) if groups is None else total.reshape(shape), origin, (node,))
+
+
+def _groups(shape: tuple[int, ...], axis: int | None, by: Any) -> tuple[Numbers | None, tuple[int, ...]]:
+    if by is not None:
+        labels = by._value if isinstance(by, Node) else np.asarray(by)
+        if np.shape(labels) != shape:
+            raise SymerrError(f"there are {np.size(labels)} labels for {math.prod(shape)} rows")
+        distinct, groups = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
+        return groups.ravel(), distinct.shape
+    if axis is not None and not -len(shape) <= axis < len(shape):
+        raise SymerrError(f"there is no axis {axis} in an array of shape {shape}")
+    if axis is None or len(shape) == 1:
+        return None, ()
+    kept = tuple(size for at, size in enumerate(shape) if at != axis % len(shape))
+    return np.broadcast_to(np.expand_dims(np.arange(math.prod(kept)).reshape(kept), axis), shape).ravel(), kept
+
+
+def stack(cells: Sequence[N]) -> N:
+    """A column of scalars, in the unit of the first, with their correlations."""
+    if any(cell.shape for cell in cells):
+        raise SymerrError("each cell of a column must be a single number")
+    if len(cells) > MAX_STACKED:
+        hint = "give the values and their uncertainties as two arrays"
+        raise SymerrError(f"a column made of separate quantities may have at most {MAX_STACKED:,} rows", hint=hint)
+    unit = unit_of(cells[0])
+    cells = [in_unit(cell, unit) for cell in cells]
+    return cells[0].made(np.array([cell._value for cell in cells]), Stack(unit), tuple(cells))

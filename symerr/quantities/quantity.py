@@ -1,0 +1,250 @@
+"""The public face of a node: a value with its uncertainty."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from symerr.algebra.functions import FUNCTIONS
+from symerr.document.model import Block
+from symerr.document.result import Result
+from symerr.document.rounding import Digits
+from symerr.errors import SymerrError
+from symerr.kernels.operations import Numbers
+from symerr.quantities import chain_rule
+from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
+from symerr.quantities.distributions import coverage_factor
+from symerr.quantities.graph import EXACT, Node, ancestry
+from symerr.quantities.moments import effective_dof
+from symerr.quantities.numbers import as_measurement, as_numbers, as_probability
+from symerr.quantities.operations import apply, apply_elementary, elementary, in_unit, pick, reduction, stack
+from symerr.quantities.sources import new_source
+from symerr.quantities.units import PLAIN, parse_unit
+
+_UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstance(row.array, np.ufunc)} | {
+    "fabs": "abs",
+    "deg2rad": "radians",
+    "rad2deg": "degrees",
+    "float_power": "pow",
+    **{name: name for name in ("erf", "erfc", "gamma")},
+}
+_UFUNC_POWERS = {"square": 2.0, "reciprocal": -1.0, "positive": 1.0}
+_COMPARISONS = {"less": operator.lt, "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge}
+
+
+def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Quantity"]:
+    """An operator method. Plain finite floats take a short route, since Python loops live on it."""
+    operation, compute = elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar
+
+    def method(self: "Quantity", other: Any) -> "Quantity":
+        if type(other) is not Quantity:
+            if not isinstance(other, float | int | tuple | list | np.generic) and not hasattr(other, "__array__"):
+                return NotImplemented
+            other = operand(other)
+        left, right = (other, self) if reflected else (self, other)
+        a, b = left._value, right._value
+        if type(a) is float is type(b) and left._origin.unit is PLAIN is right._origin.unit and (b or op != "div"):
+            value = compute(a, b)
+            if value - value == 0:
+                result = Quantity()
+                result._value, result._origin, result._args = value, operation, (left, right)
+                result._u = result._notes = None
+                return result
+        return apply_elementary(op, left, right)
+
+    return method
+
+
+def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:
+    return lambda self, other: compare((self - other)._value, 0)
+
+
+class Quantity(Node, Result):
+    """An immutable value, scalar or array, that remembers its sources and how it was computed.
+
+    Make one with `measured`, or by calling a formula. Order comparisons go by value; `==` is identity.
+    """
+
+    __slots__ = ()
+    __pandas_priority__ = 5000
+
+    @property
+    def value(self) -> Numbers:
+        """The formula at the values of its inputs."""
+        return self._value
+
+    @property
+    def u(self) -> Numbers:
+        """The standard uncertainty: to first order, unless `method` says otherwise."""
+        u = self._u
+        if type(u) is float is type(self._value):
+            return u
+        u = chain_rule.uncertainty(self)
+        return u if type(self._value) is float else np.broadcast_to(u, self.shape)
+
+    @property
+    def method(self) -> str:
+        """ "linear", or "second order" or "Monte Carlo" where first order is blind."""
+        return chain_rule.method(self)
+
+    @property
+    def dof(self) -> Numbers:
+        """The effective degrees of freedom."""
+        dof = effective_dof(chain_rule.sensitivity(self), scalar=not self.shape)
+        return np.broadcast_to(dof, self._value.size).reshape(self.shape) if self.shape else float(dof)
+
+    @property
+    def unit(self) -> str:
+        """The unit as text, empty for a plain number."""
+        return str(self._origin.unit)
+
+    @property
+    def name(self) -> str | None:
+        return self._origin.name
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def coverage_factor(self, p: float = 0.95) -> Numbers:
+        return coverage_factor(as_probability(p), self.dof)
+
+    def expanded(self, p: float = 0.95, *, k: float | None = None) -> Numbers:
+        """The expanded uncertainty U, for a coverage probability or a given factor."""
+        return (self.coverage_factor(p) if k is None else as_numbers(k, "k")) * self.u
+
+    def interval(self, p: float = 0.95) -> tuple[Numbers, Numbers]:
+        half_width = self.expanded(p)
+        return self._value - half_width, self._value + half_width
+
+    def to(self, unit: str) -> "Quantity":
+        return in_unit(self, parse_unit(unit))
+
+    def named(self, name: str) -> "Quantity":
+        """The same quantity under a name, for derivations and reports."""
+        return self if self.name == name else apply_elementary("same", self, name=name)
+
+    def sum(self, axis: int | None = None, *, by: Any = None, out: None = None) -> "Quantity":
+        """With `by`, a label for each row, there is one sum for each label, in sorted order."""
+        return reduction(self, "sum", axis, by)
+
+    def mean(self, axis: int | None = None, *, by: Any = None, dtype: None = None, out: None = None) -> "Quantity":
+        """The mean, with the uncertainty that the rows' own give it. For one from their scatter, see `readings`."""
+        return reduction(self, "mean", axis, by)
+
+    def __getitem__(self, index: Any) -> "Quantity":
+        return pick(self, index)
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("a scalar quantity has no length")
+        return self.shape[0]
+
+    def __iter__(self) -> Iterator["Quantity"]:
+        rows = range(len(self))
+        chain_rule.uncertainty(self)
+        return (pick(self, row) for row in rows)
+
+    def __bool__(self) -> bool:
+        return True
+
+    __add__, __radd__ = _binary("add"), _binary("add", reflected=True)
+    __sub__, __rsub__ = _binary("sub"), _binary("sub", reflected=True)
+    __mul__, __rmul__ = _binary("mul"), _binary("mul", reflected=True)
+    __truediv__, __rtruediv__ = _binary("div"), _binary("div", reflected=True)
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, _COMPARISONS.values())
+
+    def __pow__(self, exponent: Any) -> "Quantity":
+        if isinstance(exponent, int | float | np.number):
+            return self._unary(
+                "power", as_numbers(exponent if type(exponent) is not int else exponent * 1.0, "a power")
+            )
+        return apply_elementary("pow", self, operand(exponent))
+
+    def __rpow__(self, base: Any) -> "Quantity":
+        return apply_elementary("pow", operand(base), self)
+
+    def __neg__(self) -> "Quantity":
+        return self._unary("neg")
+
+    def __pos__(self) -> "Quantity":
+        return self
+
+    def __abs__(self) -> "Quantity":
+        return self._unary("abs")
+
+    def _unary(self, op: str, data: float | None = None) -> "Quantity":
+        return apply(Quantity, elementary(op, (self._origin.unit,), data), (self,))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        name = ufunc.__name__
+        if method != "__call__" or options:
+            return NotImplemented
+        if name in _UFUNC_POWERS:
+            return self._unary("power", _UFUNC_POWERS[name])
+        if name in _COMPARISONS:
+            return _COMPARISONS[name](operand(inputs[0]), inputs[1])
+        if name not in _UFUNCS:
+            return NotImplemented
+        if len(inputs) == 1:
+            return self._unary(_UFUNCS[name])
+        if _UFUNCS[name] == "pow":
+            return operand(inputs[0]) ** inputs[1]
+        return apply_elementary(_UFUNCS[name], *map(operand, inputs))
+
+    def format(self, digits: Digits = 2, style: str = "plain") -> str:
+        """`digits` of the uncertainty, or "pdg"; `style` is plain, concise, latex or siunitx."""
+        return format_numbers(self._value, self.u, self.unit, digits, style)
+
+    def __format__(self, spec: str) -> str:
+        return format_by_spec(self._value, self.u, self.unit, spec)
+
+    def __repr__(self) -> str:
+        return self.format()
+
+    def blocks(self) -> list[Block]:
+        remarks = [] if self.method == "linear" else [f"u by {self.method}, since first order is blind here"]
+        if not self.shape and self.dof < 1000:
+            remarks.append(f"{round(self.dof, 1):g} dof")
+        return quantity_blocks(self.name, self._value, self.u, self.unit, remarks)
+
+    def data(self) -> Mapping[str, Any]:
+        return {field: getattr(self, field) for field in ("name", "value", "u", "unit", "dof", "method")}
+
+    def __copy__(self) -> "Quantity":
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "Quantity":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """As a flat list, so that a long chain needs no recursion. Sources keep their keys."""
+        at = {node: position for position, node in enumerate(ancestry([self]))}
+        return _rebuild, ([(node._value, node._origin, [at[arg] for arg in node.arguments]) for node in at],)
+
+
+def _rebuild(records: list[tuple[Numbers, Any, list[int]]]) -> Quantity:
+    nodes: list[Quantity] = []
+    for value, origin, args in records:
+        nodes.append(Quantity.made(value, origin, tuple([nodes[arg] for arg in args]), getattr(origin, "u", None)))
+    return nodes[-1]
+
+
+def operand(given: Any, name: str | None = None) -> Quantity:
+    """A quantity from a number or array (exact), a (value, u) pair, or a list of scalar quantities."""
+    if isinstance(given, Quantity):
+        return given
+    if name is None and (
+        (type(given) is float and math.isfinite(given)) or (type(given) is int and abs(given) < 2**53)
+    ):
+        return Quantity.made(float(given), EXACT, (), 0.0)
+    listed = isinstance(given, list) or (isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 1)
+    if listed and Quantity in set(map(type, given)):
+        return stack([operand(cell) for cell in given])
+    if isinstance(given, tuple) and len(given) != 2:
+        hint = "give a column as a list or an array"
+        raise SymerrError(f"a tuple is (value, u), but {name or 'this one'} has {len(given)} items", hint=hint)
+    value, u = given if isinstance(given, tuple) else (given, 0.0)
+    return Quantity.of(new_source(*as_measurement(value, u, name), name=name))

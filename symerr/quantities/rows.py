@@ -1,0 +1,128 @@
+"""A program's value and u over arrays of independent inputs: the tuned kernel, then care for the rows that need it."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.algebra.derivatives import is_linear
+from symerr.algebra.program import Program
+from symerr.errors import SymerrError, SymerrWarning
+from symerr.kernels.careful import careful_value, domain_error, expand
+from symerr.kernels.operations import Numbers, extremes, least
+from symerr.kernels.rows import over_rows
+from symerr.kernels.variance import value_program, variance_program
+from symerr.quantities.blind import METHODS, Spread, unblind
+
+_CAREFUL_CELLS = 2**22
+
+
+class RowResults(NamedTuple):
+    value: Numbers
+    u: Numbers
+    method: str = "linear"
+    components: Sequence[Numbers] = ()
+
+
+def gathered(columns: Sequence[Numbers], rows: Numbers) -> Numbers:
+    """These rows of each kernel input, as a matrix."""
+    return np.array([column[rows] if column.ndim else np.full(rows.size, column) for column in columns])
+
+
+class _Failures:
+    """Rows that had their inputs and yet came out as NaN. A missing input is no failure."""
+
+    def __init__(self) -> None:
+        self._found: list[tuple[int, int, Numbers]] = []
+
+    def note(self, rows: Numbers, values: Numbers, failed: Numbers) -> None:
+        if (failed := failed & ~np.isnan(values).any(axis=0)).any():
+            self._found.append((int(rows[failed.argmax()]), int(failed.sum()), values[:, failed.argmax()]))
+
+    def warn(self, program: Program, shape: tuple[int, ...]) -> None:
+        if not self._found:
+            return
+        row, _, values = min(self._found, key=lambda found: found[0])
+        values, cause = values[: program.arity], "its input is at the edge of the domain, so it has no uncertainty"
+        if np.isnan(careful_value(program, values)):
+            error = domain_error(program, values)
+            cause = f"{error.message} in {error.span.excerpt}" if error.span else error.message
+        count = sum(count for _, count, _ in self._found)
+        message = f"{count:,} of {math.prod(shape):,} rows {'is' if count == 1 else 'are'} NaN"
+        warnings.warn(f"{message}; the first is at index {row}: {cause}", SymerrWarning, stacklevel=5)
+
+
+def _in_batches(rows: Numbers, program: Program) -> list[Numbers]:
+    return np.array_split(rows, 1 + rows.size * len(program.steps) // _CAREFUL_CELLS)
+
+
+def values_over_rows(program: Program, values: Sequence[Numbers], shape: tuple[int, ...]) -> Numbers:
+    failures = _Failures()
+
+    def repair(start: int, inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
+        (value,) = outputs
+        if not all(map(math.isfinite, extremes(value))):
+            for rows in _in_batches(np.flatnonzero(~np.isfinite(value)), program):
+                given = gathered(inputs, rows)
+                value[rows] = careful_value(program, given)
+                failures.note(start + rows, given, np.isnan(value[rows]))
+
+    (value,) = over_rows(value_program(program), values, shape, repair)
+    failures.warn(program, shape)
+    return value
+
+
+def propagate_rows(
+    program: Program,
+    values: Sequence[Numbers],
+    us: dict[int, Numbers],
+    shape: tuple[int, ...],
+    *,
+    distributions: Sequence[str] = (),
+    unchecked_names: Sequence[str] = (),
+    with_components: bool = False,
+    warn: bool = True,
+) -> RowResults:
+    """`us` holds the u of each uncertain input, by position.
+
+    With `unchecked_names`, the us come straight from a caller, and a negative one is an error under its name.
+    With components, the caller knows how the inputs are correlated, so blind rows are left to it.
+    """
+    uncertain = list(us)
+    failures, methods = _Failures(), [0]
+
+    def repair(start: int, inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
+        value, u, *components = outputs
+        if least(u) >= 0:
+            return
+        for rows in _in_batches(np.flatnonzero(np.isnan(u)), program):
+            given = gathered(inputs, rows)
+            spread = Spread(given[: program.arity], np.zeros((program.arity, rows.size)), distributions)
+            spread.us[uncertain] = given[program.arity :]
+            if unchecked_names:
+                _refuse_bad_uncertainties(spread.us, unchecked_names, start + rows)
+            expansion = expand(program, spread.values, spread.us)
+            known = ~np.isnan(expansion.value) & ~np.isnan(spread.us).any(axis=0)
+            value[rows], u[rows] = expansion.value, np.where(known, np.hypot.reduce(expansion.components), np.nan)
+            for column, position in zip(components, uncertain):
+                column[rows] = np.where(known, expansion.components[position], np.nan)
+            if not with_components and not is_linear(program, uncertain):
+                spread = spread._replace(distributions=distributions or ["normal"] * program.arity)
+                u[rows], used = unblind(program, spread, np.where(known, expansion.value, np.nan), u[rows])
+                methods.append(int(used.max()))
+            u[rows[np.isinf(u[rows])]] = np.nan
+            failures.note(start + rows, given, np.isnan(u[rows]) & (known | warn) & (not with_components))
+
+    signs = bool(unchecked_names)
+    tuned = variance_program(program, tuple(uncertain), check_signs=signs, with_components=with_components)
+    value, u, *components = over_rows(tuned, [*values, *us.values()], shape, repair)
+    failures.warn(program, shape)
+    return RowResults(value, u, METHODS[max(methods)], components)
+
+
+def _refuse_bad_uncertainties(us: Numbers, names: Sequence[str], rows: Numbers) -> None:
+    for position, row in np.argwhere((us < 0) | np.isinf(us))[:1]:
+        found = f"u({names[position]}) is {us[position, row]:g} at index {rows[row]}"
+        raise SymerrError(f"an uncertainty must be finite and not negative, but {found}")

@@ -1,0 +1,77 @@
+"""Where uncertainty comes from."""
+
+import itertools
+import math
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from symerr.kernels.operations import Numbers
+from symerr.quantities.units import PLAIN, Unit
+
+
+def _restart_keys() -> None:
+    """Each process counts from its own random start, so that keys never collide between processes."""
+    global _keys
+    _keys = itertools.count(int.from_bytes(os.urandom(15)) | 1 << 120)
+
+
+_keys: "itertools.count[int]"
+_restart_keys()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_restart_keys)
+
+
+def new_key() -> int:
+    return next(_keys)
+
+
+@dataclass(frozen=True)
+class Group:
+    """Sources that are correlated, row by row if they are arrays. Their correlation matrix is factor·factorᵀ."""
+
+    factor: Numbers = field(compare=False)
+    key: int = field(default_factory=new_key)
+
+
+class Source(int):
+    """One input, scalar or array; the rows of an array are independent. Treat it as immutable.
+
+    It is an int, its key, so that copies made by pickle or JSON are equal to it and hash as quickly as it does.
+    """
+
+    value: Numbers
+    u: Numbers  # a float, or an array shaped like the value
+    name: str | None = None
+    unit: Unit = PLAIN
+    distribution: str = "normal"  # with finite dof, Student's t scaled by u
+    dof: float = math.inf
+    pool: int | None = None  # a key shared by sources whose u rest on one estimate of scatter, and so share their dof
+    group: Group | None = None
+    member: int = 0  # its row in the group's factor
+    method: str = "linear"  # otherwise it stands for the part of a result to which first order is blind
+
+    @property
+    def is_exact(self) -> bool:
+        return type(self.u) is float and self.u == 0
+
+    @property
+    def size(self) -> int:
+        return np.size(self.value)
+
+    def replaced(self, key: int | None = None, **changes: Any) -> "Source":
+        """The same source, or with a `key` another one, with some attributes changed."""
+        copy = Source(key or self)
+        copy.__dict__.update(self.__dict__, **changes)
+        return copy
+
+    def __repr__(self) -> str:
+        return f"Source({self.name!r}, {self.value!r}, {self.u!r})"
+
+
+def new_source(value: Numbers, u: Numbers, **attributes: Any) -> Source:
+    source = Source(next(_keys))
+    source.__dict__.update(attributes, value=value, u=u)
+    return source

@@ -1,0 +1,218 @@
+"""Units and their algebra. pint is asked about single names only, and loads when the first one appears."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cache, cached_property, lru_cache
+from typing import Any
+
+from symerr.errors import SymerrError, did_you_mean
+from symerr.syntax.units import parse_factors
+
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_SYMBOLS = {"deg": "°", "l": "L", "ml": "mL", "µl": "µL", "dl": "dL", "hr": "h"}
+_SPELLINGS = {"°": "degree", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "Ohm": "ohm", "h": "hour"}
+_TEMPERATURE = re.compile(r"(?:deg(?:rees?)? ?|° ?)(?:([CFK])|([Cc])elsius|([Ff])ahrenheit)")
+# pint reads these as a yarn count and as plurals.
+_JOINED = re.compile(r"([µμumckMG]?N)(m|mm|cm)|([µμumkM]?(?:N|V|A|W|J|Pa))(s)")
+_NAMED = ("N", "J", "W", "Pa", "V", "Ω", "C", "F", "T", "H")
+_LARGEST_POWER = 1000
+
+Dimension = frozenset[tuple[str, Fraction]]
+
+
+@dataclass(frozen=True)
+class Base:
+    """One named unit: a value v in it is v·scale + offset in SI."""
+
+    symbol: str
+    scale: float
+    dimension: Dimension
+    offset: float = 0.0
+    angular: bool = False
+
+
+@dataclass(frozen=True)
+class Unit:
+    factors: tuple[tuple[Base, Fraction], ...] = ()
+    difference: bool = False  # of two temperatures
+
+    @cached_property
+    def scale(self) -> float:
+        try:
+            scale = math.prod(base.scale ** float(power) for base, power in self.factors)
+        except OverflowError:
+            scale = math.inf
+        if not 0 < scale < math.inf:
+            raise SymerrError(f"the unit {self} is too large or too small to convert")
+        return scale
+
+    @cached_property
+    def dimension(self) -> Dimension:
+        powers: dict[str, Fraction] = {}
+        for base, power in self.factors:
+            for name, own in base.dimension:
+                powers[name] = powers.get(name, 0) + own * power
+        return frozenset((name, power) for name, power in powers.items() if power)
+
+    @cached_property
+    def is_temperature(self) -> bool:
+        """Whether this is a point on a temperature scale, not a step along one."""
+        alone = len(self.factors) == 1 and self.factors[0][1] == 1
+        return alone and self.dimension == {("[temperature]", 1)} and not self.difference
+
+    @cached_property
+    def offset(self) -> float:
+        return self.factors[0][0].offset if self.is_temperature else 0.0
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.factors, self.difference))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Unit, (self.factors, self.difference)
+
+    def __bool__(self) -> bool:
+        return bool(self.factors)
+
+    def as_difference(self) -> "Unit":
+        return replace(self, difference=True) if self.is_temperature else self
+
+    def __pow__(self, exponent: Fraction | int) -> "Unit":
+        return self if exponent == 1 else _combined([(base, power * exponent) for base, power in self.factors])
+
+    def __mul__(self, other: "Unit") -> "Unit":
+        """The product with nothing converted, so m·cm stays as it is."""
+        return _combined([*self.factors, *other.factors]) if self and other else self or other
+
+    def __truediv__(self, other: "Unit") -> "Unit":
+        return self * other**-1
+
+    def __str__(self) -> str:
+        above = [_with_power(base.symbol, power) for base, power in self.factors if power > 0]
+        below = [_with_power(base.symbol, -power) for base, power in self.factors if power < 0]
+        text = "·".join(above)
+        if below:
+            text = f"{text or 1}/{below[0] if len(below) == 1 else '(' + '·'.join(below) + ')'}"
+        if len(above) + len(below) > 1 or "°²" in text:
+            text = re.sub(r"°(?![CFR])", "deg", text)
+        return f"Δ{text}" if self.difference and self.factors[0][0].offset else text
+
+
+PLAIN = Unit()
+
+
+def _with_power(symbol: str, power: Fraction) -> str:
+    if power.denominator > 1:
+        return f"{symbol}^({power})"
+    return symbol if power == 1 else symbol + str(power).translate(_SUPERSCRIPTS)
+
+
+def _combined(factors: list[tuple[Base, Fraction]]) -> Unit:
+    powers: dict[Base, Fraction] = {}
+    for base, power in factors:
+        powers[base] = powers.get(base, 0) + power
+    if any(abs(power) > _LARGEST_POWER for power in powers.values()):
+        raise SymerrError(f"a unit's exponent may be at most {_LARGEST_POWER}")
+    unit = Unit(tuple((base, power) for base, power in powers.items() if power))
+    return unit.as_difference() if unit.offset else unit if unit else PLAIN  # °C/s times s is a step in °C
+
+
+def tidied(unit: Unit) -> Unit:
+    """The unit in which a person would give this product: m·cm as m², V/A as Ω, m/km and m·% without the ratio."""
+    if len(unit.factors) < 2:
+        return unit
+    if not unit.dimension and not any(base.angular for base, _ in unit.factors):
+        return PLAIN
+    first: dict[Any, Base] = {}
+    factors = [(first.setdefault((b.dimension, b.angular), b), p) for b, p in unit.factors if b.dimension or b.angular]
+    merged = _combined(factors)
+    if any(base.dimension and power > 0 for base, power in merged.factors):  # r·θ is a length, but m/deg stays
+        merged = _combined([(base, power) for base, power in merged.factors if base.dimension or power < 0])
+    simple = len(merged.factors) < 2 or any(base.angular for base, _ in merged.factors)
+    if not simple and {base.symbol for base, _ in merged.factors} != {"N", "m"}:  # N·m may be a torque
+        for named in map(parse_unit, _NAMED):
+            if named.dimension == merged.dimension and math.isclose(merged.scale, 1):
+                return named
+    return merged
+
+
+def conversion(source: Unit, target: Unit) -> tuple[float, float]:
+    """The scale and offset that turn a value in one unit into the other. An uncertainty takes the scale alone."""
+    if source.dimension != target.dimension:
+        raise SymerrError(f"cannot convert {described(source)} to {described(target)}")
+    for turning, cyclic in ((source, target), (target, source)):
+        if any(b.angular for b, _ in turning.factors) and any(b.symbol.endswith("Hz") for b, _ in cyclic.factors):
+            hint = "convert to rad/s or to turn/s, and divide by 2*pi where you mean cycles"
+            raise SymerrError(
+                f"{turning} and {cyclic} differ by 2π or not at all, depending on what is meant", hint=hint
+            )
+    shift = (source.offset - target.offset) / target.scale if source.is_temperature and target.is_temperature else 0.0
+    return tidy_ratio(source.scale / target.scale), tidy_ratio(shift, 12)
+
+
+def tidy_ratio(ratio: float, digits: int = 14) -> float:
+    """Defined ratios are short decimals; this takes off the rounding of their route through SI."""
+    short = float(f"{ratio:.{digits - 4}g}")
+    return short if math.isclose(short, ratio, rel_tol=10.0**-digits) else ratio
+
+
+def described(unit: Unit) -> str:
+    return str(unit) or "a plain number"
+
+
+def parse_unit(text: Any) -> Unit:
+    """A unit from its text; "" and None are plain numbers."""
+    if isinstance(text, Unit):
+        return text
+    if text is not None and not isinstance(text, str):
+        raise SymerrError(f"a unit is text, such as 'm/s^2', not {type(text).__name__}")
+    return _parse_unit(text.strip()) if text and text.strip() else PLAIN
+
+
+@lru_cache(maxsize=1024)
+def _parse_unit(text: str) -> Unit:
+    named = parse_factors(text)
+    factors = [(base, power) for name, power in named for base in _bases(re.sub("^(Δ|delta_)", "", name))]
+    if len(factors) == 1 and factors[0][1] == 1:
+        unit = Unit((factors[0],))
+        return unit.as_difference() if named[0][0].startswith(("Δ", "delta_")) else unit
+    return _combined(factors)
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+@lru_cache(maxsize=1024)
+def _bases(name: str) -> tuple[Base, ...]:
+    import pint
+
+    if joined := _JOINED.fullmatch(name):
+        return tuple(base for part in joined.groups() if part for base in _bases(part))
+    if temperature := _TEMPERATURE.fullmatch(name):
+        name = "deg" + "".join(filter(None, temperature.groups())).upper()
+    registry = _registry()
+    try:
+        canonical = registry.get_name(_SPELLINGS.get(name, re.sub("Ohm$", "ohm", name)))
+        symbol = registry.get_symbol(canonical).replace("μ", "µ")
+    except (pint.PintError, IndexError):
+        mend = did_you_mean(name, registry) if len(name) > 3 else None
+        raise SymerrError(f"{name} is not a known unit", hint=mend or f"to multiply by {name}, write *{name}") from None
+    one = registry.Quantity(1.0, canonical)
+    if one._is_logarithmic:  # decibels add to decibels, and convert to nothing
+        return (Base(symbol, 1.0, frozenset({(symbol, Fraction(1))})),)
+    if canonical.endswith("gauss"):  # pint keeps it in the Gaussian system
+        one = one.m_as("gauss") * registry.Quantity(1e-4, "tesla")
+    zero = registry.Quantity(0.0, one.units)
+    step = (one - zero).to_base_units()
+    dimension = frozenset((key, Fraction(power).limit_denominator(12)) for key, power in one.dimensionality.items())
+    angular = "radian" in dict(step.unit_items())
+    return (Base(_SYMBOLS.get(symbol, symbol), tidy_ratio(step.m), dimension, zero.to_base_units().m, angular),)

@@ -1,0 +1,1 @@
+"""Derivations, plots and exported code."""

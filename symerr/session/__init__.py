@@ -1,0 +1,1 @@
+"""Statements to calls of the public API."""

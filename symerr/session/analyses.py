@@ -1,0 +1,127 @@
+"""The commands that analyse a result."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table
+from symerr.document.result import Result
+from symerr.errors import SymerrError
+from symerr.kernels.operations import Numbers
+from symerr.propagation.arguments import as_scalar, title
+from symerr.propagation.budget import budget
+from symerr.propagation.check import check
+from symerr.propagation.monte_carlo import monte_carlo
+from symerr.propagation.second_order import second_order
+from symerr.propagation.solve import solve
+from symerr.quantities.covariance import correlation, covariance
+from symerr.quantities.graph import unit_of
+from symerr.quantities.quantity import Quantity
+from symerr.session.context import CommandSpec, Context, Handler
+from symerr.syntax.tree import Command
+
+_MOST_OPERANDS = 100
+
+
+@dataclass(frozen=True, repr=False)
+class Interval(Result):
+    result: Quantity
+    p: float | None
+    k: float
+    U: float
+    low: float
+    high: float
+
+    def blocks(self) -> list[Block]:
+        result, unit = self.result, self.result.unit
+        ends: list[Inline] = [Number(self.low, u=result.u), " to ", Number(self.high, unit=unit, u=result.u)]
+        expanded = Number(self.U, unit=str(unit_of(result).as_difference()), u=self.U)
+        factor: list[Inline] = ["  (U = ", expanded, ", k = ", Number(self.k, 3), ")"]
+        label = f"{100 * self.p:g}% interval of " if self.p else "Interval of "
+        return [Paragraph([label, title(result.name), ": ", *ends, *factor])]
+
+
+@dataclass(frozen=True, repr=False)
+class Matrix(Result):
+    of: str
+    names: list[str]
+    matrix: Numbers
+
+    def blocks(self) -> list[Block]:
+        symbols = [Symbol(name) for name in self.names]
+        precision = 0.01 if self.of == "correlation" else None
+        rows = [[symbol, *(Number(x, u=precision) for x in row)] for symbol, row in zip(symbols, self.matrix)]
+        return [Table(["", *symbols], rows, f"{self.of.capitalize()} matrix")]
+
+
+def _of_one(analysis: Callable[..., Result], *options: str) -> Handler:
+    def run(context: Context, command: Command) -> Result:
+        (operand,), chosen = context.arguments(command, 1, 1, options)
+        return analysis(context.quantity(operand), **chosen)
+
+    return run
+
+
+def _interval(quantity: Quantity, p: Any = 0.95, k: Any = None) -> Interval:
+    result = as_scalar(quantity, "interval")
+    expanded = result.expanded(p, k=k)
+    low, high = result.value - expanded, result.value + expanded
+    return Interval(result, None if k else p, k or result.coverage_factor(p), expanded, low, high)
+
+
+def _matrix(context: Context, command: Command) -> Result:
+    operands, _ = context.arguments(command, 1, _MOST_OPERANDS)
+    given = [as_scalar(context.quantity(operand), command.name) for operand in operands]
+    matrix = (covariance if command.name == "covariance" else correlation)(*given)
+    return Matrix(command.name, [operand.span.excerpt for operand in operands], matrix)
+
+
+def _monte_carlo(context: Context, command: Command) -> Result:
+    operands, chosen = context.arguments(command, 1, _MOST_OPERANDS, ("trials", "seed", "tolerance"))
+    given = list(map(context.quantity, operands))
+    chosen.setdefault("trials", min(1_000_000, context.max_trials))
+    limits: Any = {"progress": context.progress, "most_trials": context.max_trials}
+    return monte_carlo(given if len(given) > 1 else given[0], **chosen, **limits)
+
+
+def _solve(context: Context, command: Command) -> Result:
+    unknowns, (equation, *more) = command.clauses.get("for", ()), command.items or (None,)
+    left = equation.children[0] if equation and equation.kind == "equation" else None
+    if not equation or not left or more or len(unknowns) != 1 or left.data != "u" or len(left.children) != 1:
+        hint = "write solve u(S) = 0.02 for cov(V, A), or solve y*exp(y) = x for y"
+        raise SymerrError("solve takes an equation and one unknown", command.span, hint)
+    return solve(context.quantity(left.children[0]), context.quantity(equation.children[1]), unknowns[0].span.source)
+
+
+_CELLS = "V = 96 ± 16.1; A = 130 ± 15.8; S = 4.836*V**(2/3)/A\n"
+
+COMMANDS = {
+    "budget": CommandSpec(_of_one(budget), "budget y", "Each input's share of the variance", _CELLS + "budget S"),
+    "interval": CommandSpec(
+        _of_one(_interval, "p", "k"),
+        "interval y [, p = 0.95 | k = 2]",
+        "The coverage interval and expanded uncertainty",
+        "x = readings([5.1, 4.8, 5.3, 5.0])\ninterval x, p = 0.99",
+    ),
+    "solve": CommandSpec(
+        _solve,
+        "solve u(y) = target for cov(a, b) | corr(a, b) | u(a)\nsolve equation for y [start 1]",
+        "What an input needs for a given uncertainty, or the root of an equation",
+        _CELLS + "solve u(S) = 0.02 for cov(V, A)\nsolve y*exp(y) = S for y",
+        clauses=("for",),
+    ),
+    "second_order": CommandSpec(
+        _of_one(second_order), "second_order y", "The mean and u with second-order terms", _CELLS + "second_order S"
+    ),
+    "monte_carlo": CommandSpec(
+        _monte_carlo,
+        'monte_carlo y [, z] [, trials = 1e6 | "auto"] [, seed = 0] [, tolerance = 0.001]',
+        "Propagate the inputs' whole distributions",
+        _CELLS + "monte_carlo S, trials = 1e5",
+    ),
+    "check": CommandSpec(
+        _of_one(check, "tolerance"), "check y [, tolerance = 0.2]", "Whether first order holds", _CELLS + "check S"
+    ),
+    "covariance": CommandSpec(_matrix, "covariance a, b, ...", "The covariance matrix", _CELLS + "covariance S, V"),
+    "correlation": CommandSpec(_matrix, "correlation a, b, ...", "The correlation matrix", _CELLS + "correlation S, V"),
+}

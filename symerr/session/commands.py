@@ -1,0 +1,52 @@
+"""The table of commands, and the help that is made from it."""
+
+from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
+from symerr.document.model import Code, Paragraph, Table
+from symerr.document.result import Document, Result
+from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.session import analyses, housekeeping
+from symerr.session.context import CommandSpec, Context
+from symerr.session.topics import TOPICS
+from symerr.syntax.tree import Command
+
+_FIRST_STEPS = "L = 0.995 ± 0.002 m\nT = 2.001 +/- 0.004 s\ng = 4*pi**2*L/T**2\nbudget g"
+
+
+def _indented(text: str) -> Code:
+    return Code("\n".join(f"    {line}" for line in text.splitlines()))
+
+
+def _help(context: Context, command: Command) -> Result:
+    operands, _ = context.arguments(command, 0, 1)
+    if not operands:
+        return Document(
+            Paragraph("Define measurements and formulas, then ask about them:"),
+            _indented(_FIRST_STEPS),
+            Table([], [[name, spec.summary] for name, spec in COMMANDS.items()], "Commands", align="ll"),
+            Paragraph(f"For examples, type help and a command, or {listed([*TOPICS, 'functions'], 20)}."),
+        )
+    topic, procedures = operands[0].span.excerpt, context.procedures()
+    if topic in COMMANDS:
+        spec = COMMANDS[topic]
+        usage = [Paragraph(f"{spec.summary}."), _indented(spec.usage)]
+        return Document(*usage, Paragraph("For example:"), _indented(spec.example))
+    if topic == "functions" or topic in BY_SPELLING:
+        chosen = [row for row in FUNCTIONS.values() if row.summary and BY_SPELLING.get(topic, row) is row]
+        table = Table([], [[", ".join((row.name, *row.aliases)), row.summary] for row in chosen], align="ll")
+        return Document(table, *([] if topic in BY_SPELLING else [Paragraph(f"Also: {', '.join(procedures)}, root.")]))
+    for name, (summary, example) in TOPICS.items():
+        if (
+            topic == name
+            or (topic in procedures and f"{topic}(" in example)
+            or (topic, name) == ("cov", "correlations")
+        ):
+            return Document(Paragraph(summary), _indented(example))
+    hint = did_you_mean(topic, [*COMMANDS, *TOPICS, "functions"]) or "type help for the topics"
+    raise SymerrError(f"there is no help on {topic}", operands[0].span, hint)
+
+
+COMMANDS: dict[str, CommandSpec] = {
+    **analyses.COMMANDS,
+    **housekeeping.COMMANDS,
+    "help": CommandSpec(_help, "help [topic]", "Examples of a command or a topic", "help units", recorded=False),
+}

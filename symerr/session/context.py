@@ -1,0 +1,111 @@
+"""What a command works on: the workspace, the settings, and the work so far."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from symerr.document.result import Result
+from symerr.errors import SymerrError, did_you_mean, listed, located
+from symerr.propagation.definitions import PROCEDURES
+from symerr.propagation.monte_carlo import MAX_TRIALS
+from symerr.propagation.trials import Progress
+from symerr.quantities.covariance import correlation, covariance
+from symerr.quantities.graph import unit_of
+from symerr.quantities.inputs import as_quantity, measured, plain_number
+from symerr.quantities.model import Procedures
+from symerr.quantities.quantity import Quantity
+from symerr.session.workspace import Cell, Workspace
+from symerr.syntax.tree import Command, Expression, Node, Statement
+
+
+def _u(quantity: Any) -> Quantity:
+    quantity = as_quantity(quantity)
+    return measured(quantity.u, unit=str(unit_of(quantity).as_difference()))
+
+
+def _value(quantity: Any) -> Quantity:
+    quantity = as_quantity(quantity)
+    return measured(quantity.value, unit=quantity.unit)
+
+
+def _corr(a: Any, b: Any) -> Quantity:
+    return measured(correlation(a, b, by_row=True)[..., 0, 1])
+
+
+def _cov(a: Any, b: Any) -> Quantity:
+    unit = unit_of(as_quantity(a)).as_difference() * unit_of(as_quantity(b)).as_difference()
+    return measured(covariance(a, b, by_row=True)[..., 0, 1], unit=str(unit))
+
+
+@dataclass
+class Context:
+    workspace: Workspace = field(default_factory=Workspace)
+    files: bool = True
+    directory: Path = Path()  # what paths are relative to
+    max_trials: int = MAX_TRIALS
+    progress: Progress | None = None
+    # Each statement that succeeded, with its results.
+    transcript: list[tuple[Statement, list[Result]]] = field(default_factory=list)
+
+    def procedures(self) -> Procedures:
+        """The functions on whole quantities that a statement may call now."""
+        return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov}
+
+    def cell(self, node: Node) -> Cell:
+        return Cell.of(Expression(node, node.span), self.procedures())
+
+    def evaluate(self, node: Node) -> Any:
+        with self.workspace.scratch(self.cell(node)) as key:
+            return self.workspace.value(key)
+
+    def quantity(self, node: Node) -> Quantity:
+        """An expression's value; it goes by the expression's text if it is not just a name."""
+        found = self.evaluate(node)
+        if not isinstance(found, Quantity):
+            raise SymerrError("expected a quantity here", node.span)
+        if node.kind == "name":
+            return found
+        return found.named((node.children[0] if node.kind == "convert" else node).span.excerpt)
+
+    def path(self, node: Node) -> Path:
+        if not self.files:
+            raise SymerrError("this session may not read or write files", node.span)
+        if node.kind != "text" or not node.data or "\0" in node.data:
+            raise SymerrError("expected a file's name in quotes", node.span, f'write "{node.span.excerpt}"')
+        return self.directory / Path(node.data).expanduser()
+
+    def arguments(
+        self, command: Command, least: int, most: int, options: Collection[str] = ()
+    ) -> tuple[list[Node], dict[str, Any]]:
+        """A command's operands, and its options (`name = value`, after a comma or `with`) as plain numbers or text."""
+        operands, chosen = [], {}
+        for item in (*command.items, *command.clauses.get("with", ())):
+            if item.kind != "equation" or item.children[0].kind != "name":
+                operands.append(item)
+                continue
+            name, given = item.children[0].data, item.children[1]
+            if name not in options:
+                hint = did_you_mean(name, options) or (f"its options are {listed(options)}" if options else None)
+                raise SymerrError(f"{command.name} has no option {name}", item.children[0].span, hint)
+            with located(given.span):
+                chosen[name] = plain_number(self.evaluate(given))
+        if not least <= len(operands) <= most:
+            cause = "is missing something" if len(operands) < least else "was given too much"
+            raise SymerrError(f"{command.name} {cause}", command.span, f"see help {command.name}")
+        return operands, chosen
+
+
+Handler = Callable[[Context, Command], Result | Sequence[Result] | None]
+
+
+@dataclass(frozen=True)
+class CommandSpec:
+    """One row of the table of commands, which drives dispatch, help and completion. Tests run each example."""
+
+    run: Handler
+    usage: str
+    summary: str
+    example: str
+    clauses: tuple[str, ...] = ()  # besides `with`
+    recorded: bool = True  # whether it belongs in a saved script or a report

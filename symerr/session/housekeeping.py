@@ -1,0 +1,90 @@
+"""The commands that list, delete and save what is defined."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from symerr.document.files import replacing
+from symerr.document.model import Paragraph, Symbol, Table, Text
+from symerr.document.result import Document, Result
+from symerr.errors import SymerrError, counted, did_you_mean, listed
+from symerr.quantities.display import shown
+from symerr.quantities.quantity import Quantity
+from symerr.session.context import CommandSpec, Context
+from symerr.session.correlations import pair_key
+from symerr.session.workspace import Workspace
+from symerr.syntax.tree import Command, Statement
+
+
+def _summary(workspace: Workspace, name: str) -> Text:
+    try:
+        if missing := workspace.missing(name):
+            return f"needs {listed(missing)}"
+        found = workspace.value(name)
+        if not isinstance(found, Quantity):
+            return "text"
+        if found.shape:
+            return f"{counted(found.value.size, 'row')}{found.unit and ' in '}{found.unit}"
+        return shown(found.value, found.u, found.unit)
+    except SymerrError as error:
+        return f"error: {error.message}"
+
+
+def _list(context: Context, command: Command) -> Result:
+    context.arguments(command, 0, 0)
+    rows: list[list[Text]] = []
+    for key, cell in context.workspace.cells.items():
+        origin = cell.statement.span.excerpt if cell.statement else f"from {cell.made_by}"
+        if key.isidentifier():
+            rows.append([Symbol(key), _summary(context.workspace, key), origin])
+        elif key.endswith(")"):
+            rows.append([key, "", origin])
+    table = Table(["name", "value", "definition"], rows, align="lll")
+    return Document(table if rows else Paragraph("Nothing is defined yet."))
+
+
+def _delete(context: Context, command: Command) -> None:
+    workspace = context.workspace
+    for operand in context.arguments(command, 1, 1000)[0]:
+        names = [child.data for child in operand.children if child.kind == "name"]
+        if operand.data in ("corr", "cov") and len(names) == 2 and pair_key(*names) in workspace.cells:
+            workspace.pair(names[0], names[1], None)
+            continue
+        keys = [key for key in (operand.data, f"{operand.data}()") if operand.kind == "name" and key in workspace.cells]
+        if not keys:
+            hint = did_you_mean(operand.span.excerpt, workspace.names)
+            raise SymerrError(f"{operand.span.excerpt} is not defined", operand.span, hint)
+        workspace.remove(keys[0])
+
+
+def _relocated(statement: Statement, context: Context, folder: Path) -> str:
+    """A script's paths are relative to the script, so a `load` is rewritten for where the script goes."""
+    if not (isinstance(statement, Command) and statement.name == "load"):
+        return statement.span.source
+    file, whole = statement.items[0], statement.span
+    path = context.path(file).resolve()
+    with suppress(ValueError):  # on another drive
+        path = Path(os.path.relpath(path, folder))
+    return f'{whole.text[whole.start : file.span.start]}"{path.as_posix()}"{whole.text[file.span.end : whole.end]}'
+
+
+def _save(context: Context, command: Command) -> Result:
+    (file,), _ = context.arguments(command, 1, 1)
+    path = context.path(file)
+    if path.exists() and path.suffix.lower() != ".symerr":
+        raise SymerrError(f"{path} exists and is not a script", file.span, "end the name in .symerr")
+    lines = [_relocated(statement, context, path.resolve().parent) + "\n" for statement, _ in context.transcript]
+    with replacing(path) as draft:
+        draft.write_text("".join(lines), encoding="utf-8")
+    return Document(Paragraph(f"Saved {counted(len(lines), 'line')} to {path}"))
+
+
+COMMANDS = {
+    "list": CommandSpec(_list, "list", "What is defined", "x = 2 ± 0.1; y = x**2\nlist", recorded=False),
+    "delete": CommandSpec(
+        _delete, "delete x [, corr(a, b)]", "Forget a name, a function or a correlation", "x = 2 ± 0.1\ndelete x"
+    ),
+    "save": CommandSpec(
+        _save, 'save "work.symerr"', "Save the work as a script", 'x = 2 ± 0.1\nsave "work.symerr"', recorded=False
+    ),
+}

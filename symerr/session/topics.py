@@ -1,0 +1,32 @@
+"""Help on the language: a summary and an example for each topic. Tests run the examples."""
+
+TOPICS = {
+    "measurements": (
+        "Each ± (or +/-) is a new, independent standard uncertainty. A bare number is exact.",
+        "g = 9.81 ± 0.05\ng = 9.81(5)\nG = (6.67 ± 0.02)e-11\nm = 50 ± 2%\nN = 400; counts = N ± sqrt(N)\n"
+        "x = 12.1 ± 0.3 ± 0.2",
+    ),
+    "definitions": (
+        "Definitions stay live, as in a spreadsheet, and may come before their inputs.",
+        "area = pi*r**2\nr = 2 ± 0.1\narea\nr = 3 ± 0.1\narea\nf(x) = x/(1 + x)\nf(r)",
+    ),
+    "correlations": (
+        "State a correlation or a covariance between two inputs. Results keep theirs by themselves.",
+        "a = 5 ± 0.5; b = 2 ± 0.2\ncorr(a, b) = 0.8\nd = a - b\nd\ncorr(a, d)",
+    ),
+    "columns": (
+        "A formula applies to each row. A ± on a column is one per row; a single quantity is shared by all rows.",
+        "t = [0.5, 1.0, 1.5] ± 0.01\nk = 4.9 ± 0.1\nh = k*t**2\nh[0]\nmean(h)\nweighted_mean([1.2 ± 0.1, 1.4 ± 0.2])",
+    ),
+    "units": (
+        "A unit stands bare after a whole measurement, or in brackets anywhere. -> converts.",
+        "m = 2 ± 0.02 kg\nF = m * 9.81 [m/s^2]\nF -> kN\nT = 25 ± 0.5 °C\nT -> degF",
+    ),
+    "distributions": (
+        "Inputs as laboratories state them.",
+        "a = readings([5.1, 4.8, 5.3, 5.0])\nV, I = readings([5.007, 4.994, 5.005], [19.663, 19.639, 19.640])\n"
+        "b = rectangular(10, 0.1)   # also triangular and arcsine, by half-width\nc = lognormal(3, 1)\n"
+        "d = certificate(100.02, 0.04, k = 2) g\ne = resolution(21.3, 0.1)\nf = measured(7, 0.2, dof = 9)\n"
+        'G = constant("G")',
+    ),
+}

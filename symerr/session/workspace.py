@@ -1,0 +1,248 @@
+"""What is defined, kept live as in a spreadsheet. A value is computed when asked for, and dropped when an input changes."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from symerr.algebra.ordering import dependency_order
+from symerr.algebra.translate import Translator, names_used
+from symerr.errors import Span, SymerrError, did_you_mean, located
+from symerr.quantities.model import Model, Procedures, adorned
+from symerr.quantities.quantity import Quantity
+from symerr.session.correlations import correlate, linked_names, pair_key
+from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition
+
+_ABSENT: Any = object()
+
+Written = Definition | FunctionDefinition | Correlation | Expression
+
+
+@dataclass
+class Cell:
+    """A statement, or a `value` that a command made, such as a loaded column or a fit's parameter."""
+
+    statement: Written | None = None
+    procedures: Procedures = field(default_factory=dict)
+    value: Any = None
+    made_by: str = ""  # the command
+    position: int | None = None  # which of the values of `a, b = ...` it is
+    needs: dict[str, Span] = field(default_factory=dict)
+    _model: tuple[dict[str, Any], Model, list[str]] | None = None  # with the functions and inputs it was compiled for
+
+    @staticmethod
+    def of(statement: Written, procedures: Procedures, name: str | None = None) -> "Cell":
+        parameters = getattr(statement, "parameters", ())
+        needs = {used: span for used, span in names_used(statement.body, name).items() if used not in parameters}
+        return Cell(statement, procedures, needs=needs)
+
+    def model(self, functions: dict[str, Any], name: str | None) -> tuple[Model, list[str]]:
+        """Kept while the functions stay the same, so that each ± in it stays the same source."""
+        assert self.statement
+        if self._model is None or self._model[0] != functions:
+            translator = Translator(functions, self.procedures)
+            output = translator.translate(self.statement.body, name)
+            model = Model(translator.builder, translator.inputs, output, name, self.procedures)
+            self._model = functions, model, list(translator.inputs)
+        return self._model[1:]
+
+
+def _set(table: dict[str, Any], key: str, value: Any) -> None:
+    if value is _ABSENT:
+        table.pop(key, None)
+    else:
+        table[key] = value
+
+
+class Undefined(SymerrError):
+    """A name has no definition yet."""
+
+
+class Workspace:
+    """Keys are names, "f()" for a function, and "corr(a, b)" for a pair. Some keys have only a value: ":x" is x as it
+    was stated, "=x" is the set of correlated names that begins with x, and "!f()" is a function compiled.
+    """
+
+    def __init__(self) -> None:
+        self.cells: dict[str, Cell] = {}
+        self._values: dict[str, Any] = {}
+        self._readers: dict[str, set[str]] = {}
+        self._partners: dict[str, frozenset[str]] = {}
+        self._journal: list[tuple[dict[str, Any], str, Any]] | None = None
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Undo every change if the block fails or is interrupted."""
+        outer, self._journal = self._journal, []
+        try:
+            yield
+        except BaseException:
+            for table, key, before in reversed(self._journal):
+                _set(table, key, before)
+            raise
+        else:
+            if outer is not None:
+                outer += self._journal
+        finally:
+            self._journal = outer
+
+    def _write(self, table: dict[str, Any], key: str, value: Any = _ABSENT) -> None:
+        if self._journal is not None:
+            self._journal.append((table, key, table.get(key, _ABSENT)))
+        _set(table, key, value)
+
+    def _invalidate(self, keys: Iterable[str]) -> None:
+        pending = [each for key in keys for each in (key, f":{key}")]
+        stale = set(pending)
+        while pending:
+            key = pending.pop()
+            if key in self._values:
+                self._write(self._values, key)
+            readers = {reader for reader in self._readers.get(key, ()) if reader in self._values} - stale
+            stale |= readers
+            pending += readers
+
+    def put(self, key: str, cell: Cell) -> None:
+        self._write(self.cells, key, cell)
+        self._invalidate([key])
+
+    def bind(self, name: str, value: Any, made_by: str) -> None:
+        """Give a name a fixed value. Correlations stated for an earlier one of that name go with it."""
+        self._unpair_all(name)
+        self.put(name, Cell(value=value, made_by=made_by))
+
+    def remove(self, key: str) -> None:
+        self._unpair_all(key)
+        self._write(self.cells, key)
+        self._invalidate([key])
+
+    def pair(self, a: str, b: str, cell: Cell | None) -> None:
+        """State the correlation of two names, or with None withdraw it."""
+        affected = linked_names([a, b], self._partners)
+        self._invalidate([pair_key(a, b), *affected, *(f"={name}" for name in affected)])
+        for name, other in ((a, b), (b, a)):
+            partners = self._partners.get(name, frozenset())
+            self._write(self._partners, name, partners | {other} if cell else partners - {other})
+        self._write(self.cells, pair_key(a, b), cell or _ABSENT)
+
+    def _unpair_all(self, name: str) -> None:
+        for other in self._partners.get(name, ()):
+            self.pair(name, other, None)
+
+    @property
+    def names(self) -> list[str]:
+        return [key for key in self.cells if key.isidentifier()]
+
+    def functions_for(self, needs: Iterable[str]) -> dict[str, Any]:
+        return {key[:-2]: self.value(key) for key in needs if key.endswith("()") and key in self.cells}
+
+    def _needs(self, key: str) -> list[str]:
+        if key[0] == "=":
+            members = linked_names([key[1:]], self._partners)
+            pairs = {pair_key(a, b): None for a in members for b in self._partners[a]}
+            return [*(f":{name}" for name in members), *pairs]
+        if self._partners.get(key):
+            return [f"={linked_names([key], self._partners)[0]}"]
+        cell = self.cells.get(key.removeprefix(":"))
+        return [need for need in cell.needs if need in self.cells or not need.endswith("()")] if cell else []
+
+    def _order(self, keys: Iterable[str]) -> list[str]:
+        def span_of(key: str) -> Span | None:
+            cell = self.cells.get(key.lstrip(":="))
+            return cell.statement.span if cell and cell.statement else None
+
+        return dependency_order(keys, lambda key: () if key in self._values else self._needs(key), span_of)
+
+    def missing(self, key: str) -> list[str]:
+        """The names that must still be defined before this one has a value. A circle is an error."""
+        return [each for each in self._order([key]) if each.isidentifier() and each not in self.cells]
+
+    @contextmanager
+    def scratch(self, cell: Cell) -> Iterator[str]:
+        """A key for an expression that is wanted once."""
+        key = f"<{id(cell)}>"
+        self.cells[key] = cell
+        try:
+            yield key
+        finally:
+            del self.cells[key]
+            self._values.pop(key, None)
+            for need in cell.needs:
+                self._readers.get(need, set()).discard(key)
+
+    def stated(self, name: str) -> Any:
+        """A name's value before its correlations are applied, which can wait until all have been stated."""
+        return self.value(f":{name}" if self._partners.get(name) else name)
+
+    def value(self, key: str) -> Any:
+        if key.endswith("()"):
+            return self._function(key)
+        if key not in self._values:
+            for each in self._order([key]):
+                if each not in self._values:
+                    self._compute(each, key)
+        return self._values[key]
+
+    def _function(self, key: str) -> Any:
+        """A function can be compiled before the names that it reads have values."""
+
+        def called(each: str) -> list[str]:
+            return [need for need in self.cells[each].needs if need.endswith("()") and need in self.cells]
+
+        if f"!{key}" not in self._values:
+            for each in dependency_order([key], called, lambda each: getattr(self.cells[each].statement, "span", None)):
+                if f"!{each}" not in self._values:
+                    cell = self.cells[each]
+                    assert isinstance(cell.statement, FunctionDefinition)
+                    translator = Translator(self.functions_for(called(each)), cell.procedures)
+                    self._store(
+                        f"!{each}", translator.function(cell.statement), [each, *(f"!{c}" for c in called(each))]
+                    )
+        return self._values[f"!{key}"]
+
+    def _store(self, key: str, value: Any, needs: Iterable[str]) -> None:
+        self._write(self._values, key, value)
+        for need in needs:
+            self._readers.setdefault(need, set()).add(key)
+
+    def _compute(self, key: str, wanted: str) -> None:
+        needs = self._needs(key)
+        value: Any
+        if key[0] == "=":
+            stated = {need[1:]: self._values[need] for need in needs if need[0] == ":"}
+            pairs = [(self.cells[need].statement, self._values[need]) for need in needs if need[0] != ":"]
+            value = correlate(stated, pairs)
+        elif needs and needs[0][0] == "=":
+            value = self._values[needs[0]][key]
+        elif key.endswith("()"):
+            value = None  # it stands only for the names that the function reads
+        elif (name := key.removeprefix(":")) not in self.cells:
+            raise self._undefined(name, wanted)
+        else:
+            value = self._evaluated(self.cells[name], name if name.isidentifier() else None)
+        self._store(key, value, needs)
+
+    def _evaluated(self, cell: Cell, name: str | None) -> Any:
+        if cell.position is not None:
+            (whole,) = cell.needs
+            found = self._values[whole]
+            count = len(whole.split(","))
+            if not isinstance(found, tuple) or len(found) != count:
+                hint = "several names take the results of simultaneous readings, as in a, b = readings([...], [...])"
+                raise SymerrError(f"the right side does not give {count} quantities", cell.needs[whole], hint)
+            return adorned(found[cell.position], name)
+        if cell.statement is None:
+            return cell.value
+        model, inputs = cell.model(self.functions_for(cell.needs), name)
+        with located(cell.statement.body.span):
+            result = model.evaluate({each: self._values[each] for each in inputs})
+        if name and not isinstance(result, Quantity):
+            kind = "several quantities" if isinstance(result, tuple) else "text"
+            raise SymerrError(f"{name} must be one quantity, but this is {kind}", cell.statement.body.span)
+        return result
+
+    def _undefined(self, name: str, wanted: str) -> Undefined:
+        readers = [self.cells.get(key.removeprefix(":")) for key in reversed(self._order([wanted]))]
+        span = next((cell.needs[name] for cell in readers if cell and name in cell.needs), None)
+        hint = did_you_mean(name, self.names) or f"define it, as in {name} = 1.5 ± 0.1"
+        return Undefined(f"{name} is not defined", span, "for Euler's number, write exp(1)" if name == "e" else hint)

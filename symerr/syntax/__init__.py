@@ -1,0 +1,1 @@
+"""Text to a small tree with spans."""

@@ -1,0 +1,47 @@
+"""Comments, brackets and size: what is settled before the grammar sees a text."""
+
+import re
+
+from symerr.errors import Span, SymerrError
+from symerr.syntax.tree import Comment
+
+MAX_CHARACTERS = 4_000_000
+MAX_NESTING = 250
+
+_MARKS = re.compile(r"""#[^\n]*|"[^"\n]*"|'[^'\n]*'|“[^”\n]*”|,(?=\s*[\])])|[()\[\]\n\ufeff\u200b]""")
+_CLOSER = {"(": ")", "[": "]"}
+
+
+class UnclosedBracket(SymerrError):
+    """The text stops inside a bracket, so more lines could complete it."""
+
+
+def flatten(text: str) -> tuple[str, list[Comment]]:
+    """Blank comments, trailing commas and newlines inside brackets. Every position stays as it is."""
+    if len(text) > MAX_CHARACTERS:
+        raise SymerrError(f"the text has {len(text):,} characters; the limit is {MAX_CHARACTERS:,}")
+    opened: list[Span] = []
+    comments: list[Comment] = []
+
+    def replace(match: re.Match[str]) -> str:
+        mark, span = match[0], Span(text, *match.span())
+        if mark in _CLOSER:
+            opened.append(span)
+            if len(opened) > MAX_NESTING:
+                raise SymerrError(f"brackets are nested more than {MAX_NESTING} deep", span, "name some of the parts")
+        elif mark in ")]":
+            if not opened:
+                raise SymerrError(f"this {mark} closes nothing", span)
+            if (expected := _CLOSER[opened.pop().source]) != mark:
+                raise SymerrError(f"expected {expected} here, not {mark}", span)
+        elif mark[0] in "#,\ufeff\u200b" or (mark == "\n" and opened):
+            if mark[0] == "#" and not opened and not text[span.start - span.column + 1 : span.start].strip("\ufeff \t"):
+                comments.append(Comment(mark[1:].rstrip(), span))
+            return " " * len(mark)
+        return mark
+
+    flat = _MARKS.sub(replace, text)
+    if opened:
+        bracket = opened[-1].source
+        raise UnclosedBracket(f"this {bracket} is never closed", opened[-1], f"add the missing {_CLOSER[bracket]}")
+    return flat, comments

@@ -1,0 +1,220 @@
+"""What the parser calls as it reduces each rule of an expression."""
+
+import math
+import re
+import unicodedata
+from contextvars import ContextVar
+
+from lark import Token
+
+from symerr.errors import Span, SymerrError
+from symerr.syntax.tree import Node
+
+SOURCE: ContextVar[str] = ContextVar("source")
+
+_OPERATORS = {
+    **dict.fromkeys("+", "add"),
+    **dict.fromkeys("-−–", "sub"),
+    **dict.fromkeys("*×·⋅∙", "mul"),
+    **dict.fromkeys("/÷", "div"),
+    **dict.fromkeys(["**", "^"], "pow"),
+}
+_CONCISE = re.compile(r"([^(eE]+)(?:[eE]([^(]+))?\((.+)\)(?:[eE](.+))?")
+
+
+def span_of(token: Token) -> Span:
+    start = token.start_pos or 0
+    return Span(SOURCE.get(), start, start + len(token))
+
+
+def normalised(name: str) -> str:
+    return name if name.isascii() else unicodedata.normalize("NFKC", name)
+
+
+def _number(digits: str, span: Span, shift: float = 0) -> Node:
+    """The number times 10**shift, rounded once."""
+    mantissa, _, exponent = digits.replace("−", "-").lower().partition("e")
+    power = max(-1e7, min(1e7, float(exponent or 0) + shift))
+    value = float(f"{mantissa}e{power:.0f}")
+    if math.isinf(value) or (value == 0 and mantissa.strip("0._-+")):
+        size = "large" if value else "small"
+        raise SymerrError(f"this number is too {size}: sizes from 5e-324 to 1.8e308 can be held", span)
+    return Node("number", span, (), value)
+
+
+def _power_of_ten(text: str | None) -> float:
+    return float((text or "0").replace("−", "-"))
+
+
+def _without_percent(node: Node) -> Node:
+    return node.children[0] if node.kind == "unit" and node.span.source.endswith("%") else node
+
+
+def _is_plain_number(node: Node) -> bool:
+    return (node.children[0] if node.kind == "unit" else node).literal is not None
+
+
+def _refuse_mixing(terms: list[Node], sign: Token) -> None:
+    """A side of ± that holds an operator has two readings; show both."""
+    value, u = terms[0], terms[-1]
+    whole = value.span.to(u.span)
+    near_value, near_u = value, u
+    while near_value.kind in _OPERATORS.values():
+        near_value = near_value.children[1]
+    while near_u.kind in _OPERATORS.values():
+        near_u = near_u.children[0]
+    text, near = whole.text, near_value.span.to(near_u.span)
+    tight = f"{text[whole.start : near.start]}({near.source}){text[near.end : whole.end]}"
+    loose = " ± ".join(f"({t.span.excerpt})" if t.kind in _OPERATORS.values() else t.span.excerpt for t in terms)
+    hint = f"write {Span(tight, 0, len(tight)).excerpt} or {loose}"
+    raise SymerrError(f"{sign} does not mix with other operators without brackets", whole, hint)
+
+
+def is_measurement(node: Node) -> bool:
+    """Whether a bare unit may follow: a number, a column, a ±, or a call that makes an input."""
+    inner = node.inner
+    if inner.kind == "neg":
+        inner = inner.children[0].inner
+    if inner.kind == "mul" and inner.children[1].kind == "pow" and inner.children[1].children[0].literal == 10:
+        inner = inner.children[0].inner  # (6.67 ± 0.02) × 10⁻¹¹
+    return inner.kind in ("number", "column", "measure", "call")
+
+
+def missing_operator(left: Span, unit: Span, reason: str | None = None) -> SymerrError:
+    product = re.sub(r"(?<=[\w)])\s+(?=[\w(])", "*", unit.excerpt)
+    hint = f"to multiply, write {left.excerpt}*{product}; for a unit, write {left.excerpt} [{unit.excerpt}]"
+    if re.search(r"[+±]|\s-|\bpi\b|π", unit.source):
+        hint = f"to multiply, write {left.excerpt}*{product}; a unit inside a formula goes in brackets, as in 2 [m]"
+    if re.search(r"±|\+/?-", unit.source):
+        hint = "put the unit last, as in 5 ± 0.02 m, or in brackets, as in 5 [m] ± 2 [cm]"
+    return SymerrError(reason or f"an operator is missing before {unit.excerpt.split()[0]}", unit, hint)
+
+
+class Nodes:
+    """One method for each rule or alias of language.lark."""
+
+    def number(self, parts: list[Token]) -> Node:
+        return _number(parts[0], span_of(parts[0]))
+
+    def concise(self, parts: list[Token]) -> Node:
+        span, match = span_of(parts[0]), _CONCISE.fullmatch(parts[0].replace("_", ""))
+        assert match
+        value, early_power, u, late_power = match.groups()
+        power = _power_of_ten(early_power or late_power)
+        last_place = 0 if "." in u else len(value.partition(".")[2])
+        return Node("measure", span, (_number(value, span, power), _number(u, span, power - last_place)), (False,))
+
+    def name(self, parts: list[Token]) -> Node:
+        span, name = span_of(parts[0]), normalised(parts[0].value)
+        if not name.isidentifier():
+            raise SymerrError(f"{span.excerpt} is not a name", span, "write sqrt(x)" if "√" in name else None)
+        return Node("name", span, (), "pi" if name == "π" else name)
+
+    def text(self, parts: list[Token]) -> Node:
+        return Node("text", span_of(parts[0]), (), parts[0].value[1:-1])
+
+    def binary(self, parts: list) -> Node:
+        left, operator, right = parts
+        return Node(_OPERATORS[operator], left.span.to(right.span), (left, right))
+
+    def unary(self, parts: list) -> Node:
+        sign, operand = parts
+        span = span_of(sign).to(operand.span)
+        if sign == "+":
+            return Node(operand.kind, span, operand.children, operand.data)
+        if operand.kind == "unit" and is_measurement(operand.children[0]):
+            # -5 [degC] is five below zero, not the negative of 278.15 K.
+            return Node("unit", span, (self.unary([sign, operand.children[0]]),), operand.data)
+        return Node("neg", span, (operand,))
+
+    def superscript(self, parts: list) -> Node:
+        base, power = parts
+        span = span_of(power)
+        return Node("pow", base.span.to(span), (base, _number(normalised(power.value), span)))
+
+    def measurement(self, parts: list) -> Node:
+        terms, signs = parts[::2], parts[1::2]
+        bare = [terms[0], *map(_without_percent, terms[1:])]
+        for sign in signs:
+            if sign in ("+-", "+−") and not all(map(_is_plain_number, terms)):
+                hint = "write a ± b for an uncertainty, or a + -b for arithmetic"
+                raise SymerrError("+- means ± only between two numbers that stand alone", span_of(sign), hint)
+        if any(term.kind in _OPERATORS.values() for term in terms):
+            _refuse_mixing(terms, signs[0])
+        in_percent = tuple(term is not plain for term, plain in zip(terms[1:], bare[1:]))
+        if terms[0].kind == "unit" and terms[0].data.source == "%":  # 50% ± 2% is in percentage points
+            bare, in_percent = terms, (False,) * len(signs)
+        return Node("measure", terms[0].span.to(terms[-1].span), tuple(bare), in_percent)
+
+    def group(self, parts: list) -> Node:
+        opening, inner, closing = parts
+        return Node("group", span_of(opening).to(span_of(closing)), (inner,))
+
+    def scaled(self, parts: list) -> Node:
+        group, power = self.group(parts), _power_of_ten(parts[2][2:])
+        inner = group.inner
+        if inner.kind != "measure" or any(term.literal is None for term in inner.children):
+            hint = "otherwise multiply, as in (a + b)*1e3"
+            raise SymerrError("an exponent follows only a measurement, as in (6.67 ± 0.02)e-11", group.span, hint)
+        inner.children = tuple(
+            term if in_percent else _number(repr(term.literal), term.span, power)
+            for term, in_percent in zip(inner.children, (False, *inner.data))
+        )
+        return group
+
+    def call(self, parts: list) -> Node:
+        name, _, arguments, closing = parts
+        return Node("call", span_of(name).to(span_of(closing)), arguments or (), self.name([name]).data)
+
+    def column(self, parts: list) -> Node:
+        opening, cells, closing = parts
+        return Node("column", span_of(opening).to(span_of(closing)), cells)
+
+    def index(self, parts: list) -> Node:
+        column, _, position, closing = parts
+        span = column.span.to(span_of(closing))
+        if column.inner.kind in ("number", "measure") and not any(n.kind == "column" for n in column.walk()):
+            return Node("unit", span, (column,), position.span)  # 2[m]: a number has no rows
+        return Node("index", span, (column, position))
+
+    def slice(self, parts: list) -> Node:
+        column, _, first, last, closing = parts
+        bounds = [bound for bound in (first, last) if bound]
+        return Node("slice", column.span.to(span_of(closing)), (column, *bounds), (bool(first), bool(last)))
+
+    def bracket_unit(self, parts: list) -> Node:
+        operand, span = parts[0], span_of(parts[1])
+        return Node("unit", operand.span.to(span), (operand,), Span(span.text, span.start + 1, span.end - 1))
+
+    def sign_unit(self, parts: list) -> Node:
+        operand, span = parts[0], span_of(parts[1])
+        return Node("unit", operand.span.to(span), (operand,), span)
+
+    def bare_unit(self, parts: list) -> Node:
+        operand, unit = parts[0], _trimmed(span_of(parts[1]), " \t\r")
+        touches = operand.kind != "measure" and operand.span.end == unit.start and unit.source[0].isalpha()
+        if touches or not is_measurement(operand) or re.search(r"[+±]|\s-|\bpi\b|π", unit.source):
+            raise missing_operator(operand.span, unit)
+        return Node("bare_unit", operand.span.to(unit), (operand,), unit)
+
+    def convert(self, parts: list) -> Node:
+        operand, arrow = parts[0], span_of(parts[1])
+        unit = _trimmed(Span(arrow.text, arrow.start + (1 if parts[1][0] == "→" else 2), arrow.end), " \t\r[]")
+        if not unit.source:
+            raise SymerrError("a unit is missing after the arrow", arrow, "for a plain number, write -> 1")
+        return Node("convert", operand.span.to(unit), (operand,), unit)
+
+    def equation(self, parts: list[Node]) -> Node:
+        return Node("equation", parts[0].span.to(parts[1].span), tuple(parts))
+
+    def basis(self, parts: list[Node]) -> Node:
+        return Node("basis", parts[0].span.to(parts[1].span), tuple(parts))
+
+    def items(self, parts: list[Node]) -> tuple[Node, ...]:
+        return tuple(parts)
+
+
+def _trimmed(span: Span, characters: str) -> Span:
+    source = span.source.partition("#")[0]
+    start = span.start + len(source) - len(source.lstrip(characters))
+    return Span(span.text, start, start + len(source.strip(characters)))
