@@ -1,4 +1,4 @@
-"""Programs as SymPy expressions, built only on demand: SymPy rewrites what it is given, so no number comes from here."""
+"""Programs as SymPy expressions, built on demand. SymPy rewrites what it is given, so no number comes from here."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

@@ -22,7 +22,7 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Number:
-    """A number to at most `digits` significant digits (None: in full), or to the last place shown of `u`."""
+    """A number to `digits` significant digits (None: in full), or to the last place shown of `u`."""
 
     value: float
     digits: int | None = 4

@@ -70,10 +70,12 @@ def round_pair(value: float, u: float, digits: Digits = 2, scientific: bool | No
 
 
 def round_number(number: float, digits: int | None, scientific: bool | None = None) -> tuple[str, int]:
-    """At most this many significant digits (None: 15), as text and a power of ten."""
+    """This many significant digits, or fewer if they are exact (None: all), as text and a power of ten."""
     if not math.isfinite(number):
         return str(float(number)), 0
-    rounded = Decimal(f"{number:.{(digits or 15) - 1}e}").normalize(_EXACT)
+    rounded = Decimal(f"{number:.{(digits or 15) - 1}e}")
+    if rounded == Decimal(f"{number:.14e}"):
+        rounded = rounded.normalize(_EXACT)
     if scientific is None and rounded:
         scientific = rounded.adjusted() not in _PLAIN_POWERS and not (digits is None and 0 < rounded.adjusted() < 12)
     exponent = _exponent(rounded.copy_abs(), 0, scientific)

@@ -27,15 +27,20 @@ def _run(program: Program, inputs: Sequence[Numbers]) -> list[Wide]:
     return program.run([Wide.of(np.asarray(column, dtype=float)) for column in inputs], apply_to_wide)
 
 
-def careful_value(program: Program, inputs: Sequence[Numbers]) -> Numbers:
-    """The value, or NaN where any step has none."""
+def careful_outputs(program: Program, inputs: Numbers) -> list[Numbers]:
+    """The outputs, or NaN where any step has no value."""
     with np.errstate(all="ignore"):
         steps = _run(program, inputs)
-        value = steps[program.outputs[0]].narrow()
-        return np.where(np.isfinite(sum([step.mantissa for step in steps], value)), value, np.nan)
+        outputs = [steps[output].narrow() for output in program.outputs]
+        defined = np.isfinite(sum([step.mantissa for step in steps]))
+        return [np.where(defined & np.isfinite(output), output, np.nan) for output in outputs]
 
 
-def domain_error(program: Program, row: Sequence[float]) -> SymerrError:
+def careful_value(program: Program, inputs: Numbers) -> Numbers:
+    return careful_outputs(program, inputs)[0]
+
+
+def domain_error(program: Program, row: Numbers) -> SymerrError:
     """Why this row has no value, at the subexpression to blame."""
     with np.errstate(all="ignore"):
         steps = _run(program, row)

@@ -38,7 +38,7 @@ class RowKernel:
         self._fused = fuse(self._program, self._per_row)
 
     def in_numpy(self, rows: int) -> Block:
-        """For one thread's blocks of this size. Its results never change in the last bit, as compiling can make them."""
+        """For one thread's blocks of this size. Compiling can change a result's last bit; this never does."""
         return self._plan.for_rows(rows)
 
     def __call__(self, inputs: Sequence[Numbers], rows: int, repair: Repair | None = None) -> list[Numbers]:

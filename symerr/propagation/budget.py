@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
-from symerr.document.model import Block, Number, Paragraph, Symbol, Table, Text, percent
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, percent
 from symerr.document.result import Result
 from symerr.propagation.arguments import as_scalar, source_names, title
 from symerr.quantities.chain_rule import sensitivity
@@ -66,7 +66,7 @@ class Budget(Result):
             blocks.append(Paragraph(["Per row (statistical): ", parts[0], "; shared (systematic): ", parts[1]]))
         if result.u:
             k, expanded = result.coverage_factor(), result.expanded()
-            at_95 = [Number(expanded, unit=unit, u=expanded), " with k = ", Number(k, 3)]
+            at_95: list[Inline] = [Number(expanded, unit=unit, u=expanded), " with k = ", Number(k, 3)]
             blocks.append(Paragraph(["Expanded uncertainty at 95%: ", *at_95]))
         return blocks
 

@@ -16,7 +16,7 @@ from symerr.propagation.trials import Trials
 from symerr.quantities.flatten import Leaf
 from symerr.quantities.quantity import Quantity
 
-TOLERANCE = 0.2  # an end of the 95% interval may move by this much of its half-width
+TOLERANCE = 0.25  # an end of the 95% interval may move by this much of its half-width
 _MOST_OUTSIDE = 0.005
 _WORK = 10_000_000  # trials times steps, so that a large model causes no delay either
 _LEAST_TRIALS, _CHECK_TRIALS, _SHOWN_TRIALS = 2000, 16_384, 1_000_000

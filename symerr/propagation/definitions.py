@@ -43,8 +43,8 @@ def join(
         match statement:
             case Definition((key,)):
                 defined[key] = statement
-            case FunctionDefinition(name):
-                defined[key := f"{name}()"] = statement
+            case FunctionDefinition():
+                defined[key := f"{statement.name}()"] = statement
             case Expression() if statement is statements[-1]:
                 defined[key := "="] = statement
             case _:

@@ -1,4 +1,4 @@
-"""A formula's call on plain numbers, as one generated function: most of such a call's time would be Python's overhead."""
+"""A formula's call on plain numbers, as one generated function: otherwise its time would be mostly overhead."""
 
 import sys
 from collections.abc import Callable, Sequence

@@ -6,6 +6,7 @@ import numpy as np
 
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
+from symerr.kernels.careful import careful_outputs
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import row_kernel
 from symerr.kernels.threads import share_out
@@ -25,7 +26,8 @@ class Trials:
             builder.add("add", builder.const(leaf.value), builder.add("mul", builder.const(leaf.u), draw))
             for leaf, draw in zip(leaves, draws)
         ]
-        self._kernel = row_kernel(builder.finish(draws, builder.inline(program, inputs)), (True,) * len(leaves))
+        self._program = builder.finish(draws, builder.inline(program, inputs))
+        self._kernel = row_kernel(self._program, (True,) * len(leaves))
         self._sampler, self._seed = Sampler(leaves), seed
         self._inputs, self._outputs = len(leaves), len(program.outputs)
         self.block_size = min(_BLOCK_TRIALS, self._kernel.block_rows)
@@ -48,7 +50,12 @@ class Trials:
             compute, draws = self._kernel.in_numpy(size), np.empty((self._inputs, size))
             for job in jobs:
                 self._sampler.fill(self._generator(blocks[job]), draws)
-                compute(list(draws), list(results[:, job * size : (job + 1) * size]))
+                outcomes = results[:, job * size : (job + 1) * size]
+                compute(list(draws), list(outcomes))
+                if not np.isfinite(outcomes.sum()):  # an overflow on the way is not a trial outside the domain
+                    failed = ~np.isfinite(outcomes).all(axis=0)
+                    for row, repaired in zip(outcomes, careful_outputs(self._program, draws[:, failed])):
+                        row[failed] = np.where(np.isfinite(row[failed]), row[failed], repaired)
                 finished.append(job)
                 if progress:
                     progress(len(finished) * size, results.shape[1])

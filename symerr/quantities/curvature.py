@@ -15,7 +15,7 @@ class Curvature(NamedTuple):
     """Derivatives by independent variables z of unit variance, where the inputs are values + directions·z."""
 
     hessian: Numbers  # (rows, z, z)
-    trace_gradient: Numbers | None  # (rows, z): the gradient of the Hessian's trace
+    trace_gradient: Numbers  # (rows, z): the gradient of the Hessian's trace, if third derivatives were asked for
 
 
 def curvature_along(program: Program, values: Numbers, directions: Numbers, third: bool) -> Curvature:

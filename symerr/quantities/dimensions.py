@@ -14,7 +14,7 @@ _VERBS = {"add": "add", "sub": "subtract"}
 
 
 class _Term(NamedTuple):
-    index: int
+    step: int
     unit: Unit
     span: Span | None = None
 
@@ -54,7 +54,7 @@ def resolve(written: Program, units: Sequence[Unit], exact: Mapping[int, float] 
         builder.span = span = written.spans.get(index)
         with located(span):
             terms.append(resolver.step(op, [terms[arg] for arg in args], data)._replace(span=span))
-    program = builder.finish(inputs, [terms[output].index for output in written.outputs])
+    program = builder.finish(inputs, [terms[output].step for output in written.outputs])
     return Resolved(program, [term.unit for term in terms])
 
 
@@ -70,9 +70,9 @@ class _Resolver:
             return self._to(args[0], target.as_difference() if args[0].unit.difference else target)
         if isinstance(data, Program):  # a root has the unit of its guess
             equation = resolve(data, [arg.unit for arg in args]).program
-            return _Term(self.builder.add(op, *[arg.index for arg in args], data=equation), args[0].unit)
+            return _Term(self.builder.add(op, *[arg.step for arg in args], data=equation), args[0].unit)
         if not any(arg.unit for arg in args):
-            return _Term(self.builder.add(op, *[arg.index for arg in args], data=data), PLAIN)
+            return _Term(self.builder.add(op, *[arg.step for arg in args], data=data), PLAIN)
         rule = FUNCTIONS[op].units
         if op in ("add", "sub"):
             return self._sum(op, *args)
@@ -89,10 +89,10 @@ class _Resolver:
         return self._emit(op, [self._dimensionless(op, arg, "deg" if rule == "degrees" else "") for arg in args], PLAIN)
 
     def _emit(self, op: str, args: list[_Term], unit: Unit) -> _Term:
-        return _Term(self.builder.add(op, *[arg.index for arg in args]), unit)
+        return _Term(self.builder.add(op, *[arg.step for arg in args]), unit)
 
     def _scaled(self, term: _Term, unit: Unit, scale: float, offset: float = 0.0) -> _Term:
-        index = self.builder.add("mul", term.index, self.builder.const(scale))
+        index = self.builder.add("mul", term.step, self.builder.const(scale))
         return _Term(self.builder.add("add", index, self.builder.const(offset)) if offset else index, unit, term.span)
 
     def _to(self, term: _Term, unit: Unit) -> _Term:
@@ -101,7 +101,7 @@ class _Resolver:
     def _stated(self, term: _Term, unit: Unit) -> _Term:
         if term.unit:
             raise SymerrError(f"{term} has a unit already", hint=f"to convert it, write -> {unit}")
-        return _Term(term.index, unit)
+        return _Term(term.step, unit)
 
     def _absolute(self, term: _Term) -> _Term:
         return self._to(term, parse_unit("K")) if term.unit.offset else term
@@ -114,7 +114,7 @@ class _Resolver:
 
     def _alike(self, op: str, args: list[_Term]) -> list[_Term]:
         """The arguments in one unit: the first's, or none if one is a plain number. A literal 0 fits any unit."""
-        stated = [arg for arg in args if arg.unit or self.builder.constant(arg.index) != 0]
+        stated = [arg for arg in args if arg.unit or self.builder.constant(arg.step) != 0]
         if stated[0].unit.dimension != stated[-1].unit.dimension:
             action = f"cannot {_VERBS[op]}" if op in _VERBS else f"{op} cannot compare"
             hint = None if all(arg.unit for arg in args) else "a number takes a unit in brackets, as in 2 [m]"
@@ -144,7 +144,7 @@ class _Resolver:
     def _product(self, op: str, left: _Term, right: _Term) -> _Term:
         raw = left.unit * right.unit if op == "mul" else left.unit / right.unit
         unit = tidied(raw)
-        by_number = any(self.builder.constant(arg.index) is not None and not arg.unit for arg in (left, right))
+        by_number = any(self.builder.constant(arg.step) is not None and not arg.unit for arg in (left, right))
         if not unit.dimension and not by_number and not any(base.angular for base, _ in unit.factors):
             unit = PLAIN  # 200 × 5 % is 10
         return self._scaled(self._emit(op, [left, right], raw), unit, tidy_ratio(raw.scale / unit.scale))
@@ -153,7 +153,7 @@ class _Resolver:
         base, exponent = self._absolute(base), self._dimensionless("pow", exponent)
         if not base.unit.dimension:
             return self._emit("pow", [self._to(base, PLAIN), exponent], PLAIN)
-        power = self.builder.constant(exponent.index)
+        power = self.builder.constant(exponent.step)
         if power is None:
             raise SymerrError(f"the exponent of {base} must be one exact number", hint="divide the base by its unit")
         return self._emit("pow", [base, exponent], base.unit ** Fraction(power).limit_denominator(999))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.document.model import Block, Measure, Number, Paragraph, Style, Symbol, Table, Text
+from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text
 from symerr.document.text import measure_text
 from symerr.errors import SymerrError, counted
 from symerr.kernels.operations import Numbers
@@ -51,7 +51,8 @@ def shown(value: float, u: float, unit: str = "") -> Measure | Number:
 def quantity_blocks(name: str | None, value: Numbers, u: Numbers, unit: str, remarks: Sequence[str]) -> list[Block]:
     aside = f"  ({'; '.join(remarks)})" if remarks else ""
     if type(value) is float:
-        return [Paragraph([*([Symbol(name), " = "] if name else []), shown(value, u, unit), aside])]
+        label: list[Inline] = [Symbol(name), " = "] if name else []
+        return [Paragraph([*label, shown(value, u, unit), aside])]
     everything = range(value.size)
     ends = [*everything[:_ROWS_AT_EACH_END], None, *everything[-_ROWS_AT_EACH_END:]]
     rows: list[list[Text]] = [

@@ -48,6 +48,11 @@ def factor_of(correlation: Numbers) -> Numbers:
     return directions * np.sqrt(np.where(weights > noise, weights, 0))[..., None, :]
 
 
+def triangle_of(matrix: Numbers) -> Numbers:
+    """The R of a QR decomposition: Rᵀ·R is matrixᵀ·matrix, without the loss of digits of forming it."""
+    return np.linalg.qr(matrix, mode="r")
+
+
 def copula_correlation(correlation: Numbers, shapes: list[tuple[str, float]]) -> Numbers:
     """The correlation that normal draws need so that they have the given one after being bent to these shapes.
 

@@ -9,7 +9,7 @@ import numpy as np
 from symerr.errors import SymerrError, counted, listed
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
-from symerr.quantities.distributions import factor_of
+from symerr.quantities.distributions import factor_of, triangle_of
 from symerr.quantities.graph import unit_of
 from symerr.quantities.inputs import as_quantity
 from symerr.quantities.notation import is_exact
@@ -57,7 +57,7 @@ def readings(*series: Any, unit: str | None = None, name: str | None = None) -> 
         raise SymerrError(f"an uncertainty from scatter needs at least 2 readings, not {count}")
     means = np.array([math.fsum(row) for row in table / count])
     means += (table - means[:, None]).mean(axis=1)
-    factor = np.linalg.qr((table - means[:, None]).T, mode="r").T / math.sqrt(count * (count - 1))
+    factor = triangle_of((table - means[:, None]).T).T / math.sqrt(count * (count - 1))
     units = [unit_of(column) or parse_unit(unit) for column in columns]
     found = from_factor(
         means.tolist(), factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0

@@ -82,6 +82,7 @@ def pick(node: N, index: Any) -> N:
     name, value = node._origin.name, node._value
     if type(value) is float:
         raise SymerrError(f"{name or 'this'} is a single number, and has no rows")
+    rows: Any
     try:
         if isinstance(index, int | np.integer) and value.ndim == 1:
             rows = range(value.size)[index]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symerr.kernels.operations import Numbers
-from symerr.quantities.distributions import SHAPES, copula_correlation, factor_of
+from symerr.quantities.distributions import SHAPES, copula_correlation, factor_of, triangle_of
 from symerr.quantities.flatten import Leaf
 from symerr.quantities.moments import covariance_matrix
 
@@ -37,7 +37,7 @@ def directions(leaves: Sequence[Leaf]) -> Numbers:
     factor = np.eye(len(leaves))
     for positions, block in correlated_blocks(leaves):
         padded = np.pad(block, ((0, 0), (0, len(positions))))
-        factor[np.ix_(positions, positions)] = np.linalg.qr(padded.T, mode="r").T  # square, whatever the block's rank
+        factor[np.ix_(positions, positions)] = triangle_of(padded.T).T  # square, whatever the block's rank
     return factor * np.array([[leaf.u] for leaf in leaves])
 
 

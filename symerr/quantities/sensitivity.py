@@ -69,10 +69,8 @@ class Sensitivity:
 
     def add(self, other: "Sensitivity", factor: Numbers) -> None:
         """Add `factor` times another, in place."""
-        mine: dict
-        for mine, theirs in ((self.shared, other.shared), (self.per_row, other.per_row)):
-            for key, weight in theirs.items():
-                mine[key] = mine[key] + factor * weight if key in mine else factor * weight
+        _accumulate(self.shared, other.shared, factor)
+        _accumulate(self.per_row, other.per_row, factor)
 
     def mapped(self, change: Any) -> "Sensitivity":
         shared = {source: change(weight) for source, weight in self.shared.items()}
@@ -146,6 +144,11 @@ class Sensitivity:
             else:
                 weights += self.per_row[path] * dense(path.mix[[path.rows]])[0]
         return weights
+
+
+def _accumulate(mine: dict, theirs: dict, factor: Numbers) -> None:
+    for key, weight in theirs.items():
+        mine[key] = mine[key] + factor * weight if key in mine else factor * weight
 
 
 def dense(matrix: Any) -> Numbers:

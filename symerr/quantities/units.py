@@ -94,11 +94,12 @@ class Unit:
 
     def __str__(self) -> str:
         above = [_with_power(base.symbol, power) for base, power in self.factors if power > 0]
-        below = [_with_power(base.symbol, -power) for base, power in self.factors if power < 0]
+        above = above or [_with_power(base.symbol, power) for base, power in self.factors]
+        below = [_with_power(b.symbol, -power) for b, power in self.factors if power < 0 and len(above) < len(self.factors)]
         text = "·".join(above)
         if below:
-            text = f"{text or 1}/{below[0] if len(below) == 1 else '(' + '·'.join(below) + ')'}"
-        if len(above) + len(below) > 1 or "°²" in text:
+            text = f"{text}/{below[0] if len(below) == 1 else '(' + '·'.join(below) + ')'}"
+        if len(above) + len(below) > 1 or (self.factors and self.factors[0][1] != 1):
             text = re.sub(r"°(?![CFR])", "deg", text)
         return f"Δ{text}" if self.difference and self.factors[0][0].offset else text
 

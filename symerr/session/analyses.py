@@ -50,7 +50,7 @@ class Matrix(Result):
     def blocks(self) -> list[Block]:
         symbols = [Symbol(name) for name in self.names]
         precision = 0.01 if self.of == "correlation" else None
-        rows = [[symbol, *(Number(x, u=precision) for x in row)] for symbol, row in zip(symbols, self.matrix)]
+        rows: list[list[Inline]] = [[symbol, *(Number(x, u=precision) for x in row)] for symbol, row in zip(symbols, self.matrix)]
         return [Table(["", *symbols], rows, f"{self.of.capitalize()} matrix")]
 
 
@@ -120,7 +120,7 @@ COMMANDS = {
         _CELLS + "monte_carlo S, trials = 1e5",
     ),
     "check": CommandSpec(
-        _of_one(check, "tolerance"), "check y [, tolerance = 0.2]", "Whether first order holds", _CELLS + "check S"
+        _of_one(check, "tolerance"), "check y [, tolerance = 0.25]", "Whether first order holds", _CELLS + "check S"
     ),
     "covariance": CommandSpec(_matrix, "covariance a, b, ...", "The covariance matrix", _CELLS + "covariance S, V"),
     "correlation": CommandSpec(_matrix, "correlation a, b, ...", "The correlation matrix", _CELLS + "correlation S, V"),

@@ -1,7 +1,7 @@
 """The table of commands, and the help that is made from it."""
 
 from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
-from symerr.document.model import Code, Paragraph, Table
+from symerr.document.model import Block, Code, Paragraph, Table
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.session import analyses, housekeeping
@@ -28,7 +28,7 @@ def _help(context: Context, command: Command) -> Result:
     topic, procedures = operands[0].span.excerpt, context.procedures()
     if topic in COMMANDS:
         spec = COMMANDS[topic]
-        usage = [Paragraph(f"{spec.summary}."), _indented(spec.usage)]
+        usage: list[Block] = [Paragraph(f"{spec.summary}."), _indented(spec.usage)]
         return Document(*usage, Paragraph("For example:"), _indented(spec.example))
     if topic == "functions" or topic in BY_SPELLING:
         chosen = [row for row in FUNCTIONS.values() if row.summary and BY_SPELLING.get(topic, row) is row]

@@ -63,6 +63,7 @@ def coefficient(statement: Correlation, given: Any, a: Quantity, b: Quantity) ->
 
 def correlate(stated: Mapping[str, Quantity], pairs: Sequence[tuple[Any, Any]]) -> dict[str, Quantity]:
     """The stated quantities made anew with the correlations of these (statement, value) pairs."""
+    stated = {node.data: stated[node.data] for statement, _ in pairs for node in statement.pair}  # in the order typed
     at = {name: position for position, name in enumerate(stated)}
     matrix = np.eye(len(stated))
     for name, quantity in stated.items():

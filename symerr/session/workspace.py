@@ -1,4 +1,4 @@
-"""What is defined, kept live as in a spreadsheet. A value is computed when asked for, and dropped when an input changes."""
+"""What is defined, kept live as in a spreadsheet: a value is computed on demand and dropped when an input changes."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -139,7 +139,7 @@ class Workspace:
     def _needs(self, key: str) -> list[str]:
         if key[0] == "=":
             members = linked_names([key[1:]], self._partners)
-            pairs = {pair_key(a, b): None for a in members for b in self._partners[a]}
+            pairs = {pair_key(a, b): None for a in members for b in sorted(self._partners[a])}
             return [*(f":{name}" for name in members), *pairs]
         if self._partners.get(key):
             return [f"={linked_names([key], self._partners)[0]}"]

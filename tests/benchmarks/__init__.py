@@ -1,0 +1,1 @@
+"""Speed against peers, outside the test run: python -m tests.benchmarks"""

@@ -1,0 +1,176 @@
+"""First-order propagation: scalars, rows, first answers, growth and start-up."""
+
+import subprocess
+import sys
+from functools import partial
+
+import GTC
+import gvar
+import numpy as np
+import sympy
+import uncertainties
+import uncertainties.umath
+
+import symerr as se
+
+from .formulas import FORMULAS, as_function, columns, flat, jitted, lambdified, pairs
+from .timing import agree, best, duration, report, timed
+
+PEERS = {
+    "gvar": (gvar, gvar.gvar, lambda result: result.sdev),
+    "uncertainties": (uncertainties.umath, uncertainties.ufloat, lambda result: result.std_dev),
+    "GTC": (GTC, GTC.ureal, lambda result: result.u),
+}
+
+
+def scalar():
+    rows = {}
+    for case, (text, values) in FORMULAS.items():
+        inputs, ours, theirs = pairs(values), se.formula(text), {}
+        for peer, (module, make, u_of) in PEERS.items():
+            function = as_function(text, values, module)
+
+            def call(function=function, make=make, u_of=u_of, given=tuple(inputs.values())):
+                return u_of(function(*[make(*pair) for pair in given]))
+
+            agree(ours(**inputs).u, call())
+            theirs[peer] = best(call)
+            gvar.switch_gvar()  # gvar keeps every variable ever made, and slows as they pile up
+        rows[case] = best(lambda ours=ours, inputs=inputs: ours(**inputs).u), theirs
+    report("One scalar call", rows, "8× the fastest")
+
+
+def _numbers(formula, quantities):
+    result = formula(**quantities)
+    return result.value, result.u
+
+
+def ten_million_rows():
+    plain, kept, limits = {}, {}, {}
+    for case, (text, values) in FORMULAS.items():
+        inputs, ours = columns(values, 10**7), se.formula(text)
+        arrays = flat(inputs)
+        peers = {"JAX": partial(jitted(text, values), *arrays), "NumPy": partial(lambdified(text, values), *arrays)}
+        for call in peers.values():
+            agree(ours.evaluate(**inputs), call())
+        theirs = {peer: best(call, 3) for peer, call in peers.items()}
+        plain[case] = best(partial(ours.evaluate, **inputs), 3), theirs
+        quantities = {name: se.measured(*pair) for name, pair in inputs.items()}
+        kept[case] = best(partial(_numbers, ours, quantities), 3), theirs
+        if case in ("pendulum", "viscometer", "van der Waals"):
+            limits[case] = plain[case][0], {"memory alone": best(_memory_traffic(arrays), 3)}
+    report("10⁷ rows, evaluate", plain, "2× JAX and 5× NumPy")
+    report("10⁷ rows, a call on quantities", kept, "2× JAX and 5× NumPy")
+    report("10⁷ rows, arithmetic against reading the inputs and writing the outputs", limits, "0.67×")
+
+
+def _memory_traffic(arrays):
+    import numba
+
+    names = [f"a{index}" for index in range(len(arrays))]
+    total = " + ".join(f"{name}[i]" for name in names)
+    scope = {"prange": numba.prange}
+    exec(f"def loop(v, u, {', '.join(names)}):\n for i in prange(v.size): v[i] = u[i] = {total}", scope)
+    loop = numba.njit(parallel=True)(scope["loop"])
+    return lambda: loop(np.empty(arrays[0].size), np.empty(arrays[0].size), *arrays)
+
+
+def fewer_rows():
+    for power in (3, 4, 5, 6):
+        first, warm = {}, {}
+        for case, (text, values) in FORMULAS.items():
+            text = f"{power + 0.5}*({text})"  # new text, so that no cache has seen it
+            inputs = columns(values, 10**power)
+            ours, ours_set_up = _set_up(lambda text=text: se.formula(text).evaluate, **inputs)
+            theirs, theirs_set_up = _set_up(partial(lambdified, text, values), *flat(inputs))
+            agree(ours(), theirs())
+            first[case] = ours_set_up, {"NumPy": theirs_set_up}
+            warm[case] = best(ours), {"NumPy": best(theirs)}
+        report(f"{10**power:,} rows, first call", first, "1×")
+        report(f"{10**power:,} rows, warm", warm, "1×")
+    text, values = FORMULAS["Snell"]
+    inputs, function = columns(values, 10**5), as_function(text, values, np)
+    seconds, theirs = timed(lambda: gvar.sdev(function(*[gvar.gvar(*pair) for pair in inputs.values()])))
+    ours = partial(se.formula(text).evaluate, **inputs)
+    agree(ours()[1], theirs)
+    report("100,000 rows against gvar", {"Snell": (best(ours), {"gvar": seconds})}, "100×")
+
+
+def _set_up(make, *args, **keywords):
+    seconds, call = timed(lambda: partial(make(), *args, **keywords))
+    return call, seconds + timed(call)[0]
+
+
+def first_answer():
+    rows = {}
+    for case, (text, values) in FORMULAS.items():
+        ours, theirs, inputs = [], [], pairs(values)
+        for attempt in range(5):
+            new = f"{attempt + 1.25}*({text})"
+            sympy.core.cache.clear_cache()
+            ours.append(timed(lambda new=new, inputs=inputs: se.formula(new)(**inputs).u))
+            theirs.append(timed(lambda new=new, inputs=inputs: lambdified(new, inputs, "math")(*flat(inputs))[1]))
+            agree(ours[-1][1], theirs[-1][1])
+        rows[case] = min(ours)[0], {"SymPy": min(theirs)[0]}
+    report("New text to first answer", rows, "3×")
+
+
+def growth():
+    def product(size, factor):
+        names = [f"x{index}" for index in range(size)]
+        return se.formula(f"{factor}*" + "*".join(names))(**dict.fromkeys(names, (1.001, 0.01))).u
+
+    def chain(size, factor):
+        steps = (f"x{i} = 1 ± 0.01; y{i + 1} = sqrt(y{i} + {factor + i}*x{i})" for i in range(size))
+        return se.Session().run("\n".join(["y0 = 2 ± 0.1", *steps]))[0].u
+
+    print("\n### Growth\n\n| case | small | ten times that | ratio |\n| --- | --- | --- | --- |")
+    for case, job, size in (("100 inputs", product, 100), ("30 chained definitions", chain, 30)):
+        small, large = (min(timed(partial(job, n, n + k / 8))[0] for k in range(5)) for n in (size, 10 * size))
+        print(f"| {case} | {duration(small)} | {duration(large)} | {large / small:.1f} |")
+    print("\nTarget: at most 15")
+
+
+def start_up():
+    def process(*arguments):
+        return partial(subprocess.run, [sys.executable, *arguments], check=True, capture_output=True)
+
+    bare = {"import sympy, numpy": best(process("-c", "import sympy, numpy"))}
+    text = "V = 96 ± 16.1{}; A = 130 ± 15.8{}; S = 4*pi/(4*pi/3)**(2/3) * V**(2/3)/A; S"
+    cases = {"plain": text.format("", ""), "with units": text.format(" um^3", " um^2")}
+    rows = {case: (best(process("-m", "symerr", "eval", line)), bare) for case, line in cases.items()}
+    report("symerr eval, whole process", rows, "0.5×")
+
+
+def operators():
+    def chain(make):
+        x, y = make(1.0001, 0.001), make(1.0, 0.01)
+        for _ in range(10_000):
+            y = y * x - 0.0001
+        return y
+
+    def running_sum(make):
+        total = make(0.0, 0.1)
+        for term in range(100_000):
+            total = total + make(float(term), 0.1)
+        return total
+
+    def short(make):
+        a, b = make(2.0, 0.1), make(3.0, 0.2)
+        return a * b / (a + b)
+
+    rows = {}
+    for case, job in (("a*b/(a + b)", short), ("a chain of 20,000 steps", chain), ("a sum of 10⁵ terms", running_sum)):
+        theirs = {}
+        for peer in ("gvar", "uncertainties"):
+            gvar.switch_gvar()
+            make, u_of = gvar.gvar if peer == "gvar" else PEERS[peer][1], PEERS[peer][2]
+            call = partial(lambda job, make, u_of: u_of(job(make)), job, make, u_of)
+            seconds, u = timed(call)
+            agree(job(se.measured).u, u)
+            theirs[peer] = seconds if seconds > 2 else best(call, 3)
+        rows[case] = best(lambda job=job: job(se.measured).u, 3), theirs
+    report("Quantity arithmetic in a Python loop", rows, "1×")
+
+
+SECTIONS = [scalar, ten_million_rows, fewer_rows, first_answer, growth, start_up, operators]

@@ -1,0 +1,43 @@
+"""Timers, and the table that the benchmark prints."""
+
+import math
+import time
+import timeit
+from statistics import geometric_mean
+
+import numpy as np
+
+
+def best(call, repeat=5, least_seconds=0.05):
+    """Seconds per call: the best of several batches, after one call to warm up."""
+    once = max(timed(call)[0], 1e-7)
+    number = max(1, min(100_000, math.ceil(least_seconds / min(once, timed(call)[0] + 1e-7))))
+    return min(timeit.repeat(call, setup="import gc; gc.enable()", number=number, repeat=repeat)) / number
+
+
+def timed(call):
+    start = time.perf_counter()
+    result = call()
+    return time.perf_counter() - start, result
+
+
+def agree(ours, theirs, rtol=1e-8):
+    np.testing.assert_allclose(np.asarray(ours, dtype=float), np.asarray(theirs, dtype=float), rtol=rtol)
+
+
+def duration(seconds):
+    scale, unit = next((s, u) for s, u in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")) if seconds >= s or s == 1e-6)
+    return f"{float(f'{seconds / scale:.3g}'):g} {unit}"
+
+
+def report(title, rows, target=""):
+    """`rows` maps a case to (our seconds, {peer: seconds}). A ratio above 1 is in our favour."""
+    peers = list(next(iter(rows.values()))[1])
+    print(f"\n### {title}\n\n| case | symerr | {' | '.join(peers)} |\n|{' --- |' * (len(peers) + 2)}")
+    for case, (ours, theirs) in rows.items():
+        cells = [f"{duration(theirs[peer])} ({theirs[peer] / ours:.1f}×)" for peer in peers]
+        print(f"| {case} | {duration(ours)} | {' | '.join(cells)} |")
+    if len(rows) > 1:
+        means = [geometric_mean(theirs[peer] / ours for ours, theirs in rows.values()) for peer in peers]
+        print(f"| geometric mean | | {' | '.join(f'{mean:.1f}×' for mean in means)} |")
+    print(f"\nTarget: {target}" if target else "", flush=True)
