@@ -12,26 +12,38 @@ from symerr.quantities.covariance import correlation, covariance, weighted_mean
 from symerr.quantities.groups import correlated, readings
 from symerr.quantities.inputs import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
 from symerr.quantities.quantity import Quantity
+from symerr.regression.fieller import fieller
+from symerr.regression.fit import Fit, compare
+from symerr.regression.fitting import fit
+from symerr.regression.significance import pearson
 from symerr.session.session import Session
+from symerr.tables.load import Table, load
 
 __all__ = [
+    "Fit",
     "Formula",
     "Quantity",
     "Session",
     "SymerrError",
     "SymerrWarning",
+    "Table",
     "arcsine",
     "budget",
     "certificate",
     "check",
+    "compare",
     "constant",
     "correlated",
     "correlation",
     "covariance",
+    "fieller",
+    "fit",
     "formula",
+    "load",
     "lognormal",
     "measured",
     "monte_carlo",
+    "pearson",
     "readings",
     "rectangular",
     "resolution",

@@ -128,3 +128,20 @@ def is_linear(program: Program, by: Sequence[int]) -> bool:
                 return False
             varying.add(index)
     return True
+
+
+def at_zero(builder: Builder, value: int, inputs: Sequence[int]) -> int:
+    """What is left of a value that is linear in these inputs, when they are zero."""
+    at: dict[int, int | None] = {}
+    for index in builder.reached([value]):
+        op, args, data = builder.steps[index]
+        builder.span = builder.spans.get(index)
+        kept = [each for arg in args if (each := at[arg]) is not None]
+        if len(kept) == len(args):
+            at[index] = None if index in inputs else builder.add(op, *kept, data=data)
+        elif op in ("add", "sub") and kept:
+            at[index] = builder.add("neg", *kept) if op == "sub" and at[args[0]] is None else kept[0]
+        else:
+            at[index] = None
+    rest = at[value]
+    return builder.const(0) if rest is None else rest

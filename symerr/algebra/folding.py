@@ -52,6 +52,8 @@ class FoldingBuilder(Builder):
             return self._negated(args[0])
         if op == "pow" and constants[1] is not None:
             return self._power(args[0], constants[1])
+        if op == "sub" and constants[1] == 0:
+            return args[0]
         if op in ("add", "sub") and (positive := self._negated(args[1])) is not None:
             return self.add("sub" if op == "add" else "add", args[0], positive)
         if op == "add" and (positive := self._negated(args[0])) is not None:

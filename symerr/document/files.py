@@ -9,11 +9,15 @@ from pathlib import Path
 
 from symerr.errors import SymerrError, did_you_mean
 
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 
 @contextmanager
 def file_errors(path: str | os.PathLike[str], action: str) -> Iterator[None]:
     try:
         yield
+    except UnicodeError as error:
+        raise SymerrError(f"cannot {action} {path}: {error}", hint='give encoding = "..."') from None
     except OSError as error:
         folder = Path(path).parent
         missing = action == "read" and isinstance(error, FileNotFoundError) and folder.is_dir()
@@ -21,13 +25,17 @@ def file_errors(path: str | os.PathLike[str], action: str) -> Iterator[None]:
         raise SymerrError(f"cannot {action} {path}: {(error.strerror or str(error)).lower()}", hint=hint) from None
 
 
-def decoded(data: bytes, origin: object) -> str:
+def encoding_of(data: bytes, origin: object) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10, language_threshold=10).best()
+    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, language_threshold=10).best()
     if best is None:
         raise SymerrError(f"{origin} is not text in UTF-8, UTF-16 or Windows-1252")
-    return str(best)
+    return best.encoding
+
+
+def decoded(data: bytes, origin: object) -> str:
+    return data.decode(encoding_of(data, origin))
 
 
 def read_text(path: str | os.PathLike[str]) -> str:

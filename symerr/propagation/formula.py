@@ -1,5 +1,6 @@
 """Formulas: text compiled once, to be called on many inputs."""
 
+import sys
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.propagation.definitions import join
+from symerr.propagation.lazy import LazyQuantity, is_lazy
 from symerr.propagation.scalar_call import MOST_KEYWORDS, scalar_call
 from symerr.quantities.inputs import as_quantity
 from symerr.quantities.model import Model
@@ -68,9 +70,8 @@ class Formula(Result):
         values = [given[0] if type(given) is tuple and given else given for given in inputs.values()]
         if not (self._direct and len(inputs) <= MOST_KEYWORDS and all([isinstance(v, int | float) for v in values])):
             return general(inputs)
-        function = scalar_call(self._direct, general, keep=call == "__call__")
-        self._set(**{call: function})
-        return function(**inputs)
+        self._set(**{call: scalar_call(self._direct, general, keep=call == "__call__")})
+        return getattr(self, call)(**inputs)
 
     def _matched(self, inputs: dict[str, Any]) -> dict[str, Any]:
         if len(inputs) == len(self.inputs) and all([name in inputs for name in self.inputs]):
@@ -84,8 +85,11 @@ class Formula(Result):
             raise SymerrError(f"no value was given for {listed(missing)}", self.model.span_of(missing[0]), hint)
         return inputs
 
-    def _call(self, inputs: dict[str, Any]) -> Quantity:
-        quantities = {name: as_quantity(given, name) for name, given in self._matched(inputs).items()}
+    def _call(self, inputs: dict[str, Any]) -> Any:
+        inputs = self._matched(inputs)
+        if _any_lazy(inputs):
+            return LazyQuantity(self, inputs)
+        quantities = {name: as_quantity(given, name) for name, given in inputs.items()}
         result = self.model.evaluate(quantities, with_u=True)
         if not isinstance(result, Quantity):
             raise SymerrError("a formula must give one quantity")
@@ -97,9 +101,14 @@ class Formula(Result):
 
     def _evaluate(self, inputs: dict[str, Any]) -> tuple[Numbers, Numbers]:
         inputs = self._matched(inputs)
-        if not self._direct or any([isinstance(given, Quantity | str | list) for given in inputs.values()]):
+        if (
+            not self._direct
+            or any([isinstance(given, Quantity | str | list) for given in inputs.values()])
+            or _any_lazy(inputs)
+        ):
             return self._numbers(inputs)
-        names, values, us = self._direct.input_names, [], {}
+        names: Any = self._direct.input_names
+        values, us = [], {}
         for position, name in enumerate(names):
             given = inputs[name]
             value, u = given if type(given) is tuple and len(given) == 2 else (given, 0.0)
@@ -137,6 +146,10 @@ class Formula(Result):
 
     def __repr__(self) -> str:
         return f"formula({self.text!r})"
+
+
+def _any_lazy(inputs: dict[str, Any]) -> bool:
+    return "dask" in sys.modules and any(map(is_lazy, inputs.values()))
 
 
 def formula(text: str) -> Formula:

@@ -33,7 +33,7 @@ def correlation(*quantities: Any, by_row: bool = False) -> Numbers:
         shape = common_shape([each.shape for each in given], [each.name for each in given])
         spread = [found.broadcast(each.shape, shape) for found, each in zip(standardised, given)]
         return row_correlations(spread, int(np.prod(shape))).reshape(*shape, len(given), len(given))
-    matrix = _matrix(standardised, [np.size(each.value) for each in given])
+    matrix = full_matrix(standardised, [np.size(each.value) for each in given])
     blind = np.array([each.method != "linear" for each in given])
     if blind.any() and len(given) > 1 and not any(each.shape for each in given):
         matrix = np.where(blind | blind[:, None], _sampled_correlation(given), matrix)
@@ -50,7 +50,7 @@ def covariance(*quantities: Any, by_row: bool = False) -> Numbers:
     return matrix * us[..., None, :] * us[..., :, None]
 
 
-def _matrix(sensitivities: list[Sensitivity], sizes: list[int]) -> Numbers:
+def full_matrix(sensitivities: list[Sensitivity], sizes: list[int]) -> Numbers:
     if sum(sizes) > MAX_MATRIX_ROWS:
         hint = "take fewer rows, or pass by_row=True"
         raise SymerrError(f"a full matrix is made for at most {MAX_MATRIX_ROWS:,} rows, not {sum(sizes):,}", hint=hint)
@@ -73,7 +73,9 @@ def split_shared(column: Quantity) -> tuple[Sensitivity, Sensitivity]:
     rows = column.value.size
     systematic = {s: w for s, w in whole.shared.items() if not np.ndim(w) or 2 * np.count_nonzero(w) > max(rows, 2)}
     statistical = {source: weight for source, weight in whole.shared.items() if source not in systematic}
-    return Sensitivity(statistical, whole.per_row), Sensitivity(systematic)
+    by_row = {path.source for path in whole.per_row if not isinstance(path.rows, int)}
+    paths = [{p: w for p, w in whole.per_row.items() if (p.source in by_row) == wanted} for wanted in (True, False)]
+    return Sensitivity(statistical, paths[0]), Sensitivity(systematic, paths[1])
 
 
 def are_rows_independent(found: Sensitivity) -> bool:
@@ -116,6 +118,6 @@ def weighted_mean(*quantities: Any) -> Quantity:
         weights[present] = precisions**2
     else:
         # A little on the diagonal makes a singular matrix solvable, and shares the weight between repeated rows.
-        matrix = _matrix([found.divided(us)], [us.size]) + 1e-12 * np.eye(us.size)
+        matrix = full_matrix([found.divided(us)], [us.size]) + 1e-12 * np.eye(us.size)
         weights[present] = precisions * np.linalg.solve(matrix, precisions)
     return reduction(column, "weighted_mean", weights=weights)

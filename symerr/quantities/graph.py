@@ -21,6 +21,8 @@ from symerr.quantities.units import Unit
 class Operation:
     """A row-by-row program, for arguments in given units."""
 
+    remarks: Sequence[Any] = ()  # blocks to show with a result, such as a prediction in the original variable
+
     def __init__(
         self,
         written: Program,
@@ -68,7 +70,7 @@ class Pick:
 class Reduction:
     """Weighted sums of its one argument's rows: row i goes to result groups[i], or all go to one."""
 
-    kind: str  # "sum", "mean" or "weighted_mean"
+    kind: str  # "sum", "mean", "weighted_mean" or "combination"
     weights: Numbers
     groups: Numbers | None
     unit: Unit
@@ -183,3 +185,10 @@ def named_inputs(root: Node) -> list[tuple[str, Node]]:
     for node in nodes:
         found += zip(getattr(node._origin, "input_names", ()), node._args)
     return [(name, node) for name, node in found if name]
+
+
+def beneath_names(node: Node) -> Node:
+    """The node that this one only renames, or itself."""
+    while type(node._origin) is Operation and len(node._origin.written.steps) == 1 and node._args:
+        (node,) = node.arguments
+    return node

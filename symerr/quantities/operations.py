@@ -130,7 +130,7 @@ def reduction(node: N, kind: str, axis: int | None = None, by: Any = None, weigh
 
     with np.errstate(all="ignore"):
         total = summed(value * weights if np.ndim(weights) else value)
-        if kind != "sum":
+        if kind in ("mean", "weighted_mean"):
             whole = summed(weights) if np.ndim(weights) or groups is not None else value.size
             total, weights = total / whole, np.nan_to_num(weights / (whole if groups is None else whole[groups]))
     if np.isinf(total).any():

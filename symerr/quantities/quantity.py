@@ -16,7 +16,7 @@ from symerr.kernels.operations import Numbers
 from symerr.quantities import chain_rule
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.distributions import coverage_factor
-from symerr.quantities.graph import EXACT, Node, ancestry
+from symerr.quantities.graph import EXACT, Node, ancestry, beneath_names
 from symerr.quantities.moments import effective_dof
 from symerr.quantities.numbers import as_measurement, as_numbers, as_probability
 from symerr.quantities.operations import apply, apply_elementary, elementary, in_unit, pick, reduction, stack
@@ -208,7 +208,8 @@ class Quantity(Node, Result):
         remarks = [] if self.method == "linear" else [f"u by {self.method}, since first order is blind here"]
         if not self.shape and self.dof < 1000:
             remarks.append(f"{round(self.dof, 1):g} dof")
-        return quantity_blocks(self.name, self._value, self.u, self.unit, remarks)
+        own = quantity_blocks(self.name, self._value, self.u, self.unit, remarks)
+        return [*own, *getattr(beneath_names(self).origin, "remarks", ())]
 
     def data(self) -> Mapping[str, Any]:
         return {field: getattr(self, field) for field in ("name", "value", "u", "unit", "dof", "method")}

@@ -95,7 +95,9 @@ class Unit:
     def __str__(self) -> str:
         above = [_with_power(base.symbol, power) for base, power in self.factors if power > 0]
         above = above or [_with_power(base.symbol, power) for base, power in self.factors]
-        below = [_with_power(b.symbol, -power) for b, power in self.factors if power < 0 and len(above) < len(self.factors)]
+        below = [
+            _with_power(b.symbol, -power) for b, power in self.factors if power < 0 and len(above) < len(self.factors)
+        ]
         text = "·".join(above)
         if below:
             text = f"{text}/{below[0] if len(below) == 1 else '(' + '·'.join(below) + ')'}"

@@ -4,7 +4,7 @@ from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
 from symerr.document.model import Block, Code, Paragraph, Table
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.session import analyses, housekeeping
+from symerr.session import analyses, fits, housekeeping
 from symerr.session.context import CommandSpec, Context
 from symerr.session.topics import TOPICS
 from symerr.syntax.tree import Command
@@ -47,6 +47,7 @@ def _help(context: Context, command: Command) -> Result:
 
 COMMANDS: dict[str, CommandSpec] = {
     **analyses.COMMANDS,
+    **fits.COMMANDS,
     **housekeeping.COMMANDS,
     "help": CommandSpec(_help, "help [topic]", "Examples of a command or a topic", "help units", recorded=False),
 }

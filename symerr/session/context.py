@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed, located
@@ -15,8 +15,16 @@ from symerr.quantities.graph import unit_of
 from symerr.quantities.inputs import as_quantity, measured, plain_number
 from symerr.quantities.model import Procedures
 from symerr.quantities.quantity import Quantity
+from symerr.regression.fit import Fit
 from symerr.session.workspace import Cell, Workspace
 from symerr.syntax.tree import Command, Expression, Node, Statement
+
+FITS = "<fits>"  # kept in the workspace, so that a failed statement leaves them as they were
+_OF_THE_FIT = ("predict", "predict_new", "calibrate")
+
+
+def _no_fit(*args: Any, **keywords: Any) -> NoReturn:
+    raise SymerrError("there is no fit yet", hint="fit a model first, as in: fit y = a + b*x")
 
 
 def _u(quantity: Any) -> Quantity:
@@ -44,13 +52,23 @@ class Context:
     files: bool = True
     directory: Path = Path()  # what paths are relative to
     max_trials: int = MAX_TRIALS
+    max_rows: int | None = None
     progress: Progress | None = None
     # Each statement that succeeded, with its results.
     transcript: list[tuple[Statement, list[Result]]] = field(default_factory=list)
 
     def procedures(self) -> Procedures:
         """The functions on whole quantities that a statement may call now."""
-        return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov}
+        of_fit = {name: getattr(self.fits[-1], name) if self.fits else _no_fit for name in _OF_THE_FIT}
+        return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov, **of_fit}
+
+    @property
+    def fits(self) -> tuple[Fit, ...]:
+        """The last two."""
+        return self.workspace.cells[FITS].value if FITS in self.workspace.cells else ()
+
+    def fit(self) -> Fit:
+        return self.fits[-1] if self.fits else _no_fit()
 
     def cell(self, node: Node) -> Cell:
         return Cell.of(Expression(node, node.span), self.procedures())

@@ -9,7 +9,16 @@ from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 from symerr.errors import Span, SymerrError
 from symerr.syntax.layout import flatten
 from symerr.syntax.nodes import SOURCE, Nodes, span_of
-from symerr.syntax.tree import Command, Correlation, Definition, Expression, FunctionDefinition, Node, Statement
+from symerr.syntax.tree import (
+    Command,
+    Comment,
+    Correlation,
+    Definition,
+    Expression,
+    FunctionDefinition,
+    Node,
+    Statement,
+)
 
 _MENDS = {
     ",": "the decimal mark is a point",
@@ -28,17 +37,31 @@ def lalr(grammar: str, start: str, callbacks: object) -> Lark:
 
 def parse(text: str) -> list[Statement]:
     """The statements and whole-line comments of a text, in order."""
+    parts, comments = _parse(text)
+    statements = [s for part in parts for s in (_statements(part) if isinstance(part, tuple) else [part])]
+    return sorted([*statements, *comments], key=lambda statement: statement.span.start) if comments else statements
+
+
+def parse_items(text: str) -> tuple[Node, ...]:
+    """One line of expressions and equations with commas between, such as the model of a fit."""
+    match _parse(text)[0]:
+        case [tuple() as items]:
+            return items
+    raise SymerrError("expected one equation", Span(text, 0, len(text)))
+
+
+def _parse(text: str) -> tuple[list[Any], list[Comment]]:
     if not isinstance(text, str):
         raise SymerrError(f"expected text, not {type(text).__name__}")
     flat, comments = flatten(text)
     previous = SOURCE.set(text)
     try:
-        statements: Any = _parser().parse(flat)
+        parts: Any = _parser().parse(flat)
     except UnexpectedInput as error:
         raise _explain(error, text, flat) from None
     finally:
         SOURCE.reset(previous)
-    return sorted([*statements, *comments], key=lambda statement: statement.span.start) if comments else statements
+    return parts, comments
 
 
 def parse_expression(text: str) -> Node:
@@ -49,8 +72,8 @@ def parse_expression(text: str) -> Node:
 
 
 class _Statements(Nodes):
-    def script(self, parts: list) -> list[Statement]:
-        return [s for part in parts for s in (_statements(part) if isinstance(part, tuple) else [part])]
+    def script(self, parts: list) -> list:
+        return parts
 
     def clause(self, parts: list) -> tuple[Token, tuple[Node, ...]]:
         return parts[0], parts[1]

@@ -1,0 +1,117 @@
+"""A fit's snapshot of its data: each name's role, and the rows that are complete."""
+
+import math
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.kernels.careful import careful_value, domain_error
+from symerr.kernels.operations import Numbers, extremes, least
+from symerr.kernels.rows import over_rows
+from symerr.quantities.inputs import as_quantity
+from symerr.quantities.quantity import Quantity
+from symerr.regression.equation import Equation
+from symerr.regression.model import FitModel, Role, compiled
+from symerr.syntax.nodes import normalised
+
+
+class Snapshot(NamedTuple):
+    model: FitModel
+    given: dict[str, Quantity]  # the columns, cut to the complete rows, and the constants
+    target: Numbers  # the left side
+    kept: Numbers | None  # the index in the data of each row, if any were left out
+    left_out: int
+    unused: list[str]  # names in the data that the model does not use
+
+    def index_of(self, row: int) -> int:
+        return int(row if self.kept is None else self.kept[row])
+
+    def place(self, row: int) -> str:
+        values = [f"{name} = {self.given[name].value[row]:.6g}" for name in self.model.columns[:6]]
+        return f"row {self.index_of(row) + 1} (index {self.index_of(row)}), where {listed(values)}"
+
+    def outside_domain(self, program: Any, inputs: list[Numbers], row: int) -> SymerrError:
+        error = domain_error(program, [each[row] if np.ndim(each) else each for each in inputs])
+        return SymerrError(f"in {self.place(row)}: {error.message}", error.span or self.model.equation.span)
+
+
+def as_mapping(data: Any, wanted: Collection[str]) -> Mapping[str, Any]:
+    if isinstance(data, Mapping):
+        return data if all([type(name) is str and name.isascii() for name in data]) else _normalised(data)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return {name: data[name] for name in data.dtype.names}
+    from symerr.tables.frames import as_frame, frame_columns
+
+    frame = as_frame(data)
+    return dict.fromkeys(map(str, frame.columns)) | frame_columns(frame, wanted)
+
+
+def _normalised(data: Mapping[Any, Any]) -> dict[str, Any]:
+    return {normalised(str(name)): column for name, column in data.items()}
+
+
+def as_variable(given: Any, name: str) -> Quantity:
+    if type(given) is np.ndarray and given.size and isinstance(given.flat[0], str):
+        raise SymerrError(f"the column {name} holds text, such as {given.flat[0]!r}, not numbers")
+    quantity = as_quantity(list(given) if type(given) is tuple and len(given) != 2 else given, name)
+    if len(quantity.shape) > 1:
+        raise SymerrError(f"{name} must be one column, not an array of shape {quantity.shape}")
+    return quantity
+
+
+def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) -> Snapshot:
+    """Names in `parameters` are fitted even if the data have them."""
+    data = as_mapping(data, equation.names)
+    for name in parameters:
+        if name not in equation.names:
+            raise SymerrError(f"the model has no parameter {name}", equation.span, did_you_mean(name, equation.names))
+    fitted = [*parameters, *equation.coefficients]
+    given = {name: as_variable(data[name], name) for name in equation.names if name in data and name not in fitted}
+    unused = [name for name in data if name not in equation.names]
+    _refuse_misspelt(equation, given, unused, parameters)
+    for name, (call, inputs) in equation.calls.items():
+        given[name] = as_variable(call.evaluate({each: given[each] for each in inputs}), name)
+    roles = [Role(bool(each.shape), each.origin.unit) if (each := given.get(name)) else None for name in equation.names]
+    model = compiled(equation, tuple(roles))
+    if len({given[name].shape for name in model.columns}) > 1:
+        lengths = listed(f"{name} has {len(given[name])}" for name in model.columns)
+        raise SymerrError(f"the numbers of rows differ: {lengths}")
+    kept, left_out = _complete_rows([given[name] for name in model.columns])
+    if kept is not None:
+        given = {name: each[kept] if each.shape else each for name, each in given.items()}
+    values = [given[name].value for name in model.left_names]
+    found = Snapshot(model, given, values[0], kept, left_out, unused)
+    return found._replace(target=_left_side(found, values)) if model.is_transformed else found
+
+
+def _refuse_misspelt(equation: Equation, given: Collection[str], unused: list[str], fitted: Collection[str]) -> None:
+    """A name with no value is a parameter only where one can stand."""
+    for position, name in enumerate(equation.names):
+        if name in given or name in equation.calls or name in equation.coefficients:
+            continue
+        span = equation.written.spans.get(position)
+        if name in equation.needs_data or equation.coefficients:
+            cause = "is to be fitted, so it cannot stand here" if name in fitted else "is not in the data"
+            hint = did_you_mean(name, unused) or (f"the data also have {listed(unused)}" if unused else None)
+            raise SymerrError(f"{name} {cause}", span, hint)
+
+
+def _complete_rows(columns: list[Quantity]) -> tuple[Numbers | None, int]:
+    numbers = [each for column in columns for each in (column.value, column._u if column._u is not None else column.u)]
+    gaps = [np.isnan(each) for each in numbers if type(each) is not float and each.size and math.isnan(least(each))]
+    if not gaps:
+        return None, 0
+    missing = np.logical_or.reduce(gaps)
+    return np.flatnonzero(~missing), int(missing.sum())
+
+
+def _left_side(found: Snapshot, values: list[Numbers]) -> Numbers:
+    program = found.model.left.program
+    (target,) = over_rows(program, values, found.given[found.model.columns[0]].shape)
+    if target.size and not all(map(math.isfinite, extremes(target))):
+        target = careful_value(program, values)
+        for row in np.flatnonzero(np.isnan(target))[:1]:
+            raise found.outside_domain(program, values, row)
+    return target

@@ -1,0 +1,163 @@
+"""A solution with its statistics, each computed when asked for."""
+
+import math
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.kernels.operations import Numbers
+from symerr.quantities.covariance import correlation, covariance
+from symerr.quantities.groups import from_factor
+from symerr.quantities.inputs import as_quantity
+from symerr.quantities.linear import shifted_by
+from symerr.quantities.numbers import as_probability
+from symerr.quantities.operations import apply_elementary, in_unit
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.sensitivity import Sensitivity
+from symerr.quantities.sources import new_key
+from symerr.quantities.units import Unit
+from symerr.regression.descent import only
+from symerr.regression.linear import Solution
+from symerr.regression.model import FitModel
+from symerr.regression.problem import Problem, whitened
+from symerr.regression.significance import Significance, f_test, ratio, special, t_test
+from symerr.regression.triangles import triangle
+
+
+def in_unit_of(given: Any, unit: Unit, name: str) -> Quantity:
+    """A value for a column or a parameter. One with no unit of its own is taken to be in theirs."""
+    quantity = as_quantity(given, name)
+    return (
+        apply_elementary("unit", quantity, data=unit, name=name)
+        if unit and not quantity.unit
+        else in_unit(quantity, unit)
+    )
+
+
+def spans(basis: Numbers, others: Numbers) -> bool:
+    """Whether each of the other columns is a combination of the basis, as a constant is of indicator columns."""
+    found = triangle(np.vstack([basis, others]))[:, len(basis) :]
+    return bool(np.all(np.abs(found[len(basis) :]).max(axis=0) <= 1e-9 * np.abs(found).max(axis=0)))
+
+
+class Estimates:
+    """`weighted` says that the rows' uncertainties are known; unless `rescaled`, they alone set the parameters'."""
+
+    def __init__(
+        self,
+        model: FitModel,
+        solution: Solution,
+        rows: int,
+        *,
+        problem: Problem | None,
+        weighted: bool,
+        rescaled: bool,
+        shared: list[Sensitivity] | None = None,
+    ) -> None:
+        self.model, self.solution, self.n, self._problem = model, solution, rows, problem
+        self.weighted, self.rescaled = weighted, rescaled
+        names = model.parameters
+        self.dof = rows - len(names)
+        self.s = solution.misfit / math.sqrt(self.dof)
+        self.sse = solution.misfit * solution.misfit
+        self.chi2 = self.sse if weighted else None
+        self.from_scatter = rescaled or not weighted
+        self.scale, self.scale_dof = (self.s, float(self.dof)) if self.from_scatter else (1.0, math.inf)
+        self.pool = new_key()
+        labels = [f"{name} (rows)" for name in names] if shared else names
+        units = [model.units[name] for name in names]
+        own = from_factor(
+            solution.values.tolist(), solution.factor * self.scale, labels, units, self.scale_dof, self.pool
+        )
+        self.params = dict(zip(names, map(shifted_by, own, shared, names) if shared else own))
+
+    @property
+    def problem(self) -> Problem:
+        if self._problem is None:
+            raise SymerrError("a fit of a Dask frame keeps no rows", hint="fit a sample in memory to look at its rows")
+        return self._problem
+
+    @cached_property
+    def at_solution(self) -> Problem:
+        return self.problem.at(self.solution.values)
+
+    def parameter(self, name: str) -> Quantity:
+        if name not in self.params:
+            hint = did_you_mean(name, self.params) or f"its parameters are {listed(self.params)}"
+            raise SymerrError(f"the fit has no parameter {name}", hint=hint)
+        return self.params[name]
+
+    @property
+    def covariance(self) -> Numbers:
+        return covariance(*self.params.values())
+
+    @property
+    def correlation(self) -> Numbers:
+        return correlation(*self.params.values())
+
+    @property
+    def chi2_p(self) -> float | None:
+        """The chance of so large a χ², if the model and the stated uncertainties are right."""
+        return float(special().chdtrc(self.dof, self.sse)) if self.weighted else None
+
+    @cached_property
+    def residuals(self) -> Numbers:
+        """The left side less the fitted value, in each row that was used."""
+        return self.problem.columns(self.solution.values)[-1]
+
+    @cached_property
+    def is_centred(self) -> bool:
+        """Whether R² compares the model with the mean. A linear model with no intercept is compared with zero."""
+        if not self.model.is_linear or self.model.intercept is not None:
+            return True
+        return self._problem is not None and spans(self.problem.columns(None)[:-1], np.ones((1, self.n)))
+
+    @cached_property
+    def _total(self) -> float:
+        """The root of the total sum of squares. A term with no parameter counts as part of the left side."""
+        if self._problem is None:
+            return abs(only(self.solution.triangle, [self.model.intercept] * self.is_centred).item(-1))
+        target = self.problem.columns(None)[-1] if self.model.is_linear else self.problem.points[-1]
+        columns = np.array([np.ones(self.n), target][1 - self.is_centred :])
+        return abs(triangle(whitened(columns, self.at_solution.weights)).item(-1))
+
+    @property
+    def sst(self) -> float:
+        return self._total * self._total
+
+    @property
+    def r2(self) -> float:
+        unexplained = ratio(self.solution.misfit, self._total)
+        return 1 - unexplained * unexplained
+
+    @property
+    def r2_adjusted(self) -> float:
+        return 1 - (1 - self.r2) * (self.n - self.is_centred) / self.dof
+
+    @property
+    def cv(self) -> float:
+        """The coefficient of variation: s over the mean of the left side."""
+        return ratio(self.s, abs(float(self.problem.points[-1].mean())))
+
+    def s_interval(self, p: float = 0.95) -> tuple[float, float]:
+        tail = (1 - as_probability(p)) / 2
+        low, high = (self.s * math.sqrt(self.dof / special().chdtri(self.dof, q)) for q in (tail, 1 - tail))
+        return low, high
+
+    @property
+    def f(self) -> Significance | None:
+        """The ANOVA's test that no term but the intercept matters; None if there is no other term."""
+        terms = len(self.params) - self.is_centred
+        explained = self._total * math.sqrt(max(self.r2, 0)) if self._total else 0.0
+        return f_test("no effect of any term", explained, terms, self.solution.misfit, self.dof) if terms else None
+
+    def test(self, name: str, value: Any = 0) -> Significance:
+        """The two-sided test that a parameter has this value."""
+        parameter = self.parameter(name)
+        stated = in_unit_of(value, parameter.origin.unit, "the value")
+        if stated.shape:
+            raise SymerrError("a parameter is tested against one value")
+        gap = parameter - stated
+        return t_test(f"{name} = {stated.value:.6g}", ratio(gap.value, gap.u), gap.dof)

@@ -1,0 +1,99 @@
+"""Nonlinear least squares: which starts to try, and whether what they lead to is a solution."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from symerr.errors import SymerrError, listed
+from symerr.kernels.operations import Numbers
+from symerr.regression.descent import Bounds, Point, descend, length, polish, remaining
+from symerr.regression.linear import Dependent, Solution, inverse_of
+from symerr.regression.problem import Problem, whitened
+from symerr.regression.search import Projection, some_rows, starts
+
+_ROWS_TO_WARM_UP = 2000
+_MANY_ROWS = 10_000
+_STATIONARY = 1e-5  # of the residual may be left for a Gauss–Newton step to remove
+_MOST_STARTS = 4
+_WORST_CONDITION = 1e11  # beyond it, parameters have run off together rather than converged
+
+
+def solve_nonlinear(problem: Problem, given: dict[int, float], bounds: Bounds) -> Solution:
+    names = problem.model.parameters
+    failures: list[tuple[Point, SymerrError]] = []
+    with np.errstate(all="ignore"):
+        for start in _starts(problem, given, bounds):
+            point = minimum(problem, start, bounds)
+            if failures and point.misfit > failures[0][0].misfit * 1.001:
+                continue  # a lower valley is known, and it has no floor
+            try:
+                return _accepted(problem, _with_positive_signs(problem, point, given, bounds), bounds)
+            except SymerrError as error:
+                failures = sorted([*failures, (point, error)], key=lambda failure: failure[0].misfit)
+        if failures and failures[0][0].misfit < np.inf:
+            raise failures[0][1]
+        problem.refuse_rows_outside_domain(np.array([given.get(at, 1.0) for at in range(len(names))]))
+    raise SymerrError(
+        "the model has no finite value at any start that was tried", hint=f"give a start for {listed(names)}"
+    )
+
+
+def _starts(problem: Problem, given: dict[int, float], bounds: Bounds) -> Iterator[Numbers]:
+    count = len(bounds.low)
+    projection = Projection(some_rows(problem, _ROWS_TO_WARM_UP), bounds)
+    if len(given) == count:
+        yield np.array([given[at] for at in range(count)])
+    if set(projection.others) <= set(given):
+        yield projection.descend(np.array([given[at] for at in projection.others]), 500).values
+    elif given:
+        yield from starts(problem, bounds, given)[:2]
+    yield from starts(problem, bounds, {})[:_MOST_STARTS]
+
+
+def minimum(problem: Problem, start: Numbers, bounds: Bounds) -> Point:
+    if problem.rows <= _MANY_ROWS:
+        return polish(problem.triangle, descend(problem.triangle, start, bounds), bounds, 1e-11)
+    # Some rows bring the start so close that a few plain steps on all of them finish the work.
+    near = descend(some_rows(problem, _ROWS_TO_WARM_UP).triangle, start, bounds, 200).values
+    point = polish(problem.triangle, Point(near, problem.triangle(near)), bounds, 1e-8)
+    if _is_stationary(problem, point, bounds):
+        return point
+    return polish(problem.triangle, descend(problem.triangle, start, bounds, 300), bounds, 1e-8)
+
+
+def _is_stationary(problem: Problem, point: Point, bounds: Bounds) -> bool:
+    left = remaining(point, np.flatnonzero(~bounds.touched_by(point.values, point.triangle)))
+    if left <= _STATIONARY * point.misfit:
+        return left < np.inf
+    return left <= 1e-13 * length(whitened(problem.points[-1], problem.weights))  # the data fit to rounding
+
+
+def _with_positive_signs(problem: Problem, point: Point, given: dict[int, float], bounds: Bounds) -> Point:
+    """A width that only appears squared is reported as positive, unless its start says otherwise."""
+    for position in np.flatnonzero(point.values < 0):
+        values = point.values.copy()
+        values[position] *= -1
+        if given.get(position, 1) > 0 and values[position] <= bounds.high[position]:
+            few = some_rows(problem, 50)
+            if np.array_equal(few.columns(values)[-1], few.columns(point.values)[-1]):
+                flipped = Point(values, problem.triangle(values))
+                point = flipped if flipped.misfit <= point.misfit * (1 + 1e-12) else point
+    return point
+
+
+def _accepted(problem: Problem, point: Point, bounds: Bounds) -> Solution:
+    names = problem.model.parameters
+    reached = listed(f"{name} = {value:.3g}" for name, value in zip(names, point.values))
+    hint = f"it stopped at {reached}; give start values nearer the answer, set bounds, or try a simpler model"
+    if point.misfit == np.inf:
+        raise SymerrError("the fit did not converge", hint=hint)
+    try:
+        inverse, _, condition = inverse_of(point.triangle[:-1, :-1], names)
+    except Dependent as error:
+        error.hint = hint
+        raise
+    if condition > _WORST_CONDITION or not _is_stationary(problem, point, bounds):
+        raise SymerrError("the fit did not converge", hint=hint)
+    held = [name for name, touches in zip(names, bounds.touched_by(point.values, point.triangle)) if touches]
+    notes = tuple(f"{name} is held at its bound, which its u and interval do not allow for." for name in held)
+    return Solution(point.values, inverse, point.misfit, point.triangle, notes)

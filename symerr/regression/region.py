@@ -1,0 +1,63 @@
+"""The parameters' joint confidence region."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symerr.document.model import Block, Inline, Number, Paragraph
+from symerr.document.result import Result
+from symerr.errors import SymerrError, listed
+from symerr.kernels.operations import Numbers
+from symerr.quantities.covariance import correlation
+from symerr.quantities.distributions import factor_of
+from symerr.quantities.numbers import as_probability
+from symerr.regression.estimates import Estimates
+from symerr.regression.significance import special
+
+
+@dataclass(frozen=True, repr=False)
+class Region(Result):
+    """The ellipsoid dᵀ·C⁻¹·d ≤ limit, with d the distance from the estimates and C their covariance."""
+
+    names: tuple[str, ...]
+    p: float
+    limit: float
+    centre: Numbers
+    us: Numbers
+    correlation: Numbers
+
+    @property
+    def extents(self) -> dict[str, tuple[float, float]]:
+        """The region's shadow on each axis."""
+        reach = math.sqrt(self.limit) * self.us
+        return dict(zip(self.names, zip((self.centre - reach).tolist(), (self.centre + reach).tolist())))
+
+    def contains(self, /, **values: float) -> bool:
+        if set(values) != set(self.names):
+            raise SymerrError(f"give a value for each of {listed(self.names)}")
+        distance = (np.array([values[name] for name in self.names]) - self.centre) / self.us
+        return bool(distance @ np.linalg.solve(self.correlation, distance) <= self.limit)
+
+    def outline(self, points: int = 200) -> Numbers:
+        """For two parameters, the ellipse as a row of each."""
+        if len(self.names) != 2:
+            raise SymerrError("an ellipse needs two parameters")
+        angles = np.linspace(0, 2 * np.pi, points)
+        unit_ellipse = factor_of(self.correlation) @ [np.cos(angles), np.sin(angles)]
+        return self.centre[:, None] + math.sqrt(self.limit) * self.us[:, None] * unit_ellipse
+
+    def blocks(self) -> list[Block]:
+        shape = "ellipse" if len(self.names) == 2 else "ellipsoid"
+        limit: list[Inline] = [Number(self.limit, 3), ", which reaches ", Number(math.sqrt(self.limit), 3)]
+        text = f"The joint {100 * self.p:g}% confidence region is the {shape} of squared Mahalanobis distance "
+        return [Paragraph([text, *limit, " u along each parameter."])]
+
+
+def region(fit: Estimates, names: tuple[str, ...], p: Any) -> Region:
+    chosen = [fit.parameter(name) for name in names or fit.params]
+    count, p = len(chosen), as_probability(p)
+    limit = count * special().fdtri(count, fit.dof, p) if fit.from_scatter else special().chdtri(count, 1 - p)
+    centre, us = np.array([(each.value, each.u) for each in chosen]).T
+    return Region(tuple(names or fit.params), p, float(limit), centre, us, correlation(*chosen))

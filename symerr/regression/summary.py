@@ -1,0 +1,117 @@
+"""A fit's summary, as a document."""
+
+from typing import Any
+
+from symerr.document.model import Block, Heading, Inline, Number, Paragraph, Symbol, Table, Text, percent
+from symerr.errors import counted, listed
+from symerr.regression.estimates import Estimates
+from symerr.regression.problem import ErrorsInVariables
+from symerr.regression.region import region
+from symerr.regression.significance import p_text, p_value
+
+_MOST_IN_A_MATRIX = 12
+
+
+def weighting(fit: Estimates) -> str:
+    problem = fit._problem
+    if not fit.weighted:
+        return "The uncertainties come from the scatter."
+    if isinstance(problem, ErrorsInVariables):
+        kind = "The uncertainties of both sides count (errors in variables)"
+    elif problem and problem.weights is not None and problem.weights.ndim > 1:
+        kind = "The rows are correlated (generalised least squares)"
+    else:
+        kind = "The rows are weighted by their uncertainties"
+    return f"{kind}, {'rescaled by the scatter' if fit.rescaled else 'taken as absolute'}."
+
+
+def parameter_table(fit: Estimates) -> Table:
+    rows: list[list[Text]] = []
+    for name, each in fit.params.items():
+        test, (low, high) = fit.test(name), each.interval()
+        value, u, first, last = (Number(x, 10, u=each.u) for x in (each.value, each.u, low, high))
+        rows.append(
+            [Symbol(name), value, u, each.unit, Number(test.statistic, 3), p_value(test.p), [first, " to ", last]]
+        )
+    header = ["parameter", "estimate", "standard error", "unit", "t" if fit.from_scatter else "z", "p", "95% interval"]
+    if any(each.unit for each in fit.params.values()):
+        return Table(header, rows, align="lrrl")
+    return Table([*header[:3], *header[4:]], [[*row[:3], *row[4:]] for row in rows])
+
+
+def _correlations(fit: Estimates) -> list[Block]:
+    names, matrix = list(map(Symbol, fit.params)), fit.correlation
+    precision = 0.01 if abs(matrix[matrix != 1]).max(initial=0) < 0.999 else 1e-5
+    if len(names) == 2:
+        return [
+            Paragraph(
+                ["The correlation of ", names[0], " and ", names[1], " is ", Number(matrix[0, 1], u=precision), "."]
+            )
+        ]
+    rows: list[list[Inline]] = [
+        [name, *(Number(r, u=precision) if column < row else "" for column, r in enumerate(matrix[row, :-1]))]
+        for row, name in enumerate(names)
+    ]
+    return [Table(["", *names[:-1]], rows[1:], "Correlations")] if 2 < len(names) <= _MOST_IN_A_MATRIX else []
+
+
+def _scatter(fit: Estimates) -> list[Block]:
+    unit = "" if fit.weighted else str(fit.model.left.unit.as_difference())
+    low, high = (Number(end, 3) for end in fit.s_interval())
+    label = "Root of the reduced χ²" if fit.weighted else "Residual standard deviation"
+    spread: list[Inline] = [f"{label} s = ", Number(fit.s, 3, unit), " (95% interval ", low, " to ", high, ")."]
+    found: list[Block] = [Paragraph(spread)]
+    if (p := fit.chi2_p) is not None:
+        verdict = "larger" if p < 0.01 else "smaller" if p > 0.99 else ""
+        warning = f" The scatter is {verdict} than the stated uncertainties allow." if verdict else ""
+        chi2: list[Inline] = ["χ² = ", Number(fit.sse), f" with {fit.dof:,} dof, ", *p_text(p), f".{warning}"]
+        found.insert(0, Paragraph(chi2, caution=bool(verdict) and not fit.rescaled))
+    digits = 4 if fit.r2 < 0.999 else 7
+    label = "R² = " if fit.is_centred else "With no intercept, R² is uncentred: R² = "
+    quality: list[Inline] = [label, Number(fit.r2, digits), ", adjusted R² = ", Number(fit.r2_adjusted, digits)]
+    if not fit.weighted and fit._problem and fit.cv < 10 and not fit.model.left.unit.offset:
+        quality += [", coefficient of variation ", percent(fit.cv) if fit.cv > 0.01 else Number(100 * fit.cv, 2, "%")]
+    return [*found, Paragraph([*quality, "."])]
+
+
+def _anova(fit: Estimates) -> list[Block]:
+    if not fit.model.is_linear or not (test := fit.f):
+        return []
+    terms, explained = int(test.dof[0]), max(fit.sst - fit.sse, 0)
+    rows: list[list[Any]] = [
+        [
+            "model",
+            str(terms),
+            Number(explained, 5),
+            Number(explained / terms, 5),
+            Number(test.statistic),
+            p_value(test.p),
+        ],
+        ["residual", str(fit.dof), Number(fit.sse, 5), Number(fit.sse / fit.dof, 5), "", ""],
+        ["total" if fit.is_centred else "total (uncentred)", str(terms + fit.dof), Number(fit.sst, 5), "", "", ""],
+    ]
+    return [Table(["source", "dof", "sum of squares", "mean square", "F", "p"], rows, "Analysis of variance")]
+
+
+def roles(fit: Estimates, left_out: int) -> Paragraph:
+    model = fit.model
+    named = {"Data": model.columns, "Constants": model.constants, "Parameters": model.parameters}
+    sentences = [f"{role}: {listed(names, 20)}." for role, names in named.items() if names]
+    missing = f" ({left_out:,} with missing values left out)" if left_out else ""
+    return Paragraph(" ".join([*sentences, f"{counted(fit.n, 'row')}{missing}, {fit.dof:,} dof.", weighting(fit)]))
+
+
+def summary(fit: Estimates, left_out: int) -> list[Block]:
+    model = fit.model
+    joint = region(fit, (), 0.95).blocks() if len(fit.params) > 1 else []
+    return [
+        Heading(f"{'Linear' if model.is_linear else 'Nonlinear'} fit of {model.equation.text}"),
+        roles(fit, left_out),
+        *map(Paragraph, model.notes),
+        parameter_table(fit),
+        *(Paragraph(note, caution=True) for note in fit.solution.notes),
+        *_correlations(fit),
+        *joint,
+        *_scatter(fit),
+        *_anova(fit),
+    ]

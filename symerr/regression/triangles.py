@@ -1,0 +1,74 @@
+"""Blockwise QR of [basis | residual]. Only the R factor of each block is kept, and R factors merge by another QR."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from symerr.algebra.program import Program
+from symerr.kernels.operations import Numbers
+from symerr.kernels.rows import row_kernel
+from symerr.kernels.threads import share_out
+
+_BLOCK_CELLS = 100_000
+_PANEL_CELLS = 8000  # below this, BLAS keeps to one thread and the panel stays in cache
+
+
+@cache
+def lapack() -> Any:
+    from scipy.linalg import lapack
+
+    return lapack
+
+
+@cache
+def _upper(size: int) -> Numbers:
+    return np.triu(np.ones((size, size)))
+
+
+def triangle(columns: Numbers) -> Numbers:
+    """The square R of a matrix given column by column, which may be overwritten."""
+    size, rows = columns.shape
+    panel = max(_PANEL_CELLS // size, 8 * size)
+    if rows > panel:
+        packed = [lapack().dgeqrf(columns[:, at : at + panel].T)[0][:size] for at in range(0, rows, panel)]
+        return merged([factor * _upper(size)[: len(factor)] for factor in packed])
+    if rows < size:
+        columns = np.pad(columns, ((0, 0), (0, size - rows)))
+    return lapack().dgeqrf(columns.T, overwrite_a=1)[0][:size] * _upper(size)
+
+
+def merged(triangles: Sequence[Numbers]) -> Numbers:
+    """The R of all the rows that these stand for: blocks here, or the partitions of a cluster."""
+    return (
+        triangles[0] if len(triangles) == 1 and len(set(triangles[0].shape)) == 1 else triangle(np.vstack(triangles).T)
+    )
+
+
+def triangle_over_rows(program: Program, inputs: Sequence[Numbers], rows: int, weights: Numbers | None) -> Numbers:
+    """The R of the matrix whose columns are a program's outputs, times the weights. It is never held whole."""
+    kernel, width = row_kernel(program, tuple([column.ndim > 0 for column in inputs])), len(program.outputs)
+    size = max(8 * width, min(kernel.block_rows, _BLOCK_CELLS // width))
+
+    def block(given: Sequence[Numbers], scale: Numbers | None, compute: Any, buffer: Numbers) -> Numbers:
+        compute(given, list(buffer))
+        return triangle(buffer if scale is None else np.multiply(buffer, scale, out=buffer))
+
+    if rows <= size:
+        with np.errstate(all="ignore"):
+            return block(inputs, weights, kernel.in_numpy(rows), np.empty((width, rows)))
+    starts = range(0, rows, size)
+    found: list[Numbers] = [None] * len(starts)  # merged in order, so that threads do not change the result
+
+    def work(jobs: Iterator[int]) -> None:
+        whole = kernel.in_numpy(size), np.empty((width, size))
+        for job in jobs:
+            part, count = slice(starts[job], starts[job] + size), min(size, rows - starts[job])
+            given = [column[part] if column.ndim else column for column in inputs]
+            tools = whole if count == size else (kernel.in_numpy(count), np.empty((width, count)))
+            found[job] = block(given, None if weights is None else weights[part], *tools)
+
+    share_out(len(starts), work)
+    with np.errstate(all="ignore"):
+        return merged(found)

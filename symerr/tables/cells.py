@@ -1,0 +1,32 @@
+"""What the text of one cell can be. The patterns suit both Python's regular expressions and Polars'."""
+
+import re
+
+MISSING = ["", "na", "n/a", "n.a.", "nan", "null", "none", "-", "--", "---", "–", "—", "?", ".", "#n/a", "#nv"]
+MISSING += ["#div/0!", "#value!", "#num!", "#ref!"]
+
+SPACES = "\u00a0\u202f\u2009 '’"  # what may group the thousands
+PLUS_MINUS = r"±|\+/?-"
+_EXPONENT = r"(?:[eEdD][-+−]?[0-9]+)"
+_DIGITS = rf"(?:[0-9]+(?:[.,{SPACES}][0-9]{{3}})*(?:[.,][0-9]*)?|[.,][0-9]+)"
+NUMBER = rf"[-+−]?{_DIGITS}{_EXPONENT}?"
+PAIR = rf"^\(?\s*(?P<value>{NUMBER})\s*(?:{PLUS_MINUS})\s*(?P<u>{NUMBER})\s*(?P<percent>%)?\s*(?:\)(?P<power>{_EXPONENT})?)?$"
+CONCISE = rf"^(?P<value>[-+−]?{_DIGITS})\((?P<u>{_DIGITS})\)(?P<power>{_EXPONENT})?$"
+WITH_UNIT = r"^(?P<number>.*[0-9)])(?:\s+(?P<unit>[^0-9\s±+(].*)|(?P<sign>%|°[CF]?))$"
+
+_NUMERIC = re.compile(rf"\(?\s*{NUMBER}(?:\s*(?:{PLUS_MINUS})\s*{NUMBER}\s*%?|\({_DIGITS}\))?\)?{_EXPONENT}?%?")
+_COMMENT_MARKS = r"(?:#|//|%\s|!\s)"
+COMMENT = re.compile(rf"^[ \t]*{_COMMENT_MARKS}(?!N/A|NV|DIV/0!|VALUE!|NUM!|REF!).*$", re.MULTILINE)
+
+
+def is_numeric(cell: str) -> bool:
+    return len(cell) < 100 and bool(_NUMERIC.fullmatch(cell))
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def tightened(text: str) -> str:
+    """With no spaces round ±, so that whitespace can separate the cells."""
+    return re.sub(rf"[ \t]*({PLUS_MINUS})[ \t]*", r"\1", text) if "±" in text or "+" in text else text

@@ -1,0 +1,125 @@
+"""What a column's header says: its name, its unit, and whether it holds another column's uncertainty."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from symerr.errors import SymerrError
+from symerr.quantities.units import PLAIN, Unit, parse_unit
+from symerr.syntax.nodes import normalised
+
+_U_WORD = r"(?:u|err|error|unc|uncertainty|sigma|σ|sd)"
+_U_OF = re.compile(rf"{_U_WORD}(?:\s*\((.+)\)|[_ ](.+))|(.+?)[_ .-]{_U_WORD}", re.IGNORECASE)
+_U_OF_PREVIOUS = ("±", "+/-", "+-", "uncertainty", "unc")
+_UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\[(.*)\]|\((.*)\))|(.+?)\s+(?:/|in)\s+(.+)|(\w+)/(.+)")
+_SHARED = re.compile(r"u_(?P<of>.+?)@(?P<source>.*?)(?:~(?P<dof>[0-9.e+]+))?#(?P<key>[0-9a-f]{12})")
+_PER_ROW = re.compile(r"u_(?P<of>.+)@row")
+_NO_UNIT = ("", "-", "1", "a.u.", "au", "arb", "arb.", "counts")
+# After a bare slash only these are units, since V/I and dx/dt are ratios.
+_AFTER_SLASH = re.compile(r"[kcmµμun]?(s|m|g|L|Hz|Pa|J|W|K|mol)|[kmµμun](V|A|N)|°C|°|%|min")
+
+
+@dataclass
+class Header:
+    """One column of values, with the positions of the columns that hold its uncertainty."""
+
+    position: int
+    text: str
+    name: str
+    unit: Unit = PLAIN
+    u: "Header | None" = None
+    per_row: int | None = None  # written by symerr beside u, when a part of u is shared between rows
+    shared: list[tuple[int, str, float, int]] = field(default_factory=list)  # position, source, dof, key
+
+    @property
+    def positions(self) -> list[int]:
+        others = [self.u and self.u.position, self.per_row, *(position for position, *_ in self.shared)]
+        return [self.position, *(position for position in others if isinstance(position, int))]
+
+
+def shared_header(of: str, source: str | None, dof: float, key: int) -> str:
+    return f"u_{of}@{source or ''}{f'~{dof:g}' if dof < float('inf') else ''}#{key:012x}"
+
+
+def per_row_header(of: str) -> str:
+    return f"u_{of}@row"
+
+
+def usable_name(text: str) -> str:
+    name = "".join(char if f"_{char}".isidentifier() and char != "·" else " " for char in normalised(text))
+    name = "_".join(name.split())
+    return f"_{name}" if name[:1].isdigit() else f"{name}_" if name in ("pi", "π") else name
+
+
+def _name_and_unit(text: str) -> tuple[str, str]:
+    if re.fullmatch(rf"{_U_WORD}\s*\([^()]*\)", text, re.IGNORECASE) and not re.fullmatch(r"[uU] \(.*", text):
+        return text, ""
+    if inner := re.fullmatch(rf"({_U_WORD}\([^()]*\))\s*(?:/\s*)?(.+)", text, re.IGNORECASE):
+        return inner[1], unbracketed(inner[2])
+    match = _UNIT_IN_HEADER.fullmatch(text)
+    if not match or (match[6] and not _AFTER_SLASH.fullmatch(match[7])):
+        return text, ""
+    if match[3] is not None and text[len(match[1])] == "(" and match[1].lower() in ("log", "ln", "exp", "sqrt", "f"):
+        return text, ""
+    name, unit = (part for part in match.groups() if part is not None)
+    return name, unit
+
+
+def unbracketed(text: str) -> str:
+    return text[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*\)", text) else text
+
+
+def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[Header], list[str]]:
+    """The columns of values, and notes on what was not understood."""
+    headers, notes, stems = [], [], []
+    parts = [_SHARED.fullmatch(text) or _PER_ROW.fullmatch(text) for text in texts]
+    for position, text in enumerate(texts):
+        if parts[position]:
+            continue
+        stem, unit_text = _name_and_unit(text.strip())
+        unit_text = (unbracketed(units[position]) if position < len(units) else "") or unit_text.strip()
+        header = Header(position, text, usable_name(stem) or f"col{position + 1}")
+        try:
+            header.unit = PLAIN if unit_text in _NO_UNIT else parse_unit(unit_text)
+        except SymerrError:
+            notes.append(f"{unit_text} is not a known unit, so {header.name} was read as plain numbers.")
+        headers.append(header)
+        stems.append(stem)
+    headers = _with_uncertainties(headers, stems)
+    _make_distinct(headers)
+    by_name = {header.name: header for header in headers}
+    for position, part in enumerate(parts):
+        if part and (owner := by_name.get(part["of"])):
+            if part.re is _PER_ROW:
+                owner.per_row = position
+            else:
+                owner.shared.append((position, part["source"], float(part["dof"] or "inf"), int(part["key"], 16)))
+    return headers, notes
+
+
+def _with_uncertainties(headers: list[Header], stems: list[str]) -> list[Header]:
+    by_name = {header.name.casefold(): header for header in reversed(headers)} | {h.name: h for h in reversed(headers)}
+    kept: list[Header] = []
+    for header, stem in zip(headers, stems):
+        owner = kept[-1] if kept and stem.lower() in _U_OF_PREVIOUS else None
+        if match := _U_OF.fullmatch(stem):
+            name = usable_name(next(filter(None, match.groups())))
+            owner = by_name.get(name) or by_name.get(name.casefold())
+        if owner and owner.u:
+            raise SymerrError(f"both {owner.u.text} and {header.text} give the uncertainty of {owner.name}")
+        if owner:
+            owner.u = header
+        else:
+            kept.append(header)
+    return kept
+
+
+def _make_distinct(headers: list[Header]) -> None:
+    taken: set[str] = set()
+    given = {header.name for header in headers}
+    for header in headers:
+        base, count = header.name, 1
+        while header.name in taken or (count > 1 and header.name in given):
+            count += 1
+            header.name = f"{base}_{count}"
+        taken.add(header.name)

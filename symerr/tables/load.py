@@ -1,0 +1,115 @@
+"""A whole file as a table of quantities."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symerr.document.model import Block, Paragraph, Symbol, Text
+from symerr.document.model import Table as TableBlock
+from symerr.document.result import Result
+from symerr.errors import SymerrError, counted, did_you_mean, listed, shorten
+from symerr.quantities.display import shown
+from symerr.quantities.quantity import Quantity
+
+if TYPE_CHECKING:
+    from symerr.tables.columns import ColumnReader
+    from symerr.tables.files import Batch
+
+_COLUMNS_SHOWN = 40
+
+
+class NoSuchColumn(SymerrError, KeyError):
+    """Also a KeyError, as a mapping raises."""
+
+
+class Table(Mapping[str, Any], Result):
+    """Columns by name: quantities, or arrays of text. It prints as what was understood of its file."""
+
+    def __init__(self, columns: dict[str, Any], origin: str, headers: dict[str, str], notes: list[str]) -> None:
+        self._columns, self.origin, self.headers, self.notes = columns, origin, headers, notes
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._columns:
+            hint = did_you_mean(str(name), self) or f"the columns are {listed(self)}"
+            raise NoSuchColumn(f"{self.origin} has no column {name}", hint=hint)
+        return self._columns[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._columns)
+
+    def __len__(self) -> int:
+        return len(self._columns)
+
+    @property
+    def rows(self) -> int:
+        return max(map(len, self.values()), default=0)
+
+    def blocks(self) -> list[Block]:
+        rows = [[Symbol(name), self.headers[name], *_described(self[name])] for name in list(self)[:_COLUMNS_SHOWN]]
+        caption = f"{self.origin}: {counted(self.rows, 'row')}, {counted(len(self), 'column')}"
+        table = TableBlock(["name", "from", "first row", "missing"], rows, caption, align="lllr")
+        return [table, Paragraph(" ".join(self.notes))] if self.notes else [table]
+
+    def data(self) -> Mapping[str, Any]:
+        return {"origin": self.origin, "rows": self.rows, "columns": self.headers, "notes": self.notes}
+
+
+def _described(column: Any) -> list[Text]:
+    if not isinstance(column, Quantity):
+        return [f'"{shorten(column[0], 20)}" (text)' if len(column) else "", ""]
+    present = np.flatnonzero(~np.isnan(column.value + column.u))
+    first = shown(column.value[present[0]], column.u[present[0]], column.unit) if present.size else ""
+    return [first, str(len(column) - present.size or "")]
+
+
+def whole(reader: "ColumnReader", max_rows: int | None = None) -> "Batch":
+    import polars as pl
+
+    from symerr.tables.files import Batch
+
+    batches, rows = [], 0
+    for batch in reader.batches():
+        batches.append(batch)
+        if max_rows is not None and (rows := rows + batch.cells.height) > max_rows:
+            raise SymerrError(f"the table has more than the {max_rows:,} rows that are allowed here")
+    if not batches:
+        raise SymerrError("the table has no rows")
+    lines = [np.arange(b.lines.start, b.lines.stop) if isinstance(b.lines, range) else b.lines for b in batches]
+    return Batch(pl.concat([batch.cells for batch in batches]), np.concatenate(lines), 1.0)
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    delimiter: str | None = None,
+    decimal: str | None = None,
+    header: int | None = None,
+    rows: int | None = None,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    max_rows: int | None = None,
+) -> Table:
+    """Read a CSV, TSV, whitespace-separated, spreadsheet or Parquet file.
+
+    The options settle what the file leaves open. `header` is its line, counted from 1, or 0 for none; `rows` stops
+    after so many lines of data; a file with more than `max_rows` is refused.
+    """
+    from symerr.tables.columns import ColumnReader
+    from symerr.tables.files import Options, open_cells
+
+    if not isinstance(path, str | os.PathLike):
+        raise SymerrError(f"load takes a file's path, not {type(path).__name__}")
+    reader = ColumnReader(open_cells(path, Options(delimiter, decimal, header, rows, sheet, encoding)), decimal)
+    columns = reader.columns(whole(reader, max_rows))
+    headers = {h.name: f"{h.text} ± {h.u.text}" if h.u else h.text for h in reader.headers}
+    unused = [name for name, column in columns.items() if not headers[name] and _is_empty(column)]
+    notes = [*reader.notes, *(["The decimal mark is a comma."] if reader.numbers.decimal == "," else [])]
+    return Table(
+        {name: columns[name] for name in columns if name not in unused}, os.path.basename(path), headers, notes
+    )
+
+
+def _is_empty(column: Any) -> bool:
+    return isinstance(column, Quantity) and bool(np.isnan(column.value).all())
