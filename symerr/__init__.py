@@ -16,6 +16,8 @@ from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit, compare
 from symerr.regression.fitting import fit
 from symerr.regression.significance import pearson
+from symerr.reports.derive import derive
+from symerr.reports.plot import plot
 from symerr.session.session import Session
 from symerr.tables.load import Table, load
 
@@ -36,6 +38,7 @@ __all__ = [
     "correlated",
     "correlation",
     "covariance",
+    "derive",
     "fieller",
     "fit",
     "formula",
@@ -44,6 +47,7 @@ __all__ = [
     "measured",
     "monte_carlo",
     "pearson",
+    "plot",
     "readings",
     "rectangular",
     "resolution",

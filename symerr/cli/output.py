@@ -5,13 +5,17 @@ import time
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, TextIO
 
-from symerr.document.model import Heading, Paragraph, Style
+from symerr.cli.display import display
+from symerr.document.model import Figure, Heading, Paragraph
 from symerr.document.result import Result
-from symerr.document.text import in_ascii, laid_out
+from symerr.document.text import TextWriter, in_ascii
 from symerr.errors import SymerrError, SymerrWarning
 from symerr.propagation.trials import Progress
+from symerr.session.context import Context
+from symerr.session.presentation import presented
 
 _QUIET_SECONDS = 0.5  # a shorter run shows no progress bar
 
@@ -33,16 +37,19 @@ def write(text: str, stream: TextIO, colour: str = "") -> None:
 class Printer:
     """Prints results one after another, with a blank line round any that takes more than a paragraph."""
 
-    def __init__(self) -> None:
+    def __init__(self, context: Context) -> None:
+        self._context = context
         self._last: int | None = None
 
     def show(self, result: Result) -> None:
-        blocks = result.blocks()
+        blocks = presented(result).blocks()
         size = sum(1 if isinstance(block, Paragraph) else 10 for block in blocks)
         if self._last is not None and max(size, self._last) >= 10:
             write("", sys.stdout)
         self._last = size
-        for block, text in laid_out(blocks, Style(ascii=not has_unicode(sys.stdout))):
+        for block, text in TextWriter(replace(self._context.style, ascii=not has_unicode(sys.stdout))).laid_out(blocks):
+            if isinstance(block, Figure):
+                text = display(block)
             caution = isinstance(block, Paragraph) and block.caution
             write(text, sys.stdout, "yellow" if caution else "bold" if isinstance(block, Heading) else "")
 

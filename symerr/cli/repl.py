@@ -5,7 +5,6 @@ import sys
 from symerr.cli.editing import editor
 from symerr.cli.output import Printer, progress_bar, show_error, write
 from symerr.errors import SymerrError
-from symerr.session.presentation import presented
 from symerr.session.session import Session
 
 
@@ -18,10 +17,10 @@ def repl() -> None:
             text = lines.prompt()
             if text.strip().removesuffix("()") in {"quit", "exit"} - set(session):
                 return
-            printer = Printer()
+            printer = Printer(session.context)
             with progress_bar() as session.context.progress:
                 for result in session.stream(text, echo=True):
-                    printer.show(presented(result))
+                    printer.show(result)
         except EOFError:
             return
         except KeyboardInterrupt:

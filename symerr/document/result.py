@@ -2,15 +2,15 @@
 
 import dataclasses
 import math
+import os
 import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from symerr.document.model import Block, Style
-from symerr.document.text import render_text
-from symerr.errors import SymerrError
+from symerr.document.formats import save, writer
+from symerr.document.model import Block, Style, style_of
 
 
 def as_json(item: Any) -> Any:
@@ -45,20 +45,34 @@ class Result:
     def to_json(self) -> dict[str, Any]:
         return {"kind": re.sub(r"(?<=.)(?=[A-Z])", "_", type(self).__name__).lower(), **as_json(self.data())}
 
-    def render(self, format: str = "text", **style: Any) -> str:
-        if format != "text":
-            raise SymerrError(f"there is no format {format!r}")
-        return render_text(self.blocks(), Style(**style))
+    def _styled(self, options: Mapping[str, Any]) -> Style:
+        return style_of(options)
+
+    def render(self, format: str = "text", *, whole: bool = False, **style: Any) -> str:
+        """As text, latex, markdown, html or typst: a fragment, or a `whole` file. The options are those of a Style."""
+        chosen = writer(format, self._styled(style))
+        return (chosen.whole if whole else chosen.fragment)(self.blocks())
+
+    def save(self, path: str | os.PathLike[str], *, fragment: bool = False, **style: Any) -> None:
+        """The ending picks the format: .txt .tex .md .html .typ .pdf or .docx"""
+        save(self.blocks(), path, self._styled(style), fragment)
+
+    def _repr_html_(self) -> str:
+        return self.render("html")
 
     def __repr__(self) -> str:
         return self.render()
 
 
 class Document(Result):
-    """Blocks that stand for nothing but themselves."""
+    """Blocks that stand for nothing but themselves, with any style that they keep by default."""
 
-    def __init__(self, *blocks: Block) -> None:
-        self._blocks = blocks
+    def __init__(self, *blocks: Block, **style: Any) -> None:
+        self._blocks, self._style = blocks, style
+        style_of(style)
+
+    def _styled(self, options: Mapping[str, Any]) -> Style:
+        return style_of({**self._style, **options})
 
     def blocks(self) -> list[Block]:
         return list(self._blocks)

@@ -1,92 +1,160 @@
-"""Documents as plain text."""
+"""Documents as plain text. Its formulas are written so that the language reads them back."""
 
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 
-from symerr.document.model import Block, Heading, Inline, Measure, Number, Style, Symbol, Table, Text, inlines
-from symerr.document.rounding import round_number, round_pair
+from symerr.document.math import ACCENTS, Accent, Fenced, Fraction, Glyph, Math, Matrix, Root, Row, Script, Symbol
+from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
+from symerr.document.writer import Writer
 from symerr.errors import text_width
 
+SUPERSCRIPTS = str.maketrans("-−0123456789T", "⁻⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ")
 _ASCII = str.maketrans(
-    {"±": "+/-", "µ": "u", "·": "*", "×": "*", "−": "-", "°": "deg", "Δ": "delta_", "Ω": "ohm", "∞": "inf"}
-    | {"√": "sqrt", "∂": "d", "≈": "~", "→": "->", "≤": "<=", "≥": ">=", "─": "-", "Σ": "sum"}
+    {"±": "+/-", "µ": "u", "·": "*", "×": "*", "−": "-", "–": "-", "°": "deg", "Δ": "delta_", "Ω": "ohm", "∞": "inf"}
+    | {"∂": "d", "≈": "~", "→": "->", "─": "-", "∑": "sum", "′": "'", "ᵀ": "^T", "⋮": ":", "ŷ": "y", "\u0302": ""}
 )
 
 
 def in_ascii(text: str) -> str:
     text = re.sub("[⁺⁻⁰¹²³⁴-⁹]+", lambda power: "^" + unicodedata.normalize("NFKC", power[0]), text).translate(_ASCII)
-    return re.sub(r"[^\0-\x7f]", lambda char: unicodedata.name(char[0], "?").split()[-1].lower(), text)
+    return re.sub(r"[^\0-\x7f]", lambda char: _spelt(char[0]), text)
 
 
-def _with_unit(text: str, unit: str) -> str:
-    return f"{text}{'' if unit == '°' else ' '}{unit}" if unit else text
+def _spelt(char: str) -> str:
+    base = unicodedata.normalize("NFKD", char)[0]
+    return base if base.isascii() else unicodedata.name(char, "?").split()[-1].lower()
 
 
-def _exponent(exponent: int) -> str:
-    return f"e{exponent}" if exponent else ""
+class TextWriter(Writer):
+    bracket_units = False
+
+    def escaped(self, text: str) -> str:
+        return in_ascii(text) if self.style.ascii else text
+
+    def inline_math(self, node: Math) -> str:
+        return self.escaped(self.math(node))
+
+    def symbol(self, node: Math) -> str:
+        return node.name if isinstance(node, Symbol) else super().symbol(node)
+
+    def glyph(self, node: Glyph) -> str:
+        match node.kind:
+            case "operator":
+                return f" {node.text} "
+            case "sign":
+                return {"−": "-", ",": ", "}.get(node.text, node.text)
+            case "gap":
+                return "·"
+            case "power":
+                return f"e{node.text}"
+            case "unit":
+                return node.text if node.text == "°" else f" {node.text}"
+        return node.text
+
+    def row(self, node: Row) -> str:
+        parts = list(map(self.math, node.items))
+        for at, item in enumerate(node.items[1:], 1):
+            if isinstance(item, Glyph) and item.kind == "gap" and isinstance(node.items[at - 1], Fraction):
+                parts[at] = " · "
+        return "".join(parts)
+
+    def _holds(self, node: Math, kinds: tuple[str, ...]) -> bool:
+        node = node if isinstance(node, Symbol) else self.layout(node)
+        items = node.items if isinstance(node, Row) else [node]
+        if len(items) > 1 and any(self._holds(item, kinds) for item in items):
+            return True
+        return isinstance(node, Fraction) or (isinstance(node, Glyph) and node.kind in kinds and node.text != "∂")
+
+    def _bracketed(self, node: Math, *kinds: str) -> str:
+        return f"({self.math(node)})" if self._holds(node, kinds) else self.math(node)
+
+    def fraction(self, node: Fraction) -> str:
+        is_sum = isinstance(node.above, Row) and any(
+            getattr(item, "text", "") in tuple("+−") for item in node.above.items
+        )
+        above = f"({self.math(node.above)})" if is_sum else self._bracketed(node.above, "unit")
+        return f"{above}/{self._bracketed(node.below, 'operator', 'gap', 'unit', 'sign')}"
+
+    def script(self, node: Script) -> str:
+        text = self.math(node.base) + ("" if node.below is None else f"_{self.math(node.below).replace(' ', '')}")
+        if node.above is None:
+            return text
+        if re.fullmatch(r"-?\d+|T", power := self.math(node.above)) and not isinstance(node.above, Symbol):
+            return text + power.translate(SUPERSCRIPTS)
+        return f"{text}^{power}" if re.fullmatch(r"[\w.]+", power) else f"{text}^({power})"
+
+    def root(self, node: Root) -> str:
+        return f"{'cbrt' if node.cube else 'sqrt'}({self.math(node.body)})"
+
+    def fenced(self, node: Fenced) -> str:
+        return f"{node.kind if node.kind != 'round' else ''}({self.math(node.body)})"
+
+    def accent(self, node: Accent) -> str:
+        return self.math(node.body) + ACCENTS[node.kind]
+
+    def matrix(self, node: Matrix) -> str:
+        return "\n".join(
+            f"[ {line} ]" for line in self._columns([list(map(self.inline_math, r)) for r in node.rows], "")
+        )
+
+    def _columns(self, rows: list[list[str]], sides: str) -> list[str]:
+        widths = [max(map(text_width, column)) for column in zip(*rows)]
+        lines = []
+        for cells in rows:
+            gaps = [" " * (width - text_width(cell)) for cell, width in zip(cells, widths)]
+            aligned = zip(cells, gaps, sides or "r" * len(cells))
+            lines.append("  ".join(cell + gap if side == "l" else gap + cell for cell, gap, side in aligned))
+        return lines
+
+    def table(self, block: Table) -> str:
+        rows = [list(map(self.text, cells)) for cells in (block.header, *block.rows) if cells]
+        if block.header:
+            rows.insert(1, [self.escaped("─") * max(map(text_width, column)) for column in zip(*rows)])
+        lines = [line.rstrip() for line in self._columns(rows, block.sides)]
+        return "\n".join([self.text(block.caption), *lines] if block.caption else lines)
+
+    def equation(self, block: Equation) -> str:
+        lefts = ["" if left is None else self.inline_math(left) for left, _ in block.lines]
+        width, lines = max(map(text_width, lefts)), []
+        for left, (_, right) in zip(lefts, block.lines):
+            text = self.inline_math(right)
+            indent = "  " if left == "" and not text.startswith(" =") else ""
+            lines.append(
+                f"  {' ' * (width - text_width(left))}{left}{indent}{text}".replace("\n", "\n" + " " * (width + 5))
+            )
+        return "\n".join(lines)
+
+    def figure(self, block: Figure) -> str:
+        return self.escaped(f"[Figure: {block.caption}]")
+
+    def paragraph(self, block: Paragraph | Heading | Code) -> str:
+        return self.text(block.text)
+
+    heading = code = paragraph
+
+    def laid_out(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, str]]:
+        """Each block with its text. Paragraphs follow line by line; a blank line sets off anything larger."""
+        previous = None
+        for block in blocks:
+            apart = previous and (isinstance(block, Table | Heading) or isinstance(previous, Table | Equation))
+            yield block, ("\n" if apart else "") + self.block(block)
+            previous = block
+
+    def fragment(self, blocks: Iterable[Block]) -> str:
+        return "\n".join(text for _, text in self.laid_out(blocks))
 
 
-def measure_text(measure: Measure, style: Style) -> str:
-    """Text that the language reads back, such as 9.810 ± 0.053 m/s²."""
-    rounded = round_pair(measure.value, measure.u, style.digits)
-    if style.concise:
-        return _with_unit(f"{rounded.value}({rounded.concise_u}){_exponent(rounded.exponent)}", measure.unit)
-    pair = f"{rounded.value} ± {rounded.u}"
-    if rounded.exponent or measure.unit.startswith("%"):  # 50 ± 2 % would be read as relative
-        pair = f"({pair}){_exponent(rounded.exponent)}"
-    return _with_unit(pair, measure.unit)
+class PrintedNumbers(TextWriter):
+    """Numbers as running text in a typeset page: a true minus, powers of ten, and no break before a unit."""
+
+    bracket_units = True
+
+    def glyph(self, node: Glyph) -> str:
+        if node.kind == "power":
+            return f"\u00a0×\u00a010{node.text.translate(SUPERSCRIPTS)}"
+        return node.text if node.text == "−" and node.kind == "sign" else super().glyph(node).replace(" ", "\u00a0")
 
 
-def number_text(number: Number) -> str:
-    if number.u:
-        digits, _, exponent = round_pair(number.value, number.u)
-    else:
-        digits, exponent = round_number(number.value, number.digits)
-    return _with_unit(digits + _exponent(exponent), number.unit)
-
-
-def _inline(part: Inline, style: Style) -> str:
-    match part:
-        case Symbol(name):
-            return name
-        case Number():
-            return number_text(part)
-        case Measure():
-            return measure_text(part, style)
-    return part
-
-
-def plain(text: Text, style: Style) -> str:
-    joined = "".join(_inline(part, style) for part in inlines(text))
-    return in_ascii(joined) if style.ascii else joined
-
-
-def _table(table: Table, style: Style) -> str:
-    rows = [[plain(cell, style) for cell in row] for row in (table.header, *table.rows) if row]
-    widths = [max(map(text_width, column)) for column in zip(*rows)]
-    if table.header:
-        rows.insert(1, [("-" if style.ascii else "─") * width for width in widths])
-    lines = [plain(table.caption, style)] if table.caption else []
-    for row in rows:
-        gaps = [" " * (width - text_width(cell)) for cell, width in zip(row, widths)]
-        sides = (table.align or "l").ljust(len(row), "r")
-        lines.append("  ".join(c + gap if side == "l" else gap + c for c, gap, side in zip(row, gaps, sides)).rstrip())
-    return "\n".join(lines)
-
-
-def block_text(block: Block, style: Style) -> str:
-    return _table(block, style) if isinstance(block, Table) else plain(block.text, style)
-
-
-def laid_out(blocks: Iterable[Block], style: Style) -> Iterator[tuple[Block, str]]:
-    """Each block with its text. Paragraphs follow one another line by line; a blank line sets off anything larger."""
-    previous = None
-    for block in blocks:
-        apart = previous and (isinstance(block, Table | Heading) or isinstance(previous, Table))
-        yield block, ("\n" if apart else "") + block_text(block, style)
-        previous = block
-
-
-def render_text(blocks: Iterable[Block], style: Style) -> str:
-    return "\n".join(text for _, text in laid_out(blocks, style))
+def printed(node: Math, style: Style) -> str:
+    return PrintedNumbers(style).math(node)

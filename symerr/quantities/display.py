@@ -1,32 +1,44 @@
 """How a quantity's numbers are shown."""
 
+import math
 import re
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text
-from symerr.document.text import measure_text
-from symerr.errors import SymerrError, counted
+from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Symbol, Table, Text, style_of
+from symerr.document.text import TextWriter
+from symerr.errors import SymerrError, counted, listed
 from symerr.kernels.operations import Numbers
+from symerr.quantities.distributions import coverage_factor
 
 _ROWS_SHOWN, _ROWS_AT_EACH_END = 30, 5
 _SPEC = re.compile(r"(?P<pad>(?:.?[<>^])?\d*)(?:\.(?P<digits>\d+))?(?P<kind>[ufeg]?)(?P<style>[SLP]?)")
+_STYLES = ("plain", "concise", "scientific", "relative", "expanded", "latex", "siunitx")
 _STYLE_LETTERS = {"": "plain", "P": "plain", "S": "concise", "L": "latex"}
 
 
-def format_measure(measure: Measure, digits: Any, style: str) -> str:
-    if style not in ("plain", "concise"):
-        raise SymerrError(f"there is no style {style!r}")
-    return measure_text(measure, Style(digits, concise=style == "concise"))
+def format_measure(measure: Measure, style: str, options: dict[str, Any]) -> str:
+    if style not in _STYLES:
+        raise SymerrError(f"there is no style {style!r}", hint=f"the styles are {listed(_STYLES)}")
+    chosen = style_of(options | ({style: True} if style not in ("plain", "latex", "siunitx") else {}))
+    if style not in ("latex", "siunitx"):
+        return TextWriter(chosen).inline_math(measure)
+    from symerr.document.latex import LatexMath, siunitx
+
+    return LatexMath(chosen).math(measure) if style == "latex" else siunitx(measure, chosen)
 
 
-def format_numbers(value: Numbers, u: Numbers, unit: str, digits: Any, style: str) -> str:
+def format_numbers(value: Numbers, u: Numbers, unit: str, style: str, options: dict[str, Any], k: Numbers = 1.0) -> str:
     if type(value) is float:
-        return format_measure(Measure(value, u, unit), digits, style)
-    cells: Any = {"int": lambda row: format_measure(Measure(value.item(row), u.item(row)), digits, style)}
-    rows = np.arange(value.size).reshape(value.shape)
+        return format_measure(Measure(value, u, unit, k), style, options)
+
+    def cell(row: int) -> str:
+        return format_measure(
+            Measure(value.item(row), u.item(row), "", np.broadcast_to(k, value.shape).item(row)), style, options
+        )
+
+    rows, cells = np.arange(value.size).reshape(value.shape), cast(Any, {"int": cell})
     return f"{np.array2string(rows, 100, separator=', ', formatter=cells, threshold=_ROWS_SHOWN)} {unit}".rstrip()
 
 
@@ -39,20 +51,25 @@ def format_by_spec(value: Numbers, u: Numbers, unit: str, spec: str) -> str:
         each = spec[match.end("pad") :]
         text = f"{value:{each}} ± {u:{each}} {unit}".rstrip()
     else:
-        text = format_numbers(value, u, unit, int(match["digits"] or 2), _STYLE_LETTERS[match["style"]])
+        text = format_numbers(value, u, unit, _STYLE_LETTERS[match["style"]], {"digits": int(match["digits"] or 2)})
     return format(text, match["pad"])
 
 
-def shown(value: float, u: float, unit: str = "") -> Measure | Number:
+def shown(value: float, u: float, unit: str = "", dof: float = math.inf) -> Measure | Number:
     """An exact number is shown without its ± 0."""
-    return Measure(value, u, unit) if u else Number(value, None, unit)
+    if not u:
+        return Number(value, None, unit)
+    return Measure(value, u, unit, coverage_factor(0.95, dof)) if dof < math.inf else Measure(value, u, unit)
 
 
-def quantity_blocks(name: str | None, value: Numbers, u: Numbers, unit: str, remarks: Sequence[str]) -> list[Block]:
+def quantity_blocks(name: str | None, value: Numbers, u: Numbers, unit: str, method: str, dof: float) -> list[Block]:
+    remarks = [] if method == "linear" else [f"u by {method}, since first order is blind here"]
+    if dof < 1000:
+        remarks.append(f"{round(dof, 1):g} dof")
     aside = f"  ({'; '.join(remarks)})" if remarks else ""
     if type(value) is float:
         label: list[Inline] = [Symbol(name), " = "] if name else []
-        return [Paragraph([*label, shown(value, u, unit), aside])]
+        return [Paragraph([*label, shown(value, u, unit, dof), aside])]
     everything = range(value.size)
     ends = [*everything[:_ROWS_AT_EACH_END], None, *everything[-_ROWS_AT_EACH_END:]]
     rows: list[list[Text]] = [

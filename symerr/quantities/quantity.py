@@ -194,9 +194,12 @@ class Quantity(Node, Result):
             return operand(inputs[0]) ** inputs[1]
         return apply_elementary(_UFUNCS[name], *map(operand, inputs))
 
-    def format(self, digits: Digits = 2, style: str = "plain") -> str:
-        """`digits` of the uncertainty, or "pdg"; `style` is plain, concise, latex or siunitx."""
-        return format_numbers(self._value, self.u, self.unit, digits, style)
+    def format(self, digits: Digits = 2, style: str = "plain", **options: Any) -> str:
+        """`digits` of the uncertainty, or "pdg". The styles are plain, concise, scientific, relative, expanded, latex
+        and siunitx; options such as `decimal_comma=True` or `k=2` combine with them.
+        """
+        k = self.coverage_factor() if style == "expanded" or options.get("expanded") else 1.0
+        return format_numbers(self._value, self.u, self.unit, style, {"digits": digits, **options}, k)
 
     def __format__(self, spec: str) -> str:
         return format_by_spec(self._value, self.u, self.unit, spec)
@@ -205,10 +208,9 @@ class Quantity(Node, Result):
         return self.format()
 
     def blocks(self) -> list[Block]:
-        remarks = [] if self.method == "linear" else [f"u by {self.method}, since first order is blind here"]
-        if not self.shape and self.dof < 1000:
-            remarks.append(f"{round(self.dof, 1):g} dof")
-        own = quantity_blocks(self.name, self._value, self.u, self.unit, remarks)
+        own = quantity_blocks(
+            self.name, self._value, self.u, self.unit, self.method, math.inf if self.shape else self.dof
+        )
         return [*own, *getattr(beneath_names(self).origin, "remarks", ())]
 
     def data(self) -> Mapping[str, Any]:

@@ -74,6 +74,10 @@ class Estimates:
         self.params = dict(zip(names, map(shifted_by, own, shared, names) if shared else own))
 
     @property
+    def has_rows(self) -> bool:
+        return self._problem is not None
+
+    @property
     def problem(self) -> Problem:
         if self._problem is None:
             raise SymerrError("a fit of a Dask frame keeps no rows", hint="fit a sample in memory to look at its rows")

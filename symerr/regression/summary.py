@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from symerr.document.model import Block, Heading, Inline, Number, Paragraph, Symbol, Table, Text, percent
-from symerr.errors import counted, listed
+from symerr.document.model import Block, Heading, Inline, Number, Paragraph, Symbol, Table, Text, percent, symbols
+from symerr.errors import counted
 from symerr.regression.estimates import Estimates
 from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.region import region
@@ -13,7 +13,7 @@ _MOST_IN_A_MATRIX = 12
 
 
 def weighting(fit: Estimates) -> str:
-    problem = fit._problem
+    problem = fit.problem if fit.has_rows else None
     if not fit.weighted:
         return "The uncertainties come from the scatter."
     if isinstance(problem, ErrorsInVariables):
@@ -69,7 +69,7 @@ def _scatter(fit: Estimates) -> list[Block]:
     digits = 4 if fit.r2 < 0.999 else 7
     label = "R² = " if fit.is_centred else "With no intercept, R² is uncentred: R² = "
     quality: list[Inline] = [label, Number(fit.r2, digits), ", adjusted R² = ", Number(fit.r2_adjusted, digits)]
-    if not fit.weighted and fit._problem and fit.cv < 10 and not fit.model.left.unit.offset:
+    if not fit.weighted and fit.has_rows and fit.cv < 10 and not fit.model.left.unit.offset:
         quality += [", coefficient of variation ", percent(fit.cv) if fit.cv > 0.01 else Number(100 * fit.cv, 2, "%")]
     return [*found, Paragraph([*quality, "."])]
 
@@ -96,9 +96,11 @@ def _anova(fit: Estimates) -> list[Block]:
 def roles(fit: Estimates, left_out: int) -> Paragraph:
     model = fit.model
     named = {"Data": model.columns, "Constants": model.constants, "Parameters": model.parameters}
-    sentences = [f"{role}: {listed(names, 20)}." for role, names in named.items() if names]
+    text: list[Inline] = []
+    for role, names in named.items():
+        text += [f"{role}: ", *symbols(names), ". "] if names else []
     missing = f" ({left_out:,} with missing values left out)" if left_out else ""
-    return Paragraph(" ".join([*sentences, f"{counted(fit.n, 'row')}{missing}, {fit.dof:,} dof.", weighting(fit)]))
+    return Paragraph([*text, f"{counted(fit.n, 'row')}{missing}, {fit.dof:,} dof. {weighting(fit)}"])
 
 
 def summary(fit: Estimates, left_out: int) -> list[Block]:

@@ -1,0 +1,70 @@
+"""The formats by name and by file ending, and the saving of a document in each."""
+
+import os
+import re
+from contextlib import ExitStack
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from symerr.document.figures import image_bytes
+from symerr.document.files import replacing
+from symerr.document.model import Block, Figure, Style
+from symerr.document.writer import FigurePlacer, Writer
+from symerr.errors import SymerrError, listed
+
+FORMATS = ("text", "latex", "markdown", "html", "typst")
+ENDINGS = {
+    ".txt": "text",
+    ".tex": "latex",
+    ".md": "markdown",
+    ".html": "html",
+    ".typ": "typst",
+    ".pdf": "typst",
+    ".docx": "markdown",
+}
+IMAGE_ENDINGS = (".png", ".svg", ".pdf")
+
+
+def writer(format: str, style: Style, place_figure: FigurePlacer | None = None) -> Writer:
+    if format not in FORMATS:
+        raise SymerrError(f"there is no format {format!r}", hint=f"the formats are {listed(FORMATS)}")
+    return getattr(import_module(f"symerr.document.{format}"), f"{format.capitalize()}Writer")(style, place_figure)
+
+
+def _extra(module: str, extra: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        hint = f'in a clone of symerr, run: pip install ".[{extra}]"'
+        raise SymerrError(f"this format needs symerr's {extra} extra", hint=hint) from None
+
+
+def format_for(path: Path) -> str:
+    if path.suffix.lower() not in ENDINGS:
+        raise SymerrError(f"cannot tell the format of {path.name}", hint=f"end its name in one of {' '.join(ENDINGS)}")
+    return ENDINGS[path.suffix.lower()]
+
+
+def save(blocks: list[Block], target: str | os.PathLike[str], style: Style, fragment: bool = False) -> None:
+    """LaTeX and Markdown get their figures as files beside them. Nothing is replaced unless all is written."""
+    path, figures = Path(target), []
+    ending = path.suffix.lower()
+    with ExitStack() as drafts:
+
+        def beside(figure: Figure, format: str) -> str:
+            stem = re.sub(r"[^A-Za-z0-9]+", "-", path.stem).strip("-") or "report"
+            figures.append(f"{stem}-figure-{len(figures) + 1}.{format}")
+            drafts.enter_context(replacing(path.with_name(figures[-1]))).write_bytes(image_bytes(figure, format))
+            return figures[-1]
+
+        chosen = writer(format_for(path), style, None if ending == ".docx" else beside)
+        draft = drafts.enter_context(replacing(path))
+        source = chosen.fragment(blocks) if fragment and ending != ".pdf" else chosen.whole(blocks)
+        if ending == ".pdf":
+            draft.write_bytes(_extra("typst", "pdf").compile(source.encode()))
+        elif ending == ".docx":
+            reading = "gfm+tex_math_dollars+implicit_figures-raw_html-autolink_bare_uris-emoji"
+            _extra("pypandoc", "word").convert_text(source, "docx", reading, outputfile=str(draft))
+        else:
+            draft.write_text(source.rstrip("\n") + "\n", encoding="utf-8")

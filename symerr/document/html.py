@@ -1,0 +1,143 @@
+"""Documents as one HTML file that needs no network: MathML for formulas, and figures held inline."""
+
+import html
+
+from symerr.document.figures import data_address
+from symerr.document.math import (
+    FENCES,
+    Accent,
+    Fenced,
+    Fraction,
+    Glyph,
+    Math,
+    Matrix,
+    Measure,
+    Number,
+    Root,
+    Row,
+    Script,
+)
+from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table, Text
+from symerr.document.text import TextWriter, printed
+from symerr.document.widths import is_tall
+from symerr.document.writer import Writer
+
+_CSS = """
+body { max-width: 50rem; margin: 2rem auto; padding: 0 1rem; font: 17px/1.5 Cambria, Georgia, serif; color: #111 }
+h1 { text-align: center; font-weight: normal }
+math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math }
+table { margin: 1em auto; border-collapse: collapse; border-block: 1.5px solid; font-size: 0.92em }
+th { border-bottom: 1px solid; font-weight: normal }
+th, td { padding: 0.15em 0.6em; white-space: nowrap }
+figure { text-align: center }
+img { max-width: 100% }
+.caution { border-left: 3px solid #c80; padding-left: 0.7em }
+"""
+_ACCENTS = {"bar": "¯", "hat": "^", "tilde": "~", "dot": "˙", "ddot": "¨", "vec": "→"}
+_THIN = '<mspace width="0.17em"/>'
+
+
+class HtmlWriter(Writer):
+    def escaped(self, text: str) -> str:
+        return html.escape(text)
+
+    def inline_math(self, node: Math) -> str:
+        if isinstance(node, Number | Measure):
+            return self.escaped(printed(node, self.style))
+        return f"<math>{self.math(node)}</math>"
+
+    def glyph(self, node: Glyph) -> str:
+        text = self.escaped(node.text)
+        match node.kind:
+            case "italic":
+                return f"<mi>{text}</mi>" if len(node.text) == 1 else f'<mi style="font-style:italic">{text}</mi>'
+            case "upright" | "function":
+                return f'<mi mathvariant="normal">{text}</mi>'
+            case "bold":
+                return f'<mi mathvariant="normal" style="font-weight:bold">{text}</mi>'
+            case "digits":
+                return f"<mn>{text}</mn>"
+            case "operator":
+                return f'<mo form="infix">{text}</mo>'
+            case "sign":
+                return f'<mo lspace="0" rspace="{"0.17em" if text in ",∑" else 0}">{text}</mo>'
+            case "gap":
+                return _THIN
+            case "power":
+                return f"<mrow><mo form='infix'>×</mo><msup><mn>10</mn><mn>{text.replace('-', '−')}</mn></msup></mrow>"
+            case "unit":
+                return f"<mrow>{_THIN * (text != '°')}<mtext>{text}</mtext></mrow>"
+        return f"<mtext>{text.replace(' ', '&nbsp;')}</mtext>"
+
+    def row(self, node: Row) -> str:
+        return f"<mrow>{''.join(map(self.math, node.items))}</mrow>"
+
+    def fraction(self, node: Fraction) -> str:
+        return f"<mfrac>{self.math(node.above)}{self.math(node.below)}</mfrac>"
+
+    def script(self, node: Script) -> str:
+        base = self.layout(node.base)
+        if isinstance(base, Script) and node.below is None and base.above is None:
+            node = Script(base.base, base.below, node.above)
+        tag = "m" + "sub" * bool(node.below) + "sup" * bool(node.above)
+        tag = "munder" if node.base == Glyph("∑", "sign") else tag
+        return f"<{tag}>{''.join(self.math(part) for part in (node.base, node.below, node.above) if part)}</{tag}>"
+
+    def root(self, node: Root) -> str:
+        body = self.math(node.body)
+        return f"<mroot>{body}<mn>3</mn></mroot>" if node.cube else f"<msqrt>{body}</msqrt>"
+
+    def fenced(self, node: Fenced) -> str:
+        stretchy = "true" if is_tall(node.body) else "false"
+        opening, closing = (
+            f'<mo stretchy="{stretchy}" lspace="0" rspace="0">{mark}</mo>' for mark in FENCES[node.kind]
+        )
+        return f"<mrow>{opening}{self.math(node.body)}{closing}</mrow>"
+
+    def accent(self, node: Accent) -> str:
+        return f'<mover accent="true">{self.math(node.body)}<mo>{_ACCENTS[node.kind]}</mo></mover>'
+
+    def matrix(self, node: Matrix) -> str:
+        rows = "".join(
+            f"<mtr>{''.join(f'<mtd>{self.math(cell)}</mtd>' for cell in cells)}</mtr>" for cells in node.rows
+        )
+        return f"<mrow><mo>(</mo><mtable>{rows}</mtable><mo>)</mo></mrow>"
+
+    def heading(self, block: Heading) -> str:
+        return f"<h{block.level}>{self.text(block.text)}</h{block.level}>"
+
+    def paragraph(self, block: Paragraph) -> str:
+        return ('<p class="caution">' if block.caution else "<p>") + f"{self.text(block.text)}</p>"
+
+    def code(self, block: Code) -> str:
+        return f"<pre>{self.escaped(block.text)}</pre>"
+
+    def equation(self, block: Equation) -> str:
+        """A grid, since browsers do not agree on aligning the cells of an mtable."""
+        cells = []
+        for left, right in block.lines:
+            carried = left is None and not (isinstance(right, Row) and right.items[0] == Glyph("=", "operator"))
+            for side, place in ((left, "justify-self:end"), (right, "margin-left:1.2em" if carried else "")):
+                cells.append(
+                    f'<div style="{place}"><math displaystyle="true">{self.math(side) if side else ""}</math></div>'
+                )
+        grid = "display:grid;grid-template-columns:auto auto;justify-content:safe center;align-items:baseline;row-gap:0.6em"
+        return f'<div style="{grid};margin:0.6em 0;padding:0.3em 0;overflow-x:auto">{"".join(cells)}</div>'
+
+    def table(self, block: Table) -> str:
+        def line(tag: str, cells: "list[Text]") -> str:
+            sides = ("left" if side == "l" else "right" for side in block.sides)
+            return f"""<tr>{"".join(f'<{tag} style="text-align:{s}">{self.text(c)}</{tag}>' for c, s in zip(cells, sides))}</tr>"""
+
+        caption = f"<caption>{self.text(block.caption)}</caption>" * bool(block.caption)
+        rows = [line("th", [*block.header])] * bool(block.header) + [line("td", [*cells]) for cells in block.rows]
+        return "\n".join([f'<div style="overflow-x:auto"><table>{caption}', *rows, "</table></div>"])
+
+    def figure(self, block: Figure) -> str:
+        caption = self.escaped(block.caption)
+        return f'<figure><img src="{data_address(block, "svg")}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'
+
+    def whole(self, blocks: list[Block]) -> str:
+        title = next((TextWriter(Style()).text(each.text) for each in blocks if isinstance(each, Heading)), "Report")
+        head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{self.escaped(title)}</title>'
+        return f"<!DOCTYPE html>\n<html>\n<head>{head}<style>{_CSS}</style></head>\n<body>\n{self.fragment(blocks)}</body>\n</html>\n"

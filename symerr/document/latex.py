@@ -1,0 +1,240 @@
+"""Documents as LaTeX: `LatexMath` needs only amsmath, and `LatexWriter` uses siunitx and booktabs too."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from symerr.document.math import Accent, Fenced, Fraction, Glyph, Math, Matrix, Measure, Root, Row, Script
+from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
+from symerr.document.rounding import round_pair
+from symerr.document.symbols import LETTERS
+from symerr.document.widths import LINE_WIDTH, is_tall, width_of
+from symerr.document.writer import Writer
+
+PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern}
+\usepackage[margin=25mm]{geometry}
+\usepackage{amsmath,booktabs,graphicx,iftex,siunitx}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.5\baselineskip}
+\setlength{\emergencystretch}{4em}
+\allowdisplaybreaks
+"""
+_SIGNS = {letter: rf"\{name}" for name, letter in LETTERS.items()} | {
+    "ε": r"\varepsilon", "φ": r"\varphi", "∞": r"\infty", "µ": r"\mu", "−": "-", "×": r"\times", "·": r"\cdot",
+    "±": r"\pm", "∂": r"\partial", "∑": r"\sum", "≈": r"\approx", "′": "'", "∗": "*", "⋮": r"\vdots", "≤": r"\le",
+    "≥": r"\ge", "→": r"\to", "√": r"\surd", "≠": r"\ne", "°": r"{}^{\circ}",
+}
+_TEXT = {char: rf"\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "]": "{]}",
+    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}", "\u00a0": "~",
+    "°": r"\textdegree{}", "µ": r"\textmu{}", "‰": r"\textperthousand{}", "*": "{*}",
+}
+_READY_IN_T1 = re.compile(r"[ -~¡-ÿĀ-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž–—‘’“”„…€]")
+_FENCES = {
+    "round": ("(", ")"),
+    "abs": (r"\lvert ", r"\rvert "),
+    "floor": (r"\lfloor ", r"\rfloor "),
+    "ceil": (r"\lceil ", r"\rceil "),
+}
+_SUPERSCRIPT_RUN = re.compile("[⁺⁻⁰¹²³⁴-⁹]+")
+_BUILT_IN_FUNCTIONS = (
+    "sin",
+    "cos",
+    "tan",
+    "cot",
+    "exp",
+    "ln",
+    "log",
+    "sinh",
+    "cosh",
+    "tanh",
+    "arcsin",
+    "arccos",
+    "arctan",
+)
+_SIUNITX = {"°C": r"\degreeCelsius ", "°": r"\degree ", "µ": r"\micro ", "Ω": r"\ohm ", "%": r"\percent ", "·": "."}
+_SHRUNK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%s}"
+
+
+def _lowered(superscripts: str) -> str:
+    return unicodedata.normalize("NFKC", superscripts).replace("−", "-")
+
+
+def _unit_parts(unit: str) -> list[tuple[str, str]]:
+    """Each stretch of a unit, with the exponent that follows it."""
+    parts = re.findall(r"(.*?)(?:([⁺⁻⁰¹²³⁴-⁹]+)|\^\(([-\d/]+)\)|$)", unit)
+    return [(text, _lowered(whole) or fraction) for text, whole, fraction in parts if text]
+
+
+class LatexMath(Writer):
+    def character(self, char: str) -> str:
+        return _TEXT.get(char, char if char.isprintable() else " ")
+
+    def escaped(self, text: str) -> str:
+        return "".join(map(self.character, text))
+
+    def _letters(self, text: str, font: str) -> str:
+        """Greek is a command and ASCII takes the font; anything else is set as text."""
+        runs = []
+        for run in re.findall(r"[A-Za-z0-9]+|.", text):
+            plain = run if (font == "mathit" and len(run) == 1) or run.isdigit() else rf"\{font}{{{run}}}"
+            is_ascii = run.isascii() and run.isalnum()
+            runs.append(plain if is_ascii else f"{_SIGNS[run]} " if run in _SIGNS else rf"\text{{{self.escaped(run)}}}")
+        return "".join(runs)
+
+    def glyph(self, node: Glyph) -> str:
+        text = node.text
+        match node.kind:
+            case "italic" | "upright" | "bold":
+                return self._letters(text, {"italic": "mathit", "upright": "mathrm", "bold": "mathbf"}[node.kind])
+            case "function":
+                return (
+                    rf"\{text}" if text in _BUILT_IN_FUNCTIONS else rf"\operatorname{{{self._letters(text, 'mathrm')}}}"
+                )
+            case "digits":
+                return text.replace(",", "{,}")
+            case "operator":
+                return f" {_SIGNS.get(text, text)} "
+            case "sign":
+                return f"{_SIGNS[text]} " if _SIGNS.get(text, "").startswith("\\") else _SIGNS.get(text, text)
+            case "gap":
+                return r"\,"
+            case "power":
+                return rf" \times 10^{{{text}}}"
+            case "unit":
+                return ("" if text == "°" else r"\,") + self.unit(text)
+        return rf"\text{{{self.escaped(text)}}}"
+
+    def unit(self, unit: str) -> str:
+        def stretch(text: str) -> str:
+            return "".join(
+                {"·": r"\,", "%": r"\%"}.get(run) or (run if run in "/()" else self._letters(run, "mathrm"))
+                for run in re.findall(r"[A-Za-z]+|.", text)
+            )
+
+        return "".join(stretch(text) + (f"^{{{power}}}" if power else "") for text, power in _unit_parts(unit))
+
+    def row(self, node: Row) -> str:
+        return "".join(map(self.math, node.items))
+
+    def fraction(self, node: Fraction) -> str:
+        return rf"\frac{{{self.math(node.above)}}}{{{self.math(node.below)}}}"
+
+    def script(self, node: Script) -> str:
+        base, text = self.layout(node.base), self.math(node.base)
+        if isinstance(base, Script) and node.below is None and base.above is None and node.above is not None:
+            return self.script(Script(base.base, base.below, node.above))
+        scripts = (f"{mark}{{{self.math(part)}}}" for mark, part in (("_", node.below), ("^", node.above)) if part)
+        return (f"{{{text}}}" if isinstance(base, Script | Row) else text) + "".join(scripts)
+
+    def root(self, node: Root) -> str:
+        return rf"\sqrt{'[3]' if node.cube else ''}{{{self.math(node.body)}}}"
+
+    def fenced(self, node: Fenced) -> str:
+        (opening, closing), body = _FENCES[node.kind], self.math(node.body)
+        return rf"\left{opening}{body}\right{closing}" if is_tall(node.body) else f"{opening}{body}{closing}"
+
+    def accent(self, node: Accent) -> str:
+        return rf"\{node.kind}{{{self.math(node.body)}}}"
+
+    def matrix(self, node: Matrix) -> str:
+        rows = r" \\ ".join(" & ".join(map(self.math, cells)) for cells in node.rows)
+        return rf"\left(\begin{{array}}{{{'r' * len(node.rows[0])}}}{rows}\end{{array}}\right)"
+
+    def aligned(self, block: Equation) -> str:
+        lines = []
+        for left, right in block.lines:
+            text = self.math(right).strip()
+            indent = "" if text[0] == "=" else r"\quad {}"
+            lines.append(f"{'' if left is None else self.math(left)} &{indent}{text}")
+        return (r" \\[1ex]" + "\n" if any(is_tall(right) for _, right in block.lines) else " \\\\\n").join(lines)
+
+
+class LatexWriter(LatexMath):
+    def character(self, char: str) -> str:
+        if char in _TEXT or not char.isprintable():
+            return super().character(char)
+        if char in _SIGNS:
+            return rf"\ensuremath{{{_SIGNS[char]}}}"
+        return char if _READY_IN_T1.match(char) else rf"\ifPDFTeX{{[U+{ord(char):04X}]}}\else{{{char}}}\fi{{}}"
+
+    def escaped(self, text: str) -> str:
+        parts = re.split(f"({_SUPERSCRIPT_RUN.pattern})", text)
+        plain = super().escaped
+        return "".join(
+            rf"\textsuperscript{{{_lowered(part)}}}" if at % 2 else plain(part) for at, part in enumerate(parts)
+        )
+
+    def glyph(self, node: Glyph) -> str:
+        if node.kind == "digits" and len(node.text) > 1:
+            return rf"\num{'[output-decimal-marker={,}]' if ',' in node.text else ''}{{{node.text}}}"
+        return super().glyph(node)
+
+    def unit(self, unit: str) -> str:
+        return rf"\unit{{{self.unit_body(unit)}}}"
+
+    def unit_body(self, unit: str) -> str:
+        def stretch(text: str) -> str:
+            runs = re.findall(r"°C|[A-Za-z/()]+|.", text)
+            return "".join(
+                _SIUNITX.get(r) or (r if re.match(r"[A-Za-z/()]", r) else rf"\text{{{self.escaped(r)}}}") for r in runs
+            )
+
+        return "".join(stretch(text) + (f"^{{{power}}}" if power else "") for text, power in _unit_parts(unit))
+
+    def inline_math(self, node: Math) -> str:
+        return f"${self.math(node)}$"
+
+    def heading(self, block: Heading) -> str:
+        if block.level == 1:
+            return rf"\begin{{center}}\LARGE {self.text(block.text)}\end{{center}}"
+        return rf"\{'section' if block.level == 2 else 'subsection'}*{{{self.text(block.text)}}}"
+
+    def paragraph(self, block: Paragraph) -> str:
+        return rf"\textbf{{Note.}} {self.text(block.text)}" if block.caution else self.text(block.text)
+
+    def code(self, block: Code) -> str:
+        lines = (self.escaped(line).replace(" ", r"\ ") + r"\mbox{}" for line in block.text.splitlines())
+        return "\\begin{flushleft}\\ttfamily\n" + "\\\\\n".join(lines) + "\n\\end{flushleft}"
+
+    def equation(self, block: Equation) -> str:
+        widest = [max(width_of(line[side], self.style) for line in block.lines) for side in (0, 1)]
+        if sum(widest) <= LINE_WIDTH + 8:
+            return f"\\begin{{align*}}\n{self.aligned(block)}\n\\end{{align*}}"
+        return r"\[" + _SHRUNK % f"$\\begin{{aligned}}\n{self.aligned(block)}\n\\end{{aligned}}$" + r"\]"
+
+    def table(self, block: Table) -> str:
+        header, *rows = (" & ".join(map(self.text, cells)) + r" \\" for cells in (block.header, *block.rows))
+        body = [r"\toprule", *([header, r"\midrule"] if block.header else []), *rows, r"\bottomrule"]
+        tabular = "\n".join([rf"\begin{{tabular}}{{{block.sides}}}", *body, r"\end{tabular}"])
+        return self._centred(rf"{self.text(block.caption)}\par\smallskip" * bool(block.caption), _SHRUNK % tabular)
+
+    def figure(self, block: Figure) -> str:
+        if self.place_figure is None:
+            return f"% A figure is drawn here when the document is saved.\n\\emph{{{self.escaped(block.caption)}}}"
+        picture = rf"\includegraphics[width=0.8\linewidth]{{{self.place_figure(block, 'pdf')}}}\par"
+        return self._centred(picture, rf"\small {self.escaped(block.caption)}")
+
+    def _centred(self, *parts: str) -> str:
+        return "\n".join(
+            [r"\begin{center}\begin{minipage}{\linewidth}\centering", *parts, r"\end{minipage}\end{center}"]
+        )
+
+    def fragment(self, blocks: Iterable[Block]) -> str:
+        # An equation belongs to the paragraph before it; a blank line between would open a gap.
+        parts = [("\n" if isinstance(block, Equation) else "\n\n") + self.block(block) for block in blocks]
+        return "".join(parts).lstrip() + "\n"
+
+    def whole(self, blocks: list[Block]) -> str:
+        return f"{PREAMBLE}\\begin{{document}}\n\n{self.fragment(blocks)}\n\\end{{document}}\n"
+
+
+def siunitx(measure: Measure, style: Style) -> str:
+    """One \\qty or \\num, which siunitx then sets in the document's own style."""
+    value, u, exponent = round_pair(measure.value, measure.u, style.digits, style.scientific or None)
+    number = rf"{value} \pm {u}" + (f" e{exponent}" if exponent else "")
+    return (
+        rf"\qty{{{number}}}{{{LatexWriter(style).unit_body(measure.unit)}}}" if measure.unit else rf"\num{{{number}}}"
+    )

@@ -1,0 +1,49 @@
+"""Numbers and measures as layout, in a style. Every format writes them from this."""
+
+import math
+
+from symerr.document.math import NEGATIVE, Fenced, Glyph, Math, Measure, Number, row
+from symerr.document.model import Style
+from symerr.document.rounding import round_number, round_pair
+
+PLUS_MINUS = Glyph("±", "operator")
+
+
+def _digits(text: str, style: Style) -> Math:
+    size = text.lstrip("-")
+    shown = Glyph(size.replace(".", ",") if style.decimal_comma else size, "digits")
+    return row(*[NEGATIVE] * (size != text), shown if size[0].isdigit() else Glyph(size, "text"))
+
+
+def _suffixes(exponent: int, unit: str) -> list[Math]:
+    return [*[Glyph(str(exponent), "power")] * bool(exponent), *[Glyph(unit, "unit")] * bool(unit)]
+
+
+def number_layout(number: Number, style: Style) -> Math:
+    if number.u:
+        text, _, exponent = round_pair(number.value, number.u, style.digits if number.unit != "%" else 2)
+    else:
+        text, exponent = round_number(number.value, number.digits)
+    return row(_digits(text, style), *_suffixes(exponent, number.unit))
+
+
+def measure_layout(measure: Measure, style: Style, bracket_units: bool) -> Math:
+    """In print, a unit applies to the bracketed pair; at the prompt, it just follows, as it is typed."""
+    value, unit = measure.value, measure.unit
+    k = style.k or (measure.k if style.expanded else None)
+    u = measure.u * (k or 1)
+    rounded = round_pair(value, u, style.digits, style.scientific or None)
+    centre, suffixes = _digits(rounded.value, style), _suffixes(rounded.exponent, unit)
+    if style.relative and value and math.isfinite(share := 100 * u / abs(value)):
+        _, text, exponent = round_pair(0, share, style.digits)
+        layout = row(centre, *suffixes, PLUS_MINUS, _digits(text, style), *_suffixes(exponent, "%"))
+    elif style.concise:
+        layout = row(centre, Fenced(_digits(rounded.concise_u, style)), *suffixes)
+    else:
+        pair = row(centre, PLUS_MINUS, _digits(rounded.u, style))
+        bracketed = rounded.exponent or (unit and bracket_units) or unit.startswith("%")  # 50 ± 2 % would be relative
+        layout = row(Fenced(pair) if bracketed else pair, *suffixes)
+    if k is None:
+        return layout
+    factor = row(Glyph("k", "italic"), Glyph("=", "operator"), number_layout(Number(k, 3), style))
+    return row(layout, Glyph(" ", "text"), Fenced(factor))

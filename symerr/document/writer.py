@@ -1,0 +1,63 @@
+"""The walk over a document that every format shares."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from symerr.document.math import Math, Measure, Number, Symbol
+from symerr.document.model import Block, Figure, Style, Text, inlines
+from symerr.document.numbers import measure_layout, number_layout
+from symerr.document.symbols import from_latex, from_name
+
+# Puts a figure somewhere in this image format, and says how the document refers to it.
+FigurePlacer = Callable[[Figure, str], str]
+
+
+class Writer:
+    """A format has a method for each kind of block and of layout, named for its class in lower case."""
+
+    bracket_units = True
+
+    def __init__(self, style: Style, place_figure: FigurePlacer | None = None) -> None:
+        self.style, self.place_figure = style, place_figure
+
+    def _dispatch(self, item: Any) -> str:
+        return getattr(self, type(item).__name__.lower())(item)
+
+    def math(self, node: Math) -> str:
+        return self._dispatch(node)
+
+    def block(self, block: Block) -> str:
+        return self._dispatch(block)
+
+    def layout(self, node: Math) -> Math:
+        """What a symbol, a number or a measure looks like in this style."""
+        match node:
+            case Symbol(name):
+                return from_latex(self.style.symbols[name]) if name in self.style.symbols else from_name(name)
+            case Number():
+                return number_layout(node, self.style)
+            case Measure():
+                return measure_layout(node, self.style, self.bracket_units)
+        return node
+
+    def symbol(self, node: Math) -> str:
+        return self.math(self.layout(node))
+
+    number = measure = symbol
+
+    def escaped(self, text: str) -> str:
+        raise NotImplementedError
+
+    def inline_math(self, node: Math) -> str:
+        raise NotImplementedError
+
+    def text(self, text: Text) -> str:
+        return "".join(
+            [self.escaped(part) if isinstance(part, str) else self.inline_math(part) for part in inlines(text)]
+        )
+
+    def fragment(self, blocks: Iterable[Block]) -> str:
+        return "\n\n".join(map(self.block, blocks)) + "\n"
+
+    def whole(self, blocks: list[Block]) -> str:
+        return self.fragment(blocks)

@@ -1,0 +1,163 @@
+"""The derivation of a result's uncertainty, step by step."""
+
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from symerr.document.math import GAP, PLUS, Fenced, Glyph, Math, Root, Script, applied, digits, row, squared
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, symbols
+from symerr.document.widths import broken, chained, equation
+from symerr.propagation.budget import budget
+from symerr.propagation.check import check
+from symerr.quantities.display import shown
+from symerr.quantities.graph import unit_of
+from symerr.reports import layout
+from symerr.reports.as_typed import AsTyped, is_printable, named, partial
+from symerr.reports.numbers import Values, digits_for, enough_digits, rounded, substituted
+from symerr.reports.outline import Outline
+from symerr.reports.slopes import TooLarge
+from symerr.reports.variance import U, Variance, u_of, u_squared
+
+MOST_INPUTS = 30
+_MOST_PAIRS = 15
+
+
+def general_law(name: str) -> Block:
+    x_i, x_j = (Script(Glyph("x", "italic"), Glyph(index, "italic")) for index in "ij")
+    by_i, by_j = (partial(Symbol(name), x) for x in (x_i, x_j))
+    over_i = Script(Glyph("∑", "sign"), Glyph("i", "italic"))
+    over_pairs = Script(over_i.base, row(Glyph("i", "italic"), Glyph("<", "operator"), Glyph("j", "italic")))
+    space = Glyph(" ", "text")
+    squares = row(over_i, space, squared(Fenced(by_i)), GAP, applied(squared(U), x_i))
+    products = row(digits(2), space, over_pairs, space, by_i, GAP, by_j, GAP, applied("cov", x_i, x_j))
+    return equation(broken(u_squared(name), row(squares, PLUS, products)))
+
+
+def model_equations(outline: Outline) -> Block:
+    names = {at: named(name) for at, name in (*enumerate(outline.names), *outline.program.labels.items())}
+    typed, lines = AsTyped(outline.program, names), []
+    for index in outline.definitions:
+        left, right = typed.definition(index)
+        lines.append(broken(left or names[index].math, right))
+    return equation(*lines)
+
+
+class Steps:
+    """`short` keeps only the model, its formula, the numbers put in, and the result."""
+
+    def __init__(self, outline: Outline, short: bool) -> None:
+        self._outline, self._short, self._name = outline, short, Symbol(outline.name)
+        self._printable = is_printable(outline.program) and len(outline.names) <= MOST_INPUTS
+        self._numbers = Values(outline) if outline.result is not None and self._printable else None
+
+    def blocks(self) -> Iterator[Block]:
+        outline, numbers = self._outline, self._numbers
+        if self._printable:
+            yield Paragraph("The model is:")
+            yield model_equations(outline)
+        if numbers and outline.inputs and not self._short:
+            yield from self._inputs(numbers)
+        pairs = list(numbers.correlations if numbers else combinations(outline.uncertain, 2))
+        variance = self._variance(pairs[: _MOST_PAIRS * (len(pairs) <= _MOST_PAIRS or bool(numbers))])
+        if variance is None or (numbers and len(pairs) > _MOST_PAIRS):
+            yield from self._numbers_only()
+        elif variance.terms:
+            yield from self._formula(variance, len(pairs))
+            if (
+                numbers
+                and numbers.result.method == "linear"
+                and all(map(math.isfinite, numbers.contributions.values()))
+            ):
+                yield from self._worked(variance, numbers)
+        else:
+            yield Paragraph(["To first order, no uncertain input changes ", self._name, "."])
+        if outline.result is not None:
+            yield from self._result(outline)
+
+    def _variance(self, pairs: Sequence[tuple[int, int]]) -> Variance | None:
+        numbers, outline = self._numbers, self._outline
+        if not self._printable:
+            return None
+        at_zero = numbers and not all(numbers.values[at] for at in (*range(len(outline.names)), *outline.definitions))
+        try:
+            return Variance(outline, pairs, may_divide=not (at_zero or (numbers and unit_of(numbers.result).offset)))
+        except TooLarge:
+            return None
+
+    def _inputs(self, numbers: Values) -> Iterator[Block]:
+        outline, rows = self._outline, list[list[Text]]()
+        for name, given in zip(outline.names, outline.inputs):
+            typed = digits_for(given.value, 6) is None
+            value = Number(given.value, None if typed or given.u else 10, given.unit, None if typed else given.u / 10)
+            u = Number(given.u, digits_for(given.u, 3), str(unit_of(given).as_difference())) if given.u else "exact"
+            rows.append([Symbol(name), value, u])
+        yield Table(["input", "value", "standard uncertainty"], rows)
+        if 0 < len(numbers.correlations) <= _MOST_PAIRS:
+            listed: list[Inline] = []
+            for pair, r in numbers.correlations.items():
+                label = applied(Glyph("r", "italic"), *(Symbol(outline.names[at]) for at in pair))
+                listed += [", ", label, " = ", Number(r, digits_for(r, 3 if abs(r) < 0.999 else 8))]
+            yield Paragraph([f"The correlation{'s are' if len(listed) > 4 else ' is'} ", *listed[1:], "."])
+
+    def _formula(self, variance: Variance, pairs: int) -> Iterator[Block]:
+        outline, printer = self._outline, variance.in_symbols()
+        if not self._short:
+            slopes = variance.slopes.plain
+            yield Paragraph("The partial derivatives are:" if len(slopes) > 1 else "The derivative is:")
+            sides = (
+                (partial(self._name, Symbol(outline.names[at])), printer.of(slope).math) for at, slope in slopes.items()
+            )
+            yield equation(*(broken(*both) for both in sides))
+            yield Paragraph("To first order, the law of propagation of uncertainty is:")
+            yield general_law(outline.name)
+        has_pairs = any(len(term.inputs) == 2 for term in variance.terms)
+        form = ", in relative form" * variance.is_relative
+        independent = ", with independent inputs" * (not has_pairs and len(variance.terms) > 1)
+        yield Paragraph(f"For this model{independent}{form}:")
+        yield equation(broken(variance.left, variance.laid_out(printer, variance.terms, symbolic=True)))
+        if pairs > _MOST_PAIRS:
+            yield Paragraph("Each pair of correlated inputs adds its covariance term.")
+
+    def _worked(self, variance: Variance, numbers: Values) -> Iterator[Block]:
+        result, names = numbers.result, self._outline.names
+        terms = [term for term in variance.terms if all(numbers.contributions[at] for at in term.inputs)]
+        if not result.u or not terms:
+            return
+        scale, unit = (
+            (abs(result.value), "") if variance.is_relative else (1.0, str(unit_of(result).as_difference() ** 2))
+        )
+        shares = [numbers.share(term.inputs, scale) for term in terms]
+        if not 1e-300 < math.fsum(shares) < 1e300:
+            return
+        places = enough_digits(lambda places: math.fsum(rounded(share, places) for share in shares))
+        each = layout.total([(1 if share > 0 else -1, layout.number(abs(share), places, unit)) for share in shares])
+        summed = layout.number(math.fsum(shares), 4, unit)
+        idle = [names[term.inputs[0]] for term in variance.terms if len(term.inputs) == 1 and term not in terms]
+        vanish: list[Inline] = ["At these values, nothing comes from ", *symbols(idle), ". The rest gives:"]
+        yield Paragraph(vanish if idle else "With the values put in:")
+        sums = [each.math, summed.math] if len(terms) > 1 else [summed.math]
+        lines = broken(variance.left, substituted(variance, numbers, terms))
+        lines += [(None, line) for _, line in chained(variance.left, *sums)]
+        root: Math = Root(summed.math)
+        if variance.is_relative:
+            root = layout.product([layout.number(scale, 4, result.unit), layout.Set(root)], crosses=True).math
+        u = Number(result.u, None, str(unit_of(result).as_difference()), result.u)
+        yield equation(lines, chained(u_of(self._outline.name), root, u))
+
+    def _numbers_only(self) -> Iterator[Block]:
+        yield Paragraph("The derivatives of this model are too long to print. They enter the law of propagation:")
+        yield general_law(self._outline.name)
+        if self._outline.result is not None:
+            yield from budget(self._outline.result).blocks()[:1]
+
+    def _result(self, outline: Outline) -> Iterator[Block]:
+        result = outline.result
+        assert result is not None
+        if result.method != "linear":
+            yield Paragraph(f"First order is blind at these values, so the uncertainty comes from {result.method}:")
+        else:
+            dof = f", with {round(result.dof, 1):g} effective degrees of freedom," * (result.dof < 1000)
+            yield Paragraph(f"The result{dof} is:")
+        yield equation(broken(self._name, shown(result.value, result.u, result.unit, result.dof)))
+        if not (verdict := check(result.named(outline.name))).ok:
+            yield from verdict.blocks()

@@ -1,0 +1,124 @@
+"""Sums, products and powers as a person sets them. Both the model as typed and SymPy's expressions come through here."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from symerr.document.math import (
+    DOT,
+    GAP,
+    MINUS,
+    NEGATIVE,
+    PLUS,
+    TIMES,
+    Fenced,
+    Fraction,
+    Glyph,
+    Math,
+    Number,
+    Root,
+    Row,
+    Script,
+    Symbol,
+    applied,
+    digits,
+    row,
+)
+from symerr.document.model import Style
+from symerr.document.numbers import number_layout
+from symerr.document.symbols import from_name
+
+SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)
+
+_SPELLINGS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "asinh": "arsinh", "acosh": "arcosh"}
+_SPELLINGS |= {"atanh": "artanh", "sign": "sgn"}
+_SLASH = Glyph("/", "sign")
+
+
+class Set(NamedTuple):
+    """A piece of layout, and how tightly it holds together."""
+
+    math: Math
+    binding: int = ATOM
+
+    def at_least(self, binding: int) -> Math:
+        return self.math if self.binding >= binding else Fenced(self.math)
+
+
+ONE, PI = Set(digits(1)), Set(Glyph("π", "italic"))
+
+
+def number(value: float, shown_digits: int | None = None, unit: str = "") -> Set:
+    node = Number(value, shown_digits, unit)
+    return Set(node, SIGNED if value < 0 else PRODUCT if isinstance(number_layout(node, Style()), Row) else ATOM)
+
+
+def negated(operand: Set) -> Set:
+    return Set(row(NEGATIVE, operand.at_least(PRODUCT)), SIGNED)
+
+
+def total(terms: Sequence[tuple[int, Set]]) -> Set:
+    """Of (sign, term) pairs."""
+    (sign, first), *rest = terms
+    start = first if sign > 0 else negated(first)
+    later = [part for sign, term in rest for part in (PLUS if sign > 0 else MINUS, term.at_least(PRODUCT))]
+    return Set(row(start.math, *later), SUM) if rest else start
+
+
+def _edge(node: Math, side: int) -> Math:
+    if isinstance(node, Row) and node.items:
+        return _edge(node.items[side], side)
+    return _edge(node.base, 0) if isinstance(node, Script) and side == 0 else node
+
+
+def _is_numeral(node: Math) -> bool:
+    if isinstance(node, Fraction):
+        return _is_numeral(_edge(node.above, 0)) and _is_numeral(_edge(node.below, 0))
+    return isinstance(node, Number) or (isinstance(node, Glyph) and node.kind == "digits")
+
+
+def _is_word(node: Math) -> bool:
+    drawn = _edge(from_name(node.name), 0) if isinstance(node, Symbol) else None
+    return isinstance(drawn, Glyph) and len(drawn.text) > 1
+
+
+def product(factors: Sequence[Set], crosses: bool = False) -> Set:
+    """Letters stand side by side; numbers get a ×, and names of several letters a dot."""
+    if len(factors) < 2:
+        return factors[0] if factors else ONE
+    parts = [factors[0].at_least(PRODUCT if crosses else SIGNED)]
+    for factor in factors[1:]:
+        following = factor.at_least(PRODUCT)
+        left, right = _edge(parts[-1], -1), _edge(following, 0)
+        between = GAP
+        if (crosses and right != PI.math) or _is_numeral(right) or (isinstance(left, Number) and left.unit):
+            between = TIMES
+        elif _is_word(right) or _is_word(_edge(left, 0)):
+            between = DOT
+        parts += between, following
+    return Set(row(*parts), SIGNED if factors[0].binding == SIGNED and not crosses else PRODUCT)
+
+
+def quotient(above: Sequence[Set], below: Sequence[Set], crosses: bool = False) -> Set:
+    top = product(above, crosses)
+    return Set(Fraction(top.math, product(below, crosses).math), PRODUCT) if below else top
+
+
+def power(base: Set, exponent: Set) -> Set:
+    raised = exponent.math
+    if isinstance(raised, Fraction) and not any(isinstance(side, Row) for side in (raised.above, raised.below)):
+        raised = row(raised.above, _SLASH, raised.below)
+    return Set(Script(base.at_least(ATOM), above=raised), POWER)
+
+
+def function(name: str, arguments: Sequence[Set]) -> Set:
+    first, *_ = bodies = [argument.math for argument in arguments]
+    match name:
+        case "sqrt" | "cbrt":
+            return Set(Root(first, cube=name == "cbrt"), POWER)
+        case "abs" | "floor" | "ceil":
+            return Set(Fenced(first, name))  # type: ignore[arg-type]
+        case "gamma":
+            return Set(applied(Glyph("Γ", "upright"), first), POWER)
+        case "log10" | "log2":
+            return Set(applied(Script(Glyph("log", "function"), digits(name[3:])), first), POWER)
+    return Set(applied(_SPELLINGS.get(name, name), *bodies), POWER)

@@ -1,0 +1,112 @@
+"""The numbers of a derivation. They come from the engine, and are shown with enough digits to give its result."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symerr.algebra.program import Step
+from symerr.kernels.careful import careful_outputs, expand
+from symerr.quantities.covariance import correlation
+from symerr.quantities.dimensions import exponent_inputs, resolve
+from symerr.quantities.graph import unit_of
+from symerr.quantities.units import Unit, conversion, parse_unit
+from symerr.reports import layout
+from symerr.reports.layout import Set
+from symerr.reports.outline import Outline
+from symerr.reports.variance import Term, Variance, spread_symbol
+
+_AGREEMENT = 2e-4  # of a variance worked from the printed numbers with the true one
+_TYPED_DIGITS = 8  # a number as short as this was typed, and is shown whole
+
+
+class Values:
+    """Every step's value and unit, and each uncertain input's signed contribution to u."""
+
+    def __init__(self, outline: Outline) -> None:
+        inputs, program = outline.inputs, outline.program
+        assert outline.result is not None
+        self.result = outline.result
+        plain = replace(program, steps=tuple(_without_empty_conversion(step, inputs) for step in program.steps))
+        units, values = list(map(unit_of, inputs)), np.array([[each.value] for each in inputs]).reshape(-1, 1)
+        exact = {at: inputs[at].value for at in exponent_inputs(plain) if at not in outline.uncertain}
+        everything, self.units = resolve(replace(plain, outputs=tuple(range(len(plain.steps)))), units, exact)
+        self.values = [float(np.ravel(each)[0]) for each in careful_outputs(everything, values)]
+        self.us = {at: inputs[at].u for at in outline.uncertain}
+        us = np.array([self.us.get(at, 0.0) for at in range(len(inputs))]).reshape(-1, 1)
+        components = expand(resolve(plain, units, exact).program, values, us).components[:, 0]
+        self.contributions = {at: float(components[at]) for at in self.us}
+        matrix = correlation(*[inputs[at] for at in self.us]) if self.us else np.empty((0, 0))
+        positions = list(self.us)
+        linked = np.argwhere(np.abs(np.triu(matrix, 1)) > 1e-12)
+        self.correlations = {(positions[i], positions[j]): float(matrix[i, j]) for i, j in linked}
+
+    def share(self, inputs: Sequence[int], scale: float) -> float:
+        """One term of the variance, over scale²."""
+        parts = [self.contributions[at] / scale for at in inputs]
+        return (
+            parts[0] * parts[0]
+            if len(parts) == 1
+            else 2 * parts[0] * parts[1] * self.correlations[inputs[0], inputs[1]]
+        )
+
+    def value(self, step: int) -> tuple[float, Unit]:
+        """As it goes into a derivative: a temperature in kelvin."""
+        unit = self.units[step]
+        if not unit.offset:
+            return self.values[step], unit
+        scale, shift = conversion(unit, parse_unit("K"))
+        return self.values[step] * scale + shift, parse_unit("K")
+
+    def spread(self, inputs: Sequence[int]) -> tuple[float, Unit]:
+        """A u or a covariance as it goes into the formula: an angle's in radians, and a temperature's in kelvin."""
+        size, whole = self.correlations[inputs[0], inputs[1]] if len(inputs) == 2 else 1.0, Unit()
+        for at in inputs:
+            unit = self.units[at]
+            is_angle = not unit.dimension and any(base.angular for base, _ in unit.factors)
+            shown = parse_unit("rad") if is_angle else parse_unit("K") if Unit(unit.factors).offset else unit
+            size, whole = size * self.us[at] * unit.scale / shown.scale, whole * shown
+        return size, whole
+
+
+def _without_empty_conversion(step: Step, inputs: Sequence[Any]) -> Step:
+    return step._replace(data=unit_of(inputs[step.args[0]])) if step.op == "convert" and step.data is None else step
+
+
+def digits_for(value: float, least: int) -> int | None:
+    return None if float(f"{value:.{_TYPED_DIGITS}g}") == float(f"{value:.14g}") else least
+
+
+def rounded(value: float, digits: int | None) -> float:
+    return float(f"{value:.{digits or 15}g}")
+
+
+def enough_digits(worked: Callable[[int], float], least: int = 3) -> int:
+    """The fewest digits at which a figure worked from rounded numbers is right."""
+    right = worked(15)
+    return next((digits for digits in range(least, 15) if abs(worked(digits) - right) <= _AGREEMENT * abs(right)), 15)
+
+
+def substituted(variance: Variance, numbers: Values, terms: Sequence[Term]) -> Any:
+    """The formula with its numbers and units put in."""
+    steps = {at: numbers.value(at) for at, symbol in variance.slopes.symbols.items() if symbol.is_Symbol}
+    spreads = {spread_symbol(inputs): numbers.spread(inputs) for inputs, _ in terms}
+    given = {variance.slopes.symbols[at]: pair for at, pair in steps.items()} | spreads
+
+    def worked(digits: int) -> float:
+        at = {symbol: sp.Float(rounded(x, digits_for(x, digits)) * unit.scale) for symbol, (x, unit) in given.items()}
+        found = [term.expression.xreplace(at).evalf() ** (3 - len(term.inputs)) for term in terms]
+        total = sp.Add(*found)
+        return float(total) if total.is_Float else math.nan
+
+    digits = enough_digits(worked, 4)
+
+    def shown(value: float, unit: Unit) -> Set:
+        return layout.number(value, digits_for(value, digits), str(unit))
+
+    known = {at: shown(*steps[at]) for at in steps if at in variance.names() or numbers.units[at].offset}
+    printer = variance.printer(known, {symbol: shown(*pair) for symbol, pair in spreads.items()}, crosses=True)
+    return variance.laid_out(printer, terms, symbolic=False)

@@ -1,0 +1,127 @@
+"""A result's model as its author wrote it: one program, with its named inputs and intermediate definitions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from symerr.algebra.program import Builder, Program
+from symerr.propagation.formula import Formula
+from symerr.quantities.graph import EXACT, Node, Operation, ancestry, named_inputs, unit_of
+from symerr.quantities.notation import is_exact
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.sources import Source
+from symerr.quantities.units import parse_unit
+
+
+@dataclass(frozen=True)
+class Outline:
+    """The program's labels name its intermediate definitions and its result."""
+
+    program: Program
+    names: Sequence[str]  # of the inputs
+    uncertain: Sequence[int]
+    inputs: Sequence[Quantity] = ()  # if there are values
+    result: Quantity | None = None
+
+    @property
+    def name(self) -> str:
+        return self.program.labels[self.program.outputs[0]]
+
+    @property
+    def definitions(self) -> list[int]:
+        return sorted(self.program.labels)
+
+
+class _UnitsAsFactors(Builder):
+    """x [m] is written as x times 1 m, so that its derivative has the unit too."""
+
+    def add(self, op: str, *args: int, data: Any = None) -> int:
+        if op != "unit" or all(self.steps[at].op in ("const", "neg") for at in self.reached(args)):
+            return super().add(op, *args, data=data)
+        unit = parse_unit(data)
+        scaled = self.add(
+            "mul", *args, self.add("unit", self.const(1), data=unit.as_difference() if unit.offset else unit)
+        )
+        return self.add("add", self.add("unit", self.const(0), data=unit), scaled) if unit.offset else scaled
+
+
+def outline(
+    written: Program, names: Sequence[str | None], uncertain: Sequence[int], name: str | None, **values: Any
+) -> Outline:
+    """Gives every input, root and definition a name of its own."""
+    taken: set[str] = set()
+
+    def distinct(wanted: str | None, fallback: str) -> str:
+        found = wanted or fallback
+        while found in taken:
+            found += "′"
+        taken.add(found)
+        return found
+
+    builder = _UnitsAsFactors()
+    inputs = builder.inputs(written.arity)
+    (output,) = builder.inline(written, inputs)
+    if output < written.arity:  # y = x needs a step to carry its name
+        output = builder.add("convert", output, data=None)
+    program = builder.finish(inputs, [output])
+    (output,) = program.outputs
+    distinct_names = [distinct(each, f"x_{position + 1}") for position, each in enumerate(names)]
+    labels = {output: distinct(name if name and name.isidentifier() else None, "f" if "y" in taken else "y")}
+    for index, step in enumerate(program.steps):
+        label = program.labels.get(index, "")
+        if program.arity <= index != output and (label.isidentifier() or step.op == "root"):
+            labels[index] = distinct(label if label.isidentifier() else None, "z")
+    return Outline(replace(program, labels=labels), distinct_names, uncertain, **values)
+
+
+def of_formula(formula: Formula) -> Outline:
+    piece, constants = formula.model.result, formula.model.constants
+    uncertain = [at for at, leaf in enumerate(piece.leaves) if leaf not in constants or not is_exact(constants[leaf])]
+    return outline(piece.written, piece.symbol_names(), uncertain, formula.name)
+
+
+def _is_written_out(node: Node) -> bool:
+    return type(node.origin) is Operation and not node.origin.stated
+
+
+def of_quantity(result: Quantity) -> Outline:
+    """A mean, a row of a column or a fit's parameter counts as an input, with the covariances that it has."""
+    builder = Builder()
+    aliases = {node: name for name, node in reversed(named_inputs(result))}
+    at: dict[Node, int] = {}
+    leaves: dict[object, tuple[int, Node]] = {}
+    for node in ancestry([result], _is_written_out):
+        origin = node.origin
+        if _is_written_out(node):
+            # An operation that was built on plain numbers takes each argument divided by its unit.
+            args = [
+                at[arg] if unit == unit_of(arg) else builder.add("div", at[arg], _stated(builder, 1.0, arg))
+                for arg, unit in zip(node.arguments, origin.units)
+            ]
+            (at[node],) = builder.inline(origin.written, args)
+            if node in aliases and builder.steps[at[node]].op != "input":
+                builder.labels[at[node]] = aliases[node]
+        elif type(origin) is Source and origin.is_exact and not node.shape and (origin == EXACT or node not in aliases):
+            at[node] = _stated(builder, node._value, node)
+        else:
+            key = origin if type(origin) is Source else node
+            if key not in leaves:
+                leaves[key] = builder.input(), node
+            at[node] = leaves[key][0]
+    inputs: list = [node for _, node in leaves.values()]
+    names = [aliases.get(node) or _described(node, aliases) for node in inputs]
+    uncertain = [position for position, node in enumerate(inputs) if not is_exact(node)]
+    written = builder.finish([step for step, _ in leaves.values()], [at[result]])
+    values = {} if result.shape else {"inputs": inputs, "result": result}
+    return outline(written, names, uncertain, None if result.name in names else result.name, **values)
+
+
+def _stated(builder: Builder, value: float, like: Node) -> int:
+    number = builder.const(value)
+    return builder.add("unit", number, data=unit_of(like)) if unit_of(like) else number
+
+
+def _described(node: Node, aliases: dict[Node, str]) -> str | None:
+    kind = getattr(node.origin, "kind", None)
+    column = kind and aliases.get(node.arguments[0])
+    return None if not column else f"{column}_bar" if kind == "mean" and "_" not in column else f"{kind}({column})"

@@ -1,0 +1,138 @@
+"""The derivatives of an outline, in the shortest of a few cheap forms. No step here is allowed to be slow."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import Any
+
+import sympy as sp
+
+from symerr.algebra.program import Builder
+from symerr.algebra.symbolic import Symbolic
+from symerr.reports.outline import Outline
+
+_MOST_TO_FACTOR = 40  # in nodes of the expression
+_LARGEST_DERIVATIVE = 500
+_LARGEST_WHOLE = 1000
+
+
+class TooLarge(Exception):
+    """The derivatives would not be worth printing."""
+
+
+def size(expression: Any) -> int:
+    """Roughly, the symbols that it takes to write."""
+    count, pending = 0, [expression]
+    while pending and count <= _LARGEST_DERIVATIVE:
+        node = pending.pop()
+        count += not (node.is_Mul or node.is_Pow or node is sp.S.NegativeOne)
+        pending += node.args
+    return count
+
+
+def shortest(candidates: Iterable[Any]) -> Any:
+    return min(candidates, key=size)
+
+
+def tidied(expression: Any) -> Any:
+    if not expression.has(sp.Add) or size(expression) > _MOST_TO_FACTOR:
+        return expression
+    together = sp.factor_terms(sp.together(expression))
+    return shortest([expression, sp.factor_terms(expression), together])
+
+
+class Slopes:
+    """Each input, definition and awkward constant is a symbol, so SymPy can neither expand nor rewrite it.
+
+    `plain[i]` is the result's derivative by uncertain input i, and `relative[i]` is that divided by the result.
+    """
+
+    def __init__(self, outline: Outline, may_divide: bool) -> None:
+        self._may_divide = may_divide
+        self._program = program = outline.program
+        self._builder = Builder()
+        self._builder.steps = list(program.steps)
+        self.symbols: dict[int, Any] = {}
+        self._protect_constants()
+        for index in (*range(program.arity), *program.labels):
+            self.symbols[index] = sp.Symbol(f"s{index}", real=True)
+        self.result = self.symbols[program.outputs[0]]
+        # For each named step and each input, its derivative in two forms: directly, and as itself times something.
+        found: dict[int, dict[int, tuple[Any, Any]]] = {at: {at: (sp.S.One,) * 2} for at in outline.uncertain}
+        for index in outline.definitions:
+            found[index] = self._chained(index, found)
+        final = found[program.outputs[0]]
+        self.plain = {at: shortest(final[at]) for at in outline.uncertain if at in final and final[at][0] != 0}
+        self.relative = {at: final[at][1] / self.result for at in self.plain}
+
+    def _protect_constants(self) -> None:
+        """Small fractions and π take part in the algebra; any other constant stays as it was written."""
+        exact: dict[int, Fraction | None] = {}  # every constant step, with its value if that is a small fraction
+        steps = self._builder.steps
+        for index, (op, args, data) in enumerate(steps):
+            if op == "input" or index in self._program.labels or not all(arg in exact for arg in args):
+                continue
+            exact[index] = value = _small_fraction(op, data, [exact[arg] for arg in args])
+            takes_part = op in ("pi", "mul", "div", "neg") or (op == "pow" and exact[args[1]] in (2, 3, 4))
+            if value is not None:
+                self.symbols[index] = sp.Rational(value.numerator, value.denominator)
+            elif not takes_part:
+                self.symbols[index] = sp.Symbol(f"s{index}", real=True)
+
+    def _chained(self, index: int, found: dict[int, dict[int, tuple[Any, Any]]]) -> dict[int, tuple[Any, Any]]:
+        own = self.symbols[index]
+        stops = self.symbols.keys() - {index}
+        leaves = [step for step in self._builder.reached([index], stops) if step in stops]
+        symbolic = Symbolic(self._builder.finish(leaves, [index]), [self.symbols[leaf] for leaf in leaves])
+        expression = symbolic.expression
+        totals: dict[int, list[list[Any]]] = {}
+        for leaf, slope in zip(leaves, symbolic.partials):
+            if not found.get(leaf):
+                continue
+            if self._builder.steps[index].op == "root":
+                slope = slope.xreplace({expression: own})
+            if size(slope) > _LARGEST_DERIVATIVE:
+                raise TooLarge
+            share = _logarithmic(expression, self.symbols[leaf], slope, own)
+            for at, forms in found[leaf].items():
+                direct, through = totals.setdefault(at, [[], []])
+                direct.append(shortest(slope * form for form in forms))
+                through.append(shortest(share * form for form in forms))
+        chained = {at: (tidied(sp.Add(*a)), own * tidied(sp.Add(*b))) for at, (a, b) in totals.items()}
+        if not self._may_divide:
+            chained = {at: (direct, direct) for at, (direct, _) in chained.items()}
+        if any(size(shortest(forms)) > _LARGEST_DERIVATIVE for forms in chained.values()):
+            raise TooLarge
+        return chained
+
+
+def _logarithmic(expression: Any, by: Any, slope: Any, own: Any) -> Any:
+    """The derivative over the value. For a product this is a sum over its factors, in which the others cancel."""
+    if expression.is_Add or expression.has(sp.core.function.AppliedUndef) or expression == 0:
+        return slope / own
+    factors = [factor for factor in sp.Mul.make_args(expression) if factor.has(by)]
+    if len(factors) < 2:
+        return (
+            sp.powsimp(slope / expression)
+            if any(f.is_Pow and not f.exp.is_number for f in factors)
+            else slope / expression
+        )
+    shares = [factor.diff(by) / factor for factor in factors]
+    return slope / own if any(share.has(sp.Derivative, sp.DiracDelta) for share in shares) else sp.Add(*shares)
+
+
+def _small_fraction(op: str, data: Any, args: list[Any]) -> Fraction | None:
+    if None in args or (op == "div" and not args[1]):
+        return None
+    match op:
+        case "const" if (2 * data).is_integer():
+            value = Fraction(data)
+        case "neg":
+            value = -args[0]
+        case "add" | "sub":
+            value = args[0] + (args[1] if op == "add" else -args[1])
+        case "mul" | "div":
+            value = args[0] * (args[1] if op == "mul" else 1 / args[1])
+        case _:
+            return None
+    is_small = abs(value.numerator) <= _LARGEST_WHOLE and value.denominator <= _LARGEST_WHOLE
+    return value if is_small and (op != "const" or value.denominator == 1 or abs(value) < 3) else None
