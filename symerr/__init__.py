@@ -7,18 +7,24 @@ from symerr.propagation.formula import Formula, formula
 from symerr.propagation.monte_carlo import monte_carlo
 from symerr.propagation.second_order import second_order
 from symerr.propagation.solve import solve
+from symerr.propagation.validation import validate
 from symerr.quantities.constants import constant
 from symerr.quantities.covariance import correlation, covariance, weighted_mean
 from symerr.quantities.groups import correlated, readings
 from symerr.quantities.inputs import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
+from symerr.quantities.interop import from_pint, from_uncertainties, to_pint, to_uncertainties
 from symerr.quantities.quantity import Quantity
+from symerr.quantities.restoring import loads
+from symerr.quantities.storage import dumps
 from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit, compare
 from symerr.regression.fitting import fit
 from symerr.regression.significance import pearson
 from symerr.reports.derive import derive
+from symerr.reports.export import export
 from symerr.reports.plot import plot
-from symerr.session.session import Session
+from symerr.session.session import Session, report
+from symerr.session.table import table
 from symerr.tables.load import Table, load
 
 __all__ = [
@@ -39,10 +45,15 @@ __all__ = [
     "correlation",
     "covariance",
     "derive",
+    "dumps",
+    "export",
     "fieller",
     "fit",
     "formula",
+    "from_pint",
+    "from_uncertainties",
     "load",
+    "loads",
     "lognormal",
     "measured",
     "monte_carlo",
@@ -50,9 +61,14 @@ __all__ = [
     "plot",
     "readings",
     "rectangular",
+    "report",
     "resolution",
     "second_order",
     "solve",
+    "table",
+    "to_pint",
+    "to_uncertainties",
     "triangular",
+    "validate",
     "weighted_mean",
 ]

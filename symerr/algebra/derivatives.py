@@ -70,6 +70,8 @@ def _chained(builder: Builder, index: int, position: int, adjoint: int, quick: b
             return None
         by_unknown, by_input = builder.inline(jacobian(data, (0, position)), (index, *args[1:]))[1:]
         return builder.add("neg", builder.add("mul", builder.add("div", adjoint, by_unknown), by_input))
+    if op == "host":
+        return builder.add("mul", adjoint, builder.add("host", *args, data=data.slope(position)))
     link = _slope_program(op, position, quick)
     return builder.inline(link, (adjoint, index, *args))[0] if link else None
 

@@ -151,7 +151,7 @@ def domain_message(name: str, arguments: list[float]) -> str:
         return "division by zero"
     row = FUNCTIONS.get(name)
     if row is None:
-        return "no root of this equation was found"
+        return "no root of this equation was found" if name == "root" else "this function has no finite value here"
     with np.errstate(all="ignore"):
         overflows = np.isinf(row.array(*arguments)) and all(arguments) and name not in ("log1p", "atanh")
     if overflows or not row.domain or not all(map(math.isfinite, arguments)):

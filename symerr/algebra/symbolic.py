@@ -119,6 +119,8 @@ def _apply(op: str, args: list[Any], data: Any) -> Any:
             return args[0]
         case "root":
             return sp.Function("root", real=True)(*args[1:])
+        case "host":
+            return sp.Function(data.name, real=True)(*args)
     return FUNCTIONS[op].symbolic(*args)
 
 
@@ -139,6 +141,8 @@ def _local_slopes(op: str, args: list[Any], result: Any, data: Any) -> list[Any]
             return [exponent * _power(base, exponent - 1), 0 if exponent.is_number else result * sp.log(base)]
         case "unit" | "convert":
             return [1]
+        case "host":
+            return [_apply(op, args, data.slope(position)) for position in range(len(args))]
         case "root":
             by_unknown, *by_inputs = Symbolic(data, [result, *args[1:]]).partials
             return [0, *(-slope / by_unknown for slope in by_inputs)]

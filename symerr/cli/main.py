@@ -9,22 +9,27 @@ from pathlib import Path
 
 from symerr.cli.output import Printer, progress_bar, show_error, shown_warnings
 from symerr.document.files import decoded, read_text
+from symerr.document.formats import ENDINGS, format_for
 from symerr.errors import SymerrError
+from symerr.reports.export import export
+from symerr.session.data import LOAD_OPTIONS
 from symerr.session.presentation import presented
-from symerr.session.session import Session
+from symerr.session.session import Session, report
+from symerr.session.table import table
 
 JSON_VERSION = 1
 
 
 def _run_text(text: str, as_json: bool, directory: Path = Path()) -> None:
-    session, printer = Session(directory=directory), Printer()
+    session = Session(directory=directory)
+    printer = Printer(session.context)
     with progress_bar() as session.context.progress:
         if as_json:
             results = [presented(result).to_json() for result in session.stream(text)]
             print(json.dumps({"version": JSON_VERSION, "results": results}))
             return
         for result in session.stream(text):
-            printer.show(presented(result))
+            printer.show(result)
 
 
 def _eval(arguments: argparse.Namespace) -> None:
@@ -33,6 +38,23 @@ def _eval(arguments: argparse.Namespace) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     _run_text(read_text(arguments.file), arguments.json, arguments.file.parent)
+
+
+def _report(arguments: argparse.Namespace) -> None:
+    format_for(arguments.output)
+    report(read_text(arguments.file), directory=arguments.file.parent).save(
+        arguments.output, fragment=arguments.fragment
+    )
+
+
+def _table(arguments: argparse.Namespace) -> None:
+    options = {name: getattr(arguments, name) for name in LOAD_OPTIONS}
+    with progress_bar() as progress:
+        table(arguments.data, arguments.text, arguments.output, by=arguments.by, progress=progress, **options)
+
+
+def _export(arguments: argparse.Namespace) -> None:
+    print(export(arguments.text, arguments.to, covariances=arguments.covariances), end="")
 
 
 def _prompt(arguments: argparse.Namespace) -> None:
@@ -67,7 +89,38 @@ def _parser() -> argparse.ArgumentParser:
     run.set_defaults(action=_run)
     for each in (evaluate, run):
         each.add_argument("--json", action="store_true", help="print the results as JSON, at full precision")
+
+    document = commands.add_parser("report", help="turn a script into a document")
+    document.add_argument("file", metavar="FILE", type=Path)
+    document.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, required=True, help=f"ends in {' '.join(ENDINGS)}"
+    )
+    document.add_argument("--fragment", action="store_true", help="leave out the preamble, to include it elsewhere")
+    document.set_defaults(action=_report)
+
+    rows = commands.add_parser("table", help="apply definitions to every row of a file")
+    rows.add_argument("data", metavar="DATA", type=Path)
+    rows.add_argument("text", metavar="TEXT", help='for example "g = 2*h/t**2"')
+    rows.add_argument(
+        "-o", "--output", metavar="OUT", type=Path, required=True, help="ends in .csv .tsv .xlsx .parquet"
+    )
+    rows.add_argument("--by", metavar="COLUMN", help="take means and sums within each group")
+    for name, summary in LOAD_OPTIONS.items():
+        rows.add_argument(
+            f"--{name}", type=_number_or_text if name in ("header", "rows", "sheet") else str, help=summary
+        )
+    rows.set_defaults(action=_table)
+
+    code = commands.add_parser("export", help="print stand-alone code for a formula and its uncertainty")
+    code.add_argument("text", metavar="TEXT")
+    code.add_argument("--to", choices=("python", "c", "matlab", "excel"), default="python")
+    code.add_argument("--covariances", action="store_true", help="take the covariance of each pair of inputs too")
+    code.set_defaults(action=_export)
     return parser
+
+
+def _number_or_text(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
 
 
 def main(argv: Sequence[str] | None = None) -> int:

@@ -48,7 +48,7 @@ def format_for(path: Path) -> str:
 
 def save(blocks: list[Block], target: str | os.PathLike[str], style: Style, fragment: bool = False) -> None:
     """LaTeX and Markdown get their figures as files beside them. Nothing is replaced unless all is written."""
-    path, figures = Path(target), []
+    path, figures = Path(target), list[str]()
     ending = path.suffix.lower()
     with ExitStack() as drafts:
 

@@ -1,6 +1,7 @@
 """Documents as one HTML file that needs no network: MathML for formulas, and figures held inline."""
 
 import html
+from collections.abc import Sequence
 
 from symerr.document.figures import data_address
 from symerr.document.math import (
@@ -33,6 +34,11 @@ figure { text-align: center }
 img { max-width: 100% }
 .caution { border-left: 3px solid #c80; padding-left: 0.7em }
 """
+_META = '<meta charset="utf-8"><meta name="viewport" content="width=device-width">'
+_GRID = (
+    "display:grid;grid-template-columns:auto auto;justify-content:safe center;align-items:baseline;row-gap:0.6em;"
+    "margin:0.6em 0;padding:0.3em 0;overflow-x:auto;overflow-y:hidden"
+)
 _ACCENTS = {"bar": "¯", "hat": "^", "tilde": "~", "dot": "˙", "ddot": "¨", "vec": "→"}
 _THIN = '<mspace width="0.17em"/>'
 
@@ -121,23 +127,23 @@ class HtmlWriter(Writer):
                 cells.append(
                     f'<div style="{place}"><math displaystyle="true">{self.math(side) if side else ""}</math></div>'
                 )
-        grid = "display:grid;grid-template-columns:auto auto;justify-content:safe center;align-items:baseline;row-gap:0.6em"
-        return f'<div style="{grid};margin:0.6em 0;padding:0.3em 0;overflow-x:auto">{"".join(cells)}</div>'
+        return f'<div style="{_GRID}">{"".join(cells)}</div>'
 
     def table(self, block: Table) -> str:
-        def line(tag: str, cells: "list[Text]") -> str:
-            sides = ("left" if side == "l" else "right" for side in block.sides)
-            return f"""<tr>{"".join(f'<{tag} style="text-align:{s}">{self.text(c)}</{tag}>' for c, s in zip(cells, sides))}</tr>"""
+        def line(tag: str, cells: Sequence[Text]) -> str:
+            starts = (f'<{tag} style="text-align:{"left" if side == "l" else "right"}">' for side in block.sides)
+            return "<tr>" + "".join(f"{start}{self.text(cell)}</{tag}>" for start, cell in zip(starts, cells)) + "</tr>"
 
         caption = f"<caption>{self.text(block.caption)}</caption>" * bool(block.caption)
-        rows = [line("th", [*block.header])] * bool(block.header) + [line("td", [*cells]) for cells in block.rows]
+        rows = [line("th", block.header)] * bool(block.header) + [line("td", cells) for cells in block.rows]
         return "\n".join([f'<div style="overflow-x:auto"><table>{caption}', *rows, "</table></div>"])
 
     def figure(self, block: Figure) -> str:
         caption = self.escaped(block.caption)
-        return f'<figure><img src="{data_address(block, "svg")}" alt="{caption}"><figcaption>{caption}</figcaption></figure>'
+        picture = f'<img src="{data_address(block, "svg")}" alt="{caption}">'
+        return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
 
     def whole(self, blocks: list[Block]) -> str:
         title = next((TextWriter(Style()).text(each.text) for each in blocks if isinstance(each, Heading)), "Report")
-        head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{self.escaped(title)}</title>'
-        return f"<!DOCTYPE html>\n<html>\n<head>{head}<style>{_CSS}</style></head>\n<body>\n{self.fragment(blocks)}</body>\n</html>\n"
+        head = f"{_META}<title>{self.escaped(title)}</title><style>{_CSS}</style>"
+        return f"<!DOCTYPE html>\n<html>\n<head>{head}</head>\n<body>\n{self.fragment(blocks)}</body>\n</html>\n"

@@ -22,14 +22,42 @@ PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \allowdisplaybreaks
 """
 _SIGNS = {letter: rf"\{name}" for name, letter in LETTERS.items()} | {
-    "ε": r"\varepsilon", "φ": r"\varphi", "∞": r"\infty", "µ": r"\mu", "−": "-", "×": r"\times", "·": r"\cdot",
-    "±": r"\pm", "∂": r"\partial", "∑": r"\sum", "≈": r"\approx", "′": "'", "∗": "*", "⋮": r"\vdots", "≤": r"\le",
-    "≥": r"\ge", "→": r"\to", "√": r"\surd", "≠": r"\ne", "°": r"{}^{\circ}",
+    "ε": r"\varepsilon",
+    "φ": r"\varphi",
+    "∞": r"\infty",
+    "µ": r"\mu",
+    "−": "-",
+    "×": r"\times",
+    "·": r"\cdot",
+    "±": r"\pm",
+    "∂": r"\partial",
+    "∑": r"\sum",
+    "≈": r"\approx",
+    "′": "'",
+    "∗": "*",
+    "⋮": r"\vdots",
+    "≤": r"\le",
+    "≥": r"\ge",
+    "→": r"\to",
+    "√": r"\surd",
+    "≠": r"\ne",
+    "°": r"{}^{\circ}",
 }
 _TEXT = {char: rf"\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "[": "{[}", "]": "{]}",
-    "<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "`": r"\textasciigrave{}", "\u00a0": "~",
-    "°": r"\textdegree{}", "µ": r"\textmu{}", "‰": r"\textperthousand{}", "*": "{*}",
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "[": "{[}",
+    "]": "{]}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "\u00a0": "~",
+    "°": r"\textdegree{}",
+    "µ": r"\textmu{}",
+    "‰": r"\textperthousand{}",
+    "*": "{*}",
 }
 _READY_IN_T1 = re.compile(r"[ -~¡-ÿĀ-ĥĨ-ķĹ-ľŁ-ňŊ-ťŨ-ž–—‘’“”„…€]")
 _FENCES = {

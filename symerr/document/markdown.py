@@ -1,6 +1,7 @@
 """Documents as Markdown, with LaTeX between dollar signs."""
 
 import re
+from collections.abc import Sequence
 
 from symerr.document.figures import data_address
 from symerr.document.latex import LatexMath
@@ -38,11 +39,11 @@ class MarkdownWriter(LatexMath):
         return f"$$\n\\begin{{aligned}}\n{_Math(self.style).aligned(block).lstrip()}\n\\end{{aligned}}\n$$"
 
     def table(self, block: Table) -> str:
-        def line(cells: "list[Text]") -> str:
+        def line(cells: Sequence[Text]) -> str:
             return f"| {' | '.join(map(self.text, cells))} |"
 
         rule = f"|{'|'.join(':---' if side == 'l' else '---:' for side in block.sides)}|"
-        lines = [line([*block.header] or [""] * len(block.sides)), rule, *(line([*cells]) for cells in block.rows)]
+        lines = [line(block.header or [""] * len(block.sides)), rule, *map(line, block.rows)]
         return "\n".join([self.text(block.caption), "", *lines] if block.caption else lines)
 
     def figure(self, block: Figure) -> str:

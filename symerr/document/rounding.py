@@ -9,7 +9,7 @@ from symerr.errors import SymerrError
 Digits = int | str  # significant digits of the uncertainty, or "pdg"
 
 _EXACT = Context(prec=1500, rounding=ROUND_HALF_EVEN)  # holds any double to the last place of any other
-_PLAIN_POWERS = range(-4, 9)  # a leading digit outside these powers of ten is shown with an exponent
+_SMALLEST_PLAIN = -4  # a leading digit below this power of ten is shown with an exponent
 
 
 class Rounded(NamedTuple):
@@ -52,7 +52,7 @@ def _print(number: Decimal, exponent: int) -> str:
 def _exponent(largest: Decimal, place: int, scientific: bool | None) -> int:
     leading = largest.adjusted() if largest else 0
     if scientific is None:
-        scientific = leading < _PLAIN_POWERS.start or (place > 0 and leading >= 6) or (leading >= 16)
+        scientific = leading < _SMALLEST_PLAIN or (place > 0 and leading >= 6) or (leading >= 16)
     return leading if scientific else 0
 
 
@@ -77,6 +77,9 @@ def round_number(number: float, digits: int | None, scientific: bool | None = No
     if rounded == Decimal(f"{number:.14e}"):
         rounded = rounded.normalize(_EXACT)
     if scientific is None and rounded:
-        scientific = rounded.adjusted() not in _PLAIN_POWERS and not (digits is None and 0 < rounded.adjusted() < 12)
+        padding = rounded.adjusted() + 1 - len(rounded.as_tuple().digits)  # zeros that only hold the place
+        scientific = rounded.adjusted() < _SMALLEST_PLAIN or (
+            rounded.adjusted() >= 6 and padding > (0 if digits else 3)
+        )
     exponent = _exponent(rounded.copy_abs(), 0, scientific)
     return _print(rounded, exponent), exponent

@@ -8,7 +8,8 @@ from functools import lru_cache
 from symerr.document.math import ACCENTS, COMMA, Accent, Glyph, Math, Row, Script, joined, row
 from symerr.errors import SymerrError, shorten
 
-_NAMES = "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi psi omega"
+_NAMES = """alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon phi chi
+psi omega"""
 _CAPITALS = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 LETTERS = {
     name: unicodedata.lookup(
@@ -52,7 +53,7 @@ def from_name(name: str) -> Math:
 
 @lru_cache(maxsize=1024)
 def from_latex(text: str) -> Math:
-    """Letters, Greek, scripts, accents and fonts. It is parsed, not passed on, so it suits every format and runs nothing."""
+    """Letters, Greek, scripts, accents and fonts. It is parsed, so it suits every format and runs nothing."""
     if (
         not isinstance(text, str)
         or not 0 < len(text.strip("$ ")) <= _LONGEST_LATEX

@@ -98,7 +98,8 @@ class TypstWriter(Writer):
         return f"{_ACCENTS.get(node.kind, node.kind)}({self.math(node.body)})"
 
     def matrix(self, node: Matrix) -> str:
-        return f"mat(align: #right, column-gap: #1em, {'; '.join(', '.join(map(self.math, cells)) for cells in node.rows)})"
+        rows = "; ".join(", ".join(map(self.math, cells)) for cells in node.rows)
+        return f"mat(align: #right, column-gap: #1em, {rows})"
 
     def heading(self, block: Heading) -> str:
         if block.level == 1:

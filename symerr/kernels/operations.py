@@ -1,4 +1,4 @@
-"""How each step of a program is computed. Most are rows of the function table; `trusted` and `root` are not."""
+"""How each step of a program is computed. Most are rows of the function table; `trusted`, `root` and `host` are not."""
 
 import math
 from collections.abc import Callable
@@ -55,13 +55,15 @@ def _root(equation: Program, *arguments: Numbers) -> Numbers:
 def array_form(step: Step) -> Callable[..., Numbers]:
     if step.op == "root":
         return partial(_root, step.data)
+    if step.op == "host":
+        return step.data
     return _trusted if step.op == "trusted" else FUNCTIONS[step.op].array
 
 
 def scalar_form(step: Step) -> Callable[..., float]:
-    if step.op == "root":
-        return lambda *arguments: float(_root(step.data, *arguments))
-    return FUNCTIONS[step.op].scalar
+    if step.op in FUNCTIONS:
+        return FUNCTIONS[step.op].scalar
+    return lambda *arguments: float(array_form(step)(*arguments))
 
 
 def apply_to_arrays(step: Step, args: list[Numbers]) -> Numbers:

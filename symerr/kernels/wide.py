@@ -96,7 +96,7 @@ def apply_to_wide(step: Step, args: list[Wide]) -> Wide:
         return _choose(x.mantissa == 0, x, x.times(apply_to_wide(Step("log"), [y])))
     result = Wide.of(function(*[arg.narrow() for arg in args]))
     suspect = x.is_far() | result.is_far() | (result.mantissa == 0) | np.isinf(result.mantissa)
-    return _beyond_floats(op, function, args, result, suspect) if op != "root" and suspect.any() else result
+    return _beyond_floats(op, function, args, result, suspect) if step.data is None and suspect.any() else result
 
 
 def _beyond_floats(op: str, function: Callable[..., Numbers], args: list[Wide], result: Wide, rows: Numbers) -> Wide:

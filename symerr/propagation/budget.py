@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
+from symerr.document.math import applied
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, percent
 from symerr.document.result import Result
 from symerr.propagation.arguments import as_scalar, source_names, title
@@ -74,7 +75,8 @@ class Budget(Result):
 def _cells(row: BudgetRow, unit: str) -> list[Text]:
     if row.kind == "covariance":
         correlation: Text = "" if row.correlation is None else ["r = ", Number(row.correlation, 3)]
-        return [row.name, correlation, *[""] * 5, percent(row.share)]
+        pair = row.name.removeprefix("cov(").removesuffix(")").split(",")
+        return [applied("cov", *map(Symbol, pair)), correlation, *[""] * 5, percent(row.share)]
     return [
         Symbol(row.name),
         ("per row" if row.kind == "per row" else "") if row.value is None else Number(row.value, None, row.unit, row.u),
@@ -121,7 +123,7 @@ def _covariance_rows(parts: dict[Source, Sensitivity], names: dict[Source, str],
     for source in parts:
         if source.group:
             groups.setdefault(source.group, []).append(source)
-    for group, members in groups.items():
+    for members in groups.values():
         members.sort(key=lambda source: source.member)
         scaled = {source: parts[source].divided(u) for source in members}
         if len(members) > _MOST_PAIRED:
@@ -132,6 +134,6 @@ def _covariance_rows(parts: dict[Source, Sensitivity], names: dict[Source, str],
             yield BudgetRow(f"cov({names[members[0]]},...,{names[members[-1]]})", share, "covariance")
             continue
         for a, b in combinations(members, 2):
-            if abs(r := float(group.factor[a.member] @ group.factor[b.member])) > 1e-13:
+            if abs(r := float(a.loadings @ b.loadings)) > 1e-13:
                 share = 2 * float(row_covariance(scaled[a], scaled[b]))
                 yield BudgetRow(f"cov({names[a]},{names[b]})", share, "covariance", correlation=r)

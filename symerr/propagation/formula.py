@@ -5,6 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from symerr.algebra.from_sympy import host_functions, text_of
 from symerr.algebra.symbolic import Symbolic, taylor_variance
 from symerr.algebra.translate import UserFunction
 from symerr.document.model import Block, Code
@@ -22,6 +25,8 @@ from symerr.quantities.quantity import Quantity
 from symerr.quantities.rows import propagate_rows
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse
+
+_PLAIN = {np.ndarray, float, int, np.float64}
 
 
 class Formula(Result):
@@ -101,18 +106,14 @@ class Formula(Result):
 
     def _evaluate(self, inputs: dict[str, Any]) -> tuple[Numbers, Numbers]:
         inputs = self._matched(inputs)
-        if (
-            not self._direct
-            or any([isinstance(given, Quantity | str | list) for given in inputs.values()])
-            or _any_lazy(inputs)
-        ):
+        if not self._direct:
             return self._numbers(inputs)
         names: Any = self._direct.input_names
         values, us = [], {}
         for position, name in enumerate(names):
             given = inputs[name]
             value, u = given if type(given) is tuple and len(given) == 2 else (given, 0.0)
-            if isinstance(value, tuple):
+            if type(value) not in _PLAIN or type(u) not in _PLAIN:
                 return self._numbers(inputs)
             value, u = as_measurement(value, u, name, copy=False)
             values.append(value)
@@ -152,6 +153,9 @@ def _any_lazy(inputs: dict[str, Any]) -> bool:
     return "dask" in sys.modules and any(map(is_lazy, inputs.values()))
 
 
-def formula(text: str) -> Formula:
-    """Compile an expression, a definition, or several definitions of which the last is the result."""
-    return Formula(text)
+def formula(text: Any, *, functions: Mapping[str, Any] | None = None) -> Formula:
+    """Compile an expression, a definition, or several definitions of which the last is the result.
+
+    A SymPy expression or equation serves too. `functions` adds the host's own, for this formula alone.
+    """
+    return Formula(text if isinstance(text, str) else text_of(text), host_functions(functions))

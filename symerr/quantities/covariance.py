@@ -86,13 +86,18 @@ def are_rows_independent(found: Sensitivity) -> bool:
         if len(rows) > 1 or (rows and owners.setdefault(source.group or source, rows) != rows):
             return False
     for path in found.per_row:
-        if path.mix is not None or isinstance(path.rows, int):
+        if isinstance(path.rows, int) or (path.mix is not None and not _mixes_apart(path, found)):
             return False
         if path.rows is not None and np.unique(path.rows).size < path.rows.size:
             return False
         if not np.array_equal(owners.setdefault(path.source.group or path.source, path.rows), path.rows):
             return False
     return True
+
+
+def _mixes_apart(path: Any, found: Sensitivity) -> bool:
+    """Whether its combinations have no row in common, as the means of groups have not."""
+    return sum(other.source == path.source for other in found.per_row) == 1 and (path.mix != 0).sum(axis=0).max() <= 1
 
 
 def weighted_mean(*quantities: Any) -> Quantity:

@@ -73,6 +73,10 @@ class _Resolver:
             return _Term(self.builder.add(op, *[arg.step for arg in args], data=equation), args[0].unit)
         if not any(arg.unit for arg in args):
             return _Term(self.builder.add(op, *[arg.step for arg in args], data=data), PLAIN)
+        if op == "host":
+            return _Term(
+                self.builder.add(op, *[self._dimensionless("this function", a).step for a in args], data=data), PLAIN
+            )
         rule = FUNCTIONS[op].units
         if op in ("add", "sub"):
             return self._sum(op, *args)

@@ -11,6 +11,7 @@ from symerr.kernels.operations import Numbers
 from symerr.quantities.constants import constant
 from symerr.quantities.distributions import SHAPES, coverage_factor
 from symerr.quantities.graph import unit_of
+from symerr.quantities.interop import from_pint, from_uncertainties
 from symerr.quantities.model import Model, Procedures, adorned
 from symerr.quantities.notation import is_exact, width_in
 from symerr.quantities.numbers import as_dof, as_measurement, as_numbers, as_probability
@@ -22,8 +23,16 @@ from symerr.syntax.parser import parse_expression
 
 def as_quantity(given: Any, name: str | None = None) -> Quantity:
     """Any input: a number or array (exact), a (value, u) pair, measurement text, or a quantity."""
+    if type(given) is Quantity:
+        return given
     if isinstance(given, list) and given and isinstance(given[0], str | tuple):
         return operand([as_quantity(cell) for cell in given])
+    if hasattr(type(given), "unit_items"):
+        return from_pint(given)
+    if hasattr(
+        given.flat[0] if type(given) is np.ndarray and given.dtype == object and given.size else given, "std_dev"
+    ):
+        return from_uncertainties(given)
     if not isinstance(given, str):
         return operand(given, name)
     translator = Translator(procedures=INPUTS)

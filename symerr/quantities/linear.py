@@ -11,7 +11,7 @@ from symerr.quantities.units import PLAIN
 
 
 def shifted_by(own: Quantity, found: Sensitivity, name: str | None) -> Quantity:
-    """`own`, with the same value, moving also with these sources by these weights. Only a scalar takes array sources."""
+    """`own`, with its value kept, moving also with these sources. Only a scalar takes array sources."""
     args = [own]
     for source, weight in found.shared.items():
         args += Quantity.of(source), operand(weight / source.u)

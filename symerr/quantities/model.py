@@ -2,7 +2,6 @@
 
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 from symerr.algebra.program import Builder, Program
@@ -18,6 +17,8 @@ from symerr.quantities.units import PLAIN, Unit, parse_unit
 
 Procedures = Mapping[str, Callable[..., Any]]
 
+_MOST_KEPT = 16
+
 
 class Piece:
     """A row-by-row program of the steps `leaves`."""
@@ -26,7 +27,7 @@ class Piece:
         self.leaves = leaves
         self.written, self._name, self.input_names = written, name, input_names
         self._exponents = exponent_inputs(written)
-        self._in_units = lru_cache(maxsize=16)(self._resolve)
+        self._in_units: dict[Any, Operation] = {}
         # With units in it, a program has no meaning until the units of its inputs are known.
         self.plain = None if has_units(written) else self._resolve((PLAIN,) * len(leaves), ())
 
@@ -42,7 +43,11 @@ class Piece:
         if self.plain and not any(units):
             return self.plain
         exact = tuple((at, args[at].value) for at in self._exponents if not args[at].shape and not args[at].u)
-        return self._in_units(units, exact)
+        if (found := self._in_units.get((units, exact))) is None:
+            if len(self._in_units) >= _MOST_KEPT:
+                self._in_units.clear()
+            found = self._in_units[units, exact] = self._resolve(units, exact)
+        return found
 
     def evaluate(self, known: Mapping[int, Any], with_u: bool = False) -> Any:
         args = [known[leaf] for leaf in self.leaves]

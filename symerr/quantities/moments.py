@@ -15,7 +15,7 @@ from symerr.quantities.sources import Group, Source
 Channels = dict[Any, list[tuple[Path | None, Numbers]]]
 
 
-def _channels(sensitivity: Sensitivity) -> Channels:
+def channels_of(sensitivity: Sensitivity) -> Channels:
     """Groups are turned into independent variables through their factor, which keeps ill-conditioned ones accurate."""
     channels: Channels = {}
     grouped: dict[tuple[Group, Any], list[tuple[Source, Path | None, Numbers]]] = {}
@@ -27,7 +27,7 @@ def _channels(sensitivity: Sensitivity) -> Channels:
             grouped.setdefault((source.group, path and path.route), []).append((source, path, weight))
     for (group, _), members in grouped.items():
         weights = np.array(np.broadcast_arrays(*[weight for _, _, weight in members]))
-        whitened = group.factor[[source.member for source, _, _ in members]].T @ weights
+        whitened = np.array([source.loadings for source, _, _ in members]).T @ weights
         for column, weight in enumerate(whitened):
             channels.setdefault((group, column), []).append((members[0][1], weight))
     return channels
@@ -59,7 +59,7 @@ def _inner(first: Channels, second: Channels) -> Numbers:
 
 def row_covariance(a: Sensitivity, b: Sensitivity) -> Numbers:
     """The covariance of two results, row by row."""
-    return _inner(_channels(a), _channels(b))
+    return _inner(channels_of(a), channels_of(b))
 
 
 def norm(sensitivity: Sensitivity) -> Numbers:
@@ -69,7 +69,7 @@ def norm(sensitivity: Sensitivity) -> Numbers:
         return math.hypot(*shared.values())
     with np.errstate(all="ignore"):
         scale = reduce(np.maximum, map(np.abs, [*shared.values(), *sensitivity.per_row.values()]))
-        channels = _channels(sensitivity.divided(scale))
+        channels = channels_of(sensitivity.divided(scale))
         u = scale * np.sqrt(np.maximum(_inner(channels, channels), 0))
     return u if np.ndim(u) else float(u)
 
@@ -82,7 +82,7 @@ def are_independent(sensitivities: Sequence[Sensitivity]) -> bool:
 
 def row_correlations(standardised: Sequence[Sensitivity], rows: int) -> Numbers:
     """For each row, the correlation matrix of results whose sensitivities are divided by their u."""
-    channels = list(map(_channels, standardised))
+    channels = list(map(channels_of, standardised))
     matrices = np.zeros((rows, len(channels), len(channels)))
     for i, a in enumerate(channels):
         matrices[:, i, i] = 1
@@ -94,7 +94,7 @@ def row_correlations(standardised: Sequence[Sensitivity], rows: int) -> Numbers:
 def covariance_matrix(sensitivities: Sequence[Sensitivity], sizes: Sequence[int]) -> Numbers:
     """The covariance of every row of these results with every other."""
     ends = np.cumsum([0, *sizes])
-    shared = [_channels(Sensitivity(each.shared)) for each in sensitivities]
+    shared = [channels_of(Sensitivity(each.shared)) for each in sensitivities]
     columns = {channel: at for at, channel in enumerate(dict.fromkeys(c for each in shared for c in each))}
     factor = np.zeros((ends[-1], len(columns)))
     for start, stop, channels in zip(ends, ends[1:], shared):
@@ -122,10 +122,10 @@ def effective_dof(sensitivity: Sensitivity, scalar: bool) -> Numbers:
         return math.inf
     with np.errstate(all="ignore"):
         standardised = sensitivity.divided(norm(sensitivity))
-        whole, inverse = _channels(standardised), np.float64(0)
+        whole, inverse = channels_of(standardised), np.float64(0)
         for members in pools.values():
             part, first = standardised.only(members), members[0]
-            square = _inner(_channels(part), whole) ** 2
+            square = _inner(channels_of(part), whole) ** 2
             if scalar and part.per_row and first.pool is None:  # each row has its own dof
                 square = np.sum(part.spread_over(first) ** 4)
             inverse = inverse + square / first.dof

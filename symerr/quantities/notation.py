@@ -77,6 +77,10 @@ def _slice(given: tuple[bool, bool], name: str | None, column: Quantity, *bounds
     return column[slice(*[next(positions) if present else None for present in given])]
 
 
+def _text(text: str, name: str | None) -> str:
+    return text
+
+
 # Each takes the call's literal, the name being defined, and then its arguments.
 NOTATION: dict[str, Callable[..., Any]] = {
     "<measure>": _measure,
@@ -84,5 +88,5 @@ NOTATION: dict[str, Callable[..., Any]] = {
     "<column>": _column,
     "<index>": _index,
     "<slice>": _slice,
-    "<text>": lambda text, name: text,
+    "<text>": _text,
 }

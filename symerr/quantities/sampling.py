@@ -28,7 +28,7 @@ def correlated_blocks(leaves: Sequence[Leaf]) -> list[tuple[list[int], Numbers]]
             standardised = [leaf.sensitivity.divided(leaf.u) for leaf in members]
             blocks.append((positions, factor_of(covariance_matrix(standardised, [1] * len(members)))))
         elif len(members) > 1:
-            blocks.append((positions, key[0].factor[[leaf.source.member for leaf in members]]))
+            blocks.append((positions, np.array([leaf.source.loadings for leaf in members])))
     return blocks
 
 

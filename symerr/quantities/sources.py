@@ -58,6 +58,11 @@ class Source(int):
         return type(self.u) is float and self.u == 0
 
     @property
+    def loadings(self) -> Numbers:
+        """Its row of its group's factor."""
+        return self.group.factor[self.member] if self.group else np.ones(1)
+
+    @property
     def size(self) -> int:
         return np.size(self.value)
 

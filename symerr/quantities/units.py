@@ -27,6 +27,7 @@ class Base:
     """One named unit: a value v in it is v·scale + offset in SI."""
 
     symbol: str
+    pint_name: str
     scale: float
     dimension: Dimension
     offset: float = 0.0
@@ -211,11 +212,13 @@ def _bases(name: str) -> tuple[Base, ...]:
         raise SymerrError(f"{name} is not a known unit", hint=mend or f"to multiply by {name}, write *{name}") from None
     one = registry.Quantity(1.0, canonical)
     if one._is_logarithmic:  # decibels add to decibels, and convert to nothing
-        return (Base(symbol, 1.0, frozenset({(symbol, Fraction(1))})),)
+        return (Base(symbol, canonical, 1.0, frozenset({(symbol, Fraction(1))})),)
     if canonical.endswith("gauss"):  # pint keeps it in the Gaussian system
         one = one.m_as("gauss") * registry.Quantity(1e-4, "tesla")
     zero = registry.Quantity(0.0, one.units)
     step = (one - zero).to_base_units()
     dimension = frozenset((key, Fraction(power).limit_denominator(12)) for key, power in one.dimensionality.items())
     angular = "radian" in dict(step.unit_items())
-    return (Base(_SYMBOLS.get(symbol, symbol), tidy_ratio(step.m), dimension, zero.to_base_units().m, angular),)
+    return (
+        Base(_SYMBOLS.get(symbol, symbol), canonical, tidy_ratio(step.m), dimension, zero.to_base_units().m, angular),
+    )

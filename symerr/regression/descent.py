@@ -88,7 +88,7 @@ def remaining(point: Point, free: Numbers) -> float:
 
 
 def polish(at: Triangle, point: Point, bounds: Bounds, enough: float) -> Point:
-    """Gauss–Newton steps, for as long as they shrink. They gain digits after the sum of squares has stopped showing any."""
+    """Gauss–Newton steps, for as long as they shrink. They gain digits that the sum of squares no longer shows."""
     free = np.flatnonzero(~bounds.touched_by(point.values, point.triangle))
     for _ in range(_POLISHING_STEPS):
         left = remaining(point, free)

@@ -18,7 +18,7 @@ from symerr.quantities.units import PLAIN
 
 @dataclass(frozen=True, repr=False)
 class Fieller(Result):
-    """If `bounded`, the ratio lies from `low` to `high`. Otherwise it lies anywhere but in `excluded`, if that is given."""
+    """If `bounded`, the ratio lies from `low` to `high`. Otherwise it lies anywhere outside `excluded`."""
 
     name: str | None
     value: float

@@ -148,7 +148,8 @@ def compare(smaller: Fit, larger: Fit) -> Significance:
         raise SymerrError("compare takes two fits")
     if smaller.dof < larger.dof:
         smaller, larger = larger, smaller
-    a, b = smaller.problem, larger.problem
+    a: Any = smaller.problem
+    b: Any = larger.problem
     if not np.array_equal(a.points[-1], b.points[-1]) or not np.array_equal(a.weights, b.weights):
         raise SymerrError("these fits cannot be compared: their left sides, rows or weights differ")
     gain = (smaller.solution.misfit - larger.solution.misfit) * (smaller.solution.misfit + larger.solution.misfit)

@@ -70,7 +70,7 @@ def _is_stationary(problem: Problem, point: Point, bounds: Bounds) -> bool:
 
 def _with_positive_signs(problem: Problem, point: Point, given: dict[int, float], bounds: Bounds) -> Point:
     """A width that only appears squared is reported as positive, unless its start says otherwise."""
-    for position in np.flatnonzero(point.values < 0):
+    for position in np.flatnonzero(point.values < 0).tolist():
         values = point.values.copy()
         values[position] *= -1
         if given.get(position, 1) > 0 and values[position] <= bounds.high[position]:

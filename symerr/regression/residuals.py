@@ -174,7 +174,8 @@ def _normality(residuals: Numbers) -> Assumption:
         else ("Jarque–Bera", stats.jarque_bera)
     )
     bad = "the residuals do not look normal, so look for outliers and distrust prediction intervals"
-    return _judged("normality", test, *run(residuals), "the residuals look normal", bad)
+    statistic, p = run(residuals)
+    return _judged("normality", test, statistic, p, "the residuals look normal", bad)
 
 
 def _constant_variance(residuals: Numbers, regressors: list[Numbers]) -> Assumption:

@@ -19,7 +19,7 @@ from symerr.reports.slopes import TooLarge
 from symerr.reports.variance import U, Variance, u_of, u_squared
 
 MOST_INPUTS = 30
-_MOST_PAIRS = 15
+_MOST_PAIRS = 45
 
 
 def general_law(name: str) -> Block:
@@ -89,7 +89,7 @@ class Steps:
         for name, given in zip(outline.names, outline.inputs):
             typed = digits_for(given.value, 6) is None
             value = Number(given.value, None if typed or given.u else 10, given.unit, None if typed else given.u / 10)
-            u = Number(given.u, digits_for(given.u, 3), str(unit_of(given).as_difference())) if given.u else "exact"
+            u = Number(given.u, digits_for(given.u, 3), given.unit) if given.u else "exact"
             rows.append([Symbol(name), value, u])
         yield Table(["input", "value", "standard uncertainty"], rows)
         if 0 < len(numbers.correlations) <= _MOST_PAIRS:
@@ -101,7 +101,7 @@ class Steps:
 
     def _formula(self, variance: Variance, pairs: int) -> Iterator[Block]:
         outline, printer = self._outline, variance.in_symbols()
-        if not self._short:
+        if not self._short or variance.abbreviates:
             slopes = variance.slopes.plain
             yield Paragraph("The partial derivatives are:" if len(slopes) > 1 else "The derivative is:")
             sides = (

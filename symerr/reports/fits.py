@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations
 
 from symerr.document.math import GAP, Fenced, Glyph, Math, Matrix, Script, digits, joined, row, squared
-from symerr.document.model import Block, Number, Paragraph, Symbol
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.widths import broken, chained, equation
 from symerr.quantities.graph import Operation
 from symerr.regression.fit import Fit
@@ -82,7 +82,7 @@ def _solution(fit: Fit, variance: Variance) -> Iterator[Block]:
     transposed = Script(matrix, above=Glyph("T", "upright"))
     inverse = Script(Fenced(joined([transposed, *weights, matrix], GAP)), above=row(Glyph("−", "sign"), digits(1)))
     scale = [squared(Glyph("s", "italic"))] * fit.from_scatter
-    weighted = [", where ", _bold("W"), " is the inverse covariance of the rows"] if fit.weighted else []
+    weighted: list[Inline] = [", where ", _bold("W"), " is the inverse covariance of the rows"] if fit.weighted else []
     if is_linear:
         yield Paragraph(["The estimates, computed by QR decomposition, are", *weighted, ":"])
         estimates = Matrix([[Number(each.value, 5, each.unit)] for each in fit.params.values()])

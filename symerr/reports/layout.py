@@ -1,4 +1,4 @@
-"""Sums, products and powers as a person sets them. Both the model as typed and SymPy's expressions come through here."""
+"""Sums, products and powers as a person sets them. The model as typed and SymPy's expressions both use this."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -116,7 +116,7 @@ def function(name: str, arguments: Sequence[Set]) -> Set:
         case "sqrt" | "cbrt":
             return Set(Root(first, cube=name == "cbrt"), POWER)
         case "abs" | "floor" | "ceil":
-            return Set(Fenced(first, name))  # type: ignore[arg-type]
+            return Set(Fenced(first, name))
         case "gamma":
             return Set(applied(Glyph("Γ", "upright"), first), POWER)
         case "log10" | "log2":

@@ -20,10 +20,13 @@ KINDS = {
     "monte_carlo": "The Monte Carlo distribution against first order",
     "data": "The data, with their standard uncertainties",
 }
+_TRIALS = 1_000_000
 OF_A_FIT = ("fit", "residuals", "qq", "ellipse")
 
 
-def _chosen(subjects: tuple[Any, ...], kind: str | None, style: Style) -> tuple[str, Callable[[Any], None]]:
+def _chosen(
+    subjects: tuple[Any, ...], kind: str | None, style: Style, most_trials: int = _TRIALS
+) -> tuple[str, Callable[[Any], None]]:
     from symerr.reports import plots
 
     if kind is not None and kind not in KINDS:
@@ -38,7 +41,7 @@ def _chosen(subjects: tuple[Any, ...], kind: str | None, style: Style) -> tuple[
         if not isinstance(first, Budget | MonteCarlo):
             first, *rest = map(as_quantity, subjects)
             if not first.shape:
-                first = budget(first) if kind == "budget" else monte_carlo(first)
+                first = budget(first) if kind == "budget" else monte_carlo(first, min(_TRIALS, most_trials))
         own = "budget" if isinstance(first, Budget) else "monte_carlo" if isinstance(first, MonteCarlo) else "data"
         draw = {"budget": plots.shares, "monte_carlo": plots.distribution, "data": plots.data}[own]
         draw, kind = draw if kind in (None, own) and len(rest) <= (own == "data") else None, kind or own
@@ -47,11 +50,11 @@ def _chosen(subjects: tuple[Any, ...], kind: str | None, style: Style) -> tuple[
     return kind, lambda ax: draw(ax, style, first, *rest)
 
 
-def figure(subjects: tuple[Any, ...], kind: str | None, style: Style) -> Figure:
+def figure(subjects: tuple[Any, ...], kind: str | None, style: Style, most_trials: int) -> Figure:
     """A plot for a document. It is drawn once here, so that what cannot be drawn is refused now."""
     from matplotlib.figure import Figure as Canvas
 
-    kind, draw = _chosen(subjects, kind, style)
+    kind, draw = _chosen(subjects, kind, style, most_trials)
     draw(Canvas().add_subplot())
     return Figure(lambda canvas: draw(canvas.add_subplot()), f"{KINDS[kind]}.")
 

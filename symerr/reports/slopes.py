@@ -93,16 +93,33 @@ class Slopes:
             if size(slope) > _LARGEST_DERIVATIVE:
                 raise TooLarge
             share = _logarithmic(expression, self.symbols[leaf], slope, own)
+            slopes, shares = ([each, *_with_result(each, expression, own)] for each in (slope, share))
             for at, forms in found[leaf].items():
                 direct, through = totals.setdefault(at, [[], []])
-                direct.append(shortest(slope * form for form in forms))
-                through.append(shortest(share * form for form in forms))
+                direct.append(
+                    shortest(each * form for each in slopes[: None if self._may_divide else 1] for form in forms)
+                )
+                candidates = [each * form for each in shares for form in forms]
+                through.append(
+                    shortest([each for each in candidates if (each * self.symbols[at]).is_number] or candidates)
+                )
         chained = {at: (tidied(sp.Add(*a)), own * tidied(sp.Add(*b))) for at, (a, b) in totals.items()}
         if not self._may_divide:
             chained = {at: (direct, direct) for at, (direct, _) in chained.items()}
         if any(size(shortest(forms)) > _LARGEST_DERIVATIVE for forms in chained.values()):
             raise TooLarge
         return chained
+
+
+def _with_result(slope: Any, expression: Any, own: Any) -> list[Any]:
+    """With a sum in it written through the result: for f = 1/(1/a + 1/b), that sum is 1/f."""
+    found = []
+    for factor in sp.Mul.make_args(expression):
+        base, exponent = factor.as_base_exp()
+        if base.is_Add and exponent in (-1, sp.S.Half, -sp.S.Half) and slope.has(base):
+            rest = own * factor / expression
+            found.append(slope.xreplace({factor: rest, 1 / factor: 1 / rest, base: rest ** (1 / exponent)}))
+    return [each for each in found if not each.has(sp.Abs)]
 
 
 def _logarithmic(expression: Any, by: Any, slope: Any, own: Any) -> Any:

@@ -7,12 +7,13 @@ import sympy as sp
 
 from symerr.document.math import Fenced, Fraction, Glyph, Math, Symbol, applied, squared
 from symerr.reports import layout
-from symerr.reports.as_typed import AsTyped, named
+from symerr.reports.as_typed import AsTyped, named, partial
 from symerr.reports.from_sympy import FromSympy
 from symerr.reports.layout import Set
 from symerr.reports.outline import Outline
 from symerr.reports.slopes import Slopes, size
 
+_LONGEST_PAIR = 16
 U = Glyph("u", "italic")
 
 
@@ -55,6 +56,12 @@ class Variance:
         ]
 
     @property
+    def abbreviates(self) -> bool:
+        """Whether the covariance terms are so long that they name the derivatives, instead of repeating them."""
+        sizes = [size(expression) for inputs, expression in self.terms if len(inputs) == 2]
+        return not self.is_relative and len(sizes) > 2 and max(sizes) > _LONGEST_PAIR
+
+    @property
     def left(self) -> Math:
         name = self.outline.name
         return squared(Fenced(Fraction(u_of(name), Symbol(name)))) if self.is_relative else u_squared(name)
@@ -83,7 +90,15 @@ class Variance:
         signed = []
         for inputs, expression in terms:
             sign, rest = printer.signed(expression)
-            if len(inputs) == 2:
+            if len(inputs) == 2 and symbolic and self.abbreviates:
+                result, names = Symbol(self.outline.name), [Symbol(self.outline.names[at]) for at in inputs]
+                factors = [
+                    layout.number(2),
+                    *(Set(partial(result, name)) for name in names),
+                    Set(applied("cov", *names)),
+                ]
+                signed.append((1, layout.product(factors)))
+            elif len(inputs) == 2:
                 signed.append((sign, rest))
             elif symbolic and expression.as_coeff_Mul()[0] in (1, -1) and expression.as_coeff_Mul()[1].is_Symbol:
                 signed.append((1, Set(u_squared(self.outline.names[inputs[0]]), layout.POWER)))

@@ -4,7 +4,7 @@ from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
 from symerr.document.model import Block, Code, Paragraph, Table
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.session import analyses, fits, housekeeping
+from symerr.session import analyses, data, fits, housekeeping, reporting
 from symerr.session.context import CommandSpec, Context
 from symerr.session.topics import TOPICS
 from symerr.syntax.tree import Command
@@ -48,6 +48,19 @@ def _help(context: Context, command: Command) -> Result:
 COMMANDS: dict[str, CommandSpec] = {
     **analyses.COMMANDS,
     **fits.COMMANDS,
+    **reporting.COMMANDS,
+    **data.COMMANDS,
     **housekeeping.COMMANDS,
+    # These two run statements, so the session itself carries them out.
+    "run": CommandSpec(
+        None, 'run "work.symerr"', "Run a script", 'x = 2 ± 0.1; save "work.symerr"\nrun "work.symerr"', recorded=False
+    ),
+    "report": CommandSpec(
+        None,
+        'report "lab.pdf"',
+        "Write the work so far as a document",
+        'x = 2 ± 0.1; derive x**2\nreport "lab.html"',
+        recorded=False,
+    ),
     "help": CommandSpec(_help, "help [topic]", "Examples of a command or a topic", "help units", recorded=False),
 }

@@ -5,6 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
 
+import numpy as np
+
+from symerr.document.model import Style
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed, located
 from symerr.propagation.definitions import PROCEDURES
@@ -17,7 +20,7 @@ from symerr.quantities.model import Procedures
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
 from symerr.session.workspace import Cell, Workspace
-from symerr.syntax.tree import Command, Expression, Node, Statement
+from symerr.syntax.tree import Command, Expression, Node
 
 FITS = "<fits>"  # kept in the workspace, so that a failed statement leaves them as they were
 _OF_THE_FIT = ("predict", "predict_new", "calibrate")
@@ -54,13 +57,15 @@ class Context:
     max_trials: int = MAX_TRIALS
     max_rows: int | None = None
     progress: Progress | None = None
-    # Each statement that succeeded, with its results.
-    transcript: list[tuple[Statement, list[Result]]] = field(default_factory=list)
+    style: Style = field(default_factory=Style)
+    overrides: Procedures = field(default_factory=dict)
+    # The text of each statement that succeeded, with its files as paths.
+    script: list[list[str | Path]] = field(default_factory=list)
 
     def procedures(self) -> Procedures:
         """The functions on whole quantities that a statement may call now."""
         of_fit = {name: getattr(self.fits[-1], name) if self.fits else _no_fit for name in _OF_THE_FIT}
-        return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov, **of_fit}
+        return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov, **of_fit, **self.overrides}
 
     @property
     def fits(self) -> tuple[Fit, ...]:
@@ -85,6 +90,10 @@ class Context:
         if node.kind == "name":
             return found
         return found.named((node.children[0] if node.kind == "convert" else node).span.excerpt)
+
+    def require_rows_allowed(self, result: Any) -> None:
+        if self.max_rows is not None and np.size(getattr(result, "value", 0)) > self.max_rows:
+            raise SymerrError(f"this column has more than the {self.max_rows:,} rows that are allowed here")
 
     def path(self, node: Node) -> Path:
         if not self.files:
@@ -121,7 +130,7 @@ Handler = Callable[[Context, Command], Result | Sequence[Result] | None]
 class CommandSpec:
     """One row of the table of commands, which drives dispatch, help and completion. Tests run each example."""
 
-    run: Handler
+    run: Handler | None
     usage: str
     summary: str
     example: str

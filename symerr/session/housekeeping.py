@@ -1,10 +1,5 @@
-"""The commands that list, delete and save what is defined."""
+"""The commands that list and delete what is defined."""
 
-import os
-from contextlib import suppress
-from pathlib import Path
-
-from symerr.document.files import replacing
 from symerr.document.model import Paragraph, Symbol, Table, Text
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed
@@ -13,7 +8,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.session.context import CommandSpec, Context
 from symerr.session.correlations import pair_key
 from symerr.session.workspace import Workspace
-from symerr.syntax.tree import Command, Statement
+from symerr.syntax.tree import Command
 
 
 def _summary(workspace: Workspace, name: str) -> Text:
@@ -57,34 +52,9 @@ def _delete(context: Context, command: Command) -> None:
         workspace.remove(keys[0])
 
 
-def _relocated(statement: Statement, context: Context, folder: Path) -> str:
-    """A script's paths are relative to the script, so a `load` is rewritten for where the script goes."""
-    if not (isinstance(statement, Command) and statement.name == "load"):
-        return statement.span.source
-    file, whole = statement.items[0], statement.span
-    path = context.path(file).resolve()
-    with suppress(ValueError):  # on another drive
-        path = Path(os.path.relpath(path, folder))
-    return f'{whole.text[whole.start : file.span.start]}"{path.as_posix()}"{whole.text[file.span.end : whole.end]}'
-
-
-def _save(context: Context, command: Command) -> Result:
-    (file,), _ = context.arguments(command, 1, 1)
-    path = context.path(file)
-    if path.exists() and path.suffix.lower() != ".symerr":
-        raise SymerrError(f"{path} exists and is not a script", file.span, "end the name in .symerr")
-    lines = [_relocated(statement, context, path.resolve().parent) + "\n" for statement, _ in context.transcript]
-    with replacing(path) as draft:
-        draft.write_text("".join(lines), encoding="utf-8")
-    return Document(Paragraph(f"Saved {counted(len(lines), 'line')} to {path}"))
-
-
 COMMANDS = {
     "list": CommandSpec(_list, "list", "What is defined", "x = 2 ± 0.1; y = x**2\nlist", recorded=False),
     "delete": CommandSpec(
         _delete, "delete x [, corr(a, b)]", "Forget a name, a function or a correlation", "x = 2 ± 0.1\ndelete x"
-    ),
-    "save": CommandSpec(
-        _save, 'save "work.symerr"', "Save the work as a script", 'x = 2 ± 0.1\nsave "work.symerr"', recorded=False
     ),
 }

@@ -1,12 +1,16 @@
 """The interpreter behind the REPL, scripts and reports."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from symerr.algebra.from_sympy import host_functions
 from symerr.algebra.translate import refuse_names_as_units
-from symerr.document.result import Result
+from symerr.document.files import read_text
+from symerr.document.formats import format_for
+from symerr.document.model import Paragraph
+from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, located
 from symerr.propagation.monte_carlo import MAX_TRIALS
 from symerr.quantities.inputs import as_quantity
@@ -14,26 +18,38 @@ from symerr.quantities.quantity import Quantity
 from symerr.session.commands import COMMANDS
 from symerr.session.context import Context
 from symerr.session.correlations import coefficient, pair_key, require_measured
+from symerr.session.data import script_text
 from symerr.session.presentation import Pending
 from symerr.session.workspace import Cell
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse
 from symerr.syntax.tree import Command, Comment, Correlation, Definition, Expression, FunctionDefinition, Statement
 
+_DEEPEST_SCRIPTS = 20
+
 
 class Session:
     """Runs statements, keeping definitions live. A statement that fails changes nothing.
 
     With `files=False`, statements that read or write files are refused. Paths are relative to `directory`.
+    `functions` adds the host's own, and `max_rows` and `max_trials` cap a column and a Monte Carlo run.
     """
 
     def __init__(
-        self, *, files: bool = True, directory: str | os.PathLike[str] = ".", max_trials: int = MAX_TRIALS
+        self,
+        *,
+        files: bool = True,
+        directory: str | os.PathLike[str] = ".",
+        functions: Mapping[str, Any] | None = None,
+        max_rows: int | None = None,
+        max_trials: int = MAX_TRIALS,
     ) -> None:
-        self.context = Context(files=files, directory=Path(directory), max_trials=max_trials)
+        self.context = Context(files=files, directory=Path(directory), max_rows=max_rows, max_trials=max_trials)
         self._workspace = self.context.workspace
+        self._workspace.host_functions = host_functions(functions)
+        self._scripts_running = 0
 
-    def run(self, text: str) -> list[Result]:
+    def run(self, text: str) -> list[Any]:
         """The results of the expressions and commands, and of the last statement if that is a definition."""
         return list(self.stream(text))
 
@@ -41,16 +57,29 @@ class Session:
         """Like `run`, but each result comes as soon as it is ready. With `echo`, every definition gives one."""
         statements = parse(text)
         last = next((each for each in reversed(statements) if not isinstance(each, Comment)), None)
-        for written in statements:
-            statement = self._as_command(written)
-            with self._workspace.transaction(), located(statement.span):
-                results = self._execute(statement, echo or written is last)
-                for result in results:
-                    if isinstance(result, Quantity):
-                        _ = result.u  # what cannot be shown is refused now
-            if not isinstance(statement, Command) or COMMANDS[statement.name].recorded:
-                self.context.transcript.append((statement, results))
-            yield from results
+        for statement in statements:
+            yield from self.execute(statement, echo or statement is last)
+
+    def execute(self, written: Statement, show: bool = False) -> list[Result]:
+        """One parsed statement. A definition gives a result only with `show`."""
+        statement = self._as_command(written)
+        with self._workspace.transaction(), located(statement.span):
+            results = self._execute(statement, show)
+            for result in results:
+                self.context.require_rows_allowed(result)
+                if isinstance(result, Quantity):
+                    _ = result.u  # what cannot be shown is refused now
+        if self.context.files and (not isinstance(statement, Command) or COMMANDS[statement.name].recorded):
+            self.context.script.append(self._recorded(statement))
+        return results
+
+    def _recorded(self, statement: Statement) -> list[str | Path]:
+        whole = statement.span
+        if not isinstance(statement, Command) or statement.name != "load":
+            return [whole.source]
+        file = next(item for item in statement.items if item.kind == "text")
+        path = self.context.path(file).resolve()
+        return [whole.text[whole.start : file.span.start], path, whole.text[file.span.end : whole.end]]
 
     def __getitem__(self, name: str) -> Quantity:
         return self._workspace.value(_name(name))
@@ -78,6 +107,8 @@ class Session:
             case Definition():
                 self._define(statement)
                 results = [self._outcome(name) for name in statement.names]
+                for result in results:
+                    self.context.require_rows_allowed(result)
                 return results if show else []
             case FunctionDefinition(name):
                 refuse_names_as_units(statement.body, {*self._workspace.cells, *statement.parameters})
@@ -98,7 +129,7 @@ class Session:
         key = ",".join(names)
         refuse_names_as_units(definition.body, workspace.cells, key)
         cell = Cell.of(definition, self.context.procedures(), key)
-        workspace.put(key, cell)
+        workspace.define(key, cell)
         cell.model(workspace.functions_for(cell.needs), key if len(names) == 1 else None)
         if len(names) > 1:
             for position, name in enumerate(names):
@@ -128,8 +159,48 @@ class Session:
         spec = COMMANDS[command.name]
         for clause in command.clauses.keys() - {"with", *spec.clauses}:
             raise SymerrError(f"{command.name} takes no '{clause}'", command.span, f"see help {command.name}")
+        if spec.run is None:
+            path = self.context.path(self.context.arguments(command, 1, 1)[0][0])
+            return self._run_script(path) if command.name == "run" else [self._write_report(path)]
         results = spec.run(self.context, command)
         return [results] if isinstance(results, Result) else list(results or ())
+
+    def _run_script(self, path: Path) -> list[Result]:
+        if self._scripts_running == _DEEPEST_SCRIPTS:
+            raise SymerrError(f"{path.name} runs itself")
+        context, outer, lines = self.context, self.context.directory, len(self.context.script)
+        context.directory, self._scripts_running = path.parent, self._scripts_running + 1
+        try:
+            return self.run(read_text(path))
+        except BaseException:
+            del context.script[lines:]
+            raise
+        finally:
+            context.directory, self._scripts_running = outer, self._scripts_running - 1
+
+    def _write_report(self, path: Path) -> Result:
+        """The work so far is run again, so that the report is the one that its saved script would give."""
+        format_for(path)
+        fresh = Session(
+            directory=self.context.directory, max_rows=self.context.max_rows, max_trials=self.context.max_trials
+        )
+        fresh._workspace.host_functions = self._workspace.host_functions
+        fresh._workspace.cells.update(
+            {key: cell for key, cell in self._workspace.cells.items() if cell.made_by == "Python"}
+        )
+        set_out(script_text(self.context, self.context.directory.resolve()), fresh).save(path)
+        return Document(Paragraph(f"The report is in {path}"))
+
+
+def set_out(text: str, session: Session) -> Document:
+    from symerr.session.report import document_of
+
+    return document_of(text, session)
+
+
+def report(text: str, **options: Any) -> Document:
+    """Run a script, and set it out with its results as a document. The options are those of a `Session`."""
+    return set_out(text, Session(**options))
 
 
 def _name(name: str) -> str:

@@ -64,6 +64,7 @@ class Workspace:
     """
 
     def __init__(self) -> None:
+        self.host_functions: dict[str, Any] = {}
         self.cells: dict[str, Cell] = {}
         self._values: dict[str, Any] = {}
         self._readers: dict[str, set[str]] = {}
@@ -109,11 +110,26 @@ class Workspace:
     def bind(self, name: str, value: Any, made_by: str) -> None:
         """Give a name a fixed value. Correlations stated for an earlier one of that name go with it."""
         self._unpair_all(name)
-        self.put(name, Cell(value=value, made_by=made_by))
+        self.define(name, Cell(value=value, made_by=made_by))
+
+    def define(self, name: str, cell: Cell) -> None:
+        """In `h = h ± 0.1`, the h on the right means the data, which move to another key."""
+        if name in cell.needs and (self.cells.get(name, cell).statement is None or f"{name} as given" in self.cells):
+            if self.cells[name].statement is None:
+                self.put(f"{name} as given", self.cells[name])
+            cell.needs = {f"{need} as given" if need == name else need: span for need, span in cell.needs.items()}
+        elif f"{name} as given" in self.cells:
+            self.remove(f"{name} as given")
+        self.put(name, cell)
+
+    def reload(self, name: str, value: Any) -> None:
+        """Give a column its next batch of rows, keeping all that was stated about it."""
+        self.put(f"{name} as given" if f"{name} as given" in self.cells else name, Cell(value=value))
 
     def remove(self, key: str) -> None:
         self._unpair_all(key)
         self._write(self.cells, key)
+        self._write(self.cells, f"{key} as given")
         self._invalidate([key])
 
     def pair(self, a: str, b: str, cell: Cell | None) -> None:
@@ -134,7 +150,8 @@ class Workspace:
         return [key for key in self.cells if key.isidentifier()]
 
     def functions_for(self, needs: Iterable[str]) -> dict[str, Any]:
-        return {key[:-2]: self.value(key) for key in needs if key.endswith("()") and key in self.cells}
+        own = {key[:-2]: self.value(key) for key in needs if key.endswith("()") and key in self.cells}
+        return self.host_functions | own
 
     def _needs(self, key: str) -> list[str]:
         if key[0] == "=":
@@ -235,7 +252,9 @@ class Workspace:
             return cell.value
         model, inputs = cell.model(self.functions_for(cell.needs), name)
         with located(cell.statement.body.span):
-            result = model.evaluate({each: self._values[each] for each in inputs})
+            result = model.evaluate(
+                {each: self._values[f"{each} as given" if each == name else each] for each in inputs}
+            )
         if name and not isinstance(result, Quantity):
             kind = "several quantities" if isinstance(result, tuple) else "text"
             raise SymerrError(f"{name} must be one quantity, but this is {kind}", cell.statement.body.span)

@@ -16,8 +16,8 @@ from symerr.quantities.sources import new_source
 from symerr.quantities.units import Unit
 from symerr.tables.cells import is_missing, is_numeric
 from symerr.tables.files import Batch, Cells
-from symerr.tables.headers import Header, read_headers
-from symerr.tables.numbers import Column, NumberReader
+from symerr.tables.headers import Header, read_headers, unbracketed
+from symerr.tables.numbers import Column, NumberReader, holds_plain_numbers
 
 _SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average", "median", "std", "stdev", "sd", "min", "max")
 _MOST_FOOTER_ROWS = 20
@@ -30,6 +30,7 @@ class ColumnReader:
         self.notes = [*cells.notes, *unknown_units]
         self.numbers = NumberReader(decimal, cells.delimiter, cells.place)
         self._numeric: set[int] = set()
+        self._plain_numbers: set[int] | None = None
 
     def batches(self) -> Iterator[Batch]:
         """The file's batches, without the notes and totals beneath its last row."""
@@ -54,6 +55,25 @@ class ColumnReader:
         """Each column as a quantity, or as an array of text."""
         self.numbers.survey(batch.cells)
         return {h.name: self._column(h, batch) for h in self.headers if wanted is None or h.name in wanted}
+
+    @property
+    def full_headers(self) -> list[str]:
+        """The headers as they were, with any row of units joined to them."""
+        units = [*map(unbracketed, self.cells.units), *[""] * len(self.cells.names)]
+        names = [name or f"col{at + 1}" * (not any(self.cells.names)) for at, name in enumerate(self.cells.names)]
+        return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units)]
+
+    def typed_cells(self, batch: Batch) -> list[pl.Series]:
+        """For a format that has numbers: a text file's cells as numbers, in the columns where that loses nothing."""
+        if self._plain_numbers is None:
+            as_text = self.cells.delimiter is not None
+            self._plain_numbers = {at for at, cells in enumerate(batch.cells) if as_text and holds_plain_numbers(cells)}
+        return [
+            pl.Series(self._read(at, self.cells.names[at], batch).value, nan_to_null=True)
+            if at in self._plain_numbers
+            else cells
+            for at, cells in enumerate(batch.cells)
+        ]
 
     def _read(self, position: int, name: str, batch: Batch, must_be_numbers: bool = True) -> Any:
         return self.numbers.read(name, batch.cells.to_series(position), batch.lines, must_be_numbers)

@@ -45,6 +45,12 @@ def per_row_header(of: str) -> str:
     return f"u_{of}@row"
 
 
+def distinct_headers(texts: Sequence[str]) -> list[str]:
+    """For formats that need each column to have a name of its own."""
+    first = {text: position for position, text in reversed(list(enumerate(texts)))}
+    return [text if text and first[text] == at else f"{text or 'col'}{at + 1}" for at, text in enumerate(texts)]
+
+
 def usable_name(text: str) -> str:
     name = "".join(char if f"_{char}".isidentifier() and char != "·" else " " for char in normalised(text))
     name = "_".join(name.split())

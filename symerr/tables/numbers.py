@@ -106,6 +106,14 @@ class NumberReader:
         )
 
 
+def holds_plain_numbers(cells: pl.Series) -> bool:
+    """A code such as 007, or one too long for a float, is text."""
+    text = _cleaned(cells).drop_nulls()
+    return bool(
+        text.len() and (text.str.contains(f"^{NUMBER}$") & ~text.str.contains(r"^(?:0[0-9]|[-+]?[0-9]{16,}$)")).all()
+    )
+
+
 def _floats(series: pl.Series) -> Numbers:
     return series.cast(pl.Float64).to_numpy(writable=True)
 

@@ -28,9 +28,9 @@ def scalar():
     for case, (text, values) in FORMULAS.items():
         inputs, ours, theirs = pairs(values), se.formula(text), {}
         for peer, (module, make, u_of) in PEERS.items():
-            function = as_function(text, values, module)
+            function, given = as_function(text, values, module), tuple(inputs.values())
 
-            def call(function=function, make=make, u_of=u_of, given=tuple(inputs.values())):
+            def call(function=function, make=make, u_of=u_of, given=given):
                 return u_of(function(*[make(*pair) for pair in given]))
 
             agree(ours(**inputs).u, call())

@@ -1,0 +1,77 @@
+"""SymPy expressions and a host's functions, brought into the language. An expression comes in as its text."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+import sympy as sp
+from sympy.printing.str import StrPrinter
+
+from symerr.algebra.functions import BY_SPELLING
+from symerr.algebra.host import HostFunction
+from symerr.algebra.program import single_step
+from symerr.algebra.translate import Translator, UserFunction
+from symerr.errors import SymerrError
+from symerr.syntax.nodes import normalised
+from symerr.syntax.parser import parse
+from symerr.syntax.tree import FunctionDefinition
+
+_NAMES = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max", "Cbrt": "cbrt", "Sqrt": "sqrt"}
+
+
+class _Printer(StrPrinter):
+    def _print(self, expression: Any, **options: Any) -> str:
+        if isinstance(expression, sp.Symbol):
+            if not expression.name.isidentifier() or expression.name in ("pi", "π"):
+                raise SymerrError(f"the symbol {expression.name!r} is not a usable name")
+            return expression.name
+        if isinstance(expression, sp.Float):
+            return repr(float(expression))
+        if isinstance(expression, sp.NumberSymbol) and expression is not sp.pi:
+            return "exp(1)" if expression is sp.E else repr(float(expression))
+        if isinstance(expression, sp.core.function.Application):
+            name = type(expression).__name__
+            return f"{_NAMES.get(name, name)}({', '.join(map(self._print, expression.args))})"
+        if not (expression is sp.pi or isinstance(expression, sp.Add | sp.Mul | sp.Pow | sp.Rational | int)):
+            raise SymerrError(f"a formula cannot hold SymPy's {type(expression).__name__}")
+        return super()._print(expression, **options)
+
+
+def text_of(expression: Any) -> str:
+    """Of an expression, or of an equation with a symbol on its left."""
+    if not isinstance(expression, sp.Basic):
+        raise SymerrError(f"a formula is text or a SymPy expression, not {type(expression).__name__}")
+    sides = expression.args if isinstance(expression, sp.Eq) else [expression]
+    try:
+        return " = ".join(map(_Printer().doprint, sides))
+    except RecursionError:
+        raise SymerrError("this expression is nested too deeply") from None
+
+
+def host_functions(given: Mapping[str, Any] | None) -> dict[str, UserFunction]:
+    """Each is a function of SymPy symbols, or a tuple of a numeric function and its derivative by each argument."""
+    found: dict[str, UserFunction] = {}
+    for name, function in (given or {}).items():
+        if not (isinstance(name, str) and name.isidentifier()) or name in BY_SPELLING:
+            raise SymerrError(f"{name!r} cannot name a new function")
+        name = normalised(name)
+        if isinstance(function, tuple) and len(function) > 1 and all(map(callable, function)):
+            program = single_step("host", len(function) - 1, HostFunction(name, function[0], function[1:]))
+            found[name] = UserFunction(program, tuple(f"x{at}" for at in range(program.arity)), ())
+            continue
+        try:
+            count = len(
+                function.variables if isinstance(function, sp.Lambda) else inspect.signature(function).parameters
+            )
+            arguments = sp.symbols(f"_x0:{count}", real=True)
+            body = sp.sympify(function(*arguments), strict=True)
+        except (TypeError, ValueError, AttributeError) as error:
+            hint = f'write it with SymPy, or give its derivatives too: {{"{name}": (function, derivative)}}'
+            raise SymerrError(
+                f"{name} cannot be differentiated, since it does not work on symbols", hint=hint
+            ) from error
+        (definition,) = parse(f"{name}({', '.join(map(str, arguments))}) = {text_of(body)}")
+        if not isinstance(definition, FunctionDefinition):
+            raise SymerrError(f"{name!r} cannot name a new function")
+        found[name] = Translator(found).function(definition)
+    return found

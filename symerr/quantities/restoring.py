@@ -1,0 +1,165 @@
+"""Quantities from the JSON of storage.py. Nothing in the text is trusted: every index, size and name is checked."""
+
+import json
+import math
+from typing import Any
+
+import numpy as np
+
+from symerr.algebra.functions import FUNCTIONS
+from symerr.algebra.program import Program, Step
+from symerr.errors import SymerrError
+from symerr.kernels.operations import Numbers
+from symerr.kernels.rows import common_shape
+from symerr.quantities.distributions import SHAPES
+from symerr.quantities.graph import EXACT, Operation, Pick, Reduction, Stack
+from symerr.quantities.numbers import as_dof, as_measurement, as_numbers
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.sources import Group, Source, new_source
+from symerr.quantities.storage import VERSION, checksum
+from symerr.quantities.units import parse_unit
+
+_ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
+
+
+def loads(text: str | bytes) -> dict[str, Any]:
+    """The quantities that `dumps` wrote, by name."""
+    try:
+        content = json.loads(text)
+    except (ValueError, TypeError, RecursionError) as error:
+        raise SymerrError(f"these saved results are damaged, or are not JSON: {error}") from None
+    if not isinstance(content, dict) or content.get("format") != "symerr":
+        raise SymerrError("this JSON does not hold symerr's saved results")
+    if type(version := content.get("version")) is int and version > VERSION:
+        message = f"these results have format version {version}, but this symerr reads up to {VERSION}"
+        raise SymerrError(message, hint="upgrade symerr")
+    try:
+        _require(version == VERSION, "the version is missing")
+        _require(content.get("checksum") in (None, checksum(content)), "the checksum does not match")
+        return _Decoder(content).results()
+    except SymerrError as error:
+        raise SymerrError(f"these saved results are damaged: {error.message}") from None
+    except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
+        raise SymerrError(f"these saved results are damaged: a part is missing or malformed ({error!r})") from None
+
+
+def _require(condition: Any, otherwise: str) -> None:
+    if not condition:
+        raise SymerrError(otherwise)
+
+
+def _numbers(record: Any) -> Numbers:
+    if isinstance(record, dict):
+        return as_numbers(np.array(record["cells"], dtype=float).reshape(record["shape"]), "an array")
+    return as_numbers(float(record), "a number")
+
+
+def _index(index: Any, size: int) -> int:
+    _require(type(index) is int and 0 <= index < size, "an index is out of range")
+    return index
+
+
+def _rows(record: Any, count: int, size: int) -> Numbers:
+    rows = np.array(record["cells"], dtype=np.int64)
+    _require(rows.shape == (count,) and ((rows >= 0) & (rows < size)).all(), "rows are out of range")
+    return rows
+
+
+def _name(name: Any) -> Any:
+    _require(name is None or isinstance(name, str), "a name is not text")
+    return name
+
+
+def _program(record: Any, most_inputs: int) -> Program:
+    steps = [Step("input", (), position) for position in range(_index(record["inputs"], most_inputs + 1))]
+    for op, args, data in record["steps"]:
+        if op == "root":
+            data = _program(data, len(args))
+        else:
+            data = _numbers(float(data)) if op == "const" else parse_unit(data) if op in ("unit", "convert") else None
+        _require(len(args) == (max(data.arity, 1) if op == "root" else _ARITIES[op]), f"{op} has the wrong arguments")
+        steps.append(Step(op, tuple(_index(arg, len(steps)) for arg in args), data))
+    labels = {_index(int(step), len(steps)): str(label) for step, label in record["labels"].items()}
+    return Program(tuple(steps), record["inputs"], (_index(record["output"], len(steps)),), {}, labels)
+
+
+def _operation(record: Any) -> Operation:
+    units, names = list(map(parse_unit, record["units"])), list(map(_name, record["input_names"]))
+    program = _program(record["program"], len(units))
+    _require(program.arity == len(units) == len(names), "an operation has the wrong inputs")
+    exact = {int(position): _numbers(float(value)) for position, value in record["exact"].items()}
+    return Operation(program, units, _name(record["name"]), names, exact, bool(record["stated"]))
+
+
+class _Decoder:
+    def __init__(self, content: dict[str, Any]) -> None:
+        self._content = content
+        self._factors = list(map(_numbers, content["factors"]))
+        self._operations = list(map(_operation, content["operations"]))
+        self._shapes: dict[Any, Any] = {}
+
+    def results(self) -> dict[str, Any]:
+        nodes: list[Quantity] = []
+        for record in self._content["nodes"]:
+            value, args = _numbers(record["value"]), tuple(nodes[_index(arg, len(nodes))] for arg in record["args"])
+            origin = self._origin(record, value, args)
+            nodes.append(Quantity.made(value, origin, args, getattr(origin, "u", None)))
+        return {
+            name: np.array(found, dtype=str).astype(object)
+            if isinstance(found, list)
+            else nodes[_index(found, len(nodes))]
+            for name, found in self._content["results"].items()
+        }
+
+    def _origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
+        unit, name, shape = parse_unit(record["unit"]), _name(record["name"]), np.shape(value)
+        match record["kind"], args:
+            case "source", ():
+                return self._source(record, value, name=name, unit=unit)
+            case "operation", _:
+                operation = self._operations[_index(record["operation"], len(self._operations))]
+                _require(
+                    len(args) == len(operation.units) and common_shape([a.shape for a in args]) == shape, "sizes differ"
+                )
+                return operation
+            case "pick", (column,) if column.shape:
+                size = column.value.size
+                return Pick(
+                    _rows(record["rows"], value.size, size) if shape else _index(record["rows"], size), unit, name
+                )
+            case "reduction", (column,) if column.shape:
+                weights, size = _numbers(record["weights"]), column.value.size
+                _require(np.shape(weights) in ((), (size,)), "the weights do not match the rows")
+                return Reduction(
+                    str(record["of"]), weights, _rows(record["groups"], size, value.size) if shape else None, unit, name
+                )
+            case "stack", _ if shape == (len(args),) and not any(arg.shape for arg in args):
+                return Stack(unit, name)
+        raise SymerrError("a node is of no known kind, or has the wrong arguments")
+
+    def _source(self, record: Any, value: Numbers, **attributes: Any) -> Source:
+        checked, u = as_measurement(value, _numbers(record["u"]), None)
+        if type(value) is float and u == 0 and not any(attributes.values()):
+            return EXACT
+        _require(record["distribution"] in SHAPES and np.shape(checked) == np.shape(value), "a source is malformed")
+        _require(record["distribution"] != "lognormal" or not np.any(value <= 0), "a lognormal input is not positive")
+        attributes |= {"distribution": record["distribution"], "dof": as_dof(record["dof"])}
+        attributes["pool"] = record["pool"] and int(record["pool"], 16)
+        key = int(record["key"], 16)
+        _require(
+            key > 0 and self._shapes.setdefault(key, np.shape(value)) == np.shape(value), "two sources share a key"
+        )
+        if group := record.get("group"):
+            factor = self._factors[_index(group["factor"], len(self._factors))]
+            attributes |= {
+                "group": Group(factor, int(group["key"], 16)),
+                "member": _index(group["member"], len(factor)),
+            }
+            sizes = np.shape(value), factor.shape[1]
+            _require(
+                factor.ndim == 2 and self._shapes.setdefault(attributes["group"], sizes) == sizes,
+                "a group is malformed",
+            )
+            size = math.hypot(*factor[group["member"]])
+            _require(abs(size - 1) < 1e-6 or size == 0 == np.max(u), "a group's correlations are impossible")
+        return new_source(value, u, **attributes).replaced(key)

@@ -1,0 +1,112 @@
+"""Quantities as versioned JSON. The format is described in docs/saved-results.md."""
+
+import json
+import math
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from symerr.algebra.program import Program
+from symerr.errors import SymerrError
+from symerr.kernels.operations import Numbers
+from symerr.quantities.graph import Node, Operation, Pick, Reduction, ancestry
+from symerr.quantities.inputs import as_quantity
+from symerr.quantities.sources import Source
+from symerr.quantities.units import Unit
+
+VERSION = 1
+
+
+def checksum(content: Mapping[str, Any]) -> str:
+    """Of everything but itself, whatever the spacing and the order of keys."""
+    body = {key: value for key, value in content.items() if key != "checksum"}
+    return f"{zlib.crc32(json.dumps(body, sort_keys=True, separators=(',', ':')).encode()):08x}"
+
+
+def _numbers(numbers: Numbers) -> Any:
+    """An array keeps its shape apart from its cells, so that an empty one survives."""
+    if not np.ndim(numbers):
+        return numbers if isinstance(numbers, int) else float(numbers)
+    cells = [None if cell != cell else cell for cell in numbers.ravel().tolist()]
+    return {"shape": list(numbers.shape), "cells": cells}
+
+
+def _unit(unit: Unit | str) -> str:
+    text = str(unit)
+    return f"Δ{text}" if getattr(unit, "difference", False) and not text.startswith("Δ") else text
+
+
+def _program(program: Program) -> dict[str, Any]:
+    steps = []
+    for op, args, data in program.steps[program.arity :]:
+        if op == "host":
+            raise SymerrError(f"a result of the host's numeric function {data.name} cannot be saved as JSON")
+        steps.append(
+            [op, list(args), _program(data) if op == "root" else _unit(data) if op in ("unit", "convert") else data]
+        )
+    labels = {str(step): label for step, label in program.labels.items()}
+    return {"inputs": program.arity, "steps": steps, "output": program.outputs[0], "labels": labels}
+
+
+class _Encoder:
+    def __init__(self) -> None:
+        self.factors: dict[int, tuple[int, Any]] = {}
+        self.operations: dict[Operation, int] = {}
+
+    def source(self, source: Source) -> dict[str, Any]:
+        record = {"key": f"{source:x}", "u": _numbers(source.u), "distribution": source.distribution}
+        record |= {"dof": source.dof if source.dof < math.inf else None, "pool": source.pool and f"{source.pool:x}"}
+        if group := source.group:
+            factor, _ = self.factors.setdefault(id(group.factor), (len(self.factors), group.factor))
+            record["group"] = {"key": f"{group.key:x}", "factor": factor, "member": source.member}
+        return record
+
+    def node(self, node: Node, at: dict[Node, int]) -> dict[str, Any]:
+        origin = node.origin
+        record = {"kind": type(origin).__name__.lower(), "name": origin.name, "unit": _unit(origin.unit)}
+        record |= {"value": _numbers(node._value), "args": [at[arg] for arg in node.arguments]}
+        match origin:
+            case Source():
+                record |= self.source(origin)
+            case Operation():
+                record["operation"] = self.operations.setdefault(origin, len(self.operations))
+            case Pick():
+                record["rows"] = _numbers(origin.rows)
+            case Reduction():
+                groups = None if origin.groups is None else _numbers(origin.groups)
+                record |= {"of": origin.kind, "weights": _numbers(origin.weights), "groups": groups}
+        return record
+
+
+def _operation(operation: Operation) -> dict[str, Any]:
+    record = {
+        "program": _program(operation.written),
+        "units": list(map(_unit, operation.units)),
+        "name": operation.name,
+    }
+    exact = {str(position): value for position, value in (operation.exact or {}).items()}
+    return record | {"input_names": list(operation.input_names), "exact": exact, "stated": operation.stated}
+
+
+def dumps(mapping: Mapping[str, Any]) -> str:
+    """Quantities by name, with their whole models. Sources keep their identity, also with those still in memory."""
+    if not isinstance(mapping, Mapping) or not all(isinstance(name, str) for name in mapping):
+        raise SymerrError(
+            "dumps takes a mapping from names to quantities", hint='write dumps({"y": y}) or dumps(fit.params)'
+        )
+    text = {
+        n: c.tolist() for n, c in mapping.items() if isinstance(c, np.ndarray) and c.size and isinstance(c.flat[0], str)
+    }
+    results = {name: as_quantity(given, name) for name, given in mapping.items() if name not in text}
+    at, encoder = {node: index for index, node in enumerate(ancestry(list(results.values())))}, _Encoder()
+    content = {
+        "format": "symerr",
+        "version": VERSION,
+        "results": {name: text[name] if name in text else at[results[name]] for name in mapping},
+        "nodes": [encoder.node(node, at) for node in at],
+        "operations": list(map(_operation, encoder.operations)),
+        "factors": [_numbers(factor) for _, factor in encoder.factors.values()],
+    }
+    return json.dumps({**content, "checksum": checksum(content)}, allow_nan=False)

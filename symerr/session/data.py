@@ -1,0 +1,89 @@
+"""The commands that read and write data, results and scripts."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from symerr.document.files import read_text, replacing
+from symerr.document.model import Paragraph
+from symerr.document.result import Document, Result
+from symerr.errors import SymerrError, counted, listed
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.restoring import loads
+from symerr.quantities.storage import dumps
+from symerr.session.context import CommandSpec, Context
+from symerr.syntax.tree import Command
+from symerr.tables.headers import usable_name
+from symerr.tables.load import load
+
+LOAD_OPTIONS = {
+    "delimiter": 'one character, or "tab"',
+    "decimal": "the decimal mark, . or ,",
+    "header": "the line of the header, or 0 for none",
+    "rows": "read only so many lines of data",
+    "sheet": "a spreadsheet's sheet, by name or number",
+    "encoding": "such as cp1251",
+}
+
+
+def _load(context: Context, command: Command) -> Result:
+    (file,), options = context.arguments(command, 1, 1, LOAD_OPTIONS)
+    path = context.path(file)
+    if path.suffix.lower() == ".symerr":
+        raise SymerrError("this is a script, not data", file.span, f'write run "{file.data}"')
+    if path.suffix.lower() != ".json":
+        table = load(path, max_rows=context.max_rows, **options)
+        for name, column in table.items():
+            context.workspace.bind(name, column, path.name)
+        return table
+    results = {usable_name(name) or "result": each for name, each in loads(read_text(path)).items()}
+    for name, each in results.items():
+        context.require_rows_allowed(each)
+        context.workspace.bind(name, each.named(name) if isinstance(each, Quantity) else each, path.name)
+    return Document(Paragraph(f"Loaded {listed(results, 20) or 'nothing'} from {path.name}"))
+
+
+def script_text(context: Context, folder: Path) -> str:
+    """The work so far. A script's paths are relative to the script, so they are rewritten for its folder."""
+
+    def relocated(part: str | Path) -> str:
+        if isinstance(part, str):
+            return part
+        with suppress(ValueError):  # on another drive
+            part = Path(os.path.relpath(part, folder))
+        return f'"{part.as_posix()}"'
+
+    return "".join("".join(map(relocated, line)) + "\n" for line in context.script)
+
+
+def _save(context: Context, command: Command) -> Result:
+    (file, *chosen), _ = context.arguments(command, 1, 1000)
+    path, workspace = context.path(file), context.workspace
+    if path.suffix.lower() == ".json":
+        results = {each.span.excerpt: context.quantity(each) for each in chosen}
+        results = results or {name: workspace.value(name) for name in workspace.names if not workspace.missing(name)}
+        text, what = dumps(results), listed(results, 20) or "nothing"
+    elif chosen or (path.exists() and path.suffix.lower() != ".symerr"):
+        raise SymerrError("results are saved as .json, and the script as .symerr", file.span)
+    else:
+        text, what = script_text(context, path.resolve().parent), counted(len(context.script), "line")
+    with replacing(path) as draft:
+        draft.write_text(text, encoding="utf-8")
+    return Document(Paragraph(f"Saved {what} to {path}"))
+
+
+COMMANDS = {
+    "load": CommandSpec(
+        _load,
+        'load "data.csv" [, delimiter = ";", decimal = ",", header = 3, rows = 100, sheet = 2]\nload "results.json"',
+        "Read a table's columns, or saved results, as names",
+        'x = 2 ± 0.1; save "results.json"\nload "results.json"',
+    ),
+    "save": CommandSpec(
+        _save,
+        'save "work.symerr"\nsave "results.json" [, a, b]',
+        "Save the work as a script, or results with their correlations",
+        'x = 2 ± 0.1; y = x**2\nsave "work.symerr"\nsave "results.json", y',
+        recorded=False,
+    ),
+}
