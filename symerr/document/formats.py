@@ -21,13 +21,13 @@ ENDINGS = {
     ".html": "html",
     ".typ": "typst",
     ".pdf": "typst",
-    ".docx": "markdown",
+    ".docx": "word",
 }
 IMAGE_ENDINGS = (".png", ".svg", ".pdf")
 
 
 def writer(format: str, style: Style, place_figure: FigurePlacer | None = None) -> Writer:
-    if format not in FORMATS:
+    if format not in ENDINGS.values():
         raise SymerrError(f"there is no format {format!r}", hint=f"the formats are {listed(FORMATS)}")
     return getattr(import_module(f"symerr.document.{format}"), f"{format.capitalize()}Writer")(style, place_figure)
 
@@ -64,7 +64,8 @@ def save(blocks: list[Block], target: str | os.PathLike[str], style: Style, frag
         if ending == ".pdf":
             draft.write_bytes(_extra("typst", "pdf").compile(source.encode()))
         elif ending == ".docx":
-            reading = "gfm+tex_math_dollars+implicit_figures-raw_html-autolink_bare_uris-emoji"
-            _extra("pypandoc", "word").convert_text(source, "docx", reading, outputfile=str(draft))
+            from symerr.document.word import PANDOC_FORMAT
+
+            _extra("pypandoc", "word").convert_text(source, "docx", PANDOC_FORMAT, outputfile=str(draft))
         else:
             draft.write_text(source.rstrip("\n") + "\n", encoding="utf-8")

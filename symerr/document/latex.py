@@ -218,7 +218,7 @@ class LatexWriter(LatexMath):
     def heading(self, block: Heading) -> str:
         if block.level == 1:
             return rf"\begin{{center}}\LARGE {self.text(block.text)}\end{{center}}"
-        return rf"\{'section' if block.level == 2 else 'subsection'}*{{{self.text(block.text)}}}"
+        return rf"\{'section' if block.level == 2 else 'subsection'}*{{\raggedright {self.text(block.text)}}}"
 
     def paragraph(self, block: Paragraph) -> str:
         return rf"\textbf{{Note.}} {self.text(block.text)}" if block.caution else self.text(block.text)

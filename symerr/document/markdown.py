@@ -10,7 +10,10 @@ from symerr.document.model import Code, Equation, Figure, Heading, Paragraph, Ta
 from symerr.document.text import printed
 
 
-class _Math(LatexMath):
+class MarkdownMath(LatexMath):
+    def unit(self, unit: str) -> str:
+        return super().unit(unit).replace(r"{}^{\circ}", r"\text{°}")
+
     def character(self, char: str) -> str:
         """Inside \\text, viewers disagree on escapes, and a Markdown parser may see the text first."""
         return {"_": r"\_", "*": "∗"}.get(char) or (char if char.isalnum() or char in " .,()+-/=±[]:" else " ")
@@ -24,7 +27,7 @@ class MarkdownWriter(LatexMath):
     def inline_math(self, node: Math) -> str:
         if isinstance(node, Number | Measure):
             return self.escaped(printed(node, self.style))
-        return f"${_Math(self.style).math(node).strip()}$"
+        return f"${MarkdownMath(self.style).math(node).strip()}$"
 
     def heading(self, block: Heading) -> str:
         return f"{'#' * block.level} {self.text(block.text)}"
@@ -36,7 +39,7 @@ class MarkdownWriter(LatexMath):
         return "\n".join(f"    {line}" for line in block.text.splitlines())
 
     def equation(self, block: Equation) -> str:
-        return f"$$\n\\begin{{aligned}}\n{_Math(self.style).aligned(block).lstrip()}\n\\end{{aligned}}\n$$"
+        return f"$$\n\\begin{{aligned}}\n{MarkdownMath(self.style).aligned(block).lstrip()}\n\\end{{aligned}}\n$$"
 
     def table(self, block: Table) -> str:
         def line(cells: Sequence[Text]) -> str:

@@ -14,12 +14,13 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Number:
-    """A number to `digits` significant digits (None: in full), or to the last place shown of `u`."""
+    """A number to `digits` significant digits (None: in full), to the last place shown of `u`, or to `decimals`."""
 
     value: float
     digits: int | None = 4
     unit: str = ""
     u: float | None = None
+    decimals: int | None = None
 
 
 @dataclass(frozen=True)
@@ -108,5 +109,5 @@ def squared(base: Math) -> Script:
 
 
 def applied(function: str | Math, *arguments: Math) -> Math:
-    head = Glyph(function, "function") if isinstance(function, str) else function
+    head = Glyph(function, "italic" if function == "u" else "function") if isinstance(function, str) else function
     return row(head, Fenced(joined(arguments, COMMA)))

@@ -8,7 +8,7 @@ from symerr.document.math import Math
 from symerr.document.math import Measure as Measure
 from symerr.document.math import Number as Number
 from symerr.document.math import Symbol as Symbol
-from symerr.document.rounding import Digits, last_place
+from symerr.document.rounding import TYPED_DIGITS, Digits, is_typed, last_place
 from symerr.document.symbols import from_latex
 from symerr.errors import SymerrError, did_you_mean, listed
 
@@ -98,7 +98,12 @@ def inlines(text: Text) -> Sequence[Inline]:
 
 def percent(share: float) -> Number:
     """A share of the whole, to a tenth of a percent."""
-    return Number(100 * share, unit="%", u=1.0)
+    return Number(100 * share, unit="%", decimals=1)
+
+
+def as_given(value: float, digits: int, unit: str = "", u: float | None = None) -> Number:
+    """Whole if it was typed; otherwise to these digits, or a place beyond its u."""
+    return Number(value, TYPED_DIGITS, unit) if is_typed(value) else Number(value, digits, unit, u and u / 10)
 
 
 def symbols(names: Sequence[str]) -> list[Inline]:

@@ -20,8 +20,10 @@ def _suffixes(exponent: int, unit: str) -> list[Math]:
 
 
 def number_layout(number: Number, style: Style) -> Math:
-    if number.u:
-        text, _, exponent = round_pair(number.value, number.u, style.digits if number.unit != "%" else 2)
+    if number.decimals is not None and abs(number.value) < 1e9:
+        text, exponent = f"{round(float(number.value), number.decimals) + 0.0:.{number.decimals}f}", 0
+    elif number.u:
+        text, _, exponent = round_pair(number.value, number.u, style.digits)
     else:
         text, exponent = round_number(number.value, number.digits)
     return row(_digits(text, style), *_suffixes(exponent, number.unit))

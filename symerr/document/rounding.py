@@ -8,6 +8,8 @@ from symerr.errors import SymerrError
 
 Digits = int | str  # significant digits of the uncertainty, or "pdg"
 
+TYPED_DIGITS = 9
+
 _EXACT = Context(prec=1500, rounding=ROUND_HALF_EVEN)  # holds any double to the last place of any other
 _SMALLEST_PLAIN = -4  # a leading digit below this power of ten is shown with an exponent
 
@@ -74,7 +76,7 @@ def round_number(number: float, digits: int | None, scientific: bool | None = No
     if not math.isfinite(number):
         return str(float(number)), 0
     rounded = Decimal(f"{number:.{(digits or 15) - 1}e}")
-    if rounded == Decimal(f"{number:.14e}"):
+    if rounded == Decimal(f"{number:.{max(12, (digits or 15) - 1)}e}"):
         rounded = rounded.normalize(_EXACT)
     if scientific is None and rounded:
         padding = rounded.adjusted() + 1 - len(rounded.as_tuple().digits)  # zeros that only hold the place
@@ -83,3 +85,8 @@ def round_number(number: float, digits: int | None, scientific: bool | None = No
         )
     exponent = _exponent(rounded.copy_abs(), 0, scientific)
     return _print(rounded, exponent), exponent
+
+
+def is_typed(number: float) -> bool:
+    """Whether a number is so short that someone typed it, in which case it is shown whole."""
+    return float(f"{number:.{TYPED_DIGITS}g}") == float(f"{number:.13g}")

@@ -18,7 +18,9 @@ LETTERS = {
     for name in f"{_NAMES} {_CAPITALS}".split()
 } | {"hbar": "ℏ", "ell": "ℓ", "inf": "∞"}
 
-_SUBSCRIPTED = re.compile(r"(.+?)(\d+)|([A-Za-z])(max|min|abs|ref|eff|tot|avg|rms|obs)|([KC])([mdapv])|(E)(a)|(k)(B)")
+_SUBSCRIPTED = re.compile(
+    r"(.+?)(\d+)|([A-Za-z])(max|min|abs|ref|eff|tot|avg|rms|obs)|([KC])([mdapv])|([VIPT])(in|out)|(E)(a)|(k)(B)"
+)
 _LATEX_SIGNS = {**LETTERS, "infty": "∞", "prime": "′", "varepsilon": "ε", "varphi": "φ", "vartheta": "θ", "ast": "∗"}
 _LATEX_FONTS = {"mathrm": "upright", "text": "upright", "mathit": "italic", "mathbf": "bold", "boldsymbol": "bold"}
 _LONGEST_LATEX = 100

@@ -38,8 +38,8 @@ class TypstWriter(Writer):
         return f"#{_string(text)};"
 
     def inline_math(self, node: Math) -> str:
-        if isinstance(node, Number | Measure):
-            return self.escaped(printed(node, self.style))
+        if isinstance(node, Number | Measure) and not re.search("[⁻⁰¹²³⁴-⁹]", text := printed(node, self.style)):
+            return self.escaped(text)
         return f"${self.math(node).strip()}$"
 
     def glyph(self, node: Glyph) -> str:
@@ -119,7 +119,9 @@ class TypstWriter(Writer):
         lines = []
         for left, right in block.lines:
             text = self.math(right)
-            lines.append(f"{self.math(left) if left else ''} &{text if text[0] == '=' else f'quad {text}'}")
+            lines.append(
+                f"{self.math(left) if left else ''} &{text if text[0] == '=' else f'quad {text[0]} med {text[1:]}'}"
+            )
         source = "$ " + " \\\n".join(lines) + " $"
         widest = [max(width_of(line[side], self.style) for line in block.lines) for side in (0, 1)]
         return source if sum(widest) <= LINE_WIDTH + 8 else _SHRUNK.format(source)

@@ -7,7 +7,7 @@ from itertools import combinations
 from typing import Any
 
 from symerr.document.math import applied
-from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, percent
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, percent
 from symerr.document.result import Result
 from symerr.propagation.arguments import as_scalar, source_names, title
 from symerr.quantities.chain_rule import sensitivity
@@ -79,8 +79,8 @@ def _cells(row: BudgetRow, unit: str) -> list[Text]:
         return [applied("cov", *map(Symbol, pair)), correlation, *[""] * 5, percent(row.share)]
     return [
         Symbol(row.name),
-        ("per row" if row.kind == "per row" else "") if row.value is None else Number(row.value, None, row.unit, row.u),
-        "" if row.u is None else Number(row.u, 3, row.unit),
+        "per row" * (row.kind == "per row") if row.value is None else as_given(row.value, 6, row.unit, row.u),
+        "" if row.u is None else as_given(row.u, 3, row.unit),
         "t" if row.distribution == "normal" and row.dof < math.inf else row.distribution,
         Number(row.dof) if row.dof < math.inf else "∞",
         "" if row.sensitivity is None else Number(row.sensitivity, 3, row.sensitivity_unit),

@@ -86,8 +86,8 @@ class Formula(Result):
             hint = did_you_mean(unknown, self.inputs) or f"its inputs are {listed(self.inputs) or 'none'}"
             raise SymerrError(f"the formula has no input {unknown}", hint=hint)
         if missing := [name for name in self.inputs if name not in inputs]:
-            hint = "for Euler's number, write exp(1)" if "e" in missing else None
-            raise SymerrError(f"no value was given for {listed(missing)}", self.model.span_of(missing[0]), hint)
+            mend = "for Euler's number, write exp(1)" if "e" in missing else None
+            raise SymerrError(f"no value was given for {listed(missing)}", self.model.span_of(missing[0]), mend)
         return inputs
 
     def _call(self, inputs: dict[str, Any]) -> Any:

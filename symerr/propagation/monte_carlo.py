@@ -140,7 +140,7 @@ class JointMonteCarlo(Result):
 
     def blocks(self) -> list[Block]:
         names = [title(result.name) for result in self.results]
-        rows = [[name, *(Number(r, u=0.01) for r in row)] for name, row in zip(names, self.correlation)]
+        rows = [[name, *(Number(r, decimals=3) for r in row)] for name, row in zip(names, self.correlation)]
         return [*(block for result in self for block in result.blocks()), Table(["", *names], rows, "Correlations")]
 
     def data(self) -> Mapping[str, Any]:

@@ -26,7 +26,7 @@ class SecondOrder(Result):
     linearised: bool = False
 
     def blocks(self) -> list[Block]:
-        bias, before = Number(self.bias, 2), Number(self.first_order_u, 2)
+        bias, before = Number(self.bias, 2, self.unit), Number(self.first_order_u, 2, self.unit)
         return [
             Paragraph(["To second order, ", title(self.name), " = ", Measure(self.value, self.u, self.unit)]),
             Paragraph(["The mean is shifted by ", bias, ", and first order gives u = ", before, "."]),

@@ -1,12 +1,14 @@
 """Propagation backwards: the covariance, correlation or input uncertainty that gives a stated u."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from symerr.document.model import Block, Inline, Number, Paragraph
+from symerr.document.math import applied
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.propagation.arguments import as_scalar
@@ -30,7 +32,8 @@ class Solution(float, Result):
     correlation: float | None
 
     def blocks(self) -> list[Block]:
-        text: list[Inline] = [f"{self.unknown} = ", Number(float(self), 4, self.unit)]
+        function, *names = re.findall(r"[^(), ]+", self.unknown)
+        text: list[Inline] = [applied(function, *map(Symbol, names)), " = ", Number(float(self), 4, self.unit)]
         if self.correlation is not None and self.unknown.startswith("cov"):
             text += [", a correlation of ", Number(self.correlation, 3 if abs(self.correlation) < 0.999 else 7)]
         return [Paragraph(text)]

@@ -69,9 +69,9 @@ class RowStatistics(Result):
             [shown(a), " to ", shown(b)] for a, b in (self.mean_interval, self.prediction_interval)
         ]
         sizes = [
-            Number(self.studentised[row], u=0.1),
-            Number(self.leverage[row], u=0.01),
-            Number(self.cooks_distance[row], u=0.01),
+            Number(self.studentised[row], decimals=2),
+            Number(self.leverage[row], decimals=3),
+            Number(self.cooks_distance[row], decimals=3),
         ]
         return [
             str(self.index[row]),

@@ -34,12 +34,12 @@ def ratio(above: float, below: float) -> float:
     return above / below if below else math.copysign(math.inf, above) if above else math.nan
 
 
-def p_value(p: float) -> Inline:
-    return "< 1e-16" if p < 1e-16 else Number(p, 2 if p < 0.001 else 3)
+def p_value(p: float) -> list[Inline]:
+    return ["< ", Number(1e-16)] if p < 1e-16 else [Number(p, 2 if p < 0.001 else 3)]
 
 
 def p_text(p: float) -> list[Inline]:
-    return ["p < 1e-16"] if p < 1e-16 else ["p = ", p_value(p)]
+    return ["p " if p < 1e-16 else "p = ", *p_value(p)]
 
 
 @dataclass(frozen=True, repr=False)

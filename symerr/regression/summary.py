@@ -41,15 +41,23 @@ def parameter_table(fit: Estimates) -> Table:
 
 def _correlations(fit: Estimates) -> list[Block]:
     names, matrix = list(map(Symbol, fit.params)), fit.correlation
-    precision = 0.01 if abs(matrix[matrix != 1]).max(initial=0) < 0.999 else 1e-5
+    decimals = 3 if abs(matrix[matrix != 1]).max(initial=0) < 0.999 else 6
     if len(names) == 2:
         return [
             Paragraph(
-                ["The correlation of ", names[0], " and ", names[1], " is ", Number(matrix[0, 1], u=precision), "."]
+                [
+                    "The correlation of ",
+                    names[0],
+                    " and ",
+                    names[1],
+                    " is ",
+                    Number(matrix[0, 1], decimals=decimals),
+                    ".",
+                ]
             )
         ]
     rows: list[list[Inline]] = [
-        [name, *(Number(r, u=precision) if column < row else "" for column, r in enumerate(matrix[row, :-1]))]
+        [name, *(Number(r, decimals=decimals) if column < row else "" for column, r in enumerate(matrix[row, :-1]))]
         for row, name in enumerate(names)
     ]
     return [Table(["", *names[:-1]], rows[1:], "Correlations")] if 2 < len(names) <= _MOST_IN_A_MATRIX else []

@@ -5,21 +5,26 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from symerr.document.math import GAP, PLUS, Fenced, Glyph, Math, Root, Script, applied, digits, row, squared
-from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, symbols
-from symerr.document.widths import broken, chained, equation
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, symbols
+from symerr.document.widths import LINE_WIDTH, broken, chained, equation, width_of
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
 from symerr.quantities.display import shown
 from symerr.quantities.graph import unit_of
+from symerr.quantities.quantity import Quantity
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable, named, partial
-from symerr.reports.numbers import Values, digits_for, enough_digits, rounded, substituted
+from symerr.reports.numbers import Values, enough_digits, rounded, substituted, with_coefficients
 from symerr.reports.outline import Outline
 from symerr.reports.slopes import TooLarge
 from symerr.reports.variance import U, Variance, u_of, u_squared
 
 MOST_INPUTS = 30
 _MOST_PAIRS = 45
+
+
+def is_derivable(outline: Outline) -> bool:
+    return len(outline.names) <= MOST_INPUTS and is_printable(outline.program)
 
 
 def general_law(name: str) -> Block:
@@ -33,12 +38,21 @@ def general_law(name: str) -> Block:
     return equation(broken(u_squared(name), row(squares, PLUS, products)))
 
 
-def model_equations(outline: Outline) -> Block:
+def input_table(names: Sequence[str], inputs: Sequence[Quantity]) -> Table:
+    rows: list[list[Text]] = [
+        [Symbol(name), as_given(q.value, 10, q.unit, q.u), as_given(q.u, 3, q.unit) if q.u else "exact"]
+        for name, q in zip(names, inputs)
+    ]
+    return Table(["quantity", "value", "standard uncertainty"], rows)
+
+
+def model_equations(outline: Outline, parameters: Sequence[str] | None = None) -> Block:
+    """With `parameters`, it defines a function of them."""
     names = {at: named(name) for at, name in (*enumerate(outline.names), *outline.program.labels.items())}
     typed, lines = AsTyped(outline.program, names), []
     for index in outline.definitions:
-        left, right = typed.definition(index)
-        lines.append(broken(left or names[index].math, right))
+        (left, right), own = typed.definition(index), names[index].math
+        lines.append(broken(left or (own if parameters is None else applied(own, *map(Symbol, parameters))), right))
     return equation(*lines)
 
 
@@ -47,7 +61,7 @@ class Steps:
 
     def __init__(self, outline: Outline, short: bool) -> None:
         self._outline, self._short, self._name = outline, short, Symbol(outline.name)
-        self._printable = is_printable(outline.program) and len(outline.names) <= MOST_INPUTS
+        self._printable = is_derivable(outline)
         self._numbers = Values(outline) if outline.result is not None and self._printable else None
 
     def blocks(self) -> Iterator[Block]:
@@ -78,25 +92,20 @@ class Steps:
         numbers, outline = self._numbers, self._outline
         if not self._printable:
             return None
-        at_zero = numbers and not all(numbers.values[at] for at in (*range(len(outline.names)), *outline.definitions))
+        values = ((at, numbers.values[at], numbers.units[at]) for at in outline.definitions if numbers)
         try:
-            return Variance(outline, pairs, may_divide=not (at_zero or (numbers and unit_of(numbers.result).offset)))
+            return Variance(outline, pairs, {at for at, value, unit in values if not value or unit.offset})
         except TooLarge:
             return None
 
     def _inputs(self, numbers: Values) -> Iterator[Block]:
-        outline, rows = self._outline, list[list[Text]]()
-        for name, given in zip(outline.names, outline.inputs):
-            typed = digits_for(given.value, 6) is None
-            value = Number(given.value, None if typed or given.u else 10, given.unit, None if typed else given.u / 10)
-            u = Number(given.u, digits_for(given.u, 3), given.unit) if given.u else "exact"
-            rows.append([Symbol(name), value, u])
-        yield Table(["input", "value", "standard uncertainty"], rows)
+        outline = self._outline
+        yield input_table(outline.names, outline.inputs)
         if 0 < len(numbers.correlations) <= _MOST_PAIRS:
             listed: list[Inline] = []
             for pair, r in numbers.correlations.items():
                 label = applied(Glyph("r", "italic"), *(Symbol(outline.names[at]) for at in pair))
-                listed += [", ", label, " = ", Number(r, digits_for(r, 3 if abs(r) < 0.999 else 8))]
+                listed += [", ", label, " = ", as_given(r, 3 if abs(r) < 0.999 else 8)]
             yield Paragraph([f"The correlation{'s are' if len(listed) > 4 else ' is'} ", *listed[1:], "."])
 
     def _formula(self, variance: Variance, pairs: int) -> Iterator[Block]:
@@ -137,6 +146,8 @@ class Steps:
         yield Paragraph(vanish if idle else "With the values put in:")
         sums = [each.math, summed.math] if len(terms) > 1 else [summed.math]
         lines = broken(variance.left, substituted(variance, numbers, terms))
+        if max(width_of(line) for _, line in lines) > LINE_WIDTH - 4:
+            lines = broken(variance.left, with_coefficients(numbers, terms, variance.is_relative))
         lines += [(None, line) for _, line in chained(variance.left, *sums)]
         root: Math = Root(summed.math)
         if variance.is_relative:

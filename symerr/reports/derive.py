@@ -1,6 +1,6 @@
 """`derive`, for whatever has a derivation."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from symerr.document.result import Document
@@ -14,10 +14,12 @@ from symerr.regression.fit import Fit
 class Derivation(Document):
     """`render` gives it as text in a format, and `save` writes it to a file."""
 
+    restates: Collection[str] = ()  # the names whose definitions or values it shows
+
 
 def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | None = None) -> Derivation:
     """The derivation of a formula, a quantity, a fit or a budget. `symbols` gives LaTeX for some of its names."""
-    from symerr.reports.derivation import Steps
+    from symerr.reports.derivation import Steps, is_derivable
     from symerr.reports.fits import fit_derivation
     from symerr.reports.outline import of_formula, of_quantity
 
@@ -25,15 +27,17 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
         subject = Formula(subject)
     if isinstance(subject, Formula) and not subject.inputs:
         subject = subject()
-    match subject:
-        case Formula():
-            blocks = list(Steps(of_formula(subject), short).blocks())
-        case Quantity():
-            blocks = list(Steps(of_quantity(subject), short).blocks())
-        case Fit():
-            blocks = list(fit_derivation(subject, short))
-        case Budget():
-            blocks = [*Steps(of_quantity(subject.result), short).blocks(), *subject.blocks()]
-        case _:
-            raise SymerrError(f"derive takes a formula, a quantity, a fit or a budget, not {type(subject).__name__}")
-    return Derivation(*blocks, symbols=dict(symbols or {}))
+    if isinstance(subject, Fit):
+        return Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
+    if not isinstance(subject, Formula | Quantity | Budget):
+        raise SymerrError(f"derive takes a formula, a quantity, a fit or a budget, not {type(subject).__name__}")
+    model = subject.result if isinstance(subject, Budget) else subject
+    outline = of_formula(model) if isinstance(model, Formula) else of_quantity(model)
+    blocks = [*Steps(outline, short).blocks(), *(subject.blocks() if isinstance(subject, Budget) else ())]
+    derivation = Derivation(*blocks, symbols=dict(symbols or {}))
+    if is_derivable(outline):
+        derivation.restates = {
+            *outline.program.labels.values(),
+            *(outline.names if outline.inputs and not short else ()),
+        }
+    return derivation

@@ -49,7 +49,8 @@ def fit_derivation(fit: Fit, short: bool) -> Iterator[Block]:
     if _is_printable(fit) and len(fit.params) <= _MOST_PARAMETERS:
         count = len(fit.params)
         try:
-            variance = Variance(_outline(fit.model.right, count), list(combinations(range(count), 2)), may_divide=False)
+            mean = _outline(fit.model.right, count)
+            variance = Variance(mean, list(combinations(range(count), 2)), no_divisors=mean.definitions)
         except TooLarge:
             variance = None
     if variance and not short:

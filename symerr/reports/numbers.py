@@ -9,6 +9,7 @@ import numpy as np
 import sympy as sp
 
 from symerr.algebra.program import Step
+from symerr.document.rounding import TYPED_DIGITS, is_typed
 from symerr.kernels.careful import careful_outputs, expand
 from symerr.quantities.covariance import correlation
 from symerr.quantities.dimensions import exponent_inputs, resolve
@@ -20,7 +21,6 @@ from symerr.reports.outline import Outline
 from symerr.reports.variance import Term, Variance, spread_symbol
 
 _AGREEMENT = 2e-4  # of a variance worked from the printed numbers with the true one
-_TYPED_DIGITS = 8  # a number as short as this was typed, and is shown whole
 
 
 class Values:
@@ -76,8 +76,8 @@ def _without_empty_conversion(step: Step, inputs: Sequence[Any]) -> Step:
     return step._replace(data=unit_of(inputs[step.args[0]])) if step.op == "convert" and step.data is None else step
 
 
-def digits_for(value: float, least: int) -> int | None:
-    return None if float(f"{value:.{_TYPED_DIGITS}g}") == float(f"{value:.14g}") else least
+def digits_for(value: float, least: int) -> int:
+    return max(least, TYPED_DIGITS) if is_typed(value) else least
 
 
 def rounded(value: float, digits: int | None) -> float:
@@ -110,3 +110,23 @@ def substituted(variance: Variance, numbers: Values, terms: Sequence[Term]) -> A
     known = {at: shown(*steps[at]) for at in steps if at in variance.names() or numbers.units[at].offset}
     printer = variance.printer(known, {symbol: shown(*pair) for symbol, pair in spreads.items()}, crosses=True)
     return variance.laid_out(printer, terms, symbolic=False)
+
+
+def with_coefficients(numbers: Values, terms: Sequence[Term], is_relative: bool) -> Any:
+    """For a formula too wide to take its numbers: each derivative is worked out first."""
+    scale, unit = (numbers.result.value, Unit()) if is_relative else (1.0, unit_of(numbers.result).as_difference())
+    spreads = {inputs: numbers.spread(inputs) for inputs, _ in terms}
+    slopes = {at: numbers.contributions[at] / scale / spreads[at,][0] for at, *more in spreads if not more}
+
+    def worked(digits: int) -> float:
+        factors = ([spread, *(slopes[at] for at in inputs)] for inputs, (spread, _) in spreads.items())
+        products = [math.prod(rounded(x, digits_for(x, digits)) for x in each) for each in factors]
+        return math.fsum(x * x if len(inputs) == 1 else 2 * x for inputs, x in zip(spreads, products))
+
+    digits, laid_out = enough_digits(worked, 4), []
+    for inputs, (spread, own) in spreads.items():
+        factors = [(slopes[at], unit / spreads[at,][1].as_difference()) for at in inputs] + [(spread, own)]
+        shown = [layout.number(x, digits_for(x, digits), str(each)) for x, each in factors]
+        product = layout.product(shown if len(inputs) == 1 else [layout.number(2), *shown], crosses=True)
+        laid_out.append((1, layout.power(product, layout.number(2)) if len(inputs) == 1 else product))
+    return layout.total(laid_out).math

@@ -130,10 +130,13 @@ def distribution(ax: Any, style: Style, sampled: MonteCarlo) -> None:
     ax.stairs(
         counts / (sampled.trials * np.diff(edges)), edges, fill=True, color=_MODEL, alpha=0.4, label="Monte Carlo"
     )
-    ax.vlines(sampled.interval(), 0, 1, _MODEL, "dashed", "its 95% interval", transform=ax.get_xaxis_transform(), lw=1)
+    ax.vlines(
+        sampled.interval(), 0, 0.85, _MODEL, "dashed", "its 95% interval", transform=ax.get_xaxis_transform(), lw=1
+    )
     result = sampled.quantity
     if result.method == "linear" and result.u:
         grid = np.linspace(min(low, result.value - 3 * result.u), max(high, result.value + 3 * result.u), 600)
         ax.plot(grid, t.pdf(grid, min(result.dof, 1e9), result.value, result.u), color=_OTHER, label="first order")
     ax.set(xlabel=label(sampled.name, sampled.unit, style), ylabel="probability density")
-    ax.legend(frameon=False, loc="upper right")
+    ax.set_ylim(top=1.15 * ax.get_ylim()[1])
+    ax.legend(frameon=False, loc="upper center", ncols=3)

@@ -1,21 +1,21 @@
 """A script and its results as a document: comments become headings and prose."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from itertools import groupby
-from typing import Any
 
-from symerr.document.math import Math, applied
-from symerr.document.model import Block, Code, Heading, Number, Paragraph, Symbol, Table, Text
-from symerr.document.widths import broken, equation
+from symerr.document.model import Block, Heading, Number, Paragraph, Symbol, Table, Text, as_given
+from symerr.document.rounding import TYPED_DIGITS, is_typed
 from symerr.quantities.display import shown
-from symerr.quantities.graph import Operation
+from symerr.quantities.graph import Operation, Stack
 from symerr.quantities.quantity import Quantity
-from symerr.reports.as_typed import AsTyped, is_printable, named
-from symerr.reports.numbers import digits_for
-from symerr.reports.outline import Outline
+from symerr.quantities.sources import Source
+from symerr.reports.derivation import input_table
 
-_MOST_ROWS, _MOST_COLUMNS = 30, 6
+_LEAST_ROWS, _MOST_ROWS, _MOST_COLUMNS, _MOST_DECIMALS = 5, 25, 6, 7
+_BETWEEN = "\u00a0"
 
 
 def prose(comments: Sequence[tuple[int, str]]) -> Iterator[Block]:
@@ -35,16 +35,8 @@ def prose(comments: Sequence[tuple[int, str]]) -> Iterator[Block]:
 
 
 def is_input(quantity: Quantity) -> bool:
-    return type(quantity.origin) is not Operation or quantity.origin.stated
-
-
-def _typed(value: float, u: float, unit: str = "") -> list[Text]:
-    """An input as it was given, or rounded if it was worked out."""
-    whole = digits_for(value, 6) is None
-    return [
-        Number(value, None if whole or u else 6, unit, None if whole else u),
-        Number(u, digits_for(u, 2), unit) if u else "exact",
-    ]
+    origin = quantity.origin
+    return type(origin) in (Source, Stack) or (type(origin) is Operation and origin.stated)
 
 
 def inputs(quantities: Sequence[Quantity]) -> Iterator[Block]:
@@ -52,33 +44,43 @@ def inputs(quantities: Sequence[Quantity]) -> Iterator[Block]:
     for shape, group in groupby(quantities, lambda each: each.shape):
         members = list(group)
         if not shape:
-            rows = [[Symbol(q.name or ""), *_typed(q.value, q.u, q.unit)] for q in members]
-            yield Table(["quantity", "value", "standard uncertainty"], rows)
+            yield input_table([each.name or "" for each in members], members)
             continue
         for start in range(0, len(members), _MOST_COLUMNS):
             yield _columns(members[start : start + _MOST_COLUMNS])
 
 
+def _cells(column: Quantity, rows: Sequence[int]) -> list[Text]:
+    """Typed numbers get the same count of decimals throughout."""
+    values, us = ([numbers.item(row) for row in rows] for numbers in (column.value, column.u))
+    places = [
+        Decimal(f"{value:.{TYPED_DIGITS}g}").normalize().as_tuple().exponent for value in values if value == value
+    ]
+    last = min([0, *map(int, places)])
+    is_even = all(map(is_typed, filter(math.isfinite, values))) and last > -_MOST_DECIMALS
+    return [
+        ""
+        if value != value
+        else shown(value, u)
+        if u
+        else Number(value, decimals=-last)
+        if is_even
+        else as_given(value, 6)
+        for value, u in zip(values, us)
+    ]
+
+
 def _columns(columns: Sequence[Quantity]) -> Table:
+    """A long, narrow table is folded to stand side by side."""
     count = columns[0].value.size
-    chosen: list[Any] = list(range(count)) if count <= _MOST_ROWS else [*range(8), None, count - 2, count - 1]
-    header: list[Text] = [[Symbol(q.name or ""), f" ({q.unit})" if q.unit else ""] for q in columns]
-
-    def cell(column: Quantity, row: int) -> Text:
-        value, u = column.value.item(row), column.u.item(row)
-        return "" if value != value else shown(value, u) if u else Number(value, digits_for(value, 6))
-
-    rows = [["…" if row is None else cell(q, row) for q in columns] for row in chosen]
-    return Table(header, rows, f"{count:,} rows" * (count > _MOST_ROWS), align="r")
-
-
-def formula_block(outline: Outline, source: str, parameters: Sequence[str] | None = None) -> Block:
-    if not is_printable(outline.program):
-        return Code(source)
-    known = {at: named(name) for at, name in (*enumerate(outline.names), *outline.program.labels.items())}
-    typed, lines = AsTyped(outline.program, known), []
-    for index in outline.definitions:
-        left, right = typed.definition(index)
-        own: Math = known[index].math
-        lines.append(broken(left or (own if parameters is None else applied(own, *map(Symbol, parameters))), right))
-    return equation(*lines)
+    header: list[Text] = [[Symbol(q.name or ""), f" ({q.unit})" * bool(q.unit)] for q in columns]
+    folds = max(1, min(_MOST_COLUMNS // len(columns) - any(q.u.any() for q in columns), count // _LEAST_ROWS))
+    is_cut = count > _MOST_ROWS * folds
+    chosen = [*range(_LEAST_ROWS), count - 1] if is_cut else range(count)
+    rows = list(map(list, zip(*(_cells(column, chosen) for column in columns))))
+    if is_cut:
+        return Table(header, [*rows[:-1], ["…"] * len(columns), rows[-1]], f"{count:,} rows", align="r")
+    height = -(-count // folds)
+    rows += [[""] * len(columns)] * (height * folds - count)
+    folded = [[cell for part in rows[row::height] for cell in (_BETWEEN, *part)][1:] for row in range(height)]
+    return Table(([_BETWEEN, *header] * folds)[1:], folded, align="r")

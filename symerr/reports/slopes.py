@@ -1,6 +1,6 @@
 """The derivatives of an outline, in the shortest of a few cheap forms. No step here is allowed to be slow."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fractions import Fraction
 from typing import Any
 
@@ -33,7 +33,17 @@ def shortest(candidates: Iterable[Any]) -> Any:
     return min(candidates, key=size)
 
 
+def _with_tangents(expression: Any) -> Any:
+    """sin(x)/cos(x) is tan(x)."""
+    powers = expression.as_powers_dict() if expression.is_Mul else {}
+    for sine in [base for base in powers if isinstance(base, sp.sin)]:
+        if powers.get(sp.cos(*sine.args)) == -powers[sine]:
+            expression *= (sp.tan(*sine.args) * sp.cos(*sine.args) / sine) ** powers[sine]
+    return expression
+
+
 def tidied(expression: Any) -> Any:
+    expression = _with_tangents(expression)
     if not expression.has(sp.Add) or size(expression) > _MOST_TO_FACTOR:
         return expression
     together = sp.factor_terms(sp.together(expression))
@@ -46,8 +56,8 @@ class Slopes:
     `plain[i]` is the result's derivative by uncertain input i, and `relative[i]` is that divided by the result.
     """
 
-    def __init__(self, outline: Outline, may_divide: bool) -> None:
-        self._may_divide = may_divide
+    def __init__(self, outline: Outline, no_divisors: Collection[int]) -> None:
+        self._no_divisors = no_divisors
         self._program = program = outline.program
         self._builder = Builder()
         self._builder.steps = list(program.steps)
@@ -97,14 +107,16 @@ class Slopes:
             for at, forms in found[leaf].items():
                 direct, through = totals.setdefault(at, [[], []])
                 direct.append(
-                    shortest(each * form for each in slopes[: None if self._may_divide else 1] for form in forms)
+                    shortest(
+                        each * form for each in slopes[: 1 if index in self._no_divisors else None] for form in forms
+                    )
                 )
                 candidates = [each * form for each in shares for form in forms]
                 through.append(
                     shortest([each for each in candidates if (each * self.symbols[at]).is_number] or candidates)
                 )
         chained = {at: (tidied(sp.Add(*a)), own * tidied(sp.Add(*b))) for at, (a, b) in totals.items()}
-        if not self._may_divide:
+        if index in self._no_divisors:
             chained = {at: (direct, direct) for at, (direct, _) in chained.items()}
         if any(size(shortest(forms)) > _LARGEST_DERIVATIVE for forms in chained.values()):
             raise TooLarge

@@ -1,6 +1,6 @@
 """One model's propagation formula: its terms, and their layout in symbols or in numbers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -38,15 +38,15 @@ def spread_symbol(inputs: Sequence[int]) -> Any:
 
 
 class Variance:
-    def __init__(self, outline: Outline, pairs: Sequence[tuple[int, int]], may_divide: bool) -> None:
-        """Without `may_divide`, a value is zero or on an offset scale, so no form is used that divides by one."""
-        self.outline, self.slopes = outline, Slopes(outline, may_divide)
+    def __init__(self, outline: Outline, pairs: Sequence[tuple[int, int]], no_divisors: Collection[int]) -> None:
+        """No form is used that divides by one of the definitions `no_divisors`, such as one whose value is zero."""
+        self.outline, self.slopes = outline, Slopes(outline, no_divisors)
         plain, relative = self.slopes.plain, self.slopes.relative
         is_free = not any(slope.has(self.slopes.result) for slope in relative.values())
         is_power_law = all((slope * self.slopes.symbols[at]).is_number for at, slope in relative.items())
         is_shorter = sum(map(size, relative.values())) < sum(map(size, plain.values()))
         is_product = is_power_law and any(not slope.is_number for slope in plain.values())
-        self.is_relative = may_divide and is_free and (is_product or is_shorter)
+        self.is_relative = outline.program.outputs[0] not in no_divisors and is_free and (is_product or is_shorter)
         factors = relative if self.is_relative else plain
         self.terms = [Term((at,), factor * spread_symbol([at])) for at, factor in factors.items()]
         self.terms += [

@@ -49,9 +49,9 @@ class Matrix(Result):
 
     def blocks(self) -> list[Block]:
         symbols = [Symbol(name) for name in self.names]
-        precision = 0.01 if self.of == "correlation" else None
+        decimals = 3 if self.of == "correlation" else None
         rows: list[list[Inline]] = [
-            [symbol, *(Number(x, u=precision) for x in row)] for symbol, row in zip(symbols, self.matrix)
+            [symbol, *(Number(x, decimals=decimals) for x in row)] for symbol, row in zip(symbols, self.matrix)
         ]
         return [Table(["", *symbols], rows, f"{self.of.capitalize()} matrix")]
 

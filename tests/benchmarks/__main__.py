@@ -1,8 +1,10 @@
 import sys
 
-from . import engine, metrology
+from . import engine, fits, metrology, reports, tables
 
-SECTIONS = {section.__name__: section for module in (engine, metrology) for section in module.SECTIONS}
+SECTIONS = {
+    section.__name__: section for module in (engine, fits, metrology, reports, tables) for section in module.SECTIONS
+}
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):
     sys.exit(f"no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")

@@ -1,0 +1,98 @@
+"""Linear and nonlinear fits, with their standard errors."""
+
+import tracemalloc
+from functools import partial
+
+import numpy as np
+import statsmodels.api as sm
+from scipy.optimize import curve_fit
+
+import symerr as se
+
+from .timing import agree, best, report
+
+
+def ours(model, data, **options):
+    params = se.fit(model, data, **options).params.values()
+    return [each.value for each in params], [each.u for each in params]
+
+
+LINEAR = {
+    "quartic": ("y ~ 1, x, x**2, x**3, x**4", lambda x: [np.ones(x.size), x, x * x, x * x * x, (x * x) ** 2]),
+    "mixed": ("y ~ 1, x, 1/x, sqrt(x), x**2", lambda x: [np.ones(x.size), x, 1 / x, np.sqrt(x), x * x]),
+    "straight line": ("y = a + b*x", lambda x: [np.ones(x.size), x]),
+    "parabola": ("y = a + b*x + c*x**2", lambda x: [np.ones(x.size), x, x * x]),
+}
+
+
+def _linear_data(basis, rows):
+    generator = np.random.default_rng(2)
+    x = generator.uniform(0.2, 3, rows)
+    return {"x": x, "y": sum(basis(x)) + generator.normal(0, 0.1, rows)}
+
+
+def _with_lstsq(basis, data):
+    design = np.column_stack(basis(data["x"]))
+    values, (sse,), *_ = np.linalg.lstsq(design, data["y"])
+    return values, np.sqrt(np.diag(np.linalg.inv(design.T @ design)) * sse / (len(design) - len(values)))
+
+
+def _with_statsmodels(basis, data):
+    found = sm.OLS(data["y"], np.column_stack(basis(data["x"]))).fit()
+    return found.params, found.bse
+
+
+def linear():
+    for title, cases, rows, target in (
+        ("Linear fit, 10⁶ rows, 5 basis functions", ("quartic", "mixed"), 10**6, "3× lstsq"),
+        ("Linear fit, 20 rows", ("straight line", "parabola"), 20, "2× statsmodels"),
+    ):
+        found = {}
+        for case in cases:
+            model, basis = LINEAR[case]
+            data = _linear_data(basis, rows)
+            peers = {"lstsq": partial(_with_lstsq, basis, data), "statsmodels": partial(_with_statsmodels, basis, data)}
+            for peer in peers.values():
+                agree(ours(model, data), peer(), rtol=1e-6)
+            found[case] = best(partial(ours, model, data)), {name: best(peer) for name, peer in peers.items()}
+        report(title, found, target)
+    data, peaks = _linear_data(LINEAR["parabola"][1], 10**6), []
+    for count in (5, 20):
+        tracemalloc.start()
+        se.fit("y ~ " + ", ".join(f"cos({k}*x)" for k in range(count)), data)
+        peaks.append(f"{tracemalloc.get_traced_memory()[1] / 1e6:.0f} MB with {count} basis functions")
+        tracemalloc.stop()
+    print(f"Peak extra memory at 10⁶ rows, the 16 MB snapshot of the data included: {', '.join(peaks)}")
+
+
+NONLINEAR = {
+    "decay": ("y = A*exp(-k*x) + B", lambda x, A, k, B: A * np.exp(-k * x) + B, (5, 0.7, 1)),
+    "peak": (
+        "y = A*exp(-(x - m)**2/(2*s**2))",
+        lambda x, A, m, s: A * np.exp(-((x - m) ** 2) / (2 * s**2)),
+        (4, 5, 0.8),
+    ),
+    "saturation": ("y = V*x/(K + x)", lambda x, V, K: V * x / (K + x), (3, 2)),
+}
+
+
+def nonlinear():
+    started, unaided = {}, {}
+    for case, (model, function, truth) in NONLINEAR.items():
+        generator = np.random.default_rng(3)
+        x = generator.uniform(0, 10, 10**5)
+        data = {"x": x, "y": function(x, *truth) + generator.normal(0, 0.1, x.size)}
+        start = dict(zip(function.__code__.co_varnames[1:], np.multiply(truth, 1.2)))
+
+        def theirs(function=function, data=data, start=start):
+            values, covariance = curve_fit(function, data["x"], data["y"], list(start.values()))
+            return values, np.sqrt(np.diag(covariance))
+
+        for options, rows in (({"start": start}, started), ({}, unaided)):
+            agree(ours(model, data, **options), theirs(), rtol=1e-4)
+            rows[case] = best(partial(ours, model, data, **options)), {"curve_fit": best(theirs)}
+    report("Nonlinear fit, 10⁵ rows, from the same start", started, "2×")
+    report("The same, with symerr given no start", unaided)
+
+
+SECTIONS = [linear, nonlinear]
