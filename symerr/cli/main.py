@@ -1,6 +1,7 @@
 """The command's arguments, and what each subcommand does."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -124,6 +125,7 @@ def _number_or_text(text: str) -> int | str:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    gc.freeze()  # or each collection, and the exit, would walk through all of SymPy
     arguments = _parser().parse_args(argv)
     try:
         with shown_warnings():

@@ -20,6 +20,7 @@ from symerr.quantities.quantity import Quantity
 MAX_TRIALS = 200_000_000
 _MOST_ADAPTIVE_TRIALS = 50_000_000
 _BATCHES = 16
+_SAMPLES_TO_CUT_BY = 10_000
 
 
 class MonteCarlo(Result):
@@ -61,32 +62,35 @@ class MonteCarlo(Result):
         return self._moments[2] < max(0.08, 8 / math.sqrt(self.samples.size))
 
     @cached_property
-    def _sorted(self) -> Numbers:
-        return np.sort(self.samples)
-
-    @property
     def median(self) -> float:
-        middle = self.samples.size - 1
-        return float(self._sorted[middle // 2] / 2 + self._sorted[(middle + 1) // 2] / 2)
+        return float(np.median(self.samples))
+
+    def _lowest(self, count: int, sign: int) -> Numbers:
+        """The lowest of sign × samples, in order. A few samples show where to cut, which spares sorting them all."""
+        few = np.sort(sign * self.samples[:_SAMPLES_TO_CUT_BY])
+        cut = few[min(few.size - 1, int(1.25 * few.size * count / self.samples.size) + 20)]
+        tail = np.extract(self.samples <= cut if sign > 0 else self.samples >= -cut, self.samples)
+        return np.sort(sign * (tail if tail.size >= count else self.samples))[:count]
 
     def interval(self, p: float = 0.95, shortest: bool = False) -> tuple[float, float]:
         """The probabilistically symmetric coverage interval, or the shortest (JCGM 101, 7.7)."""
-        ordered = self._sorted
-        covered = min(int(as_probability(p) * ordered.size + 0.5), ordered.size - 1)
-        spare = ordered.size - covered
-        first = int(np.argmin(ordered[covered:] - ordered[:spare])) if shortest else (spare + 1) // 2 - 1
-        return float(ordered[first]), float(ordered[first + covered])
+        spare = max(self.samples.size - int(as_probability(p) * self.samples.size + 0.5), 1)
+        if not shortest:
+            below = (spare + 1) // 2
+            return float(self._lowest(below, 1)[-1]), float(-self._lowest(spare - below + 1, -1)[-1])
+        lows, highs = self._lowest(spare, 1), -self._lowest(spare, -1)[::-1]
+        first = np.argmin(highs - lows)
+        return float(lows[first]), float(highs[first])
 
     def interval_text(self, p: float = 0.95, shortest: bool = False) -> list[Inline]:
         low, high = self.interval(p, shortest)
         precision = self.precision
         return [Number(low, None, u=precision), " to ", Number(high, None, self.unit, precision)]
 
-    @property
+    @cached_property
     def precision(self) -> float:
         """The spread to whose last place the figures are shown."""
-        low, high = self.interval(0.68)
-        return self.u if self.settled else (high - low) / 2
+        return self.u if self.settled else float(np.diff(self.interval(0.68))[0] / 2)
 
     def blocks(self) -> list[Block]:
         heading: list[Inline] = ["Monte Carlo of ", title(self.name), f" ({self.trials:,} trials, seed {self.seed})"]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Generator, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,7 @@ from symerr.quantities.sensitivity import Path, Sensitivity
 from symerr.quantities.sources import Source, new_source
 
 _LEAST_U, _LOW, _HIGH = (math.sqrt(limit) for limit in (LEAST_VARIANCE, LEAST_RATIO, MOST_RATIO))
+_value_of = attrgetter("_value")
 _LARGEST_KEPT = 100  # a running sum would otherwise keep a sensitivity as long as itself at every step
 
 # A calculation yields each node whose sensitivity it needs and is sent that, so a long chain needs no recursion.
@@ -86,8 +88,10 @@ def _settle(node: Node, need_sensitivity: bool) -> Work:
 
 
 def _method_of(found: Sensitivity) -> str:
-    methods = {source.method for source in found.shared} | {path.source.method for path in found.per_row}
-    return max(methods, key=METHODS.index, default=LINEAR)
+    how = LINEAR
+    for source in found.sources() if found.per_row else found.shared:
+        how = how if source.method == LINEAR else source.method
+    return how
 
 
 def _rearranged(node: Node) -> Work:
@@ -126,7 +130,7 @@ def _scalar(root: Node) -> Work:
         if node in swept:
             args = node._args
             try:
-                slopes = origin.slopes_of(*[arg._value for arg in args])
+                slopes = origin.slopes_of(*map(_value_of, args))
             except (ArithmeticError, ValueError):
                 slopes, reliable = (), False
             for arg, slope in zip(args, slopes):

@@ -12,7 +12,7 @@ from symerr.errors import SymerrError, counted, listed
 from symerr.kernels.operations import Numbers
 from symerr.quantities.distributions import coverage_factor
 
-_ROWS_SHOWN, _ROWS_AT_EACH_END = 30, 5
+_ROWS_SHOWN, _ROWS_AT_EACH_END, _ROWS_ON_A_LINE = 30, 5, 5
 _SPEC = re.compile(r"(?P<pad>(?:.?[<>^])?\d*)(?:\.(?P<digits>\d+))?(?P<kind>[ufeg]?)(?P<style>[SLP]?)")
 _STYLES = ("plain", "concise", "scientific", "relative", "expanded", "latex", "siunitx")
 _STYLE_LETTERS = {"": "plain", "P": "plain", "S": "concise", "L": "latex"}
@@ -57,7 +57,7 @@ def format_by_spec(value: Numbers, u: Numbers, unit: str, spec: str) -> str:
 
 def shown(value: float, u: float, unit: str = "", dof: float = math.inf) -> Measure | Number:
     """An exact number is shown without its ± 0."""
-    if not u:
+    if not u or math.isnan(value):
         return Number(value, None, unit)
     return Measure(value, u, unit, coverage_factor(0.95, dof)) if dof < math.inf else Measure(value, u, unit)
 
@@ -67,9 +67,12 @@ def quantity_blocks(name: str | None, value: Numbers, u: Numbers, unit: str, met
     if dof < 1000:
         remarks.append(f"{round(dof, 1):g} dof")
     aside = f"  ({'; '.join(remarks)})" if remarks else ""
+    label: list[Inline] = [Symbol(name), " = "] if name else []
     if type(value) is float:
-        label: list[Inline] = [Symbol(name), " = "] if name else []
         return [Paragraph([*label, shown(value, u, unit, dof), aside])]
+    if value.ndim == 1 and value.size <= (_ROWS_ON_A_LINE if u.any() else _ROWS_SHOWN):
+        cells: list[Any] = [part for pair in zip(value.tolist(), u.tolist()) for part in (", ", shown(*pair))]
+        return [Paragraph([*label, "[", *cells[1:], f"] {unit}".rstrip(), aside])]
     everything = range(value.size)
     ends = [*everything[:_ROWS_AT_EACH_END], None, *everything[-_ROWS_AT_EACH_END:]]
     rows: list[list[Text]] = [

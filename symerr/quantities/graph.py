@@ -113,7 +113,7 @@ class Node:
     @classmethod
     def made(cls, value: Numbers, origin: Origin, args: tuple["Node", ...] = (), u: Numbers = None) -> Self:
         if type(value) is not float:
-            value.flags.writeable = False
+            value.setflags(False)
         node = cls()
         node._value, node._u, node._origin, node._args, node._notes = value, u, origin, args, None
         return node

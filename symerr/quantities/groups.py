@@ -30,14 +30,14 @@ def from_factor(
     pool: int | None = None,
 ) -> tuple[Quantity, ...]:
     """Scalars whose covariance is factor·factorᵀ and which share one dof, as a fit's parameters do."""
-    us = np.hypot.reduce(factor, axis=1, initial=0.0)
-    group = Group(factor / np.where(us == 0, 1, us)[:, None]) if len(values) > 1 else None
-    shared = {"dof": dof, "pool": pool or new_key(), "group": group}
-    members = zip(values, us.tolist(), names, units or [PLAIN] * len(values))
-    return tuple(
-        Quantity.of(new_source(float(value), u, name=name, unit=unit, member=member, **shared))
-        for member, (value, u, name, unit) in enumerate(members)
-    )
+    us = [math.hypot(*row) for row in factor.tolist()]
+    group = Group(factor / np.array([[u or 1.0] for u in us])) if len(us) > 1 else None
+    pool, made = pool or new_key(), []
+    for member, (value, u, name, unit) in enumerate(zip(values, us, names, units or [PLAIN] * len(us))):
+        made.append(
+            Quantity.of(new_source(value, u, name=name, unit=unit, member=member, dof=dof, pool=pool, group=group))
+        )
+    return tuple(made)
 
 
 def readings(*series: Any, unit: str | None = None, name: str | None = None) -> Any:

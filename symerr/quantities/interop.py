@@ -1,44 +1,65 @@
 """To and from the uncertainties and pint packages. Correlation holds across calls, and on the way back."""
 
 from typing import Any
-from weakref import WeakKeyDictionary, WeakValueDictionary
+from weakref import WeakValueDictionary
 
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.kernels.operations import Numbers
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.graph import unit_of
 from symerr.quantities.linear import shifted_by
 from symerr.quantities.numbers import as_measurement
 from symerr.quantities.operations import apply_elementary, stack
 from symerr.quantities.quantity import Quantity, operand
-from symerr.quantities.sensitivity import Path, Sensitivity
+from symerr.quantities.sensitivity import Sensitivity
 from symerr.quantities.sources import Group, Source, new_source
-from symerr.quantities.units import PLAIN, Unit, parse_unit
-
-# Each of their variables stands for one row of one of our sources, for as long as it lives.
-_source_of: WeakKeyDictionary[Any, tuple[Source, int]] = WeakKeyDictionary()
-_variable_of: WeakValueDictionary[Any, Any] = WeakValueDictionary()
+from symerr.quantities.units import parse_unit
 
 
-def _remember(variable: Any, key: Any, source: Source, row: int) -> Any:
-    _source_of[variable] = source, row
-    return _variable_of.setdefault((key, row), variable)
+class _Link(str):
+    """Ties one of their variables to one row of one of our sources. Whichever came second keeps the link alive:
+    our source holds it in `links`, or their variable as its tag, for which it passes as the source's name.
+    """
+
+    variable: Any
+    source: Source
+    row: int
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return str, (str(self),)
+
+
+_by_variable: WeakValueDictionary[int, _Link] = WeakValueDictionary()
+_by_source: WeakValueDictionary[tuple[Any, int], _Link] = WeakValueDictionary()
+
+
+def _linked(variable: Any, key: Any, source: Source, row: int) -> _Link:
+    link = _by_variable[id(variable)] = _by_source[key, row] = _Link(source.name or "")
+    link.variable, link.source, link.row = variable, source, row
+    return link
+
+
+def _source_for(variables: Numbers) -> Source:
+    """One new source for an array of their variables, or for a single one."""
+    flat = variables.ravel().tolist()
+    name = flat[0].tag if not variables.ndim and isinstance(flat[0].tag, str) else None
+    value, u = (np.reshape([getattr(variable, part) for variable in flat], variables.shape) for part in "ns")
+    source = new_source(*as_measurement(value, u, name), name=name and str(name))
+    source.links = [_linked(variable, source, source, row) for row, variable in enumerate(flat)]
+    return source
 
 
 def from_uncertainties(given: Any) -> Quantity:
     """From a ufloat, or an array or list of them."""
     cells = np.asarray(given, dtype=object)
-    if not cells.ndim:
-        return _from_one(cells.item())
     flat = cells.ravel().tolist()
-    if len(set(map(id, flat))) == len(flat) and all(hasattr(cell, "tag") and cell not in _source_of for cell in flat):
-        value, u = (np.reshape([getattr(cell, part) for cell in flat], cells.shape) for part in ("n", "s"))
-        source = new_source(*as_measurement(value, u, None))
-        for row, variable in enumerate(flat):
-            _remember(variable, source, source, row)
-        return Quantity.of(source)
-    return stack(list(map(_from_one, flat)))[np.arange(len(flat)).reshape(cells.shape)]
+    are_new = all(hasattr(cell, "tag") and id(cell) not in _by_variable for cell in flat)
+    if are_new and len(set(map(id, flat))) == len(flat):
+        return Quantity.of(_source_for(cells))
+    found = list(map(_from_one, flat))
+    return stack(found)[np.arange(len(flat)).reshape(cells.shape)] if cells.ndim else found[0]
 
 
 def _from_one(number: Any) -> Quantity:
@@ -46,15 +67,12 @@ def _from_one(number: Any) -> Quantity:
         return operand(number)
     found = Sensitivity()
     for variable, slope in number.derivatives.items():
-        if variable not in _source_of:
-            name = variable.tag if isinstance(variable.tag, str) else None
-            source = new_source(*as_measurement(variable.n, variable.s, name), name=name)
-            _remember(variable, source, source, 0)
-        source, row = _source_of[variable]
+        link = _by_variable.get(id(variable))
+        source, row = (_source_for(np.array(variable, dtype=object)), 0) if link is None else (link.source, link.row)
         if variable is number and type(source.value) is float and not source.unit:
             return Quantity.of(source)
-        weight = {source if type(source.value) is float else Path(source, row): 1.0} if variable.s else {}
-        found.add(Sensitivity(weight) if type(source.value) is float else Sensitivity({}, weight), slope * variable.s)  # type: ignore[arg-type]
+        if variable.s:
+            found.add(Sensitivity.of(source).take(row), slope)
     return shifted_by(operand(number.n), found, None)
 
 
@@ -73,16 +91,17 @@ def _to_one(value: float, found: Sensitivity) -> Any:
 
     weights = [(source, 0, weight) for source, weight in found.shared.items()]
     for path, weight in found.per_row.items():
-        spread = None if path.mix is None else found.spread_over(path.source, [path])
-        rows = {path.rows: weight} if spread is None else {row: spread[row] for row in np.flatnonzero(spread).tolist()}
-        weights += [(path.source, row, each) for row, each in rows.items()]
+        if path.mix is None:
+            weights.append((path.source, path.rows, weight))
+        else:
+            weights += [(path.source, *each) for each in enumerate(found.spread_over(path.source, [path]).tolist())]
     total = value
     for source, row, weight in filter(lambda entry: entry[2], weights):
         for key, part, loading in _independent_parts(source):
-            if (variable := _variable_of.get((key, row))) is None:
-                centre, u = (float(each.flat[row]) if np.ndim(each) else each for each in (part.value, part.u))
-                variable = _remember(ufloat(centre, u, part.name), key, part, row)
-            total = total + weight * loading / variable.s * (variable - variable.n)
+            if (link := _by_source.get((key, row))) is None:
+                variable = ufloat(*(float(each.flat[row]) if np.ndim(each) else each for each in (part.value, part.u)))
+                variable.tag = link = _linked(variable, key, part, row)
+            total = total + weight * loading / link.variable.s * (link.variable - link.variable.n)
     return total if hasattr(total, "derivatives") else 0 * ufloat(0, 1) + value
 
 
@@ -115,6 +134,6 @@ def to_pint(quantity: Quantity, registry: Any = None) -> Any:
 
     registry = registry or pint.get_application_registry()
     magnitude = to_uncertainties(quantity)
-    unit: Unit = unit_of(quantity) or PLAIN
+    unit = unit_of(quantity)
     names = [(("delta_" if base.offset and not unit.offset else "") + base.pint_name, p) for base, p in unit.factors]
     return registry.Quantity(magnitude, "*".join(name if p == 1 else f"{name}**({p})" for name, p in names))

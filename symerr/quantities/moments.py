@@ -65,7 +65,7 @@ def row_covariance(a: Sensitivity, b: Sensitivity) -> Numbers:
 def norm(sensitivity: Sensitivity) -> Numbers:
     """The first-order standard uncertainty of each row, with no overflow in the squares."""
     shared = sensitivity.shared
-    if not sensitivity.per_row and all(type(w) is float and s.group is None for s, w in shared.items()):
+    if not sensitivity.per_row and all([type(w) is float and s.group is None for s, w in shared.items()]):
         return math.hypot(*shared.values())
     with np.errstate(all="ignore"):
         scale = reduce(np.maximum, map(np.abs, [*shared.values(), *sensitivity.per_row.values()]))

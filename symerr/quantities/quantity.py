@@ -30,6 +30,7 @@ _UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinsta
     "float_power": "pow",
     **{name: name for name in ("erf", "erfc", "gamma")},
 }
+_OPERANDS = (float, int, tuple, list)
 _UFUNC_POWERS = {"square": 2.0, "reciprocal": -1.0, "positive": 1.0}
 _COMPARISONS = {"less": operator.lt, "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge}
 
@@ -40,7 +41,7 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
 
     def method(self: "Quantity", other: Any) -> "Quantity":
         if type(other) is not Quantity:
-            if not isinstance(other, float | int | tuple | list | np.generic) and not hasattr(other, "__array__"):
+            if not isinstance(other, _OPERANDS) and not hasattr(other, "__array__"):
                 return NotImplemented
             other = operand(other)
         left, right = (other, self) if reflected else (self, other)
@@ -239,9 +240,7 @@ def operand(given: Any, name: str | None = None) -> Quantity:
     """A quantity from a number or array (exact), a (value, u) pair, or a list of scalar quantities."""
     if isinstance(given, Quantity):
         return given
-    if name is None and (
-        (type(given) is float and math.isfinite(given)) or (type(given) is int and abs(given) < 2**53)
-    ):
+    if name is None and isinstance(given, (float, int)) and -1e308 < given < 1e308:
         return Quantity.made(float(given), EXACT, (), 0.0)
     listed = isinstance(given, list) or (isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 1)
     if listed and Quantity in set(map(type, given)):

@@ -51,6 +51,7 @@ class Source(int):
     pool: int | None = None  # a key shared by sources whose u rest on one estimate of scatter, and so share their dof
     group: Group | None = None
     member: int = 0  # its row in the group's factor
+    links: Any = ()  # to the variables of the uncertainties package that it came from
     method: str = "linear"  # otherwise it stands for the part of a result to which first order is blind
 
     @property
@@ -78,5 +79,6 @@ class Source(int):
 
 def new_source(value: Numbers, u: Numbers, **attributes: Any) -> Source:
     source = Source(next(_keys))
-    source.__dict__.update(attributes, value=value, u=u)
+    attributes["value"], attributes["u"] = value, u
+    source.__dict__ = attributes
     return source

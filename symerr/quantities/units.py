@@ -1,37 +1,19 @@
-"""Units and their algebra. pint is asked about single names only, and loads when the first one appears."""
+"""Units and their algebra."""
 
 import math
 import re
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cache, cached_property, lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
-from symerr.errors import SymerrError, did_you_mean
+from symerr.document.text import SUPERSCRIPTS
+from symerr.errors import SymerrError
+from symerr.quantities.unit_names import Base, Dimension, bases_of, tidy_ratio
 from symerr.syntax.units import parse_factors
 
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
-_SYMBOLS = {"deg": "°", "l": "L", "ml": "mL", "µl": "µL", "dl": "dL", "hr": "h"}
-_SPELLINGS = {"°": "degree", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "Ohm": "ohm", "h": "hour"}
-_TEMPERATURE = re.compile(r"(?:deg(?:rees?)? ?|° ?)(?:([CFK])|([Cc])elsius|([Ff])ahrenheit)")
-# pint reads these as a yarn count and as plurals.
-_JOINED = re.compile(r"([µμumckMG]?N)(m|mm|cm)|([µμumkM]?(?:N|V|A|W|J|Pa))(s)")
 _NAMED = ("N", "J", "W", "Pa", "V", "Ω", "C", "F", "T", "H")
 _LARGEST_POWER = 1000
-
-Dimension = frozenset[tuple[str, Fraction]]
-
-
-@dataclass(frozen=True)
-class Base:
-    """One named unit: a value v in it is v·scale + offset in SI."""
-
-    symbol: str
-    pint_name: str
-    scale: float
-    dimension: Dimension
-    offset: float = 0.0
-    angular: bool = False
 
 
 @dataclass(frozen=True)
@@ -113,7 +95,7 @@ PLAIN = Unit()
 def _with_power(symbol: str, power: Fraction) -> str:
     if power.denominator > 1:
         return f"{symbol}^({power})"
-    return symbol if power == 1 else symbol + str(power).translate(_SUPERSCRIPTS)
+    return symbol if power == 1 else symbol + str(power).translate(SUPERSCRIPTS)
 
 
 def _combined(factors: list[tuple[Base, Fraction]]) -> Unit:
@@ -159,12 +141,6 @@ def conversion(source: Unit, target: Unit) -> tuple[float, float]:
     return tidy_ratio(source.scale / target.scale), tidy_ratio(shift, 12)
 
 
-def tidy_ratio(ratio: float, digits: int = 14) -> float:
-    """Defined ratios are short decimals; this takes off the rounding of their route through SI."""
-    short = float(f"{ratio:.{digits - 4}g}")
-    return short if math.isclose(short, ratio, rel_tol=10.0**-digits) else ratio
-
-
 def described(unit: Unit) -> str:
     return str(unit) or "a plain number"
 
@@ -181,44 +157,8 @@ def parse_unit(text: Any) -> Unit:
 @lru_cache(maxsize=1024)
 def _parse_unit(text: str) -> Unit:
     named = parse_factors(text)
-    factors = [(base, power) for name, power in named for base in _bases(re.sub("^(Δ|delta_)", "", name))]
+    factors = [(base, power) for name, power in named for base in bases_of(re.sub("^(Δ|delta_)", "", name))]
     if len(factors) == 1 and factors[0][1] == 1:
         unit = Unit((factors[0],))
         return unit.as_difference() if named[0][0].startswith(("Δ", "delta_")) else unit
     return _combined(factors)
-
-
-@cache
-def _registry() -> Any:
-    import pint
-
-    return pint.UnitRegistry()
-
-
-@lru_cache(maxsize=1024)
-def _bases(name: str) -> tuple[Base, ...]:
-    import pint
-
-    if joined := _JOINED.fullmatch(name):
-        return tuple(base for part in joined.groups() if part for base in _bases(part))
-    if temperature := _TEMPERATURE.fullmatch(name):
-        name = "deg" + "".join(filter(None, temperature.groups())).upper()
-    registry = _registry()
-    try:
-        canonical = registry.get_name(_SPELLINGS.get(name, re.sub("Ohm$", "ohm", name)))
-        symbol = registry.get_symbol(canonical).replace("μ", "µ")
-    except (pint.PintError, IndexError):
-        mend = did_you_mean(name, registry) if len(name) > 3 else None
-        raise SymerrError(f"{name} is not a known unit", hint=mend or f"to multiply by {name}, write *{name}") from None
-    one = registry.Quantity(1.0, canonical)
-    if one._is_logarithmic:  # decibels add to decibels, and convert to nothing
-        return (Base(symbol, canonical, 1.0, frozenset({(symbol, Fraction(1))})),)
-    if canonical.endswith("gauss"):  # pint keeps it in the Gaussian system
-        one = one.m_as("gauss") * registry.Quantity(1e-4, "tesla")
-    zero = registry.Quantity(0.0, one.units)
-    step = (one - zero).to_base_units()
-    dimension = frozenset((key, Fraction(power).limit_denominator(12)) for key, power in one.dimensionality.items())
-    angular = "radian" in dict(step.unit_items())
-    return (
-        Base(_SYMBOLS.get(symbol, symbol), canonical, tidy_ratio(step.m), dimension, zero.to_base_units().m, angular),
-    )

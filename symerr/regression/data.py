@@ -10,10 +10,12 @@ from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.operations import Numbers, extremes, least
 from symerr.kernels.rows import over_rows
+from symerr.quantities.chain_rule import uncertainty
 from symerr.quantities.inputs import as_quantity
 from symerr.quantities.quantity import Quantity
+from symerr.quantities.sources import new_source
 from symerr.regression.equation import Equation
-from symerr.regression.model import FitModel, Role, compiled
+from symerr.regression.model import FitModel, compiled
 from symerr.syntax.nodes import normalised
 
 
@@ -38,7 +40,7 @@ class Snapshot(NamedTuple):
 
 
 def as_mapping(data: Any, wanted: Collection[str]) -> Mapping[str, Any]:
-    if isinstance(data, Mapping):
+    if type(data) is dict or isinstance(data, Mapping):
         return data if all([type(name) is str and name.isascii() for name in data]) else _normalised(data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return {name: data[name] for name in data.dtype.names}
@@ -53,6 +55,8 @@ def _normalised(data: Mapping[Any, Any]) -> dict[str, Any]:
 
 
 def as_variable(given: Any, name: str) -> Quantity:
+    if type(given) is np.ndarray and given.dtype == np.float64 and given.ndim == 1:
+        return Quantity.of(new_source(given.copy(), 0.0, name=name))  # an infinite row is found when the fit fails
     if type(given) is np.ndarray and given.size and isinstance(given.flat[0], str):
         raise SymerrError(f"the column {name} holds text, such as {given.flat[0]!r}, not numbers")
     quantity = as_quantity(list(given) if type(given) is tuple and len(given) != 2 else given, name)
@@ -63,27 +67,27 @@ def as_variable(given: Any, name: str) -> Quantity:
 
 def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) -> Snapshot:
     """Names in `parameters` are fitted even if the data have them."""
-    data = as_mapping(data, equation.names)
+    data, names = as_mapping(data, equation.names), equation.names
     for name in parameters:
-        if name not in equation.names:
-            raise SymerrError(f"the model has no parameter {name}", equation.span, did_you_mean(name, equation.names))
-    fitted = [*parameters, *equation.coefficients]
-    given = {name: as_variable(data[name], name) for name in equation.names if name in data and name not in fitted}
-    unused = [name for name in data if name not in equation.names]
-    _refuse_misspelt(equation, given, unused, parameters)
+        if name not in names:
+            raise SymerrError(f"the model has no parameter {name}", equation.span, did_you_mean(name, names))
+    given, unused = {}, []
+    for name in data:
+        if name not in names:
+            unused.append(name)
+        elif name not in parameters and name not in equation.coefficients:
+            given[name] = as_variable(data[name], name)
+    if equation.coefficients or not equation.needs_data <= given.keys():
+        _refuse_misspelt(equation, given, unused, parameters)
     for name, (call, inputs) in equation.calls.items():
         given[name] = as_variable(call.evaluate({each: given[each] for each in inputs}), name)
-    roles = [Role(bool(each.shape), each.origin.unit) if (each := given.get(name)) else None for name in equation.names]
+    roles = [(type(given[n]._value) is not float, given[n]._origin.unit) if n in given else None for n in names]
     model = compiled(equation, tuple(roles))
-    if len({given[name].shape for name in model.columns}) > 1:
-        lengths = listed(f"{name} has {len(given[name])}" for name in model.columns)
-        raise SymerrError(f"the numbers of rows differ: {lengths}")
-    kept, left_out = _complete_rows([given[name] for name in model.columns])
+    kept, left_out = _complete_rows(model.columns, given)
     if kept is not None:
         given = {name: each[kept] if each.shape else each for name, each in given.items()}
-    values = [given[name].value for name in model.left_names]
-    found = Snapshot(model, given, values[0], kept, left_out, unused)
-    return found._replace(target=_left_side(found, values)) if model.is_transformed else found
+    found = Snapshot(model, given, given[model.left_names[0]]._value, kept, left_out, unused)
+    return found._replace(target=_left_side(found)) if model.is_transformed else found
 
 
 def _refuse_misspelt(equation: Equation, given: Collection[str], unused: list[str], fitted: Collection[str]) -> None:
@@ -98,17 +102,20 @@ def _refuse_misspelt(equation: Equation, given: Collection[str], unused: list[st
             raise SymerrError(f"{name} {cause}", span, hint)
 
 
-def _complete_rows(columns: list[Quantity]) -> tuple[Numbers | None, int]:
-    numbers = [each for column in columns for each in (column.value, column._u if column._u is not None else column.u)]
-    gaps = [np.isnan(each) for each in numbers if type(each) is not float and each.size and math.isnan(least(each))]
-    if not gaps:
-        return None, 0
-    missing = np.logical_or.reduce(gaps)
-    return np.flatnonzero(~missing), int(missing.sum())
+def _complete_rows(names: list[str], given: dict[str, Quantity]) -> tuple[Numbers | None, int]:
+    rows, missing = given[names[0]]._value.size, None
+    for name in names:
+        column = given[name]
+        if column._value.size != rows:
+            raise SymerrError(f"the numbers of rows differ: {listed(f'{n} has {len(given[n])}' for n in names)}")
+        for numbers in (column._value, uncertainty(column)):
+            if type(numbers) is not float and rows and math.isnan(least(numbers)):
+                missing = np.isnan(numbers) if missing is None else missing | np.isnan(numbers)
+    return (None, 0) if missing is None else (np.flatnonzero(~missing), int(missing.sum()))
 
 
-def _left_side(found: Snapshot, values: list[Numbers]) -> Numbers:
-    program = found.model.left.program
+def _left_side(found: Snapshot) -> Numbers:
+    program, values = found.model.left.program, [found.given[name].value for name in found.model.left_names]
     (target,) = over_rows(program, values, found.given[found.model.columns[0]].shape)
     if target.size and not all(map(math.isfinite, extremes(target))):
         target = careful_value(program, values)

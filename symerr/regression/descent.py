@@ -4,6 +4,7 @@ They are given only the R factor of [Jacobian | residual], which has the same no
 So their work does not grow with the rows.
 """
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -15,7 +16,6 @@ from symerr.regression.triangles import triangle
 Triangle = Callable[[Numbers], Numbers]
 
 _FAR_WORSE = 1e100
-_TIGHT = 1e-14
 _POLISHING_STEPS = 200
 
 
@@ -38,11 +38,11 @@ class Point(NamedTuple):
 
     @property
     def misfit(self) -> float:
-        return length(self.triangle[:, -1]) if np.isfinite(self.triangle).all() else np.inf
+        return length(self.triangle[:, -1]) if math.isfinite(self.triangle.sum()) else np.inf
 
 
 def length(vector: Numbers) -> float:
-    return float(np.hypot.reduce(vector, initial=0.0))
+    return math.hypot(*vector.tolist())
 
 
 def only(found: Numbers, positions: Numbers) -> Numbers:
@@ -50,8 +50,8 @@ def only(found: Numbers, positions: Numbers) -> Numbers:
     return triangle(found[:, [*positions, -1]].T.copy())
 
 
-def descend(at: Triangle, start: Numbers, bounds: Bounds, most_steps: int = 2000) -> Point:
-    from scipy.optimize import least_squares
+def descend(at: Triangle, start: Numbers, bounds: Bounds, most_steps: int = 2000, tolerance: float = 1e-14) -> Point:
+    from scipy.optimize import least_squares, leastsq
 
     last = Point(start, at(start))
     if not 0 < (scale := last.misfit) < np.inf or not start.size:
@@ -59,7 +59,7 @@ def descend(at: Triangle, start: Numbers, bounds: Bounds, most_steps: int = 2000
 
     def evaluated(values: Numbers) -> Point:
         nonlocal last
-        if not np.array_equal(values, last.values):
+        if values.tolist() != last.values.tolist():
             last = Point(values.copy(), at(values))
         return last
 
@@ -70,16 +70,18 @@ def descend(at: Triangle, start: Numbers, bounds: Bounds, most_steps: int = 2000
         )
 
     def slopes(values: Numbers) -> Numbers:
-        return np.nan_to_num(-evaluated(values).triangle[:, :-1] / scale)
+        point = evaluated(values)
+        return point.triangle[:, :-1] / -scale if point.misfit < np.inf else np.zeros((len(start) + 1, len(start)))
 
-    options = {"x_scale": "jac", "ftol": _TIGHT, "xtol": _TIGHT, "max_nfev": most_steps}
     if np.isfinite(bounds).any():
+        options = {"x_scale": "jac", "ftol": tolerance, "xtol": tolerance, "max_nfev": most_steps}
         # This solver measures steps in absolute terms, so it works on the parameters over their natural sizes.
         size = np.where(start != 0, np.abs(start), 1.0)
         within = (bounds.low / size, bounds.high / size)
         scaled = (lambda x: residual(x * size)), start / size, (lambda x: slopes(x * size) * size)
         return evaluated(np.clip(least_squares(*scaled, within, "trf", gtol=None, **options).x * size, *bounds))
-    return evaluated(least_squares(residual, start, slopes, method="lm", gtol=_TIGHT, **options).x)
+    options = {"ftol": tolerance, "xtol": tolerance, "gtol": tolerance, "maxfev": most_steps, "full_output": True}
+    return evaluated(leastsq(residual, start, Dfun=slopes, **options)[0])
 
 
 def remaining(point: Point, free: Numbers) -> float:
@@ -92,7 +94,7 @@ def polish(at: Triangle, point: Point, bounds: Bounds, enough: float) -> Point:
     free = np.flatnonzero(~bounds.touched_by(point.values, point.triangle))
     for _ in range(_POLISHING_STEPS):
         left = remaining(point, free)
-        if not enough * point.misfit < left < np.inf:
+        if not 0 < left < np.inf:
             break
         reduced, values = only(point.triangle, free), point.values.copy()
         try:
@@ -100,6 +102,10 @@ def polish(at: Triangle, point: Point, bounds: Bounds, enough: float) -> Point:
         except np.linalg.LinAlgError:
             break
         values = np.clip(values, *bounds)
+        if left <= enough * point.misfit:  # so short a step leaves the Jacobian as it is
+            moved = point.triangle.copy()
+            moved[:, -1] -= moved[:, :-1] @ (values - point.values)
+            return Point(values, moved)
         stepped = Point(values, at(values))
         if not (remaining(stepped, free) < 0.98 * left and stepped.misfit <= point.misfit + left):
             break

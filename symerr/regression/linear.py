@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from itertools import starmap
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -35,17 +37,20 @@ class Dependent(SymerrError):
 
 
 def _lengths(matrix: Numbers) -> list[float]:
-    return [math.hypot(*row) for row in matrix.tolist()]
+    return list(starmap(math.hypot, matrix.tolist()))
 
 
-def inverse_of(upper: Numbers, names: Sequence[str]) -> tuple[Numbers, list[float], float]:
-    """The inverse of R, the lengths of its rows, and the scaled condition. Dependent columns are an error."""
+def inverse_of(found: Numbers, names: Sequence[str]) -> tuple[Numbers, list[float], list[float], float]:
+    """From the R of [basis | residual]: the inverse of the basis's part, the lengths of that one's rows, the lengths of
+    the columns, and the scaled condition. Dependent columns are an error.
+    """
+    upper = found[:-1, :-1]
     inverse, singular = lapack().dtrtri(upper)
-    spreads = _lengths(inverse)
-    condition = sum([spread * size for spread, size in zip(spreads, _lengths(upper.T))])
+    spreads, sizes = _lengths(inverse), _lengths(found.T)
+    condition = sum(map(mul, spreads, sizes))
     if singular or not condition < MOST_CONDITION:
         raise _dependence(upper, names)
-    return inverse, spreads, condition
+    return inverse, spreads, sizes, condition
 
 
 def _dependence(upper: Numbers, names: Sequence[str]) -> Dependent:
@@ -60,13 +65,13 @@ def _dependence(upper: Numbers, names: Sequence[str]) -> Dependent:
 
 def solve_linear(found: Numbers, names: Sequence[str], problem: Problem | None = None) -> Solution:
     """From the R of [design | left side]. With the problem's rows at hand, a doubtful solution is refined."""
-    inverse, spreads, condition = inverse_of(found[:-1, :-1], names)
+    inverse, spreads, sizes, condition = inverse_of(found, names)
     solution = Solution(lapack().dtrtrs(found[:-1, :-1], found[:-1, -1])[0], inverse, abs(found.item(-1)), found)
     if problem is None or (problem.weights is not None and problem.weights.ndim > 1):
         return solution
     # Rounding moves the left side by `noise`; the classical bound then gives each parameter's error.
-    values, misfit = [abs(value) for value in solution.values.tolist()], solution.misfit
-    noise = _EPSILON * sum([size * value for size, value in zip(_lengths(found.T), [*values, 1.0])])
+    values, misfit = list(map(abs, solution.values.tolist())), solution.misfit
+    noise = _EPSILON * sum(map(mul, sizes, values), sizes[-1])
     error = noise + _EPSILON * condition * misfit
     if problem.rows <= _FEW_ROWS:
         good = all([spread * error <= _WANTED_ERROR * value for spread, value in zip(spreads, values)])

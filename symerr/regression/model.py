@@ -114,5 +114,5 @@ class FitModel:
 
 
 @lru_cache(maxsize=256)
-def compiled(equation: Equation, roles: tuple[Role | None, ...]) -> FitModel:
-    return FitModel(equation, roles)
+def compiled(equation: Equation, roles: tuple[tuple[bool, Unit] | None, ...]) -> FitModel:
+    return FitModel(equation, [role and Role(*role) for role in roles])

@@ -1,5 +1,6 @@
 """Nonlinear least squares: which starts to try, and whether what they lead to is a solution."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,6 +14,7 @@ from symerr.regression.search import Projection, some_rows, starts
 
 _ROWS_TO_WARM_UP = 2000
 _MANY_ROWS = 10_000
+_SHORT_OF_THE_MINIMUM = 5e-3  # standard errors, before the last step, which takes off nearly all of that
 _STATIONARY = 1e-5  # of the residual may be left for a Gauss–Newton step to remove
 _MOST_STARTS = 4
 _WORST_CONDITION = 1e11  # beyond it, parameters have run off together rather than converged
@@ -40,9 +42,9 @@ def solve_nonlinear(problem: Problem, given: dict[int, float], bounds: Bounds) -
 
 def _starts(problem: Problem, given: dict[int, float], bounds: Bounds) -> Iterator[Numbers]:
     count = len(bounds.low)
-    projection = Projection(some_rows(problem, _ROWS_TO_WARM_UP), bounds)
     if len(given) == count:
         yield np.array([given[at] for at in range(count)])
+    projection = Projection(some_rows(problem, _ROWS_TO_WARM_UP), bounds)
     if set(projection.others) <= set(given):
         yield projection.descend(np.array([given[at] for at in projection.others]), 500).values
     elif given:
@@ -54,11 +56,12 @@ def minimum(problem: Problem, start: Numbers, bounds: Bounds) -> Point:
     if problem.rows <= _MANY_ROWS:
         return polish(problem.triangle, descend(problem.triangle, start, bounds), bounds, 1e-11)
     # Some rows bring the start so close that a few plain steps on all of them finish the work.
-    near = descend(some_rows(problem, _ROWS_TO_WARM_UP).triangle, start, bounds, 200).values
-    point = polish(problem.triangle, Point(near, problem.triangle(near)), bounds, 1e-8)
+    near = descend(some_rows(problem, _ROWS_TO_WARM_UP).triangle, start, bounds, 200, 1e-4).values
+    enough = _SHORT_OF_THE_MINIMUM / math.sqrt(problem.rows)
+    point = polish(problem.triangle, Point(near, problem.triangle(near)), bounds, enough)
     if _is_stationary(problem, point, bounds):
         return point
-    return polish(problem.triangle, descend(problem.triangle, start, bounds, 300), bounds, 1e-8)
+    return polish(problem.triangle, descend(problem.triangle, start, bounds, 300), bounds, enough)
 
 
 def _is_stationary(problem: Problem, point: Point, bounds: Bounds) -> bool:
@@ -88,7 +91,7 @@ def _accepted(problem: Problem, point: Point, bounds: Bounds) -> Solution:
     if point.misfit == np.inf:
         raise SymerrError("the fit did not converge", hint=hint)
     try:
-        inverse, _, condition = inverse_of(point.triangle[:-1, :-1], names)
+        inverse, _, _, condition = inverse_of(point.triangle, names)
     except Dependent as error:
         error.hint = hint
         raise

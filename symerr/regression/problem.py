@@ -1,5 +1,6 @@
 """The least-squares problem that a solver sees: for given parameters, the weighted [Jacobian | residual]."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -71,7 +72,7 @@ class Problem:
     def triangle(self, parameters: Numbers | None) -> Numbers:
         if self.weights is None or self.weights.ndim == 1:
             found = triangle_over_rows(*self.program_and_inputs(parameters), self.rows, self.weights)
-            if np.isfinite(found[-1, -1]):
+            if math.isfinite(found.item(-1)):
                 return found
         with np.errstate(all="ignore"):
             return triangle(whitened(self.columns(parameters), self.weights))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.document.model import Block, Inline, Number, Paragraph
+from symerr.document.model import Block, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
 from symerr.kernels.operations import Numbers
@@ -50,9 +50,8 @@ class Region(Result):
 
     def blocks(self) -> list[Block]:
         shape = "ellipse" if len(self.names) == 2 else "ellipsoid"
-        limit: list[Inline] = [Number(self.limit, 3), ", which reaches ", Number(math.sqrt(self.limit), 3)]
-        text = f"The joint {100 * self.p:g}% confidence region is the {shape} of squared Mahalanobis distance "
-        return [Paragraph([text, *limit, " u along each parameter."])]
+        text = f"The joint {100 * self.p:g}% confidence region is the {shape} that reaches "
+        return [Paragraph([text, Number(math.sqrt(self.limit), 3), " standard errors along each parameter."])]
 
 
 def region(fit: Estimates, names: tuple[str, ...], p: Any) -> Region:

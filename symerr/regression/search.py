@@ -10,7 +10,7 @@ _ROWS = 160
 _CANDIDATES = 1200
 _ROUNDS = 5
 _PARENTS = 30
-_FINALISTS = 8
+_FINALISTS_EACH = 4  # for each nonlinear parameter
 
 
 class Projection:
@@ -33,8 +33,8 @@ class Projection:
         skipped = len(self.linear)
         return only(self.problem.triangle(self.completed(others)), self.linear + self.others)[skipped:, skipped:]
 
-    def descend(self, others: Numbers, most_steps: int) -> Point:
-        found = descend(self.triangle, others, self.bounds.of(self.others), most_steps)
+    def descend(self, others: Numbers, most_steps: int, tolerance: float = 1e-14) -> Point:
+        found = descend(self.triangle, others, self.bounds.of(self.others), most_steps, tolerance)
         values = np.clip(self.completed(found.values), *self.bounds)
         return Point(values, self.problem.triangle(values))
 
@@ -59,8 +59,8 @@ def some_rows(problem: Problem, count: int) -> Problem:
     """Rows from all over the data, with the highest and the lowest. They are drawn, as a stride could alias a wave."""
     if problem.rows <= count:
         return problem.subset(np.arange(problem.rows))
-    drawn = np.random.default_rng(0).choice(problem.rows, count, replace=False)
-    return problem.subset(np.union1d(drawn, [problem.points[-1].argmin(), problem.points[-1].argmax()]))
+    drawn = (np.arange(count) + np.random.default_rng(0).random(count)) * (problem.rows / count)
+    return problem.subset(np.append(drawn.astype(int), [problem.points[-1].argmin(), problem.points[-1].argmax()]))
 
 
 def _pools(problem: Problem, rows_in_all: int) -> list[Numbers]:
@@ -129,5 +129,5 @@ def starts(problem: Problem, bounds: Bounds, given: dict[int, float]) -> list[Nu
         )
         candidates = np.where(generator.random(parents.shape) < 1 / len(others), drawn(_CANDIDATES), nudged)
     closer = Projection(some_rows(problem, 10 * _ROWS), bounds)
-    finalists = [closer.descend(candidate, 60) for candidate in best[: _FINALISTS + 2 * len(others)]]
+    finalists = [closer.descend(candidate, 60, 1e-7) for candidate in best[: _FINALISTS_EACH * len(others)]]
     return [point.values for point in sorted(finalists, key=lambda point: point.misfit) if point.misfit < np.inf]

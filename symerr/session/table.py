@@ -99,7 +99,7 @@ def _of_file(path: Path, make: Any, output: Any, progress: Progress | None, max_
     from symerr.tables.writing import is_typed, write_table
 
     typed = output is None or is_typed(Path(output))
-    reader = ColumnReader(open_cells(path, Options(**options)), options.get("decimal"))
+    reader = ColumnReader(open_cells(path, Options(**options), keep_text=True), options.get("decimal"))
     if output is not None and Path(output).exists() and path.samefile(output):
         raise SymerrError(
             "the output would replace the input, and lose its comments and layout", hint="give another name"

@@ -1,8 +1,11 @@
 """A file's cells, in batches. Polars does the parsing in bulk; text stays text here."""
 
 import os
+import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -18,7 +21,9 @@ from symerr.tables.layout import HEAD_LINES, WHITESPACE, Layout, find_delimiter,
 MAX_COLUMNS = 20_000
 
 _BATCH_CHARACTERS = 6_000_000
+_ENOUGH_LINES = 150  # to see the layout, if most of the later ones are data
 _BATCH_ROWS = 200_000
+_FLOAT = re.compile(r"-?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?")
 _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars", WHITESPACE: "whitespace"}
 
 
@@ -67,7 +72,8 @@ class Cells:
     place: str = "line"  # what the positions of a batch count
 
 
-def open_cells(path: str | os.PathLike[str], options: Options) -> Cells:
+def open_cells(path: str | os.PathLike[str], options: Options, keep_text: bool = False) -> Cells:
+    """Without `keep_text`, a text file's columns of plain numbers may come as numbers, which is quicker."""
     path = Path(path)
     with file_errors(path, "read"), path.open("rb") as file:
         start = file.read(4)
@@ -75,7 +81,7 @@ def open_cells(path: str | os.PathLike[str], options: Options) -> Cells:
         return _parquet(path, options)
     if start in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
         return _spreadsheet(path, options)
-    return _text(path, options)
+    return _text(path, options, keep_text)
 
 
 def _failure(path: Path, error: BaseException) -> SymerrError:
@@ -152,7 +158,7 @@ def _encoding(path: Path) -> str:
     return "utf-8"
 
 
-def _text(path: Path, options: Options) -> Cells:
+def _text(path: Path, options: Options, keep_text: bool) -> Cells:
     def opened() -> Any:
         return path.open(encoding=encoding)
 
@@ -160,13 +166,24 @@ def _text(path: Path, options: Options) -> Cells:
         encoding = options.encoding or _encoding(path)
         with opened() as file:
             lines = [line.rstrip("\n").lstrip("\ufeff")[: 2**20] for line in islice(file, HEAD_LINES)]
+    if sum(line.lstrip()[:1].isdigit() for line in lines[_ENOUGH_LINES // 2 : _ENOUGH_LINES]) > _ENOUGH_LINES // 3:
+        lines = lines[: _ENOUGH_LINES + (options.header or 0)]
     delimiter = options.separator
     if lines and lines[0].strip('"').lower().startswith("sep=") and len(hint := lines[0].strip('"')) == 5:
         delimiter, lines[0] = delimiter or hint[4], ""
     delimiter = delimiter or find_delimiter(lines, options.decimal)
-    layout = find_layout(rows_of(lines, delimiter), lines, delimiter, options.header)
+    rows = rows_of(lines, delimiter)
+    layout = find_layout(rows, lines, delimiter, options.header)
     if layout.width > MAX_COLUMNS:
         raise SymerrError(f"{path} has {layout.width:,} columns; the limit is {MAX_COLUMNS:,}")
+
+    data = [row for row in rows[layout.first :] if row]
+    has_commas = options.decimal == "," or any("," in cell for row in data for cell in row)
+    floats = (
+        []
+        if keep_text or has_commas
+        else [at for at, column in enumerate(zip(*data)) if all(map(_FLOAT.fullmatch, column))]
+    )
 
     def batches() -> Iterator[Batch]:
         with file_errors(path, "read"), opened() as file:
@@ -177,7 +194,7 @@ def _text(path: Path, options: Options) -> Cells:
                     if '"' not in text or text.count('"') % 2 == 0:
                         break
                     text += file.readline()
-                cells = _parsed(text if before else text.lstrip("\ufeff"), delimiter, layout.width, path)[
+                cells = _parsed(text if before else text.lstrip("\ufeff"), delimiter, layout.width, floats, path)[
                     : last - before
                 ]
                 _refuse_long_rows(cells[:, -1], before, layout.width)
@@ -189,7 +206,7 @@ def _text(path: Path, options: Options) -> Cells:
     return Cells(_padded(layout), layout.units, batches(), notes, delimiter)
 
 
-def _parsed(text: str, delimiter: str, width: int, path: Path) -> pl.DataFrame:
+def _parsed(text: str, delimiter: str, width: int, floats: list[int], path: Path) -> pl.DataFrame:
     """One row for each line, and one column more than the table has, to catch rows that are too long."""
     if any(mark in text for mark in "#%!") or "/" in text:
         text = COMMENT.sub("", text)
@@ -200,9 +217,13 @@ def _parsed(text: str, delimiter: str, width: int, path: Path) -> pl.DataFrame:
         return pl.DataFrame(
             {n: words.list.get(at, null_on_oob=True).str.strip_chars('"') for at, n in enumerate(names)}
         )
+    data = f"{delimiter.join(names)}\n{text}".encode()
+    read = partial(pl.read_csv, data, separator=delimiter, infer_schema=False, truncate_ragged_lines=True)
+    if floats:
+        with suppress(pl.exceptions.PolarsError):  # some cell further down is not a plain number after all
+            return read(schema_overrides={names[at]: pl.Float64 for at in floats if at < width})
     try:
-        data = f"{delimiter.join(names)}\n{text}".encode()
-        return pl.read_csv(data, separator=delimiter, infer_schema=False, truncate_ragged_lines=True)
+        return read()
     except pl.exceptions.PolarsError:
         raise SymerrError(f"cannot read {path}: a quotation mark is not closed, or stands inside a cell") from None
 

@@ -77,7 +77,6 @@ def _runs(rows: Rows, least_cells: int = 1) -> list[_Run]:
 
 
 def find_delimiter(lines: Sequence[str], decimal: str | None) -> str:
-    lines = lines[:300] if any(line[:1].isdigit() for line in lines[200:300]) else lines
     best: dict[str, _Run] = {}
     for delimiter in _DELIMITERS:
         if any(delimiter in line for line in lines) and (runs := _runs(rows_of(lines, delimiter), least_cells=2)):

@@ -77,7 +77,7 @@ def whole(reader: "ColumnReader", max_rows: int | None = None) -> "Batch":
     if not batches:
         raise SymerrError("the table has no rows")
     lines = [np.arange(b.lines.start, b.lines.stop) if isinstance(b.lines, range) else b.lines for b in batches]
-    return Batch(pl.concat([batch.cells for batch in batches]), np.concatenate(lines), 1.0)
+    return Batch(pl.concat([batch.cells for batch in batches], how="vertical_relaxed"), np.concatenate(lines), 1.0)
 
 
 def load(

@@ -1,0 +1,126 @@
+"""What a single unit's name means. pint takes half a second to load, so it is asked only beyond the everyday SI."""
+
+import math
+import re
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cache, lru_cache
+from typing import Any
+
+from symerr.errors import SymerrError, did_you_mean
+
+Dimension = frozenset[tuple[str, Fraction]]
+
+_SYMBOLS = {"deg": "°", "hr": "h"}
+_SPELLINGS = {"°": "deg", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "h": "hour"}
+_TEMPERATURE = re.compile(r"(?:deg(?:rees?)? ?|° ?)(?:([CFK])|([Cc])elsius|([Ff])ahrenheit)")
+# pint reads these as a yarn count and as plurals.
+_JOINED = re.compile(r"([µμumckMG]?N)(m|mm|cm)|([µμumkM]?(?:N|V|A|W|J|Pa))(s)")
+
+_AXES = ("[length]", "[mass]", "[time]", "[current]", "[temperature]", "[substance]")
+PREFIXES = {"": ("", 0), "p": ("pico", -12), "n": ("nano", -9), "µ": ("micro", -6), "m": ("milli", -3)}
+PREFIXES |= {"c": ("centi", -2), "k": ("kilo", 3), "M": ("mega", 6), "G": ("giga", 9)}
+# The name in pint, the power of ten in SI, and the exponents along _AXES. A test holds these equal to pint's.
+EVERYDAY = {
+    "m": ("meter", 0, (1,)),
+    "g": ("gram", -3, (0, 1)),
+    "s": ("second", 0, (0, 0, 1)),
+    "A": ("ampere", 0, (0, 0, 0, 1)),
+    "K": ("kelvin", 0, (0, 0, 0, 0, 1)),
+    "mol": ("mole", 0, (0, 0, 0, 0, 0, 1)),
+    "L": ("liter", -3, (3,)),
+    "Hz": ("hertz", 0, (0, 0, -1)),
+    "N": ("newton", 0, (1, 1, -2)),
+    "Pa": ("pascal", 0, (-1, 1, -2)),
+    "J": ("joule", 0, (2, 1, -2)),
+    "W": ("watt", 0, (2, 1, -3)),
+    "C": ("coulomb", 0, (0, 0, 1, 1)),
+    "V": ("volt", 0, (2, 1, -3, -1)),
+    "Ω": ("ohm", 0, (2, 1, -3, -2)),
+    "F": ("farad", 0, (-2, -1, 4, 2)),
+    "T": ("tesla", 0, (0, 1, -2, -1)),
+    "H": ("henry", 0, (2, 1, -2, -2)),
+}
+
+
+@dataclass(frozen=True)
+class Base:
+    """One named unit: a value v in it is v·scale + offset in SI."""
+
+    symbol: str
+    pint_name: str
+    scale: float
+    dimension: Dimension
+    offset: float = 0.0
+    angular: bool = False
+
+
+def _dimension(exponents: tuple[int, ...]) -> Dimension:
+    return frozenset((axis, Fraction(power)) for axis, power in zip(_AXES, exponents) if power)
+
+
+UNPREFIXED = {
+    "degC": Base("°C", "degree_Celsius", 1.0, _dimension((0, 0, 0, 0, 1)), offset=273.15),
+    "deg": Base("°", "degree", math.pi / 180, frozenset(), angular=True),
+    "rad": Base("rad", "radian", 1.0, frozenset(), angular=True),
+    "percent": Base("%", "percent", 0.01, frozenset()),
+    "min": Base("min", "minute", 60.0, _dimension((0, 0, 1))),
+}
+
+
+def tidy_ratio(ratio: float, digits: int = 14) -> float:
+    """Defined ratios are short decimals; this takes off the rounding of their route through SI."""
+    short = float(f"{ratio:.{digits - 4}g}")
+    return short if math.isclose(short, ratio, rel_tol=10.0**-digits) else ratio
+
+
+@lru_cache(maxsize=1024)
+def bases_of(name: str) -> tuple[Base, ...]:
+    if joined := _JOINED.fullmatch(name):
+        return tuple(base for part in joined.groups() if part for base in bases_of(part))
+    if temperature := _TEMPERATURE.fullmatch(name):
+        name = "deg" + "".join(filter(None, temperature.groups())).upper()
+    name = _SPELLINGS.get(name, re.sub("Ohm$", "ohm", name))
+    return (UNPREFIXED.get(name) or everyday(name) or ask_pint(name),)
+
+
+def everyday(name: str) -> Base | None:
+    name = re.sub("^[uμ](?=.)", "µ", re.sub("(ohm|\u2126)$", "Ω", name))
+    for prefix in ("", name[:1]):
+        if prefix in PREFIXES and (stem := name.removeprefix(prefix)) in EVERYDAY:
+            (long_prefix, shift), (long_name, power, exponents) = PREFIXES[prefix], EVERYDAY[stem]
+            return Base(name, long_prefix + long_name, float(f"1e{shift + power}"), _dimension(exponents))
+    return None
+
+
+@cache
+def _registry() -> Any:
+    import pint
+
+    return pint.UnitRegistry()
+
+
+def ask_pint(name: str) -> Base:
+    import pint
+
+    registry = _registry()
+    try:
+        canonical = registry.get_name(name)
+        symbol = registry.get_symbol(canonical).replace("μ", "µ").replace("\u2126", "Ω")
+        one = registry.Quantity(1.0, canonical)
+    except (pint.PintError, LookupError):
+        mend = did_you_mean(name, registry) if len(name) > 3 else None
+        raise SymerrError(f"{name} is not a known unit", hint=mend or f"to multiply by {name}, write *{name}") from None
+    if one._is_logarithmic:  # decibels add to decibels, and convert to nothing
+        return Base(symbol, canonical, 1.0, frozenset({(symbol, Fraction(1))}))
+    if canonical.endswith("gauss"):  # pint keeps it in the Gaussian system
+        one = one.m_as("gauss") * registry.Quantity(1e-4, "tesla")
+    zero = registry.Quantity(0.0, one.units)
+    step = (one - zero).to_base_units()
+    dimension = frozenset((key, Fraction(power).limit_denominator(12)) for key, power in one.dimensionality.items())
+    symbol = symbol[:-1] + "L" if canonical.endswith("liter") else _SYMBOLS.get(symbol, symbol)
+    if not 0 < step.m < math.inf:
+        raise SymerrError(f"{name} is a constant, not a unit")
+    return Base(
+        symbol, canonical, tidy_ratio(step.m), dimension, zero.to_base_units().m, "radian" in dict(step.unit_items())
+    )

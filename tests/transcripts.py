@@ -1,0 +1,29 @@
+"""The examples in the manual: `pycon` blocks are doctests, and `symerr` blocks are what the REPL prints."""
+
+import io
+import re
+from contextlib import redirect_stderr, redirect_stdout
+
+import symerr as se
+from symerr.cli.output import Printer, show_error, shown_warnings
+
+BLOCK = re.compile(r"^```(pycon|symerr|file \S+)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+class _Terminal(io.StringIO):
+    encoding = "utf-8"
+
+
+def replayed(block):
+    """The block's typed lines, each followed by what a new session prints for it."""
+    session, screen = se.Session(), _Terminal()
+    with redirect_stdout(screen), redirect_stderr(screen), shown_warnings():
+        for line in re.findall(r"^>>> (.*)", block, re.MULTILINE):
+            print(f">>> {line}")
+            printer = Printer(session.context)
+            try:
+                for result in session.stream(line, echo=True):
+                    printer.show(result)
+            except se.SymerrError as error:
+                show_error(error)
+    return screen.getvalue()
