@@ -135,5 +135,6 @@ def edge_error(program: Program, spread: Spread, names: Sequence[str | None]) ->
     blamed = int(np.nanargmax(shifts))
     cause = domain_error(program, draws[:, outside.argmax()])
     given = f"{names[blamed] or 'an input'} = {spread.values[blamed, 0]:.6g} ± {spread.us[blamed, 0]:.2g}"
-    message = f"about {10 * round(10 * outside.mean()) or 5}% of {given} lies outside the domain ({cause.message.partition(', but gets')[0]})"
+    reason = cause.message.partition(", but gets")[0]
+    message = f"about {10 * round(10 * outside.mean()) or 5}% of {given} lies outside the domain ({reason})"
     return SymerrError(message, cause.span, "give the input a distribution within the domain, such as rectangular")

@@ -157,7 +157,7 @@ def parse_unit(text: Any) -> Unit:
 @lru_cache(maxsize=1024)
 def _parse_unit(text: str) -> Unit:
     named = parse_factors(text)
-    factors = [(base, power) for name, power in named for base in bases_of(re.sub("^(Δ|delta_)", "", name))]
+    factors = [(base, power) for name, power in named for base in bases_of(re.sub("^(Δ|delta_)(?=.)", "", name))]
     if len(factors) == 1 and factors[0][1] == 1:
         unit = Unit((factors[0],))
         return unit.as_difference() if named[0][0].startswith(("Δ", "delta_")) else unit

@@ -1,0 +1,247 @@
+import copy
+import math
+import multiprocessing
+import pickle
+import sys
+import tracemalloc
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import sympy
+from hypothesis import assume, given, settings
+from hypothesis import strategies as st
+from support import MP, MPMATH, SPHERICITY, by_mpmath, close, formulas, pair, refused, small_inputs
+
+import symerr as se
+from symerr.algebra.functions import BY_SPELLING
+from symerr.kernels import rows
+from symerr.kernels.threads import cores
+
+
+def as_rows(inputs, count=3):
+    return {name: (np.full(count, float(value)), np.full(count, float(u))) for name, (value, u) in inputs.items()}
+
+
+def on_rows(f, inputs):
+    return tuple(column[-1] for column in f.evaluate(**as_rows(inputs)))
+
+
+@pytest.fixture
+def compiled(monkeypatch):
+    """Calls a function with every row kernel compiled by Numba."""
+
+    def call(function, *args):
+        with monkeypatch.context() as patch:
+            patch.setattr(rows, "_ROWS_WORTH_COMPILING", 0)
+            rows.row_kernel.cache_clear()
+            try:
+                return function(*args)
+            finally:
+                rows.row_kernel.cache_clear()
+
+    return call
+
+
+@pytest.mark.parametrize("spelling", BY_SPELLING)
+def test_each_function_against_mpmath(spelling):
+    row = BY_SPELLING[spelling]
+    inputs = dict(zip("xy"[: row.arity], [(1.3 if row.name == "acosh" else 0.4, 1e-3), (0.7, 2e-3)]))
+    arguments = ", ".join(inputs)
+    f, expected = se.formula(f"{spelling}({arguments})"), by_mpmath(f"{row.name}({arguments})", inputs)
+    assert pair(f(**inputs)) == close(expected, rel=1e-13)
+    assert on_rows(f, inputs) == close(expected, rel=1e-13)
+    at = {symbol: inputs[symbol.name][0] for symbol in f.expr.free_symbols}
+    printed = math.hypot(*(float(f.partials[name].subs(at)) * u for name, (_, u) in inputs.items()))
+    assert (float(f.expr.subs(at)), printed) == close(expected, rel=1e-13)
+    if isinstance(row.array, np.ufunc):
+        assert pair(row.array(*map(se.measured, inputs.values()))) == close(expected, rel=1e-13)
+
+
+@given(formulas, small_inputs)
+def test_random_formulas_against_mpmath(text, inputs):
+    f, expected = se.formula(text), by_mpmath(text, inputs)
+    assert pair(f(**inputs)) == close(expected)
+    assert pair(f(**{name: se.measured(given) for name, given in inputs.items()})) == close(expected)
+    assert on_rows(f, inputs) == close(expected)
+
+
+@settings(max_examples=20)
+@given(formulas, small_inputs, st.floats(-0.9, 0.9))
+def test_the_symbolic_variance_gives_the_computed_u(text, inputs, r):
+    f = se.formula(text)
+    a, b = se.correlated([inputs["a"], inputs["b"]], corr=r)
+    at = {name: value for name, (value, _) in inputs.items()} | {f"u({name})": u for name, (_, u) in inputs.items()}
+    at |= dict.fromkeys(["cov(a,b)", "cov(b,a)"], r * a.u * b.u)
+    variance = f.variance()
+    found = variance.xreplace({symbol: sympy.Float(at.get(symbol.name, 0)) for symbol in variance.free_symbols})
+    assert math.sqrt(found) == close(f(a=a, b=b, c=inputs["c"]).u, rel=1e-7)
+
+
+_MAGNITUDES = st.builds(lambda digits, power: digits * 10.0**power, st.floats(1, 9), st.integers(-290, 290))
+_EXTREME = ["a*b/c", "a/(b*c)", "sqrt(a*b)/c", "a**3/(b*c**2)", "hypot(a, b)/c", "log(a*b*c)", "cbrt(a*b)*c**-0.25"]
+_EXTREME += ["a*b/(a + b)/c", "atan(a/b)*c", "sqrt(a**2 + b**2 + c**2)", "(a*b)**0.3/c", "asinh(a*b)/c"]
+
+
+@given(st.sampled_from(_EXTREME), _MAGNITUDES, _MAGNITUDES, _MAGNITUDES)
+def test_extreme_magnitudes(text, a, b, c):
+    inputs = {name: (value, value / 1000) for name, value in zip("abc", (a, b, c))}
+    expected = by_mpmath(text, inputs)
+    assume(all(1e-300 < abs(each) < 1e300 for each in expected))
+    assert pair(se.formula(text)(**inputs)) == close(expected)
+    assert on_rows(se.formula(text), inputs) == close(expected)
+
+
+CORNERS = [
+    ("x**p", {"x": (0, 0), "p": (0.4, 0.05)}, (0, 0)),
+    ("x**p", {"x": (-2, 0.1), "p": (3, 0)}, (-8, 1.2)),
+    ("sqrt(a*b) + c", {"a": (0, 0), "b": (2, 0.1), "c": (1, 0.3)}, (1, 0.3)),
+    ("a + b", {"a": (1e200, 3e190), "b": (2e200, 4e190)}, (3e200, 5e190)),
+    ("a - b", {"a": (1e-200, 3e-201), "b": (1e-200, 4e-201)}, (0, 5e-201)),
+    ("1/(exp(x) - 1)", {"x": (400, 0.1)}, (math.exp(-400), math.exp(-400) / 10)),
+    ("exp(x)/(1 + exp(x))*y", {"x": (800, 1), "y": (2, 0.1)}, (2, 0.1)),
+    ("tanh(x)", {"x": (20, 1e-6)}, (1, 1e-6 / math.cosh(20) ** 2)),
+    ("atan2(y, x)", {"y": (1e-200, 1e-202), "x": (1e-200, 0)}, (math.pi / 4, 0.005)),
+    ("floor(x) + sign(x)", {"x": (2.5, 0.01)}, (3, 0)),
+    ("sin(x)**2 + cos(x)**2 - 1 + 3", {"x": (0, 0.1)}, (3, 0)),
+    ("x**2", {"x": (0, 3)}, (0, 9 * math.sqrt(2))),
+    ("a*b", {"a": (0, 2), "b": (0, 3)}, (0, 6)),
+    (SPHERICITY, {"V": (96, 16.1), "A": (130, 15.8)}, by_mpmath(SPHERICITY[4:], {"V": (96, 16.1), "A": (130, 15.8)})),
+]
+
+
+@pytest.mark.parametrize(("text", "inputs", "expected"), CORNERS)
+def test_the_three_back_ends_agree(text, inputs, expected, compiled):
+    f = se.formula(text)
+    assert f.evaluate(**inputs) == close(expected, rel=1e-12)
+    assert on_rows(f, inputs) == close(expected, rel=1e-12)
+    assert compiled(on_rows, f, inputs) == close(expected, rel=1e-12)
+
+
+def test_every_function_compiles(compiled):
+    names = {row.name: row.arity for row in BY_SPELLING.values() if row.name not in ("gamma", "acosh")}
+    text = " + ".join(f"{name}({', '.join('xy'[:arity])})" for name, arity in names.items()) + " + acosh(1 + x)"
+    inputs = {"x": (0.4, 1e-3), "y": (0.7, 2e-3)}
+    assert compiled(on_rows, se.formula(text), inputs) == close(by_mpmath(text, inputs))
+
+
+@pytest.mark.parametrize("text", ["log(x)", "1/(1/(x + 1)) + x", "sqrt(x)**2", "exp(log(x))", "x**0.3", "log(x)**0"])
+def test_rows_outside_the_domain(text, compiled):
+    f, x = se.formula(text), (np.array([2.0, -1.0, np.nan, 3.0]), 0.1)
+    assert refused(f, x=(-1, 0.1))
+    for run in (lambda: f.evaluate(x=x), lambda: pair(f(x=x)), lambda: compiled(lambda: f.evaluate(x=x))):
+        with pytest.warns(se.SymerrWarning, match="1 of 4 rows is NaN; the first is at index 1") as caught:
+            found = run()
+        assert len(caught) == 1 and np.isnan(found).tolist() == [[False, True, True, False]] * 2
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "u"),
+    [
+        ("cos(x) + 1", (math.pi, 0.1), (1 - math.exp(-0.01)) / math.sqrt(2)),
+        ("cos(x)", (0, 3), (1 - math.exp(-9)) / math.sqrt(2)),
+        ("sin(x)**2", (math.pi, 0.01), math.sqrt(2) * 1e-4),
+        ("abs(x)", (0, 2), 2 * math.sqrt(1 - 2 / math.pi)),
+        ("max(x, 0)", (0, 1), math.sqrt(0.5 - 0.5 / math.pi)),
+        ("x**3", (0, 1), math.sqrt(15)),
+    ],
+)
+def test_where_first_order_is_blind(text, x, u):
+    f = se.formula(text)
+    assert f(x=x).u == close(u, rel=0.01) and f(x=x).method != "linear"
+    assert on_rows(f, {"x": x})[1] == close(u, rel=0.01)
+
+
+def test_blindness_knows_shapes_and_correlations():
+    assert (se.rectangular(0, 1) ** 2).u == close(math.sqrt(4 / 45), rel=1e-3)
+    a, b = se.correlated([(0, 1), (0, 1)], corr=0.6)
+    assert (a * b).u == close(math.sqrt(1.36))
+    assert np.hypot(se.measured(0, 1), se.measured(0, 1)).u == close(math.sqrt(2 - math.pi / 2), rel=0.01)
+    x = se.measured([1.0, 2.0, 3.0], 0.1)
+    assert ((x - x.mean()) ** 2).u[1] == close(math.sqrt(2) * 0.01 * 2 / 3)
+    assert (se.measured(np.zeros(4), 1) ** 2).mean().u == close(math.sqrt(2) / 2)
+    assert se.correlation(a**2, 3 * a**2)[0, 1] == close(1)
+    assert "x = 0 ± 0.04 lies outside" in refused(lambda: se.formula("sqrt(x)")(x=(0, 0.04)).u)
+
+
+@pytest.mark.parametrize(
+    "inputs",
+    [
+        {"x": (1, -0.1), "y": 1},
+        {"x": (np.ones(3), np.array([0.1, -0.1, 0.1])), "y": 1},
+        {"x": (math.nan, 1), "y": 1},
+        {"x": (1, math.inf), "y": 1},
+        {"x": 1},
+        {"x": 1, "y": 1, "z": 1},
+        {"x": None, "y": 1},
+        {"x": 1j, "y": 1},
+        {"x": (1, 2, 3), "y": 1},
+        {"x": "z", "y": 1},
+        {"x": 10**400, "y": 1},
+        {"x": (np.ones(2), 1), "y": (np.ones(3), 1)},
+    ],
+)
+def test_bad_inputs(inputs):
+    f = se.formula("x*y")
+    assert f(x=(1, 0.1), y=2).u == 0.2
+    assert refused(f, **inputs) and refused(f.evaluate, **inputs)
+
+
+def test_integer_arrays_and_broadcasting():
+    value, u = se.formula("x**3*y").evaluate(x=(np.array([[10**7], [2]]), 1), y=np.array([1, 2]))
+    assert value.tolist() == [[1e21, 2e21], [8, 16]] and u.tolist() == [[3e14, 6e14], [12, 24]]
+
+
+def test_a_root():
+    w = MP.lambertw(2).real
+    assert pair(se.formula("y = root(y*exp(y) = x)")(x=(2, 0.1))) == close((w, 0.1 * w / (2 * (1 + w))))
+    x = np.geomspace(1e-9, 1e9, 19)
+    value, u = se.formula("solve log(y) + y = log(x) for y").evaluate(x=(x, x / 100))
+    assert value == close([float(MP.lambertw(each).real) for each in x])
+    assert u == close(value / (1 + value) / 100)
+    assert "no root" in refused(se.formula("y = root(y**2 = x)"), x=-1)
+
+
+def test_a_formula_is_immutable_and_shares_its_own_sources():
+    f = se.formula("k = 2 ± 0.1; y = k*x")
+    assert (f(x=1) - pickle.loads(pickle.dumps(f))(x=1)).u == (f(x=1) - copy.deepcopy(f)(x=1)).u == 0
+    with pytest.raises(AttributeError):
+        f.name = "z"
+
+
+def test_evaluate_needs_little_beyond_its_outputs():
+    x, f = np.linspace(1, 2, 4_000_000), se.formula("y = sin(a)*exp(b)/(a + b)")
+    tracemalloc.start()
+    value, u = f.evaluate(a=(x, x), b=(x, 0.1))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2 * x.nbytes + 3e6 * cores()
+    assert (value[-1], u[-1]) == close(by_mpmath("sin(a)*exp(b)/(a + b)", {"a": (2, 2), "b": (2, 0.1)}))
+
+
+def test_threads():
+    f, x = se.formula("y = a*x**2"), np.full(200_000, 2.0)
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(lambda a: f.evaluate(a=a, x=(x, 0.1))[1][-1] + f(a=a, x=(2, 0.1)).u, range(1, 60)))
+    assert found == close([0.8 * a for a in range(1, 60)])
+
+
+def _in_child(x):
+    se.formula("x**2").evaluate(x=(np.ones(10**6), 0.1))
+    return 2 * x, se.measured(1, 0.3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="forks")
+def test_forks_keep_old_sources_and_make_distinct_new_ones():
+    x = se.measured(4, 0.3)
+    _in_child(x)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # other tests have started threads
+        with multiprocessing.get_context("fork").Pool(2, maxtasksperchild=1) as pool:
+            (double, a), (_, b) = pool.map_async(_in_child, [x, x], 1).get(60)
+    assert (double - 2 * x).u == 0 and (a - b).u == close(0.3 * math.sqrt(2))
+
+
+def test_the_reference_functions_cover_the_table():
+    assert {row.name for row in BY_SPELLING.values()} <= MPMATH.keys()

@@ -1,0 +1,161 @@
+import contextlib
+import html
+import re
+import shutil
+import subprocess
+import zipfile
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from matplotlib.figure import Figure
+from support import ROOT, SPHERICITY, close, command, formulas, refused, session, small_inputs
+
+import symerr as se
+
+EXAMPLES = sorted((ROOT / "examples").glob("*.symerr"))
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+
+
+def right_sides(text, introduction):
+    """The right sides of the equation that follows this sentence, as text in the language."""
+    block = text[text.index(introduction) :].split(":\n", 1)[1].split("\n\n")[0]
+    return [" ".join(side.split()) for side in block.split("=")[1:]]
+
+
+@settings(max_examples=30)
+@given(formulas, small_inputs, st.sampled_from([0, 0.7, -0.95]))
+def test_the_printed_formulas_give_the_computed_u(text, inputs, r):
+    a, b = se.correlated([inputs["a"], inputs["b"]], corr=r)
+    result = se.formula(f"h = {text}; y = h*(1 + c)")(a=a, b=b, c=inputs["c"])
+    printed = str(se.derive(result)).replace("ln(", "log(")
+    expected = (result.u / (result.value if "relative form" in printed else 1)) ** 2
+    known = {name: value for name, (value, _) in inputs.items()} | {f"u_{name}": u for name, (_, u) in inputs.items()}
+    known |= {"y": result.value, "h": result.value / (1 + known["c"]), "cov_ab": r * a.u * b.u}
+    symbolic = re.sub(r"cov\(., .\)", "cov_ab", right_sides(printed, "For this model")[0])
+    f = se.formula(re.sub(r"u(²?)\((.)\)", r"u_\2\1", symbolic))
+    assert f(**{name: known[name] for name in f.inputs}).value == close(expected, rel=1e-7)
+    for worked in right_sides(printed, "With the values put in")[:2]:
+        assert se.formula(worked.removesuffix(" u(y)"))().value == close(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        (SPHERICITY, "S = 4·π/(4·π/3)^(2/3) · V^(2/3)/A"),
+        (SPHERICITY, "(u(S)/S)² = (2/3 · u(V)/V)² + (u(A)/A)² − 4/3 · cov(V, A)/(V·A)"),
+        ("d = a - b", "u²(d) = u²(a) + u²(b) − 2·cov(a, b)"),
+        ("r = d/2; area = pi*r**2", "(u(area)/area)² = (2·u(d)/d)²"),
+        ("r = sqrt(x**2 + y**2)", "∂r/∂x = x/r"),
+        ("y = 0.1*(x - z)", "y = 0.1·(x − z)"),
+        ("y = x + 0*z", "u²(y) = u²(x)"),
+        ("y = root(y*exp(y) = x)", "y·exp(y) = x"),
+    ],
+)
+def test_formulas_read_as_a_person_writes_them(text, line):
+    assert line in [each.strip() for each in str(se.derive(text)).splitlines()]
+
+
+def test_numbers_go_in_with_units_and_brackets():
+    printed = str(se.derive(se.formula("y = a*cos(t)*T")(a="-3 ± 0.1 m", t="60 ± 1 deg", T="20 ± 1 degC")))
+    assert all(text in printed for text in ("(-3 m)", "tan(60°) × 0.01745 rad", "293.15 K"))
+
+
+def test_names():
+    latex = se.derive("Tabs = theta_0*x1*rate", symbols={"rate": r"\dot{m}_\mathrm{in}"}).render("latex")
+    assert all(text in latex for text in (r"T_{\mathrm{abs}}", r"\theta _{0}", "x_{1}", r"\dot{m}_{\mathrm{i}"))
+    assert "cannot hold" in refused(se.derive, "y = x", symbols={"x": r"\input{secret}"})
+
+
+@pytest.mark.parametrize("text", ["*".join(f"(x{i} + 1)" for i in range(300)), "sin(x*" * 100 + "x" + ")" * 100])
+def test_a_large_model_gets_its_budget_instead(text):
+    f = se.formula(text)
+    printed = str(se.derive(f(**dict.fromkeys(f.inputs, (0.9, 1e-4)))))
+    assert "too long to print" in printed and "budget" in printed
+
+
+def test_a_fit_is_derived():
+    (found,) = session("x = [1, 2, 4, 5]; y = [2, 3, 7, 8]; fit y = a + b/x").run("derive fit")
+    assert all(text in str(found) for text in ("design matrix", "0.25", "u²(a) + (u(b)/x)² + 2·cov(a, b)/x"))
+
+
+def document(path):
+    return se.report(path.read_text(encoding="utf-8"), directory=path.parent)
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_each_example_makes_a_pdf_and_latex_that_compiles(example, tmp_path):
+    found = document(example)
+    found.save(tmp_path / "typst.pdf")
+    assert (tmp_path / "typst.pdf").read_bytes().startswith(b"%PDF")
+    if shutil.which("pdflatex"):
+        found.save(tmp_path / "a b.tex")
+        assert b"Overfull \\hbox" not in compiled(tmp_path, "a b.tex")
+
+
+def compiled(folder, name):
+    done = subprocess.run(["pdflatex", "-halt-on-error", name], cwd=folder, input=b"", capture_output=True)
+    assert done.returncode == 0, done.stdout[-1000:]
+    return done.stdout
+
+
+HOSTILE = r"""\input{secret} & 100% _a_ *b* <script>c</script> $d$ #panic("e") `f` [g](h) @i ~j^ {k} "l" // m ü 中"""
+
+
+@pytest.fixture(scope="module")
+def hostile():
+    return se.report(
+        f"## {HOSTILE}\n# {HOSTILE}\nα_β = 2 ± 0.1 ‰; 长度 = 3 ± 1 Å\nstyle decimal_comma\nderive α_β*长度"
+    )
+
+
+def test_users_text_stays_text(hostile, tmp_path):
+    page = hostile.render("html", whole=True)
+    assert html.escape(HOSTILE) in page and "<script" not in page and "http" not in page
+    hostile.save(tmp_path / "a.docx")
+    body = zipfile.ZipFile(tmp_path / "a.docx").read("word/document.xml").decode()
+    assert HOSTILE in html.unescape(re.sub("<[^>]*>", "", body)) and "<m:oMath" in body
+    hostile.save(tmp_path / "a.pdf")  # #panic would stop it
+
+
+@needs_latex
+def test_users_text_stays_text_in_latex(hostile, tmp_path):
+    hostile.save(tmp_path / "a.tex")
+    assert b"secret" not in compiled(tmp_path, "a.tex").replace(b"put{secret", b"")
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\n"), max_size=12)
+    | st.text('\\"#[]$*_-+=/.:; 1a', max_size=8)
+)
+def test_any_comment_compiles_in_typst(tmp_path_factory, comment):
+    with contextlib.suppress(se.SymerrError):
+        path = tmp_path_factory.getbasetemp() / "comment.pdf"
+        se.report(f"# a\n#\n# {comment}\n## {comment}\nx = 1 ± 0.1").save(path)
+        assert path.stat().st_size
+
+
+def test_a_failed_report_leaves_the_old_file(tmp_path):
+    (tmp_path / "a.symerr").write_text("x = 1 +/- 0.1\nderive log(-x)")
+    (tmp_path / "a.md").write_text("old")
+    assert command("report", "a.symerr", "-o", "a.md", cwd=tmp_path).returncode == 1
+    assert (tmp_path / "a.md").read_text() == "old"
+
+
+def test_a_report_is_checked_and_keeps_warnings():
+    printed = str(se.report("x = [1, 2, 3]; y = [2, 4.1, 5.9]; fit y = a + b*x; z = predict(x = 9); 1/a"))
+    assert "extrapolates" in printed and "Monte Carlo" in printed
+
+
+def test_plots_draw_on_given_axes():
+    s = session("t = [1, 2, 3, 4] s; h = [2, 4.1, 5.9, 8.2] m; fit h = a + v*t")
+    fit, labels = s.run("fit")[0], []
+    for subjects, kind in [([fit], kind) for kind in ("fit", "residuals", "qq", "ellipse")] + [
+        ([s["t"], s["h"]], None),
+        ([s["v"]], None),
+        ([s["v"]], "budget"),
+    ]:
+        ax = Figure().add_subplot()
+        assert se.plot(*subjects, kind=kind, ax=ax) is ax
+        labels.append(ax.get_xlabel())
+    assert labels[:6] == ["$t$ (s)", "$t$ (s)", "normal quantile", "$a$ (m)", "$t$ (s)", "$v$ (m/s)"]
