@@ -9,7 +9,6 @@ import warnings
 
 import numpy as np
 import pint
-import pytest
 import sympy
 import uncertainties
 from hypothesis import given
@@ -76,7 +75,8 @@ def test_uncertainties_both_ways():
     ours = [a * b, a - b, (a * x).mean(), x[1]]
     theirs = list(map(se.to_uncertainties, ours))
     assert np.array(uncertainties.covariance_matrix(theirs)) == close(se.covariance(*ours), abs=1e-15)
-    assert [(se.from_uncertainties(back) - own).u for back, own in zip(theirs, ours)] == close([0] * 4, abs=1e-15)
+    back = list(map(se.from_uncertainties, theirs))
+    assert se.covariance(*back, *ours)[:4, 4:] == close(se.covariance(*ours), abs=1e-15)
     v = uncertainties.ufloat(3, 0.5)
     assert se.formula("p - 2*q")(p=2 * v, q=v).u == 0
 

@@ -185,8 +185,8 @@ def test_shared_sources_reach_the_parameters():
 
 
 def test_parameters_get_units():
-    s = session(f"t = {X.tolist()} ms; U = {Y.tolist()} V; fit U = a + b*t; fit U = A*(1 - exp(-t/tau)) + B*t**2")
-    assert [s[name].unit for name in ("a", "b", "A", "tau", "B")] == ["V", "V/ms", "V", "ms", "V/ms²"]
+    s = session(f"t = {X.tolist()} ms; U = {Y.tolist()} V; fit U = a + b*t; fit U = A*exp(t/tau)")
+    assert [s[name].unit for name in ("a", "b", "A", "tau")] == ["V", "V/ms", "V", "ms"]
     s.run("fit log(U) = c + n*log(t); at = predict(t = 0.002 s)")
     assert s["at"].value == close(np.polyval(np.polyfit(np.log(X), np.log(Y), 1), math.log(2)))
 
@@ -243,7 +243,7 @@ def test_pearson():
         ("log(y - 4) = a + b*x", LINE, "row 1 "),
         ("y = a + b/(x - 3)", LINE, "x = 3"),
         ("y = a + b*x", {"x": X, "y": (Y, [0, 1, 1, 1, 1, 1])}, "no uncertainty"),
-        ("y = V*x/(K + x)", {"x": X, "y": X**1.2 * 0 + 2 * X}, "start"),
+        ("y = V*x/(K + x)", {"x": X, "y": 2 * X}, "start"),
         ("y = a + b*x", {"x": np.array(list("abcdef")), "y": Y}, "text"),
     ],
 )

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from support import close, command, pair, refused
 
 import symerr as se
-from symerr.tables import files
+from symerr.tables import text_files
 
 
 @pytest.fixture
@@ -44,6 +44,86 @@ def saved(tmp_path):
 def test_layouts(saved, text):
     table = se.load(saved(text))
     assert (table["t"].value.tolist(), table["h"].value.tolist()) == ([0.5, 1.5], [1250, -4.5])
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("id,x\nA,1.5\nB,\nC,3.5\nD,4.5\n", [1.5, math.nan, 3.5, 4.5]),
+        ("id,x\nA,\nB,NA\nC,3.5\nD,4.5\nsample e,\n", [math.nan, math.nan, 3.5, 4.5, math.nan]),
+        ("Title,\nid,x\nA,1\n  \n#2,2\nmax,3\n", [1, 2, 3]),
+        ("Rate,100\nid,x\nA,1\nB,2\nMean,1.5\nSEM,0.5\n", [1, 2]),
+        ("sample,x\nblank,0.1\n1,1.5\n2,2.5\n3,3.5\n", [0.1, 1.5, 2.5, 3.5]),
+        ("n,x\n1,1.5\n#2,9\n3,–2.5\n4,1.2×10^-3\n", [1.5, -2.5, 0.0012]),
+        ('note,"x\n(g)"\n"a\nb",1\n5" tube,2\n', [1, 2]),
+        ('x, note\n1, "a, b"\n2, "c, d"\n', [1, 2]),
+        ('"y" "x"\n"1" 1.5 2.5\n"2" 3.5 4.5\n', [2.5, 4.5]),
+        ("Time,x\nhour,C\n1,2\n3,4\n", [2, 4]),
+        ("Δt,x\n1,2\n", [2]),
+    ],
+)
+def test_no_row_is_lost_or_invented(saved, text, expected):
+    np.testing.assert_array_equal(se.load(saved(text))["x"].value, expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("x,y\n1,<0.01\n2,4.1\n3,6.2\n4,8.3\n", 2),
+        ("id,x\nA,1.5\nB,err\nC,3.5\nD,4.5\n", 3),
+        ("id,y\na,2.1\nb,4.1\nd,n.d.\n", 4),
+        ("x  y  z\n1  2  3\n   5  6\n7  8  9\n", 3),
+        ("name x y\nsteel ball 1.5 2\nwood 2.5 3\nglass 3.5 4\n", 2),
+        ("x;y\n1;1.234\n2;980\n", 2),
+    ],
+)
+def test_an_odd_row_is_refused_by_its_line(saved, text, line):
+    assert f"line {line}" in refused(se.load, saved(text))
+
+
+def test_what_only_looks_like_an_uncertainty(saved):
+    table = se.load(saved("R,U_R,x (m),u_x (m/s),T (C),U(T) (k=2),m,u_m (rel)\n1,2,3,4,5,6,7,0.1\n"))
+    assert {name: column.u[0] for name, column in table.items()} == close(
+        {"R": 0, "U_R": 0, "x": 0, "u_x": 0, "T": 3, "m": 0.7}
+    )
+    assert table["T"].unit == "°C" and "read as the uncertainty" in refused(se.table, saved("x\n1\n"), "sigma_x = 2*x")
+
+
+def test_a_spreadsheets_numbers_keep_their_digits_and_formats(tmp_path):
+    book = openpyxl.Workbook()
+    sheet = book.create_sheet("data")
+    for row in (
+        ["y", "x", "u_x (%)", None, None],
+        [1.5e-12, 100, 0.02, None, 7],
+        ["-", 50, 0.1],
+        ["2,5", 10, 0.1],
+        [1.234, 1, 0.1],
+    ):
+        sheet.append([None, *row])
+    for cell in sheet["D"]:
+        cell.number_format = "0%"
+    book.save(tmp_path / "a.xlsx")
+    table = se.load(tmp_path / "a.xlsx")
+    assert list(table) == ["y", "x"] and table["x"].u == close([2, 5, 1, 0.1])
+    np.testing.assert_array_equal(table["y"].value, [1.5e-12, math.nan, 2.5, 1.234])
+
+
+def test_groups_go_by_the_keys_as_written(saved):
+    source = saved("g,h,x,u_x\n007,a,1,1\n7,a,2,1\n007,a,4,2\n10,a,5,1\n10,b,6,1\n")
+    found = se.table(source, "m = weighted_mean(x)", by=["g", "h"])
+    assert found["g"].to_list() == ["007", "7", "10", "10"] and found["m"].to_list() == close([1.6, 2, 5, 6])
+
+
+def test_failed_rows_are_counted_over_the_whole_file(saved, monkeypatch):
+    monkeypatch.setattr(text_files, "_BATCH_CHARACTERS", 100)
+    with pytest.warns(se.SymerrWarning, match="2 results are left empty; the first is on line 302") as caught:
+        found = se.table(saved("x,code\n" + ("1,2\n" * 300 + "-1,X9\n") * 2), "y = log(x)")
+    assert len(caught) == 1 and found["code"][300] == "X9"
+
+
+def test_a_frame_of_quantities():
+    k = se.measured(1.23456789, 0.1524)
+    assert se.table(pd.DataFrame({"x": [k, 2 * k]}), "y = x")["y"].tolist() == [k.value, 2 * k.value]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
@@ -110,7 +190,7 @@ def test_spreadsheets_and_parquet(tmp_path):
         assert np.isnan(table["h"].value[1])
 
 
-_PIECES = [*'t h u_h (s) 1 2.5 3,5 1e999 -1 ± NA # " % 4(1) é \0'.split(), ",", ",", ";", "\t", " ", "\n", "\n", "\n"]
+_PIECES = [*['t', 'h', 'u_h', '(s)', '1', '2.5', '3,5', '1e999', '-1', '±', 'NA', '#', '"', '%', '4(1)', 'é', '\x00'], ",", ",", ";", "\t", " ", "\n", "\n", "\n"]
 
 
 @given(
@@ -125,7 +205,7 @@ def test_any_file_gives_a_table_or_an_error(tmp_path_factory, data):
 
 @pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "parquet"])
 def test_a_round_trip_keeps_shared_sources(saved, tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(files, "_BATCH_CHARACTERS", 500)
+    monkeypatch.setattr(text_files, "_BATCH_CHARACTERS", 500)
     source, out = saved("id,x (m),u_x\n" + "007,10.0,0.5\n" * 100), tmp_path / f"out.{ending}"
     se.table(source, "k = 2 ± 0.02; c = 0 ± 0.1; corr(k, c) = 0.5; y = k*x; z = (1 ± 0.1)*k + c + 0*x/x", out)
     table = se.load(out)
@@ -149,7 +229,7 @@ def test_text_never_becomes_a_formula(saved, tmp_path):
 
 
 def test_a_failure_leaves_the_old_output(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_BATCH_CHARACTERS", 100)
+    monkeypatch.setattr(text_files, "_BATCH_CHARACTERS", 100)
     source, out = saved("x,z\n" + "1,2\n" * 2000 + "oops,2\n1,2\n"), tmp_path / "out.csv"
     out.write_text("old")
     assert "line 2002" in refused(se.table, source, "y = 2*x", out)

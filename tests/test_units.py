@@ -100,7 +100,7 @@ def test_results_do_not_depend_on_the_units_chosen(length, other_length, time, t
 
 @given(
     st.lists(
-        st.sampled_from([*"m s kg K °C ° % µ Ω dB 1 2 -1 0.5 ² ⁻ ^ ** / * ( ) Δ e_0 999".split(), " "]), max_size=7
+        st.sampled_from([*["m", "s", "kg", "K", "°C", "°", "%", "µ", "Ω", "dB", "1", "2", "-1", "0.5", "²", "⁻", "^", "**", "/", "*", "(", ")", "Δ", "e_0", "999"], " "]), max_size=7
     )
 )
 def test_any_unit_text_reads_back_or_is_refused(parts):

@@ -31,6 +31,9 @@ class _Printer(StrPrinter):
             return "exp(1)" if expression is sp.E else repr(float(expression))
         if isinstance(expression, sp.core.function.Application):
             name = type(expression).__name__
+            if _NAMES.get(name, name) not in BY_SPELLING and not isinstance(expression, sp.core.function.AppliedUndef):
+                hint = "pass it to symerr as a numeric function, with its derivative"
+                raise SymerrError(f"SymPy's {name} is not a function of the language", hint=hint)
             return f"{_NAMES.get(name, name)}({', '.join(map(self._print, expression.args))})"
         if not (expression is sp.pi or isinstance(expression, sp.Add | sp.Mul | sp.Pow | sp.Rational | int)):
             raise SymerrError(f"a formula cannot hold SymPy's {type(expression).__name__}")

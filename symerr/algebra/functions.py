@@ -55,6 +55,22 @@ def _scalar(array: Callable[..., Any]) -> Callable[..., float]:
 _xlogy, _hypot = sp.Function("xlogy"), sp.Function("hypot")
 
 
+class cbrt(sp.Function):
+    """SymPy's own cube root of a negative number is complex."""
+
+    is_real = True
+
+    @classmethod
+    def eval(cls, x: Any) -> Any:
+        return sp.real_root(x, 3) if x.is_Number else None
+
+    def fdiff(self, argindex: int = 1) -> Any:
+        return 1 / (3 * self**2)
+
+    def _eval_evalf(self, precision: int) -> Any:
+        return sp.real_root(self.args[0], 3)._eval_evalf(precision) if self.args[0].is_number else None
+
+
 def _side(x: Any) -> Any:
     """The sign, undefined at zero, so that a kink never passes for a slope."""
     return x / sp.Abs(x)
@@ -87,8 +103,7 @@ _ROWS = [
              slopes=lambda x, y, r: (y * x ** (y - 1), _xlogy(r, x)),
              quick_slopes=lambda x, y, r: (y * r / x, r * sp.log(x))),
     Function("sqrt", "square root", sp.sqrt, math.sqrt, np.sqrt, units=1 / 2, domain="a number that is not negative"),
-    Function("cbrt", "real cube root", lambda x: sp.sign(x) * sp.cbrt(sp.Abs(x)), math.cbrt, np.cbrt, units=1 / 3,
-             slopes=lambda x, r: (1 / (3 * r**2),)),
+    Function("cbrt", "real cube root", cbrt, math.cbrt, np.cbrt, units=1 / 3),
     Function("exp", "exponential", sp.exp, math.exp, np.exp, saturates=True),
     Function("expm1", "exp(x) - 1, accurate near 0", lambda x: sp.exp(x) - 1, math.expm1, np.expm1, saturates=True),
     Function("log", "natural logarithm", sp.log, math.log, np.log, aliases=("ln",), domain=_POSITIVE),

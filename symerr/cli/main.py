@@ -105,7 +105,7 @@ def _parser() -> argparse.ArgumentParser:
     rows.add_argument(
         "-o", "--output", metavar="OUT", type=Path, required=True, help="ends in .csv .tsv .xlsx .parquet"
     )
-    rows.add_argument("--by", metavar="COLUMN", help="take means and sums within each group")
+    rows.add_argument("--by", metavar="COLUMN", action="append", help="take means and sums within each group")
     for name, summary in LOAD_OPTIONS.items():
         rows.add_argument(
             f"--{name}", type=_number_or_text if name in ("header", "rows", "sheet") else str, help=summary

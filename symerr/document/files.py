@@ -28,7 +28,8 @@ def file_errors(path: str | os.PathLike[str], action: str) -> Iterator[None]:
 def encoding_of(data: bytes, origin: object) -> str:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, language_threshold=10).best()
+    possible = from_bytes(data, cp_isolation=_ENCODINGS, threshold=10, language_threshold=10)
+    best = min(possible, key=lambda match: match.encoding == "cp1252", default=None)  # almost any bytes are valid in it
     if best is None:
         raise SymerrError(f"{origin} is not text in UTF-8, UTF-16 or Windows-1252")
     return best.encoding

@@ -68,8 +68,8 @@ def variance_program(
     us = built.inputs(len(uncertain))
     components = [built.add("mul", slope, u) for slope, u in zip(built.slopes, us)]
     variance = built.total(map(built.square, components))
-    # A value that passes as trusted is not tiny, so a cheaper test for underflow will do.
-    signs = [*built.hidden, *([built.scaled(built.total(built.gains), 1e160)] if built.gains else [])]
+    # A u that passes as trusted is not tiny, so an underflow can matter only if something huge multiplies it.
+    signs = [built.scaled(built.total([*built.hidden, *built.gains, *us]), 1e160)]
     if is_linear(program, uncertain):  # it is never blind, so a value of zero raises no doubt
         square = built.spoilt_by([built.value, *signs], variance)
     else:

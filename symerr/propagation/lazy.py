@@ -18,7 +18,9 @@ from symerr.quantities.units import Unit, parse_unit
 
 
 def is_lazy(given: Any) -> bool:
-    return any(map(is_lazy, given)) if type(given) is tuple else hasattr(type(given), "__dask_graph__")
+    if type(given) is tuple:
+        return any(map(is_lazy, given))
+    return type(given).__module__.startswith("dask")
 
 
 class _Totals(NamedTuple):

@@ -23,6 +23,7 @@ from symerr.quantities.sources import Source, new_source
 
 _LEAST_U, _LOW, _HIGH = (math.sqrt(limit) for limit in (LEAST_VARIANCE, LEAST_RATIO, MOST_RATIO))
 _value_of = attrgetter("_value")
+_HUGE = 1e145
 _LARGEST_KEPT = 100  # a running sum would otherwise keep a sensitivity as long as itself at every step
 
 # A calculation yields each node whose sensitivity it needs and is sent that, so a long chain needs no recursion.
@@ -127,6 +128,8 @@ def _scalar(root: Node) -> Work:
 
     for node in reversed(ancestry([root], descend)):
         origin, adjoint = node._origin, adjoints.get(node, 0.0)
+        if not -_HUGE < node._value < _HUGE:  # a slope by it may have underflowed
+            reliable = False
         if node in swept:
             args = node._args
             try:

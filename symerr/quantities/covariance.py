@@ -100,8 +100,8 @@ def _mixes_apart(path: Any, found: Sensitivity) -> bool:
     return sum(other.source == path.source for other in found.per_row) == 1 and (path.mix != 0).sum(axis=0).max() <= 1
 
 
-def weighted_mean(*quantities: Any) -> Quantity:
-    """The mean of least variance, of one column or of several scalars.
+def weighted_mean(*quantities: Any, by: Any = None) -> Quantity:
+    """The mean of least variance, of one column or of several scalars; with `by`, one for each label.
 
     Rows are weighted by their statistical part, with its correlations. A source that scales them all reaches the
     result but not the weights, which it would bias (Peelle's puzzle).
@@ -124,5 +124,8 @@ def weighted_mean(*quantities: Any) -> Quantity:
     else:
         # A little on the diagonal makes a singular matrix solvable, and shares the weight between repeated rows.
         matrix = full_matrix([found.divided(us)], [us.size]) + 1e-12 * np.eye(us.size)
+        if by is not None:
+            labels = np.asarray(getattr(by, "value", by)).take(present, mode="clip")
+            matrix *= labels[:, None] == labels
         weights[present] = precisions * np.linalg.solve(matrix, precisions)
-    return reduction(column, "weighted_mean", weights=weights)
+    return reduction(column, "weighted_mean", by=by, weights=weights)

@@ -1,7 +1,6 @@
 """A program's value and u over arrays of independent inputs: the tuned kernel, then care for the rows that need it."""
 
 import math
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,12 +8,13 @@ import numpy as np
 
 from symerr.algebra.derivatives import is_linear
 from symerr.algebra.program import Program
-from symerr.errors import SymerrError, SymerrWarning
-from symerr.kernels.careful import careful_value, domain_error, expand
+from symerr.errors import SymerrError
+from symerr.kernels.careful import careful_value, expand
 from symerr.kernels.operations import Numbers, extremes, least
 from symerr.kernels.rows import over_rows
 from symerr.kernels.variance import value_program, variance_program
 from symerr.quantities.blind import METHODS, Spread, unblind
+from symerr.quantities.failures import Failures
 
 _CAREFUL_CELLS = 2**22
 
@@ -31,35 +31,12 @@ def gathered(columns: Sequence[Numbers], rows: Numbers) -> Numbers:
     return np.array([column[rows] if column.ndim else np.full(rows.size, column) for column in columns])
 
 
-class _Failures:
-    """Rows that had their inputs and yet came out as NaN. A missing input is no failure."""
-
-    def __init__(self) -> None:
-        self._found: list[tuple[int, int, Numbers]] = []
-
-    def note(self, rows: Numbers, values: Numbers, failed: Numbers) -> None:
-        if (failed := failed & ~np.isnan(values).any(axis=0)).any():
-            self._found.append((int(rows[failed.argmax()]), int(failed.sum()), values[:, failed.argmax()]))
-
-    def warn(self, program: Program, shape: tuple[int, ...]) -> None:
-        if not self._found:
-            return
-        row, _, values = min(self._found, key=lambda found: found[0])
-        values, cause = values[: program.arity], "its input is at the edge of the domain, so it has no uncertainty"
-        if np.isnan(careful_value(program, values)):
-            error = domain_error(program, values)
-            cause = f"{error.message} in {error.span.excerpt}" if error.span else error.message
-        count = sum(count for _, count, _ in self._found)
-        message = f"{count:,} of {math.prod(shape):,} rows {'is' if count == 1 else 'are'} NaN"
-        warnings.warn(f"{message}; the first is at index {row}: {cause}", SymerrWarning, stacklevel=5)
-
-
 def _in_batches(rows: Numbers, program: Program) -> list[Numbers]:
     return np.array_split(rows, 1 + rows.size * len(program.steps) // _CAREFUL_CELLS)
 
 
 def values_over_rows(program: Program, values: Sequence[Numbers], shape: tuple[int, ...]) -> Numbers:
-    failures = _Failures()
+    failures = Failures()
 
     def repair(start: int, inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
         (value,) = outputs
@@ -70,7 +47,7 @@ def values_over_rows(program: Program, values: Sequence[Numbers], shape: tuple[i
                 failures.note(start + rows, given, np.isnan(value[rows]))
 
     (value,) = over_rows(value_program(program), values, shape, repair)
-    failures.warn(program, shape)
+    failures.warn(program, math.prod(shape))
     return value
 
 
@@ -91,7 +68,7 @@ def propagate_rows(
     With components, the caller knows how the inputs are correlated, so blind rows are left to it.
     """
     uncertain = list(us)
-    failures, methods = _Failures(), [0]
+    failures, methods = Failures(), [0]
 
     def repair(start: int, inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
         value, u, *components = outputs
@@ -118,7 +95,7 @@ def propagate_rows(
     signs = bool(unchecked_names)
     tuned = variance_program(program, tuple(uncertain), check_signs=signs, with_components=with_components)
     value, u, *components = over_rows(tuned, [*values, *us.values()], shape, repair)
-    failures.warn(program, shape)
+    failures.warn(program, math.prod(shape))
     return RowResults(value, u, METHODS[max(methods)], components)
 
 

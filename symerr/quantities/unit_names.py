@@ -119,6 +119,8 @@ def ask_pint(name: str) -> Base:
     step = (one - zero).to_base_units()
     dimension = frozenset((key, Fraction(power).limit_denominator(12)) for key, power in one.dimensionality.items())
     symbol = symbol[:-1] + "L" if canonical.endswith("liter") else _SYMBOLS.get(symbol, symbol)
+    if symbol not in "°" and (symbol not in registry or registry.get_name(symbol) != canonical):
+        symbol = canonical  # a milliinch is no min
     if not 0 < step.m < math.inf:
         raise SymerrError(f"{name} is a constant, not a unit")
     return Base(

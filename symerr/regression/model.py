@@ -1,6 +1,7 @@
 """An equation compiled for its data: which names are what, their units, and the programs that the solvers run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -102,6 +103,16 @@ class FitModel:
             if not varying.isdisjoint(step.args):
                 varying.add(index)
         return next((at for at, output in enumerate(self.design.outputs[:-1]) if output not in varying), None)
+
+    @cached_property
+    def phases(self) -> Program:
+        """The right side's program, giving the argument of each sine and cosine that holds a parameter."""
+        program, moved = self.right.program, set(range(len(self.parameters)))
+        for index, step in enumerate(program.steps):
+            if not moved.isdisjoint(step.args):
+                moved.add(index)
+        waves = [step.args[0] for step in program.steps if step.op in ("sin", "cos") and step.args[0] in moved]
+        return replace(program, outputs=tuple(waves))
 
     @cached_property
     def linear_parameters(self) -> list[int]:

@@ -52,7 +52,12 @@ class Projection:
             basis = basis / np.abs(basis).max(axis=1, keepdims=True)
             basis /= np.linalg.norm(basis, axis=1, keepdims=True)
             columns = [each - basis * np.einsum("ij,ij->i", basis, each)[:, None] for each in columns]
-        return np.nan_to_num(np.abs(columns[0]).sum(axis=1), nan=np.inf, posinf=np.inf)
+        scores = np.nan_to_num(np.abs(columns[0]).sum(axis=1), nan=np.inf, posinf=np.inf)
+        for phase in interpret(problem.model.phases, [*values, *problem.points[:-1]]):
+            # A wave too fast for the rows to follow can pass through them as well as the true one.
+            phase = np.broadcast_to(phase, columns[0].shape)
+            scores[(np.ptp(phase, axis=1) > np.pi * len(problem.data.target)) | (np.abs(phase[:, 0]) > 1e7)] = np.inf
+        return scores
 
 
 def some_rows(problem: Problem, count: int) -> Problem:
@@ -86,7 +91,7 @@ def _pools(problem: Problem, rows_in_all: int) -> list[Numbers]:
                 signed / np.ptp(column) ** 2,
             ]
             pools.append(signed * np.abs(column).max())
-            if any(step.op in ("sin", "cos") for step in problem.model.right.program.steps):
+            if problem.model.phases.outputs:
                 cycles = np.arange(0.25, min(rows_in_all / 2, 150), 0.2) / span
                 pools += [cycles, 2 * np.pi * cycles, 1 / cycles]
     return pools

@@ -30,7 +30,7 @@ from symerr.document.symbols import from_name
 SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)
 
 _SPELLINGS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "asinh": "arsinh", "acosh": "arcosh"}
-_SPELLINGS |= {"atanh": "artanh", "sign": "sgn"}
+_SPELLINGS |= {"atanh": "artanh"}
 _SLASH = Glyph("/", "sign")
 
 

@@ -131,7 +131,14 @@ def distribution(ax: Any, style: Style, sampled: MonteCarlo) -> None:
         counts / (sampled.trials * np.diff(edges)), edges, fill=True, color=_MODEL, alpha=0.4, label="Monte Carlo"
     )
     ax.vlines(
-        sampled.interval(), 0, 0.85, _MODEL, "dashed", "its 95% interval", transform=ax.get_xaxis_transform(), lw=1
+        sampled.interval(),
+        0,
+        0.85,
+        _MODEL,
+        "dashed",
+        label="its 95% interval",
+        transform=ax.get_xaxis_transform(),
+        lw=1,
     )
     result = sampled.quantity
     if result.method == "linear" and result.u:

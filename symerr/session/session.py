@@ -14,6 +14,7 @@ from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, located
 from symerr.propagation.monte_carlo import MAX_TRIALS
 from symerr.quantities.inputs import as_quantity
+from symerr.quantities.numbers import as_count
 from symerr.quantities.quantity import Quantity
 from symerr.session.commands import COMMANDS
 from symerr.session.context import Context
@@ -44,6 +45,8 @@ class Session:
         max_rows: int | None = None,
         max_trials: int = MAX_TRIALS,
     ) -> None:
+        max_rows = None if max_rows is None else as_count(max_rows, "max_rows", 1, 2**53)
+        max_trials = as_count(max_trials, "max_trials", 100, MAX_TRIALS)
         self.context = Context(files=files, directory=Path(directory), max_rows=max_rows, max_trials=max_trials)
         self._workspace = self.context.workspace
         self._workspace.host_functions = host_functions(functions)

@@ -1,6 +1,6 @@
 """Definitions applied to one batch of columns after another, with the same shared constants throughout."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,8 @@ import numpy as np
 
 from symerr.algebra.translate import names_used
 from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.quantities.covariance import weighted_mean
+from symerr.quantities.groups import readings
 from symerr.quantities.inputs import as_quantity
 from symerr.quantities.quantity import Quantity
 from symerr.session.session import Session
@@ -25,6 +27,10 @@ def _by_group(reduce: Any, groups: Any, column: Any, by: Any = None) -> Quantity
     return reduce(as_quantity(column)) if groups is None else reduce(as_quantity(column), by=groups)[groups]
 
 
+def _readings_by_group(column: Any, by: Any) -> Quantity:
+    return as_quantity([readings(column[by == group]) for group in range(by.max() + 1)])
+
+
 def _outside_reductions(body: Node) -> set[str]:
     def combine(node: Node, below: list[set[str]]) -> set[str]:
         return {node.data} if node.kind == "name" else set().union(*below)
@@ -34,7 +40,12 @@ def _outside_reductions(body: Node) -> set[str]:
 
 class Tabulator:
     def __init__(
-        self, text: str, columns: Collection[str], by: str | None, constants: Mapping[str, Any] | None, functions: Any
+        self,
+        text: str,
+        columns: Collection[str],
+        by: Sequence[str],
+        constants: Mapping[str, Any] | None,
+        functions: Any,
     ) -> None:
         self._statements = [each for each in parse(text) if not isinstance(each, Comment)]
         for statement in self._statements:
@@ -42,16 +53,10 @@ class Tabulator:
                 raise SymerrError(
                     "a table takes only definitions", statement.span, "name the result, as in g = 2*h/t**2"
                 )
-        if by is not None and by not in columns:
-            raise SymerrError(
-                f"there is no column {by}", hint=did_you_mean(by, columns) or f"they are {listed(columns)}"
-            )
-        self._session, self._by, self._columns, self._started = (
-            Session(files=False, functions=functions),
-            by,
-            columns,
-            False,
-        )
+        self._session, self.by, self._columns = Session(files=False, functions=functions), by, list(columns)
+        self._started = False
+        for name in set(by) - set(columns):
+            raise SymerrError(f"there is no column {name}", hint=self._mend(str(name)))
         for name, given in (constants or {}).items():
             self._session[name] = given
             if self._session[name].shape or name in columns:
@@ -59,8 +64,17 @@ class Tabulator:
         self._definitions = {name: s for s in self._statements if isinstance(s, Definition) for name in s.names}
         bodies = [statement.body for statement in self._statements if hasattr(statement, "body")]
         paired = [node.data for statement in self._statements for node in getattr(statement, "pair", ())]
-        self.wanted = {*(name for body in bodies for name in names_used(body)), *self._definitions, *paired, by or ""}
-        self.is_row_by_row = by is None and not any(_looks_across_rows(node) for body in bodies for node in body.walk())
+        self.wanted: Collection[str] = {
+            *(name for body in bodies for name in names_used(body)),
+            *self._definitions,
+            *paired,
+        }
+        self.is_row_by_row = not by and not any(_looks_across_rows(node) for body in bodies for node in body.walk())
+
+    def _mend(self, name: str) -> str:
+        if name.startswith("u_") and name[2:] in self._columns:
+            return f"write u({name[2:]})"
+        return did_you_mean(name, self._columns) or f"the columns are {listed(self._columns)}"
 
     def _reaches_columns(self, name: str, through_reductions: bool) -> bool:
         seen, pending = set(), [name]
@@ -73,35 +87,39 @@ class Tabulator:
                 pending += cell.needs if through_reductions else [*_outside_reductions(cell.statement.body), *calls]
         return False
 
-    def __call__(self, columns: Mapping[str, Any], rows: int) -> tuple[dict[str, Any], bool]:
-        """The new columns, and whether they are a table of their own, with a row for each group."""
-        context, labels, firsts, groups = self._session.context, None, None, None
-        if self._by is not None:
-            given = columns[self._by]
-            labels, firsts, groups = np.unique(getattr(given, "value", given), return_index=True, return_inverse=True)
+    def _start(self, groups: Any) -> None:
+        reductions: dict[str, Any] = {"mean": Quantity.mean, "sum": Quantity.sum, "weighted_mean": weighted_mean}
+        if groups is not None:
+            reductions["readings"] = _readings_by_group
+        self._session.context.overrides = {name: partial(_by_group, each, groups) for name, each in reductions.items()}
+        for statement in self._statements:
+            self._session.execute(statement)
+        for name, definition in self._definitions.items():
+            for missing in self._session.context.workspace.missing(name):
+                raise SymerrError(f"there is no column {missing}", definition.span, self._mend(missing))
+        self._started = True
+
+    def __call__(self, columns: Mapping[str, Any], rows: int, groups: Any) -> tuple[dict[str, Any], Any]:
+        """The new columns and, if they have a row for each group, the first row of each."""
         for name, column in columns.items():
-            context.workspace.reload(name, column)
+            self._session.context.workspace.reload(name, column)
         if not self._started:
-            context.overrides = {kind: partial(_by_group, getattr(Quantity, kind), groups) for kind in ("mean", "sum")}
-            for statement in self._statements:
-                self._session.execute(statement)
-            self._started = True
+            self._start(groups)
         names = [name for name in self._definitions if self._reaches_columns(name, through_reductions=True)]
-        results = {name: self._session[name] for name in self._definitions}
         if not names:
             raise SymerrError("no definition uses a column", hint=f"the columns are {listed(self._columns)}")
         summaries = [name for name in names if not self._reaches_columns(name, through_reductions=False)]
         found: dict[str, Any] = {}
-        if labels is not None and names[-1] in summaries:
+        if groups is not None and names[-1] in summaries:
+            firsts = np.unique(groups, return_index=True)[1]
             for name in summaries:
-                found |= result_columns(
-                    name, results[name][firsts] if results[name].shape else results[name], len(labels)
-                )
-            return {str(self._by): labels, **found}, True
+                result = self._session[name]
+                found |= result_columns(name, result[firsts] if result.shape else result, len(firsts))
+            return found, firsts
         for name in names:
-            self._refuse_misfit(name, results[name], columns.get(name), rows)
-            found |= result_columns(name, results[name], rows, with_value=name not in columns)
-        return found, False
+            self._refuse_misfit(name, self._session[name], columns.get(name), rows)
+            found |= result_columns(name, self._session[name], rows, with_value=name not in columns)
+        return found, None
 
     def _refuse_misfit(self, name: str, result: Quantity, column: Any, rows: int) -> None:
         span = self._definitions[name].span

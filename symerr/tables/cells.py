@@ -16,12 +16,31 @@ CONCISE = rf"^(?P<value>[-+−]?{_DIGITS})\((?P<u>{_DIGITS})\)(?P<power>{_EXPONE
 WITH_UNIT = r"^(?P<number>.*[0-9)])(?:\s+(?P<unit>[^0-9\s±+(].*)|(?P<sign>%|°[CF]?))$"
 
 _NUMERIC = re.compile(rf"\(?\s*{NUMBER}(?:\s*(?:{PLUS_MINUS})\s*{NUMBER}\s*%?|\({_DIGITS}\))?\)?{_EXPONENT}?%?")
-_COMMENT_MARKS = r"(?:#|//|%\s|!\s)"
-COMMENT = re.compile(rf"^[ \t]*{_COMMENT_MARKS}(?!N/A|NV|DIV/0!|VALUE!|NUM!|REF!).*$", re.MULTILINE)
+_COMMENT = r"^[ \t]*(?:#|//|%\s|!\s)(?!N/A|NV|DIV/0!|VALUE!|NUM!|REF!{}).*$"
+COMMENT = re.compile(_COMMENT.format(""), re.MULTILINE)
+COMMENT_UNLESS_LABEL = re.compile(_COMMENT.format(r"|[0-9]+[,;|\t]"), re.MULTILINE)
+# As typeset text writes a number: with a dash for its sign, or a power of ten in full.
+RESPELLINGS = {
+    r"^–([0-9.,])": "-${1}",
+    r"([0-9])\s*[×x*·]\s*10\^\(?([-+−]?[0-9]+)\)?": "${1}e${2}",
+    r"^(?:±|\+/-)\s*": "",
+}
 
 
 def is_numeric(cell: str) -> bool:
-    return len(cell) < 100 and bool(_NUMERIC.fullmatch(cell))
+    if len(cell) > 100:
+        return False
+    if _NUMERIC.fullmatch(cell):
+        return True
+    for pattern, replacement in RESPELLINGS.items():
+        cell = re.sub(pattern, re.sub(r"\$\{(.)\}", r"\\\1", replacement), cell)
+    return bool(_NUMERIC.fullmatch(cell))
+
+
+def has_number(cell: str) -> bool:
+    """A number, with or without a unit after it."""
+    number, _, rest = cell.rpartition(" ")
+    return is_numeric(cell) or (len(rest) <= 6 and is_numeric(number) and not is_numeric(rest))
 
 
 def is_missing(cell: str) -> bool:

@@ -10,27 +10,28 @@ from symerr.errors import SymerrError
 from symerr.kernels.operations import Numbers
 from symerr.quantities.linear import shifted_by
 from symerr.quantities.notation import width_in
+from symerr.quantities.numbers import as_count
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
 from symerr.quantities.sources import new_source
 from symerr.quantities.units import Unit
-from symerr.tables.cells import is_missing, is_numeric
-from symerr.tables.files import Batch, Cells
+from symerr.tables.batches import Batch, Cells
+from symerr.tables.footers import rows_above_footer
 from symerr.tables.headers import Header, read_headers, unbracketed
-from symerr.tables.numbers import Column, NumberReader, holds_plain_numbers
+from symerr.tables.numbers import Column, NumberReader, holds_labels
 
-_SUMMARY_LABELS = ("total", "totals", "sum", "mean", "average", "median", "std", "stdev", "sd", "min", "max")
-_MOST_FOOTER_ROWS = 20
+
+def require_rows_allowed(rows: int, max_rows: int | None) -> None:
+    if max_rows is not None and rows > as_count(max_rows, "max_rows", 1, 2**53):
+        raise SymerrError(f"the table has more than the {max_rows:,} rows that are allowed here")
 
 
 class ColumnReader:
     def __init__(self, cells: Cells, decimal: str | None = None) -> None:
         self.cells = cells
-        self.headers, unknown_units = read_headers(cells.names, cells.units)
-        self.notes = [*cells.notes, *unknown_units]
+        self.headers, self.cautions = read_headers(cells.names, cells.units)  # what a reader might not expect
         self.numbers = NumberReader(decimal, cells.delimiter, cells.place)
         self._numeric: set[int] = set()
-        self._plain_numbers: set[int] | None = None
 
     def batches(self) -> Iterator[Batch]:
         """The file's batches, without the notes and totals beneath its last row."""
@@ -39,21 +40,25 @@ class ColumnReader:
             assert held
             yield held
             held = batch
+        if held and self.cells.notes and (kept := rows_above_footer(held)) < held.cells.height:
+            self.cautions.append(f"From {self.cells.place} {held.lines[kept]} on, notes or totals were left out.")
+            held = Batch(held.cells.head(kept), held.lines[:kept], held.done)
         if held:
-            yield self._without_footer(held) if self.cells.notes else held
+            yield held
 
-    def _without_footer(self, batch: Batch) -> Batch:
-        cells, height = batch.cells, batch.cells.height
-        kept, first = height, _texts(cells.row(0)) if height else []
-        while kept > max(1, height - _MOST_FOOTER_ROWS) and _is_footer(_texts(cells.row(kept - 1)), first):
-            kept -= 1
-        if kept < height:
-            self.notes.append(f"From {self.cells.place} {batch.lines[kept]} on, notes or totals were left out.")
-        return Batch(cells.head(kept), batch.lines[:kept], batch.done)
+    def whole(self, max_rows: int | None) -> Batch:
+        batches, rows = [], 0
+        for batch in self.batches():
+            batches.append(batch)
+            require_rows_allowed(rows := rows + batch.cells.height, max_rows)
+        if not batches:
+            raise SymerrError("the table has no rows")
+        lines = [np.arange(b.lines.start, b.lines.stop) if isinstance(b.lines, range) else b.lines for b in batches]
+        return Batch(pl.concat([batch.cells for batch in batches], how="vertical_relaxed"), np.concatenate(lines), 1.0)
 
     def columns(self, batch: Batch, wanted: Container[str] | None = None) -> dict[str, Any]:
         """Each column as a quantity, or as an array of text."""
-        self.numbers.survey(batch.cells)
+        self.numbers.survey(batch.cells, batch.lines)
         return {h.name: self._column(h, batch) for h in self.headers if wanted is None or h.name in wanted}
 
     @property
@@ -63,25 +68,22 @@ class ColumnReader:
         names = [name or f"col{at + 1}" * (not any(self.cells.names)) for at, name in enumerate(self.cells.names)]
         return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units)]
 
-    def typed_cells(self, batch: Batch) -> list[pl.Series]:
-        """For a format that has numbers: a text file's cells as numbers, in the columns where that loses nothing."""
-        if self._plain_numbers is None:
-            as_text = self.cells.delimiter is not None
-            self._plain_numbers = {at for at, cells in enumerate(batch.cells) if as_text and holds_plain_numbers(cells)}
-        return [
-            pl.Series(self._read(at, self.cells.names[at], batch).value, nan_to_null=True)
-            if at in self._plain_numbers
-            else cells
-            for at, cells in enumerate(batch.cells)
-        ]
+    def as_numbers(self, position: int, batch: Batch) -> pl.Series:
+        return pl.Series(self._read(position, self.cells.names[position], batch).value, nan_to_null=True)
 
     def _read(self, position: int, name: str, batch: Batch, must_be_numbers: bool = True) -> Any:
         return self.numbers.read(name, batch.cells.to_series(position), batch.lines, must_be_numbers)
 
     def _column(self, header: Header, batch: Batch) -> Any:
         cells = batch.cells.to_series(header.position)
-        column = self._read(header.position, header.name, batch, header.position in self._numeric or bool(header.u))
-        if column is None:
+        must_be_numbers = header.position in self._numeric or bool(header.u)
+        is_labels = (
+            header.position == 0
+            and len(self.headers) > 1
+            and not (must_be_numbers or header.unit)
+            and holds_labels(cells)
+        )
+        if is_labels or (column := self._read(header.position, header.name, batch, must_be_numbers)) is None:
             return _labels(cells)
         if cells.count():
             self._numeric.add(header.position)
@@ -102,9 +104,9 @@ class ColumnReader:
         if column is None:
             raise SymerrError(f"the column {header.text} does not hold numbers")
         own = header.unit or column.unit
-        if str(own) == "%" != str(unit):
-            return np.abs(value) * column.value / 100
-        return width_in(Quantity.of(new_source(column.value, 0.0, unit=own)), unit)
+        if header.is_relative or str(own) == "%" != str(unit):
+            return np.abs(value) * column.value * own.scale / header.k
+        return width_in(Quantity.of(new_source(column.value / header.k, 0.0, unit=own)), unit)
 
     def _with_shared_sources(self, header: Header, batch: Batch, value: Numbers, u: Numbers, unit: Unit) -> Quantity:
         assert header.per_row is not None
@@ -123,18 +125,5 @@ class ColumnReader:
 
 def _labels(cells: pl.Series) -> Any:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
-        cells = pl.Series([str(cell) for cell in cells])
+        cells = pl.Series(list(map(str, cells.to_list())))
     return cells.cast(pl.String).str.strip_chars().fill_null("").to_numpy()
-
-
-def _texts(row: tuple[Any, ...]) -> list[str]:
-    return ["" if cell is None else str(cell).strip() for cell in row]
-
-
-def _is_footer(row: list[str], first: list[str]) -> bool:
-    """Words where the data have numbers and no number beside them, or a row labelled as a total."""
-    if row[0].lower().rstrip(":") in _SUMMARY_LABELS and first[0].lower() not in _SUMMARY_LABELS:
-        return True
-    has_words = any(not is_missing(cell) and is_numeric(above) for cell, above in zip(row, first))
-    alone = not any(row[1:]) and len(row) > 1 and not is_numeric(row[0]) and " " in row[0]
-    return alone or (has_words and not any(map(is_numeric, row)) and len(row) > 1)

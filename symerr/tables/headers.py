@@ -1,22 +1,24 @@
 """What a column's header says: its name, its unit, and whether it holds another column's uncertainty."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from symerr.errors import SymerrError
 from symerr.quantities.units import PLAIN, Unit, parse_unit
 from symerr.syntax.nodes import normalised
 
-_U_WORD = r"(?:u|err|error|unc|uncertainty|sigma|σ|sd)"
-_U_OF = re.compile(rf"{_U_WORD}(?:\s*\((.+)\)|[_ ](.+))|(.+?)[_ .-]{_U_WORD}", re.IGNORECASE)
+_U_WORD = r"(?:u|err|error|unc|uncertainty|sigma|σ|sd|std|sem?)"
+_U_OF = re.compile(rf"{_U_WORD}(?:\s*\((.+)\)|[_ ](.+))|(.+?)(?:[_ .-]{_U_WORD}|err)", re.IGNORECASE)
+_COVERAGE = re.compile(r"[(\[,]?\s*\bk\s*=\s*([1-9][0-9]*(?:\.[0-9]+)?)\s*[)\]]?")
+_FULL_WIDTH = str.maketrans("（）［］", "()[]")
 _U_OF_PREVIOUS = ("±", "+/-", "+-", "uncertainty", "unc")
-_UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\[(.*)\]|\((.*)\))|(.+?)\s+(?:/|in)\s+(.+)|(\w+)/(.+)")
+_UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\[(.*)\]|\((.*)\))|(.+?)\s+(?:/|in)\s+(.+)|(\w+)/(.+)|(.+) (%)")
 _SHARED = re.compile(r"u_(?P<of>.+?)@(?P<source>.*?)(?:~(?P<dof>[0-9.e+]+))?#(?P<key>[0-9a-f]{12})")
 _PER_ROW = re.compile(r"u_(?P<of>.+)@row")
 _NO_UNIT = ("", "-", "1", "a.u.", "au", "arb", "arb.", "counts")
 # After a bare slash only these are units, since V/I and dx/dt are ratios.
-_AFTER_SLASH = re.compile(r"[kcmµμun]?(s|m|g|L|Hz|Pa|J|W|K|mol)|[kmµμun](V|A|N)|°C|°|%|min")
+_AFTER_SLASH = re.compile(r"[kcmµμun]?(s|m|g|L|Hz|Pa|J|W|K|mol)|[kmµμun](V|A|N)|[kM]?eV|m?bar|°C|°|%|min")
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Header:
     name: str
     unit: Unit = PLAIN
     u: "Header | None" = None
+    k: float = 1.0  # of a column of expanded uncertainties
+    is_relative: bool = False  # of a column of uncertainties
     per_row: int | None = None  # written by symerr beside u, when a part of u is shared between rows
     shared: list[tuple[int, str, float, int]] = field(default_factory=list)  # position, source, dof, key
 
@@ -63,7 +67,7 @@ def _name_and_unit(text: str) -> tuple[str, str]:
     if inner := re.fullmatch(rf"({_U_WORD}\([^()]*\))\s*(?:/\s*)?(.+)", text, re.IGNORECASE):
         return inner[1], unbracketed(inner[2])
     match = _UNIT_IN_HEADER.fullmatch(text)
-    if not match or (match[6] and not _AFTER_SLASH.fullmatch(match[7])):
+    if not match or (match[6] and not _AFTER_SLASH.fullmatch(match[7]) and text not in ("U/V", "V/V", "I/A", "F/N")):
         return text, ""
     if match[3] is not None and text[len(match[1])] == "(" and match[1].lower() in ("log", "ln", "exp", "sqrt", "f"):
         return text, ""
@@ -75,23 +79,35 @@ def unbracketed(text: str) -> str:
     return text[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*\)", text) else text
 
 
-def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[Header], list[str]]:
-    """The columns of values, and notes on what was not understood."""
-    headers, notes, stems = [], [], []
-    parts = [_SHARED.fullmatch(text) or _PER_ROW.fullmatch(text) for text in texts]
-    for position, text in enumerate(texts):
-        if parts[position]:
-            continue
-        stem, unit_text = _name_and_unit(text.strip())
-        unit_text = (unbracketed(units[position]) if position < len(units) else "") or unit_text.strip()
-        header = Header(position, text, usable_name(stem) or f"col{position + 1}")
+def _header(position: int, text: str, unit_text: str, names: Collection[str]) -> tuple[Header, str, str | None]:
+    """With the text of its name, and any caution."""
+    spaced = re.sub(r"^(u) \((\w+)\)", lambda m: f"u({m[2]})" if m[2] in names else m[0], " ".join(text.split()))
+    coverage = _COVERAGE.search(spaced)
+    stem, own_unit = _name_and_unit(_COVERAGE.sub("", spaced).translate(_FULL_WIDTH).strip())
+    unit_text = unbracketed(unit_text) or own_unit.strip()
+    header = Header(
+        position, text, usable_name(stem) or f"col{position + 1}", k=float(coverage[1]) if coverage else 1.0
+    )
+    header.is_relative = unit_text.lower() in ("rel", "rel.", "relative")
+    if unit_text in ("C", "F") and re.match(r"T\b|T_?\d|T_|(?i:.*temp|theta)", stem):
+        unit_text = f"deg{unit_text}"
+    if unit_text not in _NO_UNIT and not header.is_relative:
         try:
-            header.unit = PLAIN if unit_text in _NO_UNIT else parse_unit(unit_text)
+            header.unit = parse_unit(unit_text if not re.match(r"1[^/]", unit_text) else "?")
         except SymerrError:
-            notes.append(f"{unit_text} is not a known unit, so {header.name} was read as plain numbers.")
-        headers.append(header)
-        stems.append(stem)
-    headers = _with_uncertainties(headers, stems)
+            return header, stem, f"{unit_text} is not a known unit, so {header.name} was read as plain numbers."
+    return header, stem, None
+
+
+def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[Header], list[str]]:
+    """The columns of values, and cautions about how they were read."""
+    parts = [_SHARED.fullmatch(text) or _PER_ROW.fullmatch(text) for text in texts]
+    names, units = {text.partition(" ")[0] for text in texts}, [*units, *[""] * len(texts)]
+    found = [
+        _header(position, text, units[position], names) for position, text in enumerate(texts) if not parts[position]
+    ]
+    notes = [caution for _, _, caution in found if caution]
+    headers = _with_uncertainties([(header, stem) for header, stem, _ in found], notes)
     _make_distinct(headers)
     by_name = {header.name: header for header in headers}
     for position, part in enumerate(parts):
@@ -103,20 +119,34 @@ def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[
     return headers, notes
 
 
-def _with_uncertainties(headers: list[Header], stems: list[str]) -> list[Header]:
-    by_name = {header.name.casefold(): header for header in reversed(headers)} | {h.name: h for h in reversed(headers)}
+def _owner(header: Header, stem: str, candidates: dict[str, Header], notes: list[str]) -> Header | None:
+    """The column whose uncertainty this one holds."""
+    if not (match := _U_OF.fullmatch(stem)):
+        return None
+    name = usable_name(next(filter(None, match.groups())))
+    owner = candidates.get(name) or candidates.get(name.casefold())
+    if owner is None or (header.unit.dimension and header.unit.dimension != owner.unit.dimension):
+        return None  # u_x in m/s beside x in m is a velocity
+    if re.match(r"U[_( ]", stem) and header.k == 1 and (len(name) < 3 or not name.isupper()):
+        cause = "a capital U may be a voltage or an expanded uncertainty"
+        notes.append(f"{stem} is a column of its own, since {cause}; a standard uncertainty is called u_{owner.name}.")
+        return None
+    return owner
+
+
+def _with_uncertainties(found: list[tuple[Header, str]], notes: list[str]) -> list[Header]:
+    headers = [header for header, _ in reversed(found)]
+    candidates = {header.name.casefold(): header for header in headers} | {header.name: header for header in headers}
     kept: list[Header] = []
-    for header, stem in zip(headers, stems):
-        owner = kept[-1] if kept and stem.lower() in _U_OF_PREVIOUS else None
-        if match := _U_OF.fullmatch(stem):
-            name = usable_name(next(filter(None, match.groups())))
-            owner = by_name.get(name) or by_name.get(name.casefold())
+    for header, stem in found:
+        owner = kept[-1] if kept and stem.lower() in _U_OF_PREVIOUS else _owner(header, stem, candidates, notes)
         if owner and owner.u:
             raise SymerrError(f"both {owner.u.text} and {header.text} give the uncertainty of {owner.name}")
         if owner:
             owner.u = header
         else:
             kept.append(header)
+            candidates[header.name] = header
     return kept
 
 

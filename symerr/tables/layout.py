@@ -1,106 +1,35 @@
-"""Where the table is in a file's first lines: its delimiter, header, unit row and first row of data."""
+"""Where the table is in a file's first rows: its header, its row of units, and its first row of data."""
 
-import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from symerr.errors import SymerrError
 from symerr.quantities.units import parse_unit
-from symerr.tables.cells import COMMENT, NUMBER, is_missing, is_numeric, tightened
+from symerr.tables.cells import has_number, is_missing
+from symerr.tables.delimiters import WHITESPACE, Rows, numeric_places, runs, split
 from symerr.tables.headers import unbracketed
 
 HEAD_LINES = 1000
-WHITESPACE = " "
 
-_DELIMITERS = ("\t", ";", "|", ",", WHITESPACE)  # the earlier wins a tie
-# pint knows most letters as units, but in a header these are names.
-_NAMES_FIRST = set("abcdefijknpqrtuvxyzBDEFGIMPQRSTUXYZ") | {"count", "point", "year", "day", "hour", "pixel", "cycle"}
+_NAMES_FIRST = set("abcdefijknpqrtuvxyzBDEGIMPQRSTUXYZ")  # pint knows most letters as units, but these are names
 
-Rows = Sequence[list[str]]
+
+class NoNumbers(SymerrError):
+    pass
 
 
 @dataclass(frozen=True)
 class Layout:
     first: int  # the index of the first line of data
-    width: int
-    names: list[str]
+    names: list[str]  # one for each column
     units: list[str]
     header_line: int | None  # counted from 1
 
-
-class _Run(NamedTuple):
-    """Rows with numbers in them, with nothing between but blank rows and comments."""
-
-    wide: bool
-    rows: list[int]
-
-    @property
-    def rank(self) -> tuple[bool, int]:
-        return self.wide, len(self.rows)
-
-
-def split(line: str, delimiter: str) -> list[str]:
-    if delimiter == WHITESPACE:
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', tightened(line))]
-    try:
-        return [
-            cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != "\t"))
-        ]
-    except csv.Error:
-        return [line]
-
-
-def rows_of(lines: Sequence[str], delimiter: str) -> Rows:
-    return [[] if COMMENT.match(line) else split(line, delimiter) for line in lines]
-
-
-def _has_number(cell: str) -> bool:
-    """A number, with or without a unit after it."""
-    number, _, rest = cell.rpartition(" ")
-    return is_numeric(cell) or (is_numeric(number) and len(rest) <= 6 and not is_numeric(rest))
-
-
-def _pattern(row: list[str]) -> tuple[int, ...]:
-    return tuple(position for position, cell in enumerate(row) if _has_number(cell))
-
-
-def _runs(rows: Rows, least_cells: int = 1) -> list[_Run]:
-    groups: list[list[int]] = [[]]
-    for index, row in enumerate(rows):
-        if len(row) >= least_cells and any(map(_has_number, row)):
-            groups[-1].append(index)
-        elif not all(map(is_missing, row)):
-            groups.append([])
-    return [_Run(any(len(_pattern(rows[index])) > 1 for index in group[-20:]), group) for group in groups if group]
-
-
-def find_delimiter(lines: Sequence[str], decimal: str | None) -> str:
-    best: dict[str, _Run] = {}
-    for delimiter in _DELIMITERS:
-        if any(delimiter in line for line in lines) and (runs := _runs(rows_of(lines, delimiter), least_cells=2)):
-            best[delimiter] = max(runs, key=lambda run: run.rank)
-    whole = max((len(run.rows) for run in _runs(rows_of(lines, "\0")) if _all_numeric(lines, run.rows)), default=0)
-    chosen = max(best, key=lambda delimiter: best[delimiter].rank, default="\t")
-    if chosen not in best or (whole > len(best[chosen].rows) and not best[chosen].wide):
-        return "\t"  # one column
-    sample = [lines[index].strip() for index in best[chosen].rows]
-    if chosen == WHITESPACE and all(" " not in tightened(line) or _has_number(line) for line in sample):
-        return chosen if all(all(map(is_numeric, split(line, chosen))) for line in sample) else "\t"
-    if chosen != "," or not all(re.fullmatch(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?", c) for s in sample for c in s.split()):
-        return chosen
-    if any(len(line.split()) > 1 for line in sample) or decimal == ",":
-        return WHITESPACE  # 0,5 1,25
-    above = [line for line in lines[: best[chosen].rows[0]] if line.strip() and not re.fullmatch(NUMBER, line.strip())]
-    if above and "," not in above[-1] and not COMMENT.match(above[-1]):
-        message = f"line {best[chosen].rows[0] + 1}: {sample[0]} could be two cells or one number with a decimal comma"
-        raise SymerrError(message, hint='give delimiter = "," or decimal = ","')
-    return chosen
-
-
-def _all_numeric(lines: Sequence[str], indices: list[int]) -> bool:
-    return all("," not in lines[index] and is_numeric(lines[index].strip()) for index in indices)
+    def note(self, place: str) -> str:
+        if self.header_line is None:
+            return f"No header was found; data start on {place} {self.first + 1}."
+        return f"Header on {place} {self.header_line}{', with a row of units' if self.units else ''}."
 
 
 def _filled(row: list[str]) -> int:
@@ -108,40 +37,9 @@ def _filled(row: list[str]) -> int:
     return max((position + 1 for position, cell in enumerate(row) if cell), default=0)
 
 
-def _data_rows(rows: Rows) -> list[int]:
-    runs = _runs(rows)
-    if not runs:
-        raise SymerrError(f"found no row of numbers in the first {HEAD_LINES:,} lines", hint="give delimiter = ...")
-    best = max(reversed(runs), key=lambda run: run.rank).rows
-    sample = [_pattern(rows[index]) for index in best[-50:]]
-    numeric = {at for at in set().union(*sample) if 2 * sum(at in each for each in sample) > len(sample)}
-
-    def is_data(index: int) -> bool:
-        row = rows[index]
-        words = sum(not (_has_number(cell) or is_missing(cell)) for at, cell in enumerate(row) if at in numeric)
-        return not words and len(row) > max(numeric, default=0) - (len(numeric) > 2)
-
-    # An earlier run like this one is data too. What parts them is then refused by its line, not skipped unseen.
-    candidates = [index for run in runs if run.rows[0] <= best[0] and is_data(run.rows[-1]) for index in run.rows]
-    alike = [index for index in candidates if index in best or set(_pattern(rows[index])) == numeric]
-    found = [index for index in alike if is_data(index)] or best
-    if found[0] < best[0] and len(numeric) == 1 and _filled(rows[found[0]]) > 1:  # such as "Rate; 100" in a preamble
-        found = [index for index in found if index >= best[0]]
-    return found
-
-
-def _header_cells(line: str, row: list[str], delimiter: str | None, width: int) -> list[str]:
-    if delimiter is None:
-        return row
-    if COMMENT.match(line):
-        uncommented = re.sub(r"^\s*(#+|//|%|!)", "", line)
-        line = uncommented if not uncommented.startswith(delimiter) or delimiter == WHITESPACE else line
-    cells = split(line, delimiter)
-    if len(cells) != width and (delimiter == WHITESPACE or len(cells) == 1):
-        joined = re.findall(r"\S+(?: ?[(\[][^)\]]*[)\]]| / \S+)*", line)
-        options = [joined, re.split(r"\s{2,}|\t", line.strip()), split(line, ",")]
-        cells = next((option for option in options if len(option) == width), cells)
-    return cells
+def _is_blank(row: list[str]) -> bool:
+    """Empty, a comment, or a rule such as -----."""
+    return all(re.fullmatch(r"[-=_*: `]*", cell) for cell in row)
 
 
 def _is_unit(cell: str) -> bool:
@@ -157,53 +55,140 @@ def _is_unit_row(cells: list[str], above: list[str]) -> bool:
         return False
     if all(unbracketed(cell) != cell for cell in stated):
         return True
-    if any(cell in _NAMES_FIRST or re.search(r"\w ?[(\[]", cell) for cell in stated) or above[0].endswith(":"):
+    if any(cell in _NAMES_FIRST or has_number(cell) or re.search(r"\w ?[(\[]", cell) for cell in stated):
         return False
-    return 2 * sum(map(_is_unit, stated)) >= len(stated) + (len(stated) > 2)
+    return not above[0].endswith(":") and 2 * sum(map(_is_unit, stated)) >= len(stated) + (len(stated) > 2)
+
+
+class _Head:
+    """A spreadsheet has rows, but no lines and no delimiter."""
+
+    def __init__(self, rows: Rows, lines: Sequence[str], delimiter: str | None, start: int) -> None:
+        self.rows, self.lines, self.delimiter = rows, lines, delimiter
+        if not (found := runs(rows[start:])):
+            raise NoNumbers(
+                "found no row of numbers" + f" in the first {HEAD_LINES:,} lines" * (len(rows) >= HEAD_LINES)
+            )
+        self.body = [start + index for index in max(reversed(found), key=lambda run: run.rank).rows]
+        sample = [numeric_places(rows[index]) for index in self.body[-50:]]
+        self.numeric = {at for at in set().union(*sample) if 2 * sum(at in each for each in sample) >= len(sample)}
+        clean = [index for index in self.body if not self.words(index)] or self.body
+        self.width = max(_filled(rows[index]) for index in clean[:100])
+
+    def words(self, index: int) -> int:
+        """How many cells of a row are text where the data have numbers."""
+        cells = (cell for at, cell in enumerate(self.rows[index]) if at in self.numeric)
+        return sum(not (has_number(cell) or is_missing(cell)) for cell in cells)
+
+    def is_data(self, index: int) -> bool:
+        """A title in a column of labels is no row with gaps: it has too few cells, or none beneath the header."""
+        row = self.rows[index]
+        return not self.words(index) and (len(row) >= self.width or self.numeric <= numeric_places(row))
+
+    def cells(self, index: int) -> list[str]:
+        """A line as a header would be split, with any comment mark taken off."""
+        line, delimiter = self.lines[index], self.delimiter
+        if delimiter is None or not line.strip():
+            return self.rows[index]
+        if not self.rows[index]:
+            uncommented = re.sub(r"^\s*(#+|//|%|!)", "", line)
+            line = uncommented if not uncommented.startswith(delimiter) or delimiter == WHITESPACE else line
+        cells = split(line, delimiter)
+        if len(cells) != self.width and (delimiter == WHITESPACE or len(cells) == 1):
+            joined = re.findall(r"\S+(?: ?[(\[][^)\]]*[)\]]| / \S+)*", line)
+            after_row_names = ["", *cells] if line.startswith('"') else []  # as R writes it
+            options = [joined, re.split(r"\s{2,}|\t", line.strip()), split(line, ","), after_row_names]
+            cells = next((option for option in options if len(option) == self.width), cells)
+        return cells
+
+    def could_be_header(self, index: int) -> bool:
+        cells = self.cells(index) if index >= 0 else []
+        if _is_blank(cells) or (not self.rows[index] and any(map(has_number, cells))):
+            return False
+        if self.delimiter == WHITESPACE or not self.rows[index]:
+            return _filled(cells) == self.width
+        return 2 * sum(map(bool, cells)) > self.width or _filled(cells) >= self.width
+
+    def is_all_words(self, index: int) -> bool:
+        return bool(self.words(index)) and not numeric_places(self.rows[index]) & self.numeric
+
+    def top_of_data(self) -> int:
+        """Upwards from the best run of numbers, for as long as rows could belong to it.
+
+        A row with a stray word, or a second header, counts as data if a header or data stand right above it. It is then
+        refused by its line, where skipping it would lose rows unseen.
+        """
+        top = next((index for index in self.body if self.is_data(index)), self.body[0])
+        stray = []
+        for index in reversed(range(top)):
+            row = self.rows[index]
+            if _is_blank(row):
+                if stray and not self.is_all_words(stray[0]):
+                    break
+            elif self.is_data(index) and (self.numeric <= numeric_places(row) or not stray):
+                is_preamble = stray and len(self.numeric) == 1 and self.width > 1 and not self._has_header_above(index)
+                if is_preamble or (not stray and not numeric_places(row) and not self._has_header_above(index)):
+                    break
+                top, stray = index, []
+            elif stray and not any(map(self.is_all_words, stray)) and self.is_all_words(index):
+                return stray[-1] if self.could_be_header(index) else top
+            elif stray and self.is_all_words(stray[-1]):
+                break
+            else:
+                stray.append(index)
+        return top
+
+    def _has_header_above(self, index: int) -> bool:
+        above = next((at for at in reversed(range(index)) if not self.is_data(at)), -1)
+        return above >= 0 and self.is_all_words(above) and self.could_be_header(above)
+
+    def has_numeric_header(self, index: int) -> bool:
+        """As in `name,2019,2020`, or pandas' `,0,1`."""
+        label, *rest = self.rows[index]
+        first = int(rest[0]) if len(rest) > 1 and re.fullmatch(r"0|19\d\d|20\d\d", rest[0]) else -1
+        return (
+            not has_number(label)
+            and bool(first or not label)
+            and rest == [str(first + at) for at in range(len(rest))]
+            and first >= 0
+        )
 
 
 def find_layout(rows: Rows, lines: Sequence[str], delimiter: str | None, header: int | None) -> Layout:
-    """`header` is its line, counted from 1, or 0 for none; None finds it. A spreadsheet has no delimiter."""
-    data = [header + index for index in _data_rows(rows[header:])] if header else _data_rows(rows)
-    width = max(_filled(rows[index]) for index in data[:100])
-    above = [
-        (index, cells)
-        for index in range(header - 1 if header else 0, data[0])
-        if any(cells := _header_cells(lines[index], rows[index], delimiter, width))
-        and not all(is_missing(cell) or re.fullmatch(r"[-=_*: ]+", cell) for cell in cells)
-    ]
-    if header == 0 or not above:
-        return Layout(data[0], width, [""] * width, [], None)
-    if header:
-        units = above[1][1] if len(above) > 1 and _is_unit_row(above[1][1], above[0][1]) else []
-        return Layout(above[bool(units)][0] + 1, max(width, _filled(above[0][1])), above[0][1], units, header)
-
-    def fits(index: int, cells: list[str]) -> bool:
-        loose = delimiter == WHITESPACE or COMMENT.match(lines[index])
-        return _filled(cells) == width if loose else 2 * sum(map(bool, cells)) > width or _filled(cells) >= width
-
-    plain = [entry for entry in above if not COMMENT.match(lines[entry[0]])]
-    if plain and fits(*plain[-1]):  # comments may stand between a header and its data
-        above = above[: above.index(plain[-1]) + 1]
-    last, units = above[-1], []
-    if len(above) > 1 and above[-2][0] == last[0] - 1 and fits(*above[-2]) and _is_unit_row(last[1], above[-2][1]):
-        last, units = above[-2], last[1]
-    index, names = last
-    if not fits(index, names):
-        if sum(map(bool, names)) > 1 and delimiter != WHITESPACE and not COMMENT.match(lines[index]):
-            raise _misfit(index, names, data[0], width)
-        return Layout(data[0], width, [""] * width, [], None)
+    """`header` is its line, counted from 1, or 0 for none; None finds it."""
+    head = _Head(rows, lines, delimiter, header or 0)
+    first = header or head.top_of_data()
+    index = header - 1 if header else None if header == 0 else _header_above(head, first)
+    if index is None:
+        return Layout(first, [""] * head.width, [], None)
+    names, width, first = head.cells(index), head.width, max(first, index + 1)
+    below = next((at for at in range(index + 1, len(rows)) if lines[at].strip() or any(rows[at])), index)
+    units = head.cells(below) if (header or below < first) and _is_unit_row(head.cells(below), names) else []
+    first = max(first, below + 1) if units else first
+    while first < head.body[0] and _is_blank(rows[first]):
+        first += 1
+    if delimiter is None and names[_filled(names) :] and not any(rows[at][_filled(names)] for at in head.body):
+        width = _filled(names)  # past an empty column, a spreadsheet holds other things
     if len(names) < width:
-        wide = next(each for each in data if _filled(rows[each]) > len(names))
-        raise _misfit(index, names, wide, _filled(rows[wide]))
-    first = next((at for at in range(above[-1][0] + 1, data[0]) if any(rows[at]) and not _is_rule(rows[at])), data[0])
-    return Layout(first, max(width, _filled(names)), names, units, index + 1)
+        raise _misfit(head, index, next(at for at in head.body if _filled(rows[at]) > len(names)))
+    return Layout(first, names[: max(width, _filled(names))], units, index + 1)
 
 
-def _is_rule(row: list[str]) -> bool:
-    return all(re.fullmatch(r"[-=_*: ]*", cell) for cell in row)
+def _header_above(head: _Head, first: int) -> int | None:
+    above = [index for index in range(first) if not _is_blank(head.cells(index))]
+    plain = [index for index in above if head.rows[index]]
+    if plain and head.could_be_header(plain[-1]):  # comments may stand between a header and its data
+        above = above[: above.index(plain[-1]) + 1]
+    if len(above) > 1 and above[-2] == above[-1] - 1 and head.could_be_header(above[-2]):
+        above = above[:-1] if _is_unit_row(head.cells(above[-1]), head.cells(above[-2])) else above
+    if above and head.could_be_header(above[-1]):
+        return above[-1]
+    if above and sum(map(bool, head.rows[above[-1]])) > 1 and head.delimiter != WHITESPACE:
+        raise _misfit(head, above[-1], first)
+    return first if head.has_numeric_header(first) else None
 
 
-def _misfit(index: int, names: list[str], data_index: int, width: int) -> SymerrError:
-    message = f"the header on line {index + 1} has {_filled(names)} cells, but line {data_index + 1} has {width}"
-    return SymerrError(message, hint="a decimal comma needs another delimiter, such as ;  or give header = 0 for none")
+def _misfit(head: _Head, header: int, data: int) -> SymerrError:
+    cells = f"has {_filled(head.cells(header))} cells, but line {data + 1} has {_filled(head.rows[data])}"
+    comma = "a decimal comma needs another delimiter; " * (head.delimiter == ",")
+    return SymerrError(f"the header on line {header + 1} {cells}", hint=f"{comma}if it is no header, give header = 0")

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +12,6 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed, shorten
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
-
-if TYPE_CHECKING:
-    from symerr.tables.columns import ColumnReader
-    from symerr.tables.files import Batch
 
 _COLUMNS_SHOWN = 40
 
@@ -64,22 +60,6 @@ def _described(column: Any) -> list[Text]:
     return [first, str(len(column) - present.size or "")]
 
 
-def whole(reader: "ColumnReader", max_rows: int | None = None) -> "Batch":
-    import polars as pl
-
-    from symerr.tables.files import Batch
-
-    batches, rows = [], 0
-    for batch in reader.batches():
-        batches.append(batch)
-        if max_rows is not None and (rows := rows + batch.cells.height) > max_rows:
-            raise SymerrError(f"the table has more than the {max_rows:,} rows that are allowed here")
-    if not batches:
-        raise SymerrError("the table has no rows")
-    lines = [np.arange(b.lines.start, b.lines.stop) if isinstance(b.lines, range) else b.lines for b in batches]
-    return Batch(pl.concat([batch.cells for batch in batches], how="vertical_relaxed"), np.concatenate(lines), 1.0)
-
-
 def load(
     path: str | os.PathLike[str],
     *,
@@ -96,16 +76,21 @@ def load(
     The options settle what the file leaves open. `header` is its line, counted from 1, or 0 for none; `rows` stops
     after so many lines of data; a file with more than `max_rows` is refused.
     """
+    from symerr.tables.batches import Options
     from symerr.tables.columns import ColumnReader
-    from symerr.tables.files import Options, open_cells
+    from symerr.tables.files import open_cells
 
     if not isinstance(path, str | os.PathLike):
         raise SymerrError(f"load takes a file's path, not {type(path).__name__}")
     reader = ColumnReader(open_cells(path, Options(delimiter, decimal, header, rows, sheet, encoding)), decimal)
-    columns = reader.columns(whole(reader, max_rows))
+    columns = reader.columns(reader.whole(max_rows))
     headers = {h.name: f"{h.text} ± {h.u.text}" if h.u else h.text for h in reader.headers}
     unused = [name for name, column in columns.items() if not headers[name] and _is_empty(column)]
-    notes = [*reader.notes, *(["The decimal mark is a comma."] if reader.numbers.decimal == "," else [])]
+    notes = [
+        *reader.cells.notes,
+        *reader.cautions,
+        *(["The decimal mark is a comma."] if reader.numbers.decimal == "," else []),
+    ]
     return Table(
         {name: columns[name] for name in columns if name not in unused}, os.path.basename(path), headers, notes
     )

@@ -8,7 +8,7 @@ import polars as pl
 from symerr.errors import SymerrError, shorten
 from symerr.kernels.operations import Numbers
 from symerr.quantities.units import PLAIN, Unit, parse_unit
-from symerr.tables.cells import CONCISE, MISSING, NUMBER, PAIR, SPACES, WITH_UNIT
+from symerr.tables.cells import CONCISE, MISSING, NUMBER, PAIR, RESPELLINGS, SPACES, WITH_UNIT
 
 _SAMPLE = 2000
 
@@ -38,9 +38,11 @@ class NumberReader:
         self.decimal, self._stated = decimal, decimal is not None
         self._delimiter, self._place = delimiter, place
         self._marks: dict[str, str] = {}
+        self._first_line = 0
 
-    def survey(self, cells: pl.DataFrame) -> None:
+    def survey(self, cells: pl.DataFrame, lines: Any) -> None:
         """Look over every column for the decimal mark, since 1,234 in one may be settled by 0,5 in another."""
+        self._first_line = self._first_line or (len(lines) and lines[0])
         if self.decimal is None:
             samples = [_cleaned(column.head(_SAMPLE)) for column in cells if column.dtype == pl.String]
             numbers = pl.concat([pl.Series(dtype=pl.String), *(_parts(s)["value"] for s in samples if _is_numbers(s))])
@@ -52,7 +54,8 @@ class NumberReader:
         if cells.dtype != pl.String:
             is_numbers = cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Null)
             return self._finite(name, cells, lines, Column(_floats(cells))) if is_numbers else None
-        if self.decimal != "," and (quick := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
+        is_settled = self.decimal == "." or (self.decimal is None and self._delimiter != ";")
+        if is_settled and (quick := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
             return self._finite(name, cells, lines, Column(_floats(quick)))
         text, unit = _without_unit(_cleaned(cells))
         if not must_be_numbers and not _is_numbers(text.drop_nulls().head(_SAMPLE)):
@@ -64,8 +67,11 @@ class NumberReader:
         for row in (
             (text.is_not_null() & (value.is_null() | (u.is_null() & parts["u"].is_not_null()))).arg_true().head(1)
         ):
-            hint = f"mend or empty the cell; to stop reading before it, give rows = {lines[row] - lines[0]}"
-            raise self._error(name, cells, lines, row, "is not a number", hint if row else "give header = its line")
+            hint = "mend or empty the cell; if it is a header, give header = its line"
+            hint += f"; to stop before it, give rows = {lines[row] - self._first_line}" * (
+                lines[row] > self._first_line
+            )
+            raise self._error(name, cells, lines, row, "is not a number", hint)
         values = _floats(value)
         if parts["u"].null_count() == len(parts):
             return self._finite(name, cells, lines, Column(values, 0.0, unit))
@@ -84,7 +90,9 @@ class NumberReader:
         if name in self._marks:
             return self._marks[name]
         unsure = cells.str.contains("[.]" if self.decimal == "," else ",").arg_true()
-        if unsure.len() and (self.decimal != "." or self._delimiter == ";"):
+        if self.decimal is None and not unsure.len() and numbers.str.contains(r"^[1-9][0-9]{2}$").any():
+            unsure = cells.str.contains("[.]").arg_true()  # 980 beside 1.234
+        if unsure.len() and (self.decimal != "." or self._delimiter in (";", None)):
             cause = "could hold a decimal mark or a thousands separator"
             raise self._error(name, cells, lines, unsure[0], cause, 'give decimal = "," or decimal = "."')
         return self.decimal or "."
@@ -109,9 +117,16 @@ class NumberReader:
 def holds_plain_numbers(cells: pl.Series) -> bool:
     """A code such as 007, or one too long for a float, is text."""
     text = _cleaned(cells).drop_nulls()
-    return bool(
-        text.len() and (text.str.contains(f"^{NUMBER}$") & ~text.str.contains(r"^(?:0[0-9]|[-+]?[0-9]{16,}$)")).all()
-    )
+    return bool((text.str.contains(f"^{NUMBER}$") & ~text.str.contains(r"^(?:0[0-9]|[-+]?[0-9]{16,}$)")).all())
+
+
+def holds_labels(cells: pl.Series) -> bool:
+    """Whole numbers with a word or two among them, as in samples called blank, 1, 2 and 3."""
+    if cells.dtype != pl.String or cells.cast(pl.Float64, strict=False).null_count() == cells.null_count():
+        return False
+    text = _cleaned(cells)
+    is_word = text.str.contains(r"^[^\W\d]{3,}")
+    return bool(is_word.any() and (is_word | text.str.contains("^[0-9]+$")).all())
 
 
 def _floats(series: pl.Series) -> Numbers:
@@ -121,6 +136,8 @@ def _floats(series: pl.Series) -> Numbers:
 def _cleaned(cells: pl.Series) -> pl.Series:
     """Without padding, and null where a cell is marked as missing."""
     stripped = pl.first().str.strip_chars().str.strip_chars('"')
+    for pattern, replacement in RESPELLINGS.items():
+        stripped = stripped.str.replace_all(pattern, replacement)
     return cells.to_frame().select(pl.when(~stripped.str.to_lowercase().is_in(MISSING)).then(stripped)).to_series()
 
 

@@ -27,7 +27,9 @@ def is_typed(path: Path) -> bool:
 def _as_text(cells: pl.Series) -> pl.Series:
     """A spreadsheet would run a cell such as =HYPERLINK(...) or -2+3 in a CSV file, unless an apostrophe leads it."""
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
-        cells = pl.Series(cells.name, [None if cell is None else str(cell) for cell in cells], dtype=pl.String)
+        cells = pl.Series(
+            cells.name, [None if cell is None else str(cell) for cell in cells.to_list()], dtype=pl.String
+        )
     if not isinstance(cells.dtype, pl.String | pl.Categorical | pl.Enum):
         return cells
     cells = cells.cast(pl.String)
