@@ -85,6 +85,10 @@ def test_weighted_mean():
     weights = np.linalg.solve(covariance, np.ones(2))
     found = se.weighted_mean(*se.correlated([1, 2], cov=covariance))
     assert pair(found) == close((weights @ [1, 2] / weights.sum(), weights.sum() ** -0.5))
+    offset = se.measured(0, 10)  # shared by only two of the three
+    assert pair(se.weighted_mean(offset + se.measured(1, 0.1), offset + se.measured(2, 0.1), (3, 0.1))) == close(
+        (3, 0.1), rel=1e-4
+    )
     # Peelle's puzzle: a shared scale must not drag the mean below both values.
     scaled = se.measured([1.5, 1.0], [0.15, 0.1]) * se.measured(1, 0.2)
     assert se.weighted_mean(scaled).value == close(15 / 13)
@@ -137,6 +141,18 @@ def test_monte_carlo_of_a_column(rows):
     x, k = se.measured(np.full(rows, 10.0), 0.5), se.measured(2, 0.001)
     result = (k * x).mean() - x[0]
     assert se.monte_carlo(result, 100_000).u == close(result.u, rel=0.01)
+
+
+def test_a_long_mean_keeps_what_first_order_misses():
+    squares = se.monte_carlo((se.measured(np.full(1000, 0.1), 1) ** 2).mean())
+    assert pair(squares) == close((1.01, math.sqrt(2.04 / 1000)), rel=0.02) and not se.check(squares.quantity).ok
+    k, x = se.measured(0.1, 1), se.measured(np.linspace(0.5, 1.5, 1000), 0.01)
+    assert pair(se.monte_carlo((x * k**2).mean())) == close((1.01, math.sqrt(2.04)), rel=0.02)
+    assert se.check((x * se.measured(2, 0.02)).mean()).ok
+
+
+def test_trials_whose_steps_underflow():
+    assert se.check(se.formula("sqrt(x**2 + y**2)")(x=(3e-200, 1e-202), y=(4e-200, 1e-202))).ok
 
 
 def test_trials_outside_the_domain_are_counted():

@@ -12,6 +12,7 @@ import pytest
 import sympy
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
+from scipy import stats
 from support import MP, MPMATH, SPHERICITY, by_mpmath, close, formulas, pair, refused, small_inputs
 
 import symerr as se
@@ -101,6 +102,9 @@ CORNERS = [
     ("a - b", {"a": (1e-200, 3e-201), "b": (1e-200, 4e-201)}, (0, 5e-201)),
     ("1/(exp(x) - 1)", {"x": (400, 0.1)}, (math.exp(-400), math.exp(-400) / 10)),
     ("exp(x)/(1 + exp(x))*y", {"x": (800, 1), "y": (2, 0.1)}, (2, 0.1)),
+    ("sqrt(x**2 + y**2)", {"x": (3e-200, 1e-201), "y": (4e-200, 1e-201)}, (5e-200, 1e-201)),
+    ("1 + x*y/z*1e100", {"x": (1e-200, 1e-201), "y": (1e-200, 0), "z": (1e-300, 0)}, (2, 0.1)),
+    ("1 - cos(x)", {"x": (0, 1e-8)}, (0, 1e-16 / math.sqrt(2))),
     ("tanh(x)", {"x": (20, 1e-6)}, (1, 1e-6 / math.cosh(20) ** 2)),
     ("atan2(y, x)", {"y": (1e-200, 1e-202), "x": (1e-200, 0)}, (math.pi / 4, 0.005)),
     ("floor(x) + sign(x)", {"x": (2.5, 0.01)}, (3, 0)),
@@ -161,6 +165,9 @@ def test_blindness_knows_shapes_and_correlations():
     x = se.measured([1.0, 2.0, 3.0], 0.1)
     assert ((x - x.mean()) ** 2).u[1] == close(math.sqrt(2) * 0.01 * 2 / 3)
     assert (se.measured(np.zeros(4), 1) ** 2).mean().u == close(math.sqrt(2) / 2)
+    zeros = se.measured(np.zeros(3), 1)
+    assert (a * zeros).sum().u == close(math.sqrt(3)) and (sum(zeros**2) - (zeros**2).sum()).u == 0
+    assert np.sqrt((zeros**2).sum()).u == close(stats.chi(3).std(), rel=0.01)
     assert se.correlation(a**2, 3 * a**2)[0, 1] == close(1)
     assert "x = 0 ± 0.04 lies outside" in refused(lambda: se.formula("sqrt(x)")(x=(0, 0.04)).u)
 
@@ -201,6 +208,7 @@ def test_a_root():
     assert value == close([float(MP.lambertw(each).real) for each in x])
     assert u == close(value / (1 + value) / 100)
     assert "no root" in refused(se.formula("y = root(y**2 = x)"), x=-1)
+    assert "no root" in refused(se.formula("y = root(x*exp(-y) = 0)"), x=2)
 
 
 def test_a_formula_is_immutable_and_shares_its_own_sources():

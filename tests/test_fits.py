@@ -96,23 +96,23 @@ def test_many_rows_in_blocks():
 
 
 MODELS = {
-    "y = A*exp(-x/tau) + B": ({"A": 5, "tau": 2, "B": 1}, (0, 1, 0)),
-    "y = A*exp(-k*x)": ({"A": 5, "k": 0.4}, (0, -1)),
-    "y = A*exp(-(x - m)**2/(2*s**2)) + B": ({"A": 4, "m": 6.3, "s": 0.5, "B": 1}, (0, 1, 1, 0)),
-    "y = A/(1 + ((x - m)/w)**2)": ({"A": 4, "m": 3, "w": 0.6}, (0, 1, 1)),
-    "y = V*x/(K + x)": ({"V": 3, "K": 2}, (0, 1)),
-    "y = V*x**n/(K**n + x**n)": ({"V": 3, "n": 2.5, "K": 4}, (0, 0, 1)),
-    "y = A/(1 + exp(-k*(x - m)))": ({"A": 3, "k": 1.5, "m": 5}, (0, -1, 1)),
-    "y = a*x**b": ({"a": 0.2, "b": 1.5}, (-1.5, 0)),
-    "y = A*exp(-x/t1) + B*exp(-x/t2)": ({"A": 5, "t1": 0.5, "B": 3, "t2": 6}, (0, 1, 0, 1)),
-    "y = A*exp(-g*x)*cos(w*x + phi)": ({"A": 3, "g": 0.2, "w": 4, "phi": 0.5}, (0, -1, -1, 0)),
+    "y = A*exp(-x/tau) + B": {"A": 5, "tau": 2, "B": 1},
+    "y = A*exp(-k*x)": {"A": 5, "k": 0.4},
+    "y = A*exp(-(x - m)**2/(2*s**2)) + B": {"A": 4, "m": 6.3, "s": 0.5, "B": 1},
+    "y = A/(1 + ((x - m)/w)**2)": {"A": 4, "m": 3, "w": 0.6},
+    "y = V*x/(K + x)": {"V": 3, "K": 2},
+    "y = V*x**n/(K**n + x**n)": {"V": 3, "n": 2.5, "K": 4},
+    "y = A/(1 + exp(-k*(x - m)))": {"A": 3, "k": 1.5, "m": 5},
+    "y = a*x**b": {"a": 0.2, "b": 1.5},
+    "y = A*exp(-x/t1) + B*exp(-x/t2)": {"A": 5, "t1": 0.5, "B": 3, "t2": 6},
+    "y = A*exp(-g*x)*cos(w*x + phi)": {"A": 3, "g": 0.2, "w": 4, "phi": 0.5},
 }
 
 
 @pytest.mark.parametrize(("x_scale", "y_scale"), [(1, 1), (1e-9, 1e12), (1e7, 1e-15)])
 @pytest.mark.parametrize("model", MODELS)
 def test_no_start_is_needed_at_any_scale(model, x_scale, y_scale):
-    (truth, _), x = MODELS[model], np.linspace(0.1, 10, 70)
+    truth, x = MODELS[model], np.linspace(0.1, 10, 70)
 
     def curve(x, *values):
         return eval(model[4:], vars(np), {"x": x, **dict(zip(truth, values))})
@@ -121,6 +121,14 @@ def test_no_start_is_needed_at_any_scale(model, x_scale, y_scale):
     best, _ = optimize.curve_fit(curve, x, y, list(truth.values()))
     fit = se.fit(model, {"x": x * x_scale, "y": y * y_scale})
     assert fit.sse / y_scale**2 == close(np.sum((y - curve(x, *best)) ** 2), rel=1e-6)
+
+
+@pytest.mark.parametrize(("span", "rows", "cycles"), [(1000, 41, 4), (3600, 61, 5), (1e-6, 51, 4), (360, 37, 2)])
+def test_a_wave_is_not_aliased(span, rows, cycles):
+    t = np.linspace(0, span, rows)
+    y = 3 * np.sin(2 * np.pi * cycles * t / span + 1) + np.random.default_rng(3).normal(0, 0.03, rows)
+    found = estimates(se.fit("y = A*sin(2*pi*f*t + phi) + c", {"t": t, "y": y}))[0]
+    assert found[:3] == close([3, cycles / span, 1], rel=0.02)
 
 
 def test_known_uncertainties_bounds_and_profile():
@@ -181,6 +189,7 @@ def test_shared_sources_reach_the_parameters():
     ):
         slope = se.fit(model, LINE | data).params["b"]
         assert pair(slope) == close((plain.value, math.hypot(plain.u, 0.05 * plain.value)))
+        assert se.fit(model, LINE | data).profile("b")["b"][1] > plain.value * 1.09
         assert pair(slope / k**power) == close(pair(plain))
 
 
@@ -236,6 +245,7 @@ def test_pearson():
         ("y = a + b*x + c*(3*x)", LINE, "b and c"),
         ("y = a*b*x", LINE, "a and b"),
         ("y = a + b*X", LINE, "did you mean x?"),
+        ("y = a + b*x + c*y", LINE, "both sides"),
         ("Y = a + b*x", LINE, "did you mean y?"),
         ("y ~ 1, z", LINE, "z is not in the data"),
         ("y = a + b*x", {"x": X[:2], "y": Y[:2]}, "more than 2 rows"),

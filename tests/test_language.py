@@ -104,9 +104,9 @@ def test_precedence_is_pythons(text):
         assert se.formula(text)().value == close(expected, rel=1e-12, abs=1e-12)
 
 
-_TOKENS = """x y z c f( sqrt( mean( min( rectangular( readings( root( u( corr( constant( ( ) ) [ ] , : = = ; + - * / ** ^
-± +- % ² ° -> ~ 0 1 2.5 1e300 3(1) [m] [degC] kg "G" pi budget derive solve fit check interval second_order export
-list delete help test predict( calibrate( fieller pearson style symbol profile correlation for start with to bounds"""
+_TOKENS = """x y z c f( sqrt( mean( min( rectangular( readings( root( u( corr( constant( predict( calibrate( ( ) ) [ ]
+, : = = ; + - * / ** ^ ± +- % ² ° -> ~ 0 1 2.5 1e300 3(1) [m] [degC] kg "G" pi for start with to bounds budget derive
+solve fit check interval second_order export list delete help test fieller pearson style symbol profile correlation"""
 _SET_UP = "x = 2 ± 0.1; z = 0 ± 1 m; c = [1, 2, 4] ± 0.1; f(a) = a*x; y = [2, 3, 7]; fit y = p + q*c"
 
 

@@ -90,6 +90,9 @@ def test_python_protocols():
     assert (np.array([1.0, 2.0]) * a).u == close([0.1, 0.2])
     assert pair(2**a) == close((2, 0.2 * math.log(2)))
     assert [each.value for each in se.measured([a, b])] == [1, 2]
+    x = se.measured([1.0, 2.0, 4.0], 0.1)
+    assert np.cumsum(x).u == close(0.1 * np.sqrt([1, 2, 3])) and (np.diff(x).sum() - x[2] + x[0]).u == 0
+    assert pair((np.array([[1.0, 2, 2]]) @ x)[0]) == close((13, 0.3))
     with pytest.raises(TypeError):
         math.sin(a)
 

@@ -42,6 +42,11 @@ def test_the_everyday_units_are_pints():
         ("2 [J/K] * (25 ± 0.5) [degC]", (596.3, 1), "J"),
         ("0.5 [degC/s] * 10 [s] + 20 [degC]", (25, 0), "°C"),
         ("mean([10, 20] [degC])", (15, 0), "°C"),
+        ("(20 [degC] + 30 [degC])/2 -> degC", (25, 0), "°C"),
+        ("3000[rpm]/1[turn] -> Hz", (50, 0), "Hz"),
+        ("1[kNm^-2] -> Pa", (1000, 0), "Pa"),
+        ("10 [V] ± 20 [ppm]", (10, 2e-4), "V"),
+        ("2 [ms]/1 [kohm]", (2, 0), "µF"),
         ("max(2 [m], 0, 3 [ft])", (2, 0), "m"),
     ],
 )
@@ -61,6 +66,9 @@ def test_arithmetic(text, expected, unit):
         ("y = 1 ± 0.1 m**9**9**9", "cannot read"),
         ("y = 1 ± 0.1 metr", "did you mean"),
         ("y = 60 ± 1 rpm -> Hz", "2π"),
+        ("y = 3000 min^-1 -> rpm", "2π"),
+        ("y = 20[°C] + rectangular(0, 0.2) [degC]", "Δ°C"),
+        ("y = 20 [degC] - 5 [K] -> degC", "a temperature or a difference"),
         ("y = 1 [m] ± 0.1 [s]", "uncertainty is in s"),
     ],
 )
@@ -100,7 +108,39 @@ def test_results_do_not_depend_on_the_units_chosen(length, other_length, time, t
 
 @given(
     st.lists(
-        st.sampled_from([*["m", "s", "kg", "K", "°C", "°", "%", "µ", "Ω", "dB", "1", "2", "-1", "0.5", "²", "⁻", "^", "**", "/", "*", "(", ")", "Δ", "e_0", "999"], " "]), max_size=7
+        st.sampled_from(
+            [
+                *[
+                    "m",
+                    "s",
+                    "kg",
+                    "K",
+                    "°C",
+                    "°",
+                    "%",
+                    "µ",
+                    "Ω",
+                    "dB",
+                    "1",
+                    "2",
+                    "-1",
+                    "0.5",
+                    "²",
+                    "⁻",
+                    "^",
+                    "**",
+                    "/",
+                    "*",
+                    "(",
+                    ")",
+                    "Δ",
+                    "e_0",
+                    "999",
+                ],
+                " ",
+            ]
+        ),
+        max_size=7,
     )
 )
 def test_any_unit_text_reads_back_or_is_refused(parts):

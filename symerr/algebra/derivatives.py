@@ -13,6 +13,7 @@ from symerr.algebra.program import Builder, Program
 ARGUMENTS = sp.symbols("x y", real=True)
 RESULT = sp.Symbol("r", real=True)
 
+_CAN_TURN = ("sin", "cos", "gamma", "root", "host")
 _ROW_OF_SYMPY = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max"}
 
 
@@ -106,6 +107,19 @@ def jacobian(program: Program, by: tuple[int, ...]) -> Program:
     return builder.finish(inputs, [value, *gradient(builder, value, [inputs[position] for position in by])])
 
 
+def _along(builder: Builder, slope: Sequence[int], direction: Sequence[int]) -> int:
+    return builder.total([builder.add("mul", part, step) for part, step in zip(slope, direction)])
+
+
+@lru_cache(maxsize=64)
+def slope_along(program: Program) -> Program:
+    """From the inputs and then a direction: the derivative along it."""
+    builder = FoldingBuilder()
+    inputs, direction = builder.inputs(program.arity), builder.inputs(program.arity)
+    slope = gradient(builder, builder.inline(program, inputs)[0], inputs)
+    return builder.finish([*inputs, *direction], [_along(builder, slope, direction)])
+
+
 @lru_cache(maxsize=64)
 def curvature(program: Program, third: bool) -> Program:
     """From the inputs and then a direction d: the Hessian times d, and if asked the gradient of d·H·d."""
@@ -114,8 +128,7 @@ def curvature(program: Program, third: bool) -> Program:
     outputs: list[int] = []
     slope = gradient(builder, builder.inline(program, inputs)[0], inputs)
     for _ in range(1 + third):
-        along = builder.total([builder.add("mul", part, step) for part, step in zip(slope, direction)])
-        slope = gradient(builder, along, inputs)
+        slope = gradient(builder, _along(builder, slope, direction), inputs)
         outputs += slope
     return builder.finish([*inputs, *direction], outputs)
 
@@ -147,3 +160,10 @@ def at_zero(builder: Builder, value: int, inputs: Sequence[int]) -> int:
             at[index] = None
     rest = at[value]
     return builder.const(0) if rest is None else rest
+
+
+@lru_cache(maxsize=256)
+def has_sure_slopes(program: Program) -> bool:
+    """Whether no slope can be only rounding error: nothing has a stationary point off zero, and no two paths cancel."""
+    reads = [arg for _, args, _ in program.steps for arg in set(args) if program.steps[arg].op != "const"]
+    return len(reads) == len(set(reads)) and all(step.op not in _CAN_TURN for step in program.steps)

@@ -13,6 +13,7 @@ from symerr.syntax.nodes import missing_operator, normalised
 from symerr.syntax.tree import FunctionDefinition, Node
 
 MAX_INPUTS = 200_000
+MAX_EXPANSION = 100_000  # functions that call functions grow exponentially
 _NO_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", " " * 10)
 
 
@@ -49,6 +50,7 @@ class Translator:
         self.inputs: dict[str, int] = {}
         self.functions = dict(functions or {})
         self._procedures = procedures
+        self._expanded = 0
 
     def translate(self, body: Node, name: str | None = None) -> int:
         """The step that holds an expression's value. `name` is what it defines, the unknown of a `root`."""
@@ -144,6 +146,11 @@ class Translator:
         if name in self.functions:
             program, parameters, free_names = self.functions[name]
             _require_arity(node, len(parameters))
+            self._expanded += len(program.steps)
+            if self._expanded > MAX_EXPANSION:
+                raise SymerrError(
+                    f"written out, these functions have more than {MAX_EXPANSION:,} operations", node.span
+                )
             return self.builder.inline(program, [*args, *map(self.lookup, free_names)])[0]
         row = BY_SPELLING[name]
         if row.name in VARIADIC and len(args) > 2:

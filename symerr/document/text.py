@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import zip_longest
 
 from symerr.document.math import ACCENTS, Accent, Fenced, Fraction, Glyph, Math, Matrix, Root, Row, Script, Symbol
 from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
@@ -24,6 +25,16 @@ def in_ascii(text: str) -> str:
 def _spelt(char: str) -> str:
     base = unicodedata.normalize("NFKD", char)[0]
     return base if base.isascii() else unicodedata.name(char, "?").split()[-1].lower()
+
+
+def _beside(parts: list[str]) -> str:
+    """Texts side by side, of which a matrix takes several lines."""
+    if not any("\n" in part for part in parts):
+        return "".join(parts)
+    columns = [part.split("\n") for part in parts]
+    widths = [max(map(text_width, column)) for column in columns]
+    rows = zip_longest(*columns, fillvalue="")
+    return "\n".join("".join(c + " " * (w - text_width(c)) for c, w in zip(cells, widths)).rstrip() for cells in rows)
 
 
 class TextWriter(Writer):
@@ -57,7 +68,7 @@ class TextWriter(Writer):
         for at, item in enumerate(node.items[1:], 1):
             if isinstance(item, Glyph) and item.kind == "gap" and isinstance(node.items[at - 1], Fraction):
                 parts[at] = " · "
-        return "".join(parts)
+        return _beside(parts)
 
     def _holds(self, node: Math, kinds: tuple[str, ...]) -> bool:
         node = node if isinstance(node, Symbol) else self.layout(node)
@@ -82,7 +93,11 @@ class TextWriter(Writer):
             return text
         if re.fullmatch(r"-?\d+|T", power := self.math(node.above)) and not isinstance(node.above, Symbol):
             return text + power.translate(SUPERSCRIPTS)
-        return f"{text}^{power}" if re.fullmatch(r"[\w.]+", power) else f"{text}^({power})"
+        return (
+            f"{text}^{power}"
+            if re.fullmatch(r"[\w.]+", power) and not isinstance(node.above, Script)
+            else f"{text}^({power})"
+        )
 
     def root(self, node: Root) -> str:
         return f"{'cbrt' if node.cube else 'sqrt'}({self.math(node.body)})"
@@ -116,13 +131,10 @@ class TextWriter(Writer):
 
     def equation(self, block: Equation) -> str:
         lefts = ["" if left is None else self.inline_math(left) for left, _ in block.lines]
-        width, lines = max(map(text_width, lefts)), []
+        width, lines = max(text_width(left.partition("\n")[0]) for left in lefts), []
         for left, (_, right) in zip(lefts, block.lines):
-            text = self.inline_math(right)
-            indent = "  " if left == "" and not text.startswith(" =") else ""
-            lines.append(
-                f"  {' ' * (width - text_width(left))}{left}{indent}{text}".replace("\n", "\n" + " " * (width + 5))
-            )
+            text, padding = self.inline_math(right), " " * (2 + width - text_width(left.partition("\n")[0]))
+            lines.append(_beside([padding, left, "  " * (not left and not text.startswith(" =")), text]))
         return "\n".join(lines)
 
     def figure(self, block: Figure) -> str:

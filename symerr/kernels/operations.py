@@ -20,10 +20,11 @@ Numbers: TypeAlias = Any
 LEAST_RATIO, MOST_RATIO, LEAST_VARIANCE = 1e-22, 1e22, 1e-280
 
 
-def trusted_source(variance: str, square: str, *uncertainties: str) -> str:
+def trusted_source(allow_zero: bool, variance: str, square: str, *uncertainties: str) -> str:
     """The test that `_trusted` makes, as Python for one row."""
     signs = "".join(f" and {u} >= 0.0" for u in uncertainties)
-    return f"{LEAST_RATIO}*{square} + {LEAST_VARIANCE} < {variance} < {MOST_RATIO}*{square}{signs}"
+    at_zero = f" or {square} == 0.0 and {LEAST_VARIANCE} < {variance} < inf" * allow_zero
+    return f"({LEAST_RATIO}*{square} + {LEAST_VARIANCE} < {variance} < {MOST_RATIO}*{square}{at_zero}){signs}"
 
 
 def extremes(numbers: Numbers) -> tuple[float, float]:
@@ -35,12 +36,15 @@ def least(numbers: Numbers) -> float:
     return numbers.item(numbers.argmin())
 
 
-def _trusted(variance: Numbers, square: Numbers, *uncertainties: Numbers, out: Numbers = None) -> Numbers:
-    """The root of the variance, or NaN where it must be looked at with care."""
+def _trusted(
+    allow_zero: bool, variance: Numbers, square: Numbers, *uncertainties: Numbers, out: Numbers = None
+) -> Numbers:
+    """The root of the variance, or NaN where it must be looked at with care. A value of zero is too, by default."""
     low, high = extremes(variance / square)
     sure = low > LEAST_RATIO and high < MOST_RATIO and least(variance) > LEAST_VARIANCE
     if not (sure and all(least(u) >= 0 for u in uncertainties)):
-        good = (LEAST_RATIO * square + LEAST_VARIANCE < variance) & (variance < MOST_RATIO * square)
+        ceiling = np.where(square == 0, np.inf, MOST_RATIO * square) if allow_zero else MOST_RATIO * square
+        good = (LEAST_RATIO * square + LEAST_VARIANCE < variance) & (variance < ceiling)
         for u in uncertainties:
             good = good & (u >= 0)
         variance = np.where(good, variance, np.nan)
@@ -57,7 +61,7 @@ def array_form(step: Step) -> Callable[..., Numbers]:
         return partial(_root, step.data)
     if step.op == "host":
         return step.data
-    return _trusted if step.op == "trusted" else FUNCTIONS[step.op].array
+    return partial(_trusted, step.data) if step.op == "trusted" else FUNCTIONS[step.op].array
 
 
 def scalar_form(step: Step) -> Callable[..., float]:

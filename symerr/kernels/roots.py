@@ -24,6 +24,9 @@ def find_roots(equation: Equation, guess: Any, *others: Any) -> Any:
         if lost.size:
             rest = [row[lost] for row in rows]
             roots[lost] = _newton(equation, _bracketed(equation, start[lost], rest), rest)
+        for side in (-1, 1):  # exp(y) underflows to zero, but it has no root
+            beside = roots + side * (1e-3 * np.abs(roots) + 1e-100 * (roots == 0))
+            roots = np.where((equation(beside, *rows)[0] == 0) & (roots != 0), np.nan, roots)
     return roots.reshape(shape)
 
 

@@ -30,7 +30,7 @@ def print_steps(
         if step.op == "const":
             text = f"({float(step.data)!r})"
         elif step.op == "trusted":
-            text = f"(sqrt({args[0]}) if {trusted_source(*args)} else nan)"
+            text = f"(sqrt({args[0]}) if {trusted_source(step.data, *args)} else nan)"
         elif step.op in FUNCTIONS and (infix := FUNCTIONS[step.op].infix):
             text = f"({infix}{args[0]})" if len(args) == 1 else f"({args[0]} {infix} {args[1]})"
         else:

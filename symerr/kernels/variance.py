@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from symerr.algebra.derivatives import adjoints, is_linear
+from symerr.algebra.derivatives import adjoints, has_sure_slopes, is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program
@@ -74,5 +74,5 @@ def variance_program(
         square = built.spoilt_by([built.value, *signs], variance)
     else:
         square = built.spoilt_by(signs, built.square(built.value))
-    u = built.add("trusted", variance, square, *(us if check_signs else ()))
+    u = built.add("trusted", variance, square, *(us if check_signs else ()), data=has_sure_slopes(program))
     return built.finish([*built.given, *us], [built.value, u, *(components if with_components else ())])

@@ -5,14 +5,13 @@ from typing import Any
 from symerr.document.model import Inline, Symbol
 from symerr.errors import SymerrError
 from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.flatten import ScalarModel, flatten_scalars
+from symerr.quantities.flatten import MOST_ROWS_WRITTEN_OUT, ScalarModel, flatten_scalars
 from symerr.quantities.graph import named_inputs
 from symerr.quantities.inputs import as_quantity
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sources import Source
 
-MOST_ROWS_WRITTEN_OUT = 200
-LINEARISED = f"Sums of more than {MOST_ROWS_WRITTEN_OUT} rows were taken to first order, as normal."
+LINEARISED = f"Sums of more than {MOST_ROWS_WRITTEN_OUT} rows were approximated, with their rows adding up to a normal."
 
 
 def as_scalar(given: Any, analysis: str) -> Quantity:
@@ -30,7 +29,7 @@ def source_names(*results: Quantity) -> dict[Source, str]:
 
 
 def scalar_model(*results: Quantity) -> ScalarModel:
-    return flatten_scalars(results, sensitivity, MOST_ROWS_WRITTEN_OUT)
+    return flatten_scalars(results, sensitivity, MOST_ROWS_WRITTEN_OUT, bent=True)
 
 
 def title(name: str | None) -> Inline:

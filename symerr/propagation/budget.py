@@ -13,6 +13,7 @@ from symerr.propagation.arguments import as_scalar, source_names, title
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.graph import unit_of
 from symerr.quantities.moments import norm, row_covariance
+from symerr.quantities.numbers import as_factor
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
 from symerr.quantities.sources import Source
@@ -46,6 +47,8 @@ class Budget(Result):
     rows: tuple[BudgetRow, ...]  # largest share first
     statistical: float  # the u from sources that differ from row to row
     systematic: float  # the u from single sources
+    p: float | None  # the coverage probability, unless k was given
+    k: float
 
     def blocks(self) -> list[Block]:
         result, unit = self.result, str(unit_of(self.result).as_difference())
@@ -66,9 +69,9 @@ class Budget(Result):
             parts = [Number(u, unit=unit, u=u) for u in (self.statistical, self.systematic)]
             blocks.append(Paragraph(["Per row (statistical): ", parts[0], "; shared (systematic): ", parts[1]]))
         if result.u:
-            k, expanded = result.coverage_factor(), result.expanded()
-            at_95: list[Inline] = [Number(expanded, unit=unit, u=expanded), " with k = ", Number(k, 3)]
-            blocks.append(Paragraph(["Expanded uncertainty at 95%: ", *at_95]))
+            expanded, level = self.k * result.u, f" at {100 * self.p:g}%" if self.p else ""
+            stated: list[Inline] = [Number(expanded, unit=unit, u=expanded), " with k = ", Number(self.k, 3)]
+            blocks.append(Paragraph([f"Expanded uncertainty{level}: ", *stated]))
         return blocks
 
 
@@ -89,7 +92,7 @@ def _cells(row: BudgetRow, unit: str) -> list[Text]:
     ]
 
 
-def budget(quantity: Any) -> Budget:
+def budget(quantity: Any, *, p: float = 0.95, k: float | None = None) -> Budget:
     """Each input's share of the variance. Covariances have rows too, so the shares add up to 1."""
     result = as_scalar(quantity, "a budget")
     whole, u = sensitivity(result), result.u
@@ -102,7 +105,8 @@ def budget(quantity: Any) -> Budget:
     if u:
         rows += _covariance_rows(parts, names, u)
     rows.sort(key=lambda row: -abs(row.share))
-    return Budget(result, tuple(rows), norm(Sensitivity({}, whole.per_row)), norm(Sensitivity(whole.shared)))
+    parts_of_u = norm(Sensitivity({}, whole.per_row)), norm(Sensitivity(whole.shared))
+    return Budget(result, tuple(rows), *parts_of_u, None if k else p, as_factor(k) if k else result.coverage_factor(p))
 
 
 def _input_row(name: str, source: Source, part: Sensitivity, u: float, unit: Unit) -> BudgetRow:

@@ -49,8 +49,8 @@ class Check(Result):
 def check(quantity: Any, *, tolerance: float = TOLERANCE, most_trials: int = _SHOWN_TRIALS) -> Check:
     """Compares the 95% intervals of the model and of its linearisation, so no input's shape raises a false alarm."""
     result = as_scalar(quantity, "the check")
-    program, leaves, _ = scalar_model(result)
-    if not leaves or is_linear(program, range(program.arity)):
+    program, leaves, linearised = scalar_model(result)
+    if not leaves or (not linearised and is_linear(program, range(program.arity))):
         return Check(result.name, True)
     values, us = np.array([[[leaf.value], [leaf.u]] for leaf in leaves]).transpose(1, 0, 2)
     expansion = expand(program, values, us)

@@ -14,6 +14,7 @@ from symerr.errors import SymerrError
 from symerr.kernels.operations import Numbers
 from symerr.propagation.arguments import LINEARISED, as_scalar, scalar_model, title
 from symerr.propagation.trials import Progress, Trials
+from symerr.quantities.notation import width_in
 from symerr.quantities.numbers import as_count, as_numbers, as_probability
 from symerr.quantities.quantity import Quantity
 
@@ -171,7 +172,10 @@ def monte_carlo(
         raise SymerrError("give at least one quantity")
     program, leaves, linearised = scalar_model(*results)
     seed = as_count(seed, "the seed", 0, 2**128)
-    runner, remarks = Trials(program, leaves, seed), [LINEARISED] if linearised else []
+    runner = Trials(program, leaves, seed)
+    remarks = [*runner.remarks, *[LINEARISED] * linearised]
+    if isinstance(tolerance, Quantity):
+        tolerance = width_in(tolerance, results[0].origin.unit)
     most_trials = min(most_trials, MAX_TRIALS // len(results))
     if tolerance is None and trials != "auto":
         outcomes = runner.first(as_count(trials, "trials", 100, most_trials), progress)

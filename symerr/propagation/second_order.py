@@ -46,7 +46,8 @@ def second_order(quantity: Any) -> SecondOrder:
     values, us = np.array([[[leaf.value], [leaf.u]] for leaf in leaves]).transpose(1, 0, 2)
     along = directions(leaves)
     with np.errstate(all="ignore"):
-        slopes = (along / us).T @ expand(program, values, us).components[:, 0]
+        expansion = expand(program, values, us)
+        slopes = (along / us).T @ expansion.components[:, 0]
         (hessian,), third = curvature_along(program, values, along[None], third=True)
         scale = max(np.abs(slopes).max(), np.abs(hessian).max()) or 1.0
         first = np.sum((slopes / scale) ** 2)
@@ -54,6 +55,8 @@ def second_order(quantity: Any) -> SecondOrder:
     if not variance >= 0:
         cause = "the inputs are too uncertain for the series" if variance < 0 else "a derivative is undefined here"
         raise SymerrError(f"second order gives no variance: {cause}", hint="use monte_carlo")
-    bias = float(np.trace(hessian)) / 2
+    if not variance and result.u:
+        raise SymerrError("second order is blind here too", hint="use monte_carlo")
+    bias = float(np.trace(hessian)) / 2 + (float(expansion.value[0]) - result.value if linearised else 0.0)
     u, first_order_u = (float(scale) * math.sqrt(each) for each in (variance, first))
     return SecondOrder(result.name, result.value + bias, u, bias, first_order_u, result.unit, linearised)

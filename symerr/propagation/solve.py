@@ -51,7 +51,9 @@ def _solution(value: float, unknown: str, unit: object = "", correlation: float 
 def solve(quantity: Any, u: Any, unknown: str) -> Solution:
     """The "cov(V,A)", "corr(V,A)" or "u(V)" at which the first-order uncertainty is `u`. Other correlations stay."""
     result = as_scalar(quantity, "solve")
-    target = width_in(as_scalar(u, "the target"), unit_of(result))
+    stated = as_scalar(u, "the target")
+    is_relative = stated.unit == "%" != result.unit
+    target = abs(result.value) * stated.value / 100 if is_relative else width_in(stated, unit_of(result))
     if target < 0:
         raise SymerrError("the target uncertainty cannot be negative")
     call = parse_expression(unknown)

@@ -7,7 +7,7 @@ import numpy as np
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
 from symerr.kernels.careful import careful_outputs
-from symerr.kernels.operations import Numbers
+from symerr.kernels.operations import Numbers, apply_to_arrays
 from symerr.kernels.rows import row_kernel
 from symerr.kernels.threads import share_out
 from symerr.quantities.flatten import Leaf
@@ -29,6 +29,14 @@ class Trials:
         self._program = builder.finish(draws, builder.inline(program, inputs))
         self._kernel = row_kernel(self._program, (True,) * len(leaves))
         self._sampler, self._seed = Sampler(leaves), seed
+        centre = [np.float64(leaf.value) for leaf in leaves]
+        try:
+            with np.errstate(all="ignore", under="raise"):
+                program.run(centre, apply_to_arrays)
+            self._underflows = False
+        except FloatingPointError:
+            self._underflows = True  # so every trial is done with care
+        self.remarks = self._sampler.remarks
         self._inputs, self._outputs = len(leaves), len(program.outputs)
         self.block_size = min(_BLOCK_TRIALS, self._kernel.block_rows)
 
@@ -52,6 +60,8 @@ class Trials:
                 self._sampler.fill(self._generator(blocks[job]), draws)
                 outcomes = results[:, job * size : (job + 1) * size]
                 compute(list(draws), list(outcomes))
+                if self._underflows:
+                    outcomes[:] = np.nan
                 if not np.isfinite(outcomes.sum()):  # an overflow on the way is not a trial outside the domain
                     failed = ~np.isfinite(outcomes).all(axis=0)
                     for row, repaired in zip(outcomes, careful_outputs(self._program, draws[:, failed])):

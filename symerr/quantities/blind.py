@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symerr.algebra.derivatives import has_sure_slopes, slope_along
 from symerr.algebra.program import Program
 from symerr.errors import SymerrError
 from symerr.kernels.careful import careful_value, domain_error, expand
@@ -37,6 +38,10 @@ class Spread(NamedTuple):
         factor = None if self.factor is None else self.factor[chosen]
         return Spread(self.values[:, chosen], self.us[:, chosen], self.distributions, factor)
 
+    def directions(self) -> Numbers:
+        """For each row, L with L·Lᵀ the covariance of its inputs."""
+        return self.us.T[:, :, None] * (np.eye(len(self.us)) if self.factor is None else self.factor)
+
     def drawn(self, normals: Numbers) -> list[Numbers]:
         """Each input as (rows, draws), from independent normal draws of shape (inputs, draws)."""
         mixed = normals[:, None] if self.factor is None else (self.factor @ normals).transpose(1, 0, 2)
@@ -44,9 +49,9 @@ class Spread(NamedTuple):
         return [value + u * SHAPES[name].from_normal(draws, u / value) for value, u, name, draws in columns]
 
 
-def is_doubtful(value: Numbers, u: Numbers) -> Numbers:
+def is_doubtful(program: Program, value: Numbers, u: Numbers) -> Numbers:
     """Whether a first-order u is so far from its value's size that it may be only rounding."""
-    size = abs(value)
+    size = np.where(value == 0, u, abs(value)) if has_sure_slopes(program) else abs(value)
     return np.logical_not((size * LEAST_RATIO**0.5 < u) & (u < size * MOST_RATIO**0.5))
 
 
@@ -73,7 +78,7 @@ def unblind(program: Program, spread: Spread, value: Numbers, linear: Numbers) -
     u, methods = linear.copy(), np.zeros(linear.shape, dtype=int)
     inputs, to_sample = program.arity, []
     with np.errstate(all="ignore"):
-        candidates = np.flatnonzero(np.isfinite(value) & spread.us.any(axis=0) & is_doubtful(value, linear))
+        candidates = np.flatnonzero(np.isfinite(value) & spread.us.any(axis=0) & is_doubtful(program, value, linear))
         for rows in _batches(
             candidates, _PROBES * len(program.steps) + min(inputs, _MOST_INPUTS_FOR_SECOND_ORDER) ** 2
         ):
@@ -81,11 +86,16 @@ def unblind(program: Program, spread: Spread, value: Numbers, linear: Numbers) -
             changes = careful_value(program, near.drawn(_normals(inputs, _PROBES))) - value[rows, None]
             reach = np.nan_to_num(np.abs(changes)).max(axis=1)
             varies = ~(reach <= _BLIND_RATIO * linear[rows])
-            if not varies.any():
+            if not (varies | (reach == 0)).any():
                 continue
             rounding = np.fmax(*(expand(program, near.values + k * near.us, near.us).rounding for k in (0, 3)))
-            varies &= (reach > 100 * rounding) | np.isnan(changes).any(axis=1)
+            is_unseen = (reach <= 100 * rounding) & ~np.isnan(changes).any(axis=1)
+            varies &= ~is_unseen
             u[rows[~varies & np.isnan(linear[rows])]] = 0
+            if is_unseen.any():
+                found = _below_rounding(program, near.rows(is_unseen))
+                bends = found > _BLIND_RATIO * u[rows[is_unseen]]
+                u[rows[is_unseen][bends]], methods[rows[is_unseen][bends]] = found[bends], 1
             rows, changes = rows[varies], changes[varies]
             u[rows] = _second_order(program, spread.rows(rows), changes)
             methods[rows] = 1
@@ -98,13 +108,24 @@ def unblind(program: Program, spread: Spread, value: Numbers, linear: Numbers) -
     return u, methods
 
 
+def _below_rounding(program: Program, spread: Spread) -> Numbers:
+    """1 - cos(x) at 0 ± 1e-8 changes by less than its own rounding, but its derivative shows the change."""
+    steps = np.array(spread.drawn(_normals(program.arity, _PROBES)))[:, :, 0] - spread.values
+    midway = np.vstack([spread.values + steps / 2, steps])
+    change = expand(slope_along(program), midway, np.ones(midway.shape))
+    is_real = np.abs(change.value) > 100 * change.rounding
+    if program.arity > _MOST_INPUTS_FOR_SECOND_ORDER or not is_real.any():
+        return np.zeros(is_real.shape)
+    hessian = curvature_along(program, spread.values, spread.directions(), third=False).hessian
+    return np.where(is_real, np.hypot.reduce(hessian.reshape(is_real.size, -1), axis=1, initial=0.0) / np.sqrt(2), 0)
+
+
 def _second_order(program: Program, spread: Spread, changes: Numbers) -> Numbers:
     """The u of the quadratic term, where the inputs are normal and that term alone explains the probes; else NaN."""
     if program.arity > _MOST_INPUTS_FOR_SECOND_ORDER or set(spread.distributions) != {"normal"} or not changes.size:
         return np.nan
-    directions = spread.us.T[:, :, None] * (np.eye(program.arity) if spread.factor is None else spread.factor)
     scale = np.abs(changes).max(axis=1)
-    hessian = curvature_along(program, spread.values, directions, third=False).hessian / scale[:, None, None]
+    hessian = curvature_along(program, spread.values, spread.directions(), third=False).hessian / scale[:, None, None]
     probes = _normals(program.arity, _PROBES)
     misfit = np.abs(((hessian @ probes) * probes).sum(axis=1) / 2 - changes / scale[:, None]).max(axis=1)
     return np.where(misfit < _QUADRATIC_MISFIT, scale * np.sqrt((hessian**2).sum(axis=(1, 2)) / 2), np.nan)

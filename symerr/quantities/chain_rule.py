@@ -14,7 +14,7 @@ from symerr.kernels.operations import LEAST_RATIO, LEAST_VARIANCE, MOST_RATIO, N
 from symerr.kernels.rows import flat
 from symerr.quantities.blind import LINEAR, METHODS, Spread, edge_error, is_doubtful, unblind
 from symerr.quantities.distributions import factor_of
-from symerr.quantities.flatten import flatten_rows, flatten_scalars
+from symerr.quantities.flatten import MOST_ROWS_WRITTEN_OUT, flatten_rows, flatten_scalars
 from symerr.quantities.graph import UNBUILT, Node, Notes, Operation, Pick, Reduction, ancestry
 from symerr.quantities.moments import are_independent, covariance_matrix, norm, row_correlations
 from symerr.quantities.rows import gathered, propagate_rows
@@ -73,6 +73,8 @@ def _settle(node: Node, need_sensitivity: bool) -> Work:
     if type(node._origin) is not Operation:
         found = yield from _rearranged(node)
         u, how = norm(found), _method_of(found)
+        if how != LINEAR and type(node._value) is float:
+            u, how, found = _careful_scalar(node, MOST_ROWS_WRITTEN_OUT)
     elif type(node._value) is float:
         u, how, found = yield from _scalar(node)
     else:
@@ -148,16 +150,18 @@ def _scalar(root: Node) -> Work:
                 node._notes = Notes(node._notes.method)
     if found.per_row:
         found = found.compacted()
+    if _method_of(found) != LINEAR:  # stand-ins know nothing of one another, so go back to the rows behind them
+        return _careful_scalar(root, MOST_ROWS_WRITTEN_OUT)
     u, size = norm(found), abs(root._value)
     if reliable and (size * _LOW + _LEAST_U < u < size * _HIGH or not (shared or found.per_row)):
-        return u, _method_of(found), found
+        return u, LINEAR, found
     if reliable and _LEAST_U < u < math.inf and all(node._origin.is_linear for node in swept):
-        return u, _method_of(found), found
-    return _careful_scalar(root)
+        return u, LINEAR, found
+    return _careful_scalar(root, 0)
 
 
-def _careful_scalar(root: Node) -> tuple[float, str, Sensitivity]:
-    program, leaves, _ = flatten_scalars([root], sensitivity, most_rows=0)
+def _careful_scalar(root: Node, most_rows: int) -> tuple[float, str, Sensitivity]:
+    program, leaves, _ = flatten_scalars([root], sensitivity, most_rows)
     if not leaves:
         return 0.0, LINEAR, Sensitivity()
     values, us = np.array([[[leaf.value], [leaf.u]] for leaf in leaves]).transpose(1, 0, 2)
@@ -209,7 +213,7 @@ def _rows(root: Node, need_sensitivity: bool) -> Work:
             found.add(standardised[position], component.ravel())
     value = root._value.ravel()
     u = np.where(np.isnan(value), np.nan, norm(found))
-    rows = np.flatnonzero(is_doubtful(value, u) & ~np.isnan(value))
+    rows = np.flatnonzero(is_doubtful(program, value, u) & ~np.isnan(value))
     if rows.size and not is_linear(program, list(uncertain)):
         given = [gathered([flat(column, shape) for column in part], rows) for part in (values, _all_us(us, leaves))]
         factor = None if independent else factor_of(row_correlations([s.take(rows) for s in standardised], rows.size))

@@ -68,10 +68,15 @@ def _sampled_correlation(given: list[Quantity]) -> Numbers:
 
 
 def split_shared(column: Quantity) -> tuple[Sensitivity, Sensitivity]:
-    """A column's sensitivity as its statistical part, and the systematic part from scalars that reach most rows."""
+    """A column's sensitivity as its statistical part, and the systematic part from scalars that reach all rows."""
     whole = sensitivity(column)
-    rows = column.value.size
-    systematic = {s: w for s, w in whole.shared.items() if not np.ndim(w) or 2 * np.count_nonzero(w) > max(rows, 2)}
+    rows, filled = column.value.size, np.nan_to_num(column.value.ravel()) != 0
+
+    def reaches_all(weight: Numbers) -> bool:
+        reached = np.broadcast_to(weight != 0, rows)
+        return rows > MAX_MATRIX_ROWS or (reached.sum() > 1 and (reached.mean() > 0.9 or reached[filled].all()))
+
+    systematic = {source: weight for source, weight in whole.shared.items() if reaches_all(weight)}
     statistical = {source: weight for source, weight in whole.shared.items() if source not in systematic}
     by_row = {path.source for path in whole.per_row if not isinstance(path.rows, int)}
     paths = [{p: w for p, w in whole.per_row.items() if (p.source in by_row) == wanted} for wanted in (True, False)]
@@ -106,6 +111,12 @@ def weighted_mean(*quantities: Any, by: Any = None) -> Quantity:
     Rows are weighted by their statistical part, with its correlations. A source that scales them all reaches the
     result but not the weights, which it would bias (Peelle's puzzle).
     """
+    if (
+        len(quantities) == 1
+        and isinstance(quantities[0], tuple)
+        and all(isinstance(q, Quantity) for q in quantities[0])
+    ):
+        quantities = quantities[0]
     column = as_quantity(quantities[0] if len(quantities) == 1 else [as_quantity(each) for each in quantities])
     if column.ndim != 1:
         raise SymerrError("weighted_mean takes one column, or several single quantities")

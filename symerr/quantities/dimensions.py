@@ -1,6 +1,7 @@
 """Checks a program's dimensions and writes its scales in as constants, once, before any kernel runs."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ class _Term(NamedTuple):
     step: int
     unit: Unit
     span: Span | None = None
+    points: int = 0  # how many temperatures in °C it is the sum of, if more than one
 
     def __str__(self) -> str:
         return f"{self.span.excerpt} ({described(self.unit)})" if self.span else described(self.unit)
@@ -55,8 +57,16 @@ def resolve(written: Program, units: Sequence[Unit], exact: Mapping[int, float] 
         builder.span = span = written.spans.get(index)
         with located(span):
             terms.append(resolver.step(op, [terms[arg] for arg in args], data)._replace(span=span))
+    _refuse_sums_of_temperatures([terms[-1]] if len(written.outputs) == 1 else [])
     program = builder.finish(inputs, [terms[output].step for output in written.outputs])
     return Resolved(program, [term.unit for term in terms])
+
+
+def _refuse_sums_of_temperatures(terms: list[_Term]) -> None:
+    for term in terms:
+        if term.points:
+            hint = "give a correction or a difference in K or Δ°C; for an average, write (a + b)/2 or mean([a, b])"
+            raise SymerrError("temperatures on a scale such as °C cannot be added", term.span, hint)
 
 
 class _Resolver:
@@ -64,6 +74,11 @@ class _Resolver:
         self.builder = FoldingBuilder(strict=True)
 
     def step(self, op: str, args: list[_Term], data: object) -> _Term:
+        if any(arg.points for arg in args) and op not in ("add", "sub"):
+            numbers = [self.builder.constant(arg.step) for arg in args if not arg.points]
+            count = max(arg.points for arg in args)
+            is_average = numbers == [count if op == "div" else 1 / count] and op in ("mul", "div")
+            _refuse_sums_of_temperatures([] if is_average else args)
         if op == "unit":
             return self._stated(args[0], parse_unit(data))
         if op == "convert":
@@ -86,7 +101,7 @@ class _Resolver:
         if op == "pow":
             return self._power(*args)
         if isinstance(rule, int | float):
-            arg = self._absolute(args[0])
+            arg = self._absolute(args[0]) if rule == 1 or args[0].unit.dimension else self._to(args[0], PLAIN)
             return self._emit(op, [arg], arg.unit ** Fraction(rule).limit_denominator(12))
         if rule in ("same", "compare"):
             args = self._alike(op, list(map(self._absolute, args)) if op == "hypot" else args)
@@ -133,15 +148,19 @@ class _Resolver:
         ):
             args = self._alike(op, [left, right])
             return self._emit(op, args, args[0].unit)
+        counts = [term.points or bool(term.unit.offset) for term in (left, right)]
+        if left.points or right.points or (op == "add" and all(counts)):  # on the way to (T1 + T2)/2
+            total = self._emit(op, [self._to(term, parse_unit("K")) for term in (left, right)], parse_unit("K"))
+            points = counts[0] + (counts[1] if op == "add" else -counts[1])
+            return total._replace(
+                unit=total.unit if points else total.unit.as_difference(), points=points * (points != 1)
+            )
         if op == "sub" and right.unit.is_temperature:
             if left.unit.offset and not right.unit.offset:
                 # 25 °C - 5 K: in kelvin the answer is the same, whether 5 K is a temperature or a difference.
-                return self._emit(op, [self._to(left, right.unit), right], right.unit)
-            if left.unit.is_temperature:
-                return self._emit(op, [left, self._to(right, left.unit)], left.unit.as_difference())
-            left, right = left, self._absolute(right)
-        elif left.unit.offset and right.unit.offset:  # as in (T1 + T2)/2
-            left, right = self._absolute(left), self._absolute(right)
+                return self._emit(op, [self._to(left, right.unit), right], replace(right.unit, unsure=True))
+            unit = left.unit if left.unit.is_temperature else parse_unit("K")
+            return self._emit(op, [self._to(left, unit), self._to(right, unit)], unit.as_difference())
         point = max(left, right, key=lambda term: (bool(term.unit.offset), term.unit.is_temperature))
         args = [term if term is point else self._to(term, point.unit.as_difference()) for term in (left, right)]
         return self._emit(op, args, point.unit)
@@ -150,7 +169,11 @@ class _Resolver:
         raw = left.unit * right.unit if op == "mul" else left.unit / right.unit
         unit = tidied(raw)
         by_number = any(self.builder.constant(arg.step) is not None and not arg.unit for arg in (left, right))
-        if not unit.dimension and not by_number and not any(base.angular for base, _ in unit.factors):
+        if (
+            not unit.dimension
+            and (not by_number or (op == "div" and right.unit))
+            and not any(base.angular for base, _ in unit.factors)
+        ):
             unit = PLAIN  # 200 × 5 % is 10
         return self._scaled(self._emit(op, [left, right], raw), unit, tidy_ratio(raw.scale / unit.scale))
 

@@ -7,12 +7,17 @@ import numpy as np
 
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
+from symerr.kernels.operations import Numbers
 from symerr.quantities.graph import EXACT, Node, Operation, Pick, Reduction, Stack, ancestry, row_of
+from symerr.quantities.long_sums import LongSum
 from symerr.quantities.moments import norm
 from symerr.quantities.sensitivity import Sensitivity
 from symerr.quantities.sources import Source
 
+MOST_ROWS_WRITTEN_OUT = 200
 _MOST_STEPS_FROM_SUMS = 20_000
+
+FirstOrder = Callable[[Node], Sensitivity]
 
 
 def flatten_rows(root: Node) -> tuple[Program, list[Node]]:
@@ -55,22 +60,24 @@ class Leaf(NamedTuple):
 class ScalarModel(NamedTuple):
     program: Program  # of the leaves, with an output for each root
     leaves: list[Leaf]
-    linearised: bool  # whether a long sum was taken to first order
+    linearised: bool  # whether a long sum was approximated
 
 
-def flatten_scalars(
-    roots: Sequence[Node], sensitivity_of: Callable[[Node], Sensitivity], most_rows: int
-) -> ScalarModel:
-    """Scalars as a program of their uncertain sources. Sums of up to `most_rows` rows are written out."""
-    return _ScalarFlattener(sensitivity_of, most_rows).flatten(roots)
+def flatten_scalars(roots: Sequence[Node], first_order: FirstOrder, most_rows: int, bent: bool = False) -> ScalarModel:
+    """Scalars as a program of their uncertain sources.
+
+    Sums of up to `most_rows` rows are written out. Longer ones are taken to first order or, if `bent`, approximated.
+    """
+    return _ScalarFlattener(first_order, most_rows, bent).flatten(roots)
 
 
 _Row = tuple[Node, int]
 
 
 class _ScalarFlattener:
-    def __init__(self, sensitivity_of: Callable[[Node], Sensitivity], most_rows: int) -> None:
-        self._sensitivity_of = sensitivity_of
+    def __init__(self, first_order: FirstOrder, most_rows: int, bent: bool) -> None:
+        self._sensitivity_of, self._bent = first_order, bent
+        self._long_sums: dict[_Row, LongSum] = {}
         self._most_rows = most_rows
         self._builder = FoldingBuilder()
         self._leaves: dict[int, Leaf] = {}
@@ -101,10 +108,14 @@ class _ScalarFlattener:
                 return [(args[0], origin.rows if isinstance(origin.rows, int) else int(origin.rows[row]))]
             case Stack():
                 return [(args[row], 0)]
-            case Reduction() if self._most_rows and len(self._builder.steps) < _MOST_STEPS_FROM_SUMS:
-                counted = np.broadcast_to(origin.weights != 0, args[0]._value.size)
-                rows = np.flatnonzero(counted if origin.groups is None else counted & (origin.groups == row))
-                return [(args[0], each) for each in rows.tolist()] if rows.size <= self._most_rows else []
+            case Reduction() if self._most_rows:
+                weights = np.broadcast_to(origin.weights, args[0]._value.size)
+                weights = weights if origin.groups is None else np.where(origin.groups == row, weights, 0)
+                if np.count_nonzero(weights) <= self._most_rows and len(self._builder.steps) < _MOST_STEPS_FROM_SUMS:
+                    return [(args[0], each) for each in np.flatnonzero(weights).tolist()]
+                if self._bent and weights.any():
+                    found = self._long_sums[node, row] = LongSum.of(*flatten_rows(args[0]), args[0].shape, weights)
+                    return [(found.leaves[position], 0) for position in found.shared]
         return []
 
     def _write(self, node: Node, row: int, needs: list[_Row], args: list[int]) -> int:
@@ -114,12 +125,16 @@ class _ScalarFlattener:
                 return builder.inline(origin.program, args)[0]
             case Source():
                 return builder.const(_at(node._value, row)) if origin.is_exact else self._source(origin, row)
-            case Reduction() if needs:
+            case Reduction() if needs and (node, row) not in self._long_sums:
                 weights = [builder.const(_at(origin.weights, each)) for _, each in needs]
                 return builder.total([builder.add("mul", weight, arg) for weight, arg in zip(weights, args)])
             case Reduction():
-                return self._linearisation(node, row)
+                return self._long_sum(node, row, args)
         return args[0]
+
+    def _u_of(self, leaf: Node) -> Numbers:
+        self._sensitivity_of(leaf)
+        return leaf._u
 
     def _leaf(self, leaf: Leaf) -> int:
         if not leaf.u:
@@ -137,16 +152,32 @@ class _ScalarFlattener:
             self._sources[source, row] = self._leaf(leaf)
         return self._sources[source, row]
 
-    def _linearisation(self, node: Node, row: int) -> int:
+    def _long_sum(self, node: Node, row: int, shared_steps: list[int]) -> int:
         """Shared sources keep their own distributions; the many rows add up to something normal."""
         self._linearised = True
-        builder, whole = self._builder, self._sensitivity_of(node).take(row)
-        rows = Sensitivity({}, whole.per_row)
-        terms = [self._leaf(Leaf(_at(node._value, row), norm(rows), rows, node._origin.name or node._origin.kind))]
-        for source, weight in whole.shared.items():
-            shift = builder.add("sub", self._source(source, 0), builder.const(source.value))
-            terms.append(builder.add("mul", shift, builder.const(weight / source.u)))
-        return builder.total(terms)
+        builder, origin, (column,) = self._builder, node._origin, node.arguments
+        whole = self._sensitivity_of(column).reduced(
+            column._value.size, origin.weights, origin.groups, np.size(node._value)
+        )
+        whole, value = whole.take(row), _at(node._value, row)
+        moves: list[tuple[int, float, float]] = []  # a step, its value, and the sum's derivative by it
+        shift, growth, bend = 0.0, 1.0, builder.const(0)
+        if found := self._long_sums.get((node, row)):
+            with np.errstate(all="ignore"):
+                for position, step, slope in zip(found.shared, shared_steps, found.slopes()[1:]):
+                    whole.add(self._sensitivity_of(found.leaves[position]), -slope)
+                    moves.append((step, found.columns[position], slope))
+                shift, growth = found.scatter(column.shape, self._u_of)
+                bend = found.bend(builder, shared_steps)
+        moves += [(self._source(source, 0), source.value, weight / source.u) for source, weight in whole.shared.items()]
+        rows = Sensitivity({}, whole.per_row).compacted()
+        moves.append(
+            (self._leaf(Leaf(0.0, norm(rows), rows, next((s.name for s in rows.sources()), None))), 0.0, growth)
+        )
+        terms = [
+            builder.add("mul", builder.add("sub", step, builder.const(at)), builder.const(by)) for step, at, by in moves
+        ]
+        return builder.total([builder.const(value + shift), bend, *terms])
 
 
 def _at(numbers: float | np.ndarray, row: int) -> float:

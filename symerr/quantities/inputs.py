@@ -7,14 +7,13 @@ import numpy as np
 
 from symerr.algebra.translate import Translator
 from symerr.errors import SymerrError, did_you_mean
-from symerr.kernels.operations import Numbers
 from symerr.quantities.constants import constant
 from symerr.quantities.distributions import SHAPES, coverage_factor
 from symerr.quantities.graph import unit_of
 from symerr.quantities.interop import from_pint, from_uncertainties
 from symerr.quantities.model import Model, Procedures, adorned
 from symerr.quantities.notation import is_exact, width_in
-from symerr.quantities.numbers import as_dof, as_measurement, as_numbers, as_probability
+from symerr.quantities.numbers import as_dof, as_factor, as_measurement, as_probability
 from symerr.quantities.quantity import Quantity, operand
 from symerr.quantities.sources import Source, new_source
 from symerr.quantities.units import parse_unit
@@ -65,7 +64,7 @@ def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: A
     if isinstance(width, Quantity | str):
         width = as_quantity(width)
         own = own or unit_of(width)
-        width = width_in(width, own)
+        width = width_in(width, own, value)
     value, width = as_measurement(value, width, name)
     if distribution == "lognormal" and np.any(value <= 0):
         raise SymerrError("a lognormal input needs a positive value")
@@ -141,13 +140,8 @@ def certificate(
     """A value with an expanded uncertainty U, and either its coverage factor k or its coverage probability p."""
     if (k is None) == (p is None):
         raise SymerrError("a certificate states either k or p", hint="write certificate(100.02, 0.04, k = 2)")
-    factor: Numbers
-    if p is None:
-        factor = as_numbers(plain_number(k), "k")
-    else:
-        factor = coverage_factor(as_probability(plain_number(p)), as_dof(plain_number(dof)))
-    if type(factor) is not float or factor <= 0:
-        raise SymerrError("k must be one positive number")
+    dof = as_dof(plain_number(dof))
+    factor = as_factor(plain_number(k)) if p is None else coverage_factor(as_probability(plain_number(p)), dof)
     return _stated(value, U, factor, unit, dof, name, "normal")
 
 

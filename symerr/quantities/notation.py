@@ -22,22 +22,28 @@ def is_exact(quantity: Quantity) -> bool:
     return origin.is_exact if type(origin) is Source else not np.any(quantity.u > 0)
 
 
-def width_in(width: Quantity, unit: Unit) -> Numbers:
-    """An uncertainty or a half-width as numbers in its value's unit. With no unit of its own, it is in that one."""
+def width_in(width: Quantity, unit: Unit, of: Numbers = None) -> Numbers:
+    """An uncertainty or a half-width as numbers in its value's unit. With no unit of its own, it is in that one.
+
+    One in ppm or percent beside a value with a dimension is relative to that value, `of`.
+    """
     own = unit_of(width)
+    if of is not None and unit.dimension and own and not own.dimension and not own.factors[0][0].angular:
+        return abs(of) * width.value * own.scale
     if own and own.dimension != unit.dimension:
         raise SymerrError(f"the uncertainty is in {own}, but the value is {'in ' if unit else ''}{described(unit)}")
     return width.value * conversion(own, unit)[0] if own else width.value
 
 
 def _measure(in_percent: tuple[bool, ...], name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
-    stated = [unit_of(width) for width, relative in zip(widths, in_percent) if unit_of(width) and not relative]
+    stated = [unit_of(w) for w, relative in zip(widths, in_percent) if unit_of(w) and not relative]
     if stated and not unit_of(value):
         value = apply_elementary("unit", value, data=stated[-1])
     unit = unit_of(value)
     common_shape([each.shape for each in (value, *widths)], ["the value", *["the uncertainty"] * len(widths)])
     us = [
-        abs(value.value) * w.value / 100 if relative else width_in(w, unit) for w, relative in zip(widths, in_percent)
+        abs(value.value) * w.value / 100 if relative else width_in(w, unit, value.value)
+        for w, relative in zip(widths, in_percent)
     ]
     parts = [] if is_exact(value) else [value]
     single = len(parts) + len(us) == 1

@@ -62,6 +62,12 @@ def as_probability(p: Any) -> float:
     return p
 
 
+def as_factor(k: Any) -> float:
+    if type(k := as_numbers(k, "k")) is not float or k <= 0:
+        raise SymerrError("k must be one positive number")
+    return k
+
+
 def as_dof(dof: Any) -> float:
     if dof is None or (isinstance(dof, float) and dof == math.inf):
         return math.inf

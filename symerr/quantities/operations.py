@@ -154,13 +154,17 @@ def _groups(shape: tuple[int, ...], axis: int | None, by: Any) -> tuple[Numbers 
     return np.broadcast_to(np.expand_dims(np.arange(math.prod(kept)).reshape(kept), axis), shape).ravel(), kept
 
 
+def require_stackable(rows: int) -> None:
+    if rows > MAX_STACKED:
+        hint = "give the values and their uncertainties as two arrays"
+        raise SymerrError(f"a column made of separate quantities may have at most {MAX_STACKED:,} rows", hint=hint)
+
+
 def stack(cells: Sequence[N]) -> N:
     """A column of scalars, in the unit of the first, with their correlations."""
     if any(cell.shape for cell in cells):
         raise SymerrError("each cell of a column must be a single number")
-    if len(cells) > MAX_STACKED:
-        hint = "give the values and their uncertainties as two arrays"
-        raise SymerrError(f"a column made of separate quantities may have at most {MAX_STACKED:,} rows", hint=hint)
+    require_stackable(len(cells))
     unit = unit_of(cells[0])
     cells = [in_unit(cell, unit) for cell in cells]
     return cells[0].made(np.array([cell._value for cell in cells]), Stack(unit), tuple(cells))

@@ -18,8 +18,17 @@ from symerr.quantities.display import format_by_spec, format_numbers, quantity_b
 from symerr.quantities.distributions import coverage_factor
 from symerr.quantities.graph import EXACT, Node, ancestry, beneath_names
 from symerr.quantities.moments import effective_dof
-from symerr.quantities.numbers import as_measurement, as_numbers, as_probability
-from symerr.quantities.operations import apply, apply_elementary, elementary, in_unit, pick, reduction, stack
+from symerr.quantities.numbers import as_factor, as_measurement, as_numbers, as_probability
+from symerr.quantities.operations import (
+    apply,
+    apply_elementary,
+    elementary,
+    in_unit,
+    pick,
+    reduction,
+    require_stackable,
+    stack,
+)
 from symerr.quantities.sources import new_source
 from symerr.quantities.units import PLAIN, parse_unit
 
@@ -114,7 +123,7 @@ class Quantity(Node, Result):
 
     def expanded(self, p: float = 0.95, *, k: float | None = None) -> Numbers:
         """The expanded uncertainty U, for a coverage probability or a given factor."""
-        return (self.coverage_factor(p) if k is None else as_numbers(k, "k")) * self.u
+        return (self.coverage_factor(p) if k is None else as_factor(k)) * self.u
 
     def interval(self, p: float = 0.95) -> tuple[Numbers, Numbers]:
         half_width = self.expanded(p)
@@ -137,6 +146,20 @@ class Quantity(Node, Result):
 
     def __getitem__(self, index: Any) -> "Quantity":
         return pick(self, index)
+
+    def reshape(self, *shape: Any) -> "Quantity":
+        return _rearranged(self, np.arange(np.size(self._value)).reshape(*shape))
+
+    @property
+    def T(self) -> "Quantity":
+        return _rearranged(self, np.arange(np.size(self._value)).reshape(self.shape).T)
+
+    def __matmul__(self, other: Any) -> "Quantity":
+        other = operand(other)
+        return (self * other).sum(-1) if other.ndim < 2 else (self[..., None] * other).sum(-2)
+
+    def __rmatmul__(self, other: Any) -> "Quantity":
+        return operand(other) @ self
 
     def __len__(self) -> int:
         if not self.shape:
@@ -187,6 +210,10 @@ class Quantity(Node, Result):
             return self._unary("power", _UFUNC_POWERS[name])
         if name in _COMPARISONS:
             return _COMPARISONS[name](operand(inputs[0]), inputs[1])
+        if name in ("isnan", "isfinite", "isinf"):
+            return ufunc(self._value)
+        if name in ("exp2", "matmul"):
+            return 2**self if name == "exp2" else operand(inputs[0]) @ inputs[1]
         if name not in _UFUNCS:
             return NotImplemented
         if len(inputs) == 1:
@@ -194,6 +221,17 @@ class Quantity(Node, Result):
         if _UFUNCS[name] == "pow":
             return operand(inputs[0]) ** inputs[1]
         return apply_elementary(_UFUNCS[name], *map(operand, inputs))
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        """Other NumPy functions run on the rows one by one, which keeps correlations but suits only short arrays."""
+        name = function.__name__.removeprefix("nan")
+        if name in ("sum", "mean") and args[0] is self:
+            return getattr(self, name)(*args[1:], **options)
+        if name in ("shape", "ndim", "size"):
+            return function(self._value, *args[1:])
+        found = function(*map(_as_objects, args), **options)
+        is_cells = isinstance(found, np.ndarray) and found.dtype == object and found.ndim
+        return operand(found.ravel()).reshape(found.shape) if is_cells else found
 
     def format(self, digits: Digits = 2, style: str = "plain", **options: Any) -> str:
         """`digits` of the uncertainty, or "pdg". The styles are plain, concise, scientific, relative, expanded, latex
@@ -227,6 +265,26 @@ class Quantity(Node, Result):
         """As a flat list, so that a long chain needs no recursion. Sources keep their keys."""
         at = {node: position for position, node in enumerate(ancestry([self]))}
         return _rebuild, ([(node._value, node._origin, [at[arg] for arg in node.arguments]) for node in at],)
+
+
+def _rearranged(quantity: Quantity, rows: Numbers) -> Quantity:
+    return (
+        quantity
+        if rows.ndim == 1 == quantity.ndim or not quantity.shape
+        else quantity[np.unravel_index(rows, quantity.shape)]
+    )
+
+
+def _as_objects(given: Any) -> Any:
+    if isinstance(given, list | tuple):
+        return type(given)(map(_as_objects, given))
+    if not isinstance(given, Quantity):
+        return given
+    require_stackable(np.size(given.value))
+    cells = np.empty(given.shape, dtype=object)
+    for position in np.ndindex(given.shape):
+        cells[position] = given[position] if position else given
+    return cells
 
 
 def _rebuild(records: list[tuple[Numbers, Any, list[int]]]) -> Quantity:

@@ -2,6 +2,7 @@
 
 import json
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from symerr.quantities.numbers import as_dof, as_measurement, as_numbers
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sources import Group, Source, new_source
 from symerr.quantities.storage import VERSION, checksum
-from symerr.quantities.units import parse_unit
+from symerr.quantities.units import Unit, parse_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
 
@@ -65,6 +66,10 @@ def _rows(record: Any, count: int, size: int) -> Numbers:
     return rows
 
 
+def _unit(text: str) -> Unit:
+    return replace(parse_unit(text[1:]), unsure=True) if text.startswith("?") else parse_unit(text)
+
+
 def _name(name: Any) -> Any:
     _require(name is None or isinstance(name, str), "a name is not text")
     return name
@@ -76,7 +81,7 @@ def _program(record: Any, most_inputs: int) -> Program:
         if op == "root":
             data = _program(data, len(args))
         else:
-            data = _numbers(float(data)) if op == "const" else parse_unit(data) if op in ("unit", "convert") else None
+            data = _numbers(float(data)) if op == "const" else _unit(data) if op in ("unit", "convert") else None
         _require(len(args) == (max(data.arity, 1) if op == "root" else _ARITIES[op]), f"{op} has the wrong arguments")
         steps.append(Step(op, tuple(_index(arg, len(steps)) for arg in args), data))
     labels = {_index(int(step), len(steps)): str(label) for step, label in record["labels"].items()}
@@ -84,7 +89,7 @@ def _program(record: Any, most_inputs: int) -> Program:
 
 
 def _operation(record: Any) -> Operation:
-    units, names = list(map(parse_unit, record["units"])), list(map(_name, record["input_names"]))
+    units, names = list(map(_unit, record["units"])), list(map(_name, record["input_names"]))
     program = _program(record["program"], len(units))
     _require(program.arity == len(units) == len(names), "an operation has the wrong inputs")
     exact = {int(position): _numbers(float(value)) for position, value in record["exact"].items()}
@@ -112,7 +117,7 @@ class _Decoder:
         }
 
     def _origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
-        unit, name, shape = parse_unit(record["unit"]), _name(record["name"]), np.shape(value)
+        unit, name, shape = _unit(record["unit"]), _name(record["name"]), np.shape(value)
         match record["kind"], args:
             case "source", ():
                 return self._source(record, value, name=name, unit=unit)

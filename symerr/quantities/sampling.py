@@ -46,6 +46,9 @@ class Sampler:
 
     def __init__(self, leaves: Sequence[Leaf]) -> None:
         self._shapes = [leaf.shape for leaf in leaves]
+        self.remarks: list[str] = []
+        if any(leaf.u < 20 * math.ulp(leaf.value) for leaf in leaves):
+            self.remarks.append("An input's u is too small for a float of its size to show; subtract an offset first.")
         self._blocks = [(at, self._for_normals(at, factor)) for at, factor in correlated_blocks(leaves)]
         grouped = {position for positions, _ in self._blocks for position in positions}
         self._alone = [position for position in range(len(leaves)) if position not in grouped]
@@ -58,7 +61,11 @@ class Sampler:
         shapes = [self._shapes[position] for position in positions]
         if all(name == "normal" for name, _ in shapes):
             return factor
-        factor = factor_of(copula_correlation(factor @ factor.T, shapes))
+        wanted = factor @ factor.T
+        needed = copula_correlation(wanted, shapes)
+        if ((np.abs(needed) == 1) & (np.abs(wanted) < 0.99)).any():
+            self.remarks.append("Inputs of these shapes cannot be as strongly correlated as was stated.")
+        factor = factor_of(needed)
         return factor / np.linalg.norm(factor, axis=1, keepdims=True)
 
     def fill(self, generator: np.random.Generator, draws: Numbers) -> None:

@@ -34,7 +34,7 @@ def _numbers(numbers: Numbers) -> Any:
 
 
 def _unit(unit: Unit | str) -> str:
-    text = str(unit)
+    text = "?" * getattr(unit, "unsure", False) + str(unit)
     return f"Δ{text}" if getattr(unit, "difference", False) and not text.startswith("Δ") else text
 
 

@@ -12,10 +12,10 @@ from symerr.errors import SymerrError, did_you_mean
 Dimension = frozenset[tuple[str, Fraction]]
 
 _SYMBOLS = {"deg": "°", "hr": "h"}
-_SPELLINGS = {"°": "deg", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "h": "hour"}
+_SPELLINGS = {"°": "deg", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "h": "hour", "Torr": "torr"}
 _TEMPERATURE = re.compile(r"(?:deg(?:rees?)? ?|° ?)(?:([CFK])|([Cc])elsius|([Ff])ahrenheit)")
-# pint reads these as a yarn count and as plurals.
-_JOINED = re.compile(r"([µμumckMG]?N)(m|mm|cm)|([µμumkM]?(?:N|V|A|W|J|Pa))(s)")
+# With these prefixes, pint would take %RH for percent ronnahenry, and ppt for picopints.
+_IMPLAUSIBLE = re.compile(r"quetta|ronna|yotta|ronto|quecto|[a-z]+(pint|quart|gallon|yard)$|decibel.+")
 
 _AXES = ("[length]", "[mass]", "[time]", "[current]", "[temperature]", "[substance]")
 PREFIXES = {"": ("", 0), "p": ("pico", -12), "n": ("nano", -9), "µ": ("micro", -6), "m": ("milli", -3)}
@@ -52,7 +52,7 @@ class Base:
     scale: float
     dimension: Dimension
     offset: float = 0.0
-    angular: bool = False
+    angular: int = 0  # the power of angle in it, which has no dimension
 
 
 def _dimension(exponents: tuple[int, ...]) -> Dimension:
@@ -61,11 +61,14 @@ def _dimension(exponents: tuple[int, ...]) -> Dimension:
 
 UNPREFIXED = {
     "degC": Base("°C", "degree_Celsius", 1.0, _dimension((0, 0, 0, 0, 1)), offset=273.15),
-    "deg": Base("°", "degree", math.pi / 180, frozenset(), angular=True),
-    "rad": Base("rad", "radian", 1.0, frozenset(), angular=True),
+    "deg": Base("°", "degree", math.pi / 180, frozenset(), angular=1),
+    "rad": Base("rad", "radian", 1.0, frozenset(), angular=1),
     "percent": Base("%", "percent", 0.01, frozenset()),
     "min": Base("min", "minute", 60.0, _dimension((0, 0, 1))),
 }
+
+
+_BEYOND_PINT = {"ppb": Base("ppb", "nanocount", 1e-9, frozenset())}
 
 
 def tidy_ratio(ratio: float, digits: int = 14) -> float:
@@ -75,13 +78,11 @@ def tidy_ratio(ratio: float, digits: int = 14) -> float:
 
 
 @lru_cache(maxsize=1024)
-def bases_of(name: str) -> tuple[Base, ...]:
-    if joined := _JOINED.fullmatch(name):
-        return tuple(base for part in joined.groups() if part for base in bases_of(part))
+def base_of(name: str) -> Base:
     if temperature := _TEMPERATURE.fullmatch(name):
         name = "deg" + "".join(filter(None, temperature.groups())).upper()
     name = _SPELLINGS.get(name, re.sub("Ohm$", "ohm", name))
-    return (UNPREFIXED.get(name) or everyday(name) or ask_pint(name),)
+    return UNPREFIXED.get(name) or _BEYOND_PINT.get(name) or everyday(name) or ask_pint(name)
 
 
 def everyday(name: str) -> Base | None:
@@ -108,8 +109,11 @@ def ask_pint(name: str) -> Base:
         canonical = registry.get_name(name)
         symbol = registry.get_symbol(canonical).replace("μ", "µ").replace("\u2126", "Ω")
         one = registry.Quantity(1.0, canonical)
+        if _IMPLAUSIBLE.match(canonical):
+            raise LookupError(name)
     except (pint.PintError, LookupError):
         mend = did_you_mean(name, registry) if len(name) > 3 else None
+        mend = "did you mean k" + name[1:] + "?" if name[0] == "K" and name[1:] in EVERYDAY else mend
         raise SymerrError(f"{name} is not a known unit", hint=mend or f"to multiply by {name}, write *{name}") from None
     if one._is_logarithmic:  # decibels add to decibels, and convert to nothing
         return Base(symbol, canonical, 1.0, frozenset({(symbol, Fraction(1))}))
@@ -124,5 +128,10 @@ def ask_pint(name: str) -> Base:
     if not 0 < step.m < math.inf:
         raise SymerrError(f"{name} is a constant, not a unit")
     return Base(
-        symbol, canonical, tidy_ratio(step.m), dimension, zero.to_base_units().m, "radian" in dict(step.unit_items())
+        symbol,
+        canonical,
+        tidy_ratio(step.m),
+        dimension,
+        zero.to_base_units().m,
+        int(dict(step.unit_items()).get("radian", 0)),
     )

@@ -9,10 +9,15 @@ from typing import Any
 
 from symerr.document.text import SUPERSCRIPTS
 from symerr.errors import SymerrError
-from symerr.quantities.unit_names import Base, Dimension, bases_of, tidy_ratio
+from symerr.quantities.unit_names import Base, Dimension, base_of, tidy_ratio
 from symerr.syntax.units import parse_factors
 
+# pint reads these as a yarn count and as plurals. An exponent belongs to the last letter, as in Nm^2.
+_JOINED = re.compile(
+    r"\b(?:([µμumckMG]?N)(mm|cm|m)|([µμumkM]?(?:N|V|A|W|J|Pa))(s))(?![^\W\d⁰¹²³⁴-⁹])((?:\^|\*\*)?[-−⁻]?[0-9⁰¹²³⁴-⁹]+)?"
+)
 _NAMED = ("N", "J", "W", "Pa", "V", "Ω", "C", "F", "T", "H")
+_PREFIXES = {"p": 1e-12, "n": 1e-9, "µ": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9}
 _LARGEST_POWER = 1000
 
 
@@ -20,6 +25,7 @@ _LARGEST_POWER = 1000
 class Unit:
     factors: tuple[tuple[Base, Fraction], ...] = ()
     difference: bool = False  # of two temperatures
+    unsure: bool = False  # whether it is a difference is not known, as for 25 °C - 5 K
 
     @cached_property
     def scale(self) -> float:
@@ -51,19 +57,19 @@ class Unit:
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.factors, self.difference))
+        return hash((self.factors, self.difference, self.unsure))
 
     def __hash__(self) -> int:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Unit, (self.factors, self.difference)
+        return Unit, (self.factors, self.difference, self.unsure)
 
     def __bool__(self) -> bool:
         return bool(self.factors)
 
     def as_difference(self) -> "Unit":
-        return replace(self, difference=True) if self.is_temperature else self
+        return replace(self, difference=True, unsure=False) if self.is_temperature else self
 
     def __pow__(self, exponent: Fraction | int) -> "Unit":
         return self if exponent == 1 else _combined([(base, power * exponent) for base, power in self.factors])
@@ -111,7 +117,7 @@ def _combined(factors: list[tuple[Base, Fraction]]) -> Unit:
 def tidied(unit: Unit) -> Unit:
     """The unit in which a person would give this product: m·cm as m², V/A as Ω, m/km and m·% without the ratio."""
     if len(unit.factors) < 2:
-        return unit
+        return parse_unit("s") if str(unit) == "Hz⁻¹" else unit
     if not unit.dimension and not any(base.angular for base, _ in unit.factors):
         return PLAIN
     first: dict[Any, Base] = {}
@@ -122,8 +128,9 @@ def tidied(unit: Unit) -> Unit:
     simple = len(merged.factors) < 2 or any(base.angular for base, _ in merged.factors)
     if not simple and {base.symbol for base, _ in merged.factors} != {"N", "m"}:  # N·m may be a torque
         for named in map(parse_unit, _NAMED):
-            if named.dimension == merged.dimension and math.isclose(merged.scale, 1):
-                return named
+            for prefix, scale in _PREFIXES.items():
+                if named.dimension == merged.dimension and math.isclose(merged.scale, scale):
+                    return parse_unit(f"{prefix}{named}")
     return merged
 
 
@@ -131,14 +138,24 @@ def conversion(source: Unit, target: Unit) -> tuple[float, float]:
     """The scale and offset that turn a value in one unit into the other. An uncertainty takes the scale alone."""
     if source.dimension != target.dimension:
         raise SymerrError(f"cannot convert {described(source)} to {described(target)}")
-    for turning, cyclic in ((source, target), (target, source)):
-        if any(b.angular for b, _ in turning.factors) and any(b.symbol.endswith("Hz") for b, _ in cyclic.factors):
-            hint = "convert to rad/s or to turn/s, and divide by 2*pi where you mean cycles"
-            raise SymerrError(
-                f"{turning} and {cyclic} differ by 2π or not at all, depending on what is meant", hint=hint
-            )
+    if source.unsure and target.offset:
+        hint = "write the K as ΔK if it is a difference, or else convert it to the other side's unit first"
+        raise SymerrError("°C - K could be a temperature or a difference of two", hint=hint)
+    if {name for name, _ in source.dimension} == {"[time]"}:
+        _refuse_turns_for_cycles(source, target)
     shift = (source.offset - target.offset) / target.scale if source.is_temperature and target.is_temperature else 0.0
     return tidy_ratio(source.scale / target.scale), tidy_ratio(shift, 12)
+
+
+def _refuse_turns_for_cycles(source: Unit, target: Unit) -> None:
+    """rad/s is 1/s. But Hz and rpm count cycles, and nothing says whether 1/s does."""
+    bases = [base for unit in (source, target) for base, _ in unit.factors]
+    angles = {sum(base.angular * power for base, power in unit.factors) for unit in (source, target)}
+    if len(angles) > 1 and any(b.symbol.endswith("Hz") or re.match("turn|revolution", b.pint_name) for b in bases):
+        hint = (
+            "to count cycles, multiply or divide by 1 [turn]; if the 2π is in the number already, go by way of -> 1/s"
+        )
+        raise SymerrError(f"{source} and {target} differ by 2π or not at all, depending on what is meant", hint=hint)
 
 
 def described(unit: Unit) -> str:
@@ -156,8 +173,8 @@ def parse_unit(text: Any) -> Unit:
 
 @lru_cache(maxsize=1024)
 def _parse_unit(text: str) -> Unit:
-    named = parse_factors(text)
-    factors = [(base, power) for name, power in named for base in bases_of(re.sub("^(Δ|delta_)(?=.)", "", name))]
+    named = parse_factors(_JOINED.sub(r"(\1\3·\2\4\5)", re.sub(r"\b(mm|in) Hg\b", r"\1Hg", text.replace("%RH", "%"))))
+    factors = [(base_of(re.sub("^(Δ|delta_)(?=.)", "", name)), power) for name, power in named]
     if len(factors) == 1 and factors[0][1] == 1:
         unit = Unit((factors[0],))
         return unit.as_difference() if named[0][0].startswith(("Δ", "delta_")) else unit

@@ -85,7 +85,7 @@ def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) ->
     model = compiled(equation, tuple(roles))
     kept, left_out = _complete_rows(model.columns, given)
     if kept is not None:
-        given = {name: each[kept] if each.shape else each for name, each in given.items()}
+        given = {name: each[kept] if name in model.columns else each for name, each in given.items()}
     found = Snapshot(model, given, given[model.left_names[0]]._value, kept, left_out, unused)
     return found._replace(target=_left_side(found)) if model.is_transformed else found
 
@@ -99,7 +99,7 @@ def _refuse_misspelt(equation: Equation, given: Collection[str], unused: list[st
         if name in equation.needs_data or equation.coefficients:
             cause = "is to be fitted, so it cannot stand here" if name in fitted else "is not in the data"
             hint = did_you_mean(name, unused) or (f"the data also have {listed(unused)}" if unused else None)
-            raise SymerrError(f"{name} {cause}", span, hint)
+            raise SymerrError(f"{name} {cause}", span, hint or "a parameter can stand only on the right of an equation")
 
 
 def _complete_rows(names: list[str], given: dict[str, Quantity]) -> tuple[Numbers | None, int]:

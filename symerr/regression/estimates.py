@@ -57,7 +57,7 @@ class Estimates:
         shared: list[Sensitivity] | None = None,
     ) -> None:
         self.model, self.solution, self.n, self._problem = model, solution, rows, problem
-        self.weighted, self.rescaled = weighted, rescaled
+        self.weighted, self.rescaled, self.shared = weighted, rescaled, shared
         names = model.parameters
         self.dof = rows - len(names)
         self.s = solution.misfit / math.sqrt(self.dof)
@@ -164,4 +164,5 @@ class Estimates:
         if stated.shape:
             raise SymerrError("a parameter is tested against one value")
         gap = parameter - stated
-        return t_test(f"{name} = {stated.value:.6g}", ratio(gap.value, gap.u), gap.dof)
+        against = stated.name if stated.u and stated.name else f"{stated.value:.6g} {stated.unit}".strip()
+        return t_test(f"{name} = {against}", ratio(gap.value, gap.u), gap.dof)

@@ -9,6 +9,7 @@ from symerr.document.model import Block, Inline, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.propagation.arguments import as_scalar, title
+from symerr.propagation.check import check
 from symerr.quantities.covariance import correlation
 from symerr.quantities.graph import Operation, beneath_names
 from symerr.quantities.operations import apply
@@ -77,6 +78,9 @@ def fieller(quantity: Any, denominator: Any = None, *, p: float = 0.95) -> Fiell
     if denominator is not None:
         result = result / as_scalar(denominator, "Fieller's interval")
     above, below = _as_ratio(result)
+    if not (check(above).ok and check(below).ok):
+        hint = "use monte_carlo"
+        raise SymerrError("Fieller's interval needs a numerator and a denominator that are linear", hint=hint)
     # With z the change in the ratio, |e - z·b| ≤ k·u(e - z·b) is a quadratic in z, where e = above - ratio·below.
     error = above - result.value * below
     k, r = result.coverage_factor(p), correlation(error, below)[0, 1]

@@ -1,5 +1,6 @@
 """The result of a fit, and the comparison of two."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,8 @@ from symerr.errors import SymerrError
 from symerr.kernels.operations import Numbers, extremes
 from symerr.kernels.rows import common_shape, over_rows
 from symerr.quantities.distributions import coverage_factor
+from symerr.quantities.inputs import as_quantity
+from symerr.quantities.moments import norm
 from symerr.quantities.numbers import as_probability
 from symerr.quantities.quantity import Quantity
 from symerr.regression import prediction
@@ -91,7 +94,7 @@ class Fit(Estimates, Result):
 
     def untransformed(self, predicted: Quantity, /, p: float = 0.95, **x: Any) -> Untransformed:
         """A prediction of a left side such as log(y), with its interval, as y."""
-        at = prediction.given_predictors(self.model, x) if x else {}
+        at, predicted = prediction.given_predictors(self.model, x) if x else {}, as_quantity(predicted)
         return prediction.in_original_variable(self, self.scope, predicted, as_probability(p), at)
 
     def calibrate(self, new_readings: Any) -> Quantity:
@@ -103,16 +106,22 @@ class Fit(Estimates, Result):
         return region(self, names, p)
 
     def profile(self, *names: str, p: float = 0.95) -> Profile:
-        """Profile intervals of these parameters, or of all. They leave out any shared source."""
+        """Profile intervals of these parameters, or of all. A shared source widens them in quadrature."""
         chosen = {name: self.parameter(name) for name in names or self.params}
-        rise = self.scale * coverage_factor(as_probability(p), self.scale_dof)
+        k = coverage_factor(as_probability(p), self.scale_dof)
         bounds = self.bounds or Bounds(*np.outer([-np.inf, np.inf], np.ones(len(self.params))))
         intervals: dict[str, Any] = {}
         for name in chosen:
-            position = self.model.parameters.index(name)
-            intervals[name] = tuple(
-                profile_end(self.problem, self.solution, bounds, position, rise, s) for s in (-1, 1)
+            position, centre = self.model.parameters.index(name), chosen[name].value
+            shared = k * norm(self.shared[position]) if self.shared else 0.0
+            ends = {
+                side: profile_end(self.problem, self.solution, bounds, position, k * self.scale, side)
+                for side in (-1, 1)
+            }
+            widened = (
+                centre + side * math.hypot(end - centre, shared) if shared else end for side, end in ends.items()
             )
+            intervals[name] = tuple(widened)
         return Profile(p, intervals, chosen)
 
     def rows(self, p: float = 0.95) -> RowStatistics:
@@ -160,4 +169,5 @@ def compare(smaller: Fit, larger: Fit) -> Significance:
     if not nested:
         raise SymerrError("these models are not nested: the smaller must be a special case of the larger")
     hypothesis = f"{smaller.model.equation.text} against {larger.model.equation.text}"
+    hypothesis += "" if smaller.model.is_linear and larger.model.is_linear else " (taken on trust to be nested)"
     return f_test(hypothesis, max(gain, 0) ** 0.5, smaller.dof - larger.dof, larger.solution.misfit, larger.dof)

@@ -16,6 +16,7 @@ from symerr.regression.equation import Equation
 from symerr.regression.parameter_units import Inferred, infer_units
 
 MAX_PARAMETERS = 1000
+_IN_KELVIN = "In a product, {0} is taken in kelvin; to count from 0 {1}, write ({0} - 0 [{1}])."
 
 
 class Role(NamedTuple):
@@ -44,8 +45,9 @@ class FitModel:
         self.parameters = [names[at] for at in parameters]
         self.variables = [names[at] for at in variables]
         self.left_names = [names[at] for at in on_left]
-        self.columns = [name for name, role in zip(names, roles) if role and role.is_column]
-        self.constants = [name for name, role in zip(names, roles) if role and not role.is_column]
+        used = [(names[at], role) for at in sorted({*on_left, *on_right}) if (role := roles[at])]
+        self.columns = [name for name, role in used if role.is_column]
+        self.constants = [name for name, role in used if not role.is_column]
         self.predictors = [name for name in self.variables if name in self.columns]
         self.units = dict(zip(names, inferred.units))
         self._require_something_to_fit()
@@ -62,10 +64,14 @@ class FitModel:
             with located(equation.span):
                 self.right = operation(parameters + variables, builder.add("convert", right, data=self.left.unit))
         self.is_transformed = bool(self.left.program.steps[self.left.program.outputs[0]].args)
+        if not self.is_transformed and self.left_names[0] in self.variables:
+            raise SymerrError(
+                f"{self.left_names[0]} stands on both sides, so it would be fitted by itself", equation.span
+            )
         self.is_linear = is_linear(self.right.program, range(len(parameters)))
         scaled = {arg for step in builder.steps if step.op in ("mul", "div", "pow") for arg in step.args}
         absolute = [names[at] for at in variables if inferred.units[at].offset and at in scaled]
-        self.notes = inferred.notes + [f"In a product, {name} is taken in kelvin." for name in absolute]
+        self.notes = inferred.notes + [_IN_KELVIN.format(name, inferred.units[names.index(name)]) for name in absolute]
 
     def _require_something_to_fit(self) -> None:
         span = self.equation.span

@@ -11,13 +11,13 @@ from symerr.regression.descent import Bounds, Point, descend, length, polish, re
 from symerr.regression.linear import Dependent, Solution, inverse_of
 from symerr.regression.problem import Problem, whitened
 from symerr.regression.search import Projection, some_rows, starts
+from symerr.regression.twins import plainest
 
 _ROWS_TO_WARM_UP = 2000
 _MANY_ROWS = 10_000
 _SHORT_OF_THE_MINIMUM = 5e-3  # standard errors, before the last step, which takes off nearly all of that
 _STATIONARY = 1e-5  # of the residual may be left for a Gauss–Newton step to remove
 _MOST_STARTS = 4
-_MOST_TO_TIDY = 12
 _WORST_CONDITION = 1e11  # beyond it, parameters have run off together rather than converged
 
 
@@ -30,7 +30,11 @@ def solve_nonlinear(problem: Problem, given: dict[int, float], bounds: Bounds) -
             if failures and point.misfit > failures[0][0].misfit * 1.001:
                 continue  # a lower valley is known, and it has no floor
             try:
-                return _accepted(problem, _plainest(problem, point, given, bounds), bounds)
+                solution = _accepted(problem, point, bounds)
+                plain = plainest(problem, point.values, [at for at in range(len(names)) if at not in given], bounds)
+                return (
+                    solution if plain is point.values else _accepted(problem, minimum(problem, plain, bounds), bounds)
+                )
             except SymerrError as error:
                 failures = sorted([*failures, (point, error)], key=lambda failure: failure[0].misfit)
         if failures and failures[0][0].misfit < np.inf:
@@ -70,36 +74,6 @@ def _is_stationary(problem: Problem, point: Point, bounds: Bounds) -> bool:
     if left <= _STATIONARY * point.misfit:
         return left < np.inf
     return left <= 1e-13 * length(whitened(problem.points[-1], problem.weights))  # the data fit to rounding
-
-
-def _twins(values: Numbers, free: list[int]) -> Iterator[Numbers]:
-    """Plainer values that might give the very same curve: with fewer negative signs, or a smaller phase."""
-    for position in free:
-        if values[position] < 0:
-            for other in (position, *free):
-                twin = values.copy()
-                twin[[position, other]] = -values[[position, other]]
-                if other == position or values[other] < 0 or position < other:
-                    yield twin
-        if abs(values[position]) > np.pi:
-            yield np.where(np.arange(len(values)) == position, (values + np.pi) % (2 * np.pi) - np.pi, values)
-
-
-def _plainest(problem: Problem, point: Point, given: dict[int, float], bounds: Bounds) -> Point:
-    """A width that only appears squared comes out positive, and a phase within ±π, unless a start says otherwise."""
-    free = [position for position in range(len(point.values)) if position not in given]
-    if not free or len(free) > _MOST_TO_TIDY or point.misfit == np.inf:
-        return point
-    few, values = some_rows(problem, 50), point.values
-    residuals = few.columns(values)[-1]
-    for _ in range(2 * len(free)):
-        allowed = (twin for twin in _twins(values, free) if np.array_equal(twin, np.clip(twin, *bounds)))
-        slack = 1e-10 * np.abs(few.points[-1]).max()
-        if (twin := next((t for t in allowed if np.abs(few.columns(t)[-1] - residuals).max() <= slack), None)) is None:
-            break
-        values = twin
-    plain = point if values is point.values else Point(values, problem.triangle(values))
-    return plain if plain.misfit <= point.misfit * (1 + 1e-9) else point
 
 
 def _accepted(problem: Problem, point: Point, bounds: Bounds) -> Solution:

@@ -88,6 +88,8 @@ class _Solver:
         rule = FUNCTIONS[op].units if op in FUNCTIONS else None
         power = self._folder.constant(self._folded[args[1]]) if op == "pow" else rule
         guess = _ONE
+        if op in ("mul", "div", "pow"):  # a temperature in a product is in kelvin
+            given = [_Guess(parse_unit("K"), {}) if each.unit.offset and not each.unknown else each for each in given]
         if op in ("unit", "convert"):
             guess = _Guess(parse_unit(data), {})
         elif op in ("mul", "div"):

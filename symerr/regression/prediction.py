@@ -29,6 +29,7 @@ from symerr.regression.estimates import Estimates, in_unit_of
 from symerr.regression.model import FitModel
 from symerr.syntax.nodes import normalised
 
+NEW_OBSERVATION = "new observation"
 _GRID = 400
 
 
@@ -67,9 +68,11 @@ def mean_response(fit: Estimates, scope: Scope, at: Mapping[str, Quantity]) -> Q
 def _scatter(fit: Estimates, shape: tuple[int, ...], stated: Any = None, count: int = 1) -> Quantity:
     """The error of new observations, or of their mean. It rests on the same s as the parameters, and shares its dof."""
     unit = fit.model.left.unit.as_difference()
+    shared = {"name": NEW_OBSERVATION, "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
     if stated is not None:
-        u = width_in(as_quantity(stated), unit)
-        return Quantity.of(new_source(*as_measurement(np.zeros(shape), u, "u_new"), name="new observation", unit=unit))
+        u = width_in(as_quantity(stated), unit) * (fit.scale if fit.weighted else 1)  # rescaled as the rows were
+        shared |= {} if fit.rescaled and fit.weighted else {"dof": math.inf, "pool": None}
+        return Quantity.of(new_source(*as_measurement(np.zeros(shape), u, "u_new"), **shared))
     u = fit.scale
     if fit.weighted:
         weights = fit.at_solution.weights
@@ -77,7 +80,6 @@ def _scatter(fit: Estimates, shape: tuple[int, ...], stated: Any = None, count: 
             hint = "state it, as in predict_new(x = 4, u_new = 0.1) or calibrate([0.71, 0.72] ± 0.01)"
             raise SymerrError("the rows have different uncertainties, so that of a new one is not known", hint=hint)
         u /= float(weights[0])
-    shared = {"name": "new observation", "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
     return Quantity.of(new_source(np.zeros(shape) if shape else 0.0, u / math.sqrt(count), **shared))
 
 

@@ -66,7 +66,7 @@ def _correlations(fit: Estimates) -> list[Block]:
 def _scatter(fit: Estimates) -> list[Block]:
     unit = "" if fit.weighted else str(fit.model.left.unit.as_difference())
     low, high = (Number(end, 3) for end in fit.s_interval())
-    label = "Root of the reduced χ²" if fit.weighted else "Residual standard deviation"
+    label = "Relative to the stated uncertainties, the scatter is" if fit.weighted else "Residual standard deviation"
     spread: list[Inline] = [f"{label} s = ", Number(fit.s, 3, unit), " (95% interval ", low, " to ", high, ")."]
     found: list[Block] = [Paragraph(spread)]
     if (p := fit.chi2_p) is not None:
@@ -111,6 +111,12 @@ def roles(fit: Estimates, left_out: int) -> Paragraph:
     return Paragraph([*text, f"{counted(fit.n, 'row')}{missing}, {fit.dof:,} dof. {weighting(fit)}"])
 
 
+def _shared(fit: Estimates) -> list[Block]:
+    names = {source.name or "an unnamed source": None for each in fit.shared or () for source in each.sources()}
+    text: list[Inline] = ["The standard errors include what all rows share: ", *symbols(list(names)[:10]), "."]
+    return [Paragraph(text)] if names else []
+
+
 def summary(fit: Estimates, left_out: int) -> list[Block]:
     model = fit.model
     joint = region(fit, (), 0.95).blocks() if len(fit.params) > 1 else []
@@ -118,6 +124,7 @@ def summary(fit: Estimates, left_out: int) -> list[Block]:
         Heading(f"{'Linear' if model.is_linear else 'Nonlinear'} fit of {model.equation.text}"),
         roles(fit, left_out),
         *map(Paragraph, model.notes),
+        *_shared(fit),
         parameter_table(fit),
         *(Paragraph(note, caution=True) for note in fit.solution.notes),
         *_correlations(fit),

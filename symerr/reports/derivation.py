@@ -12,6 +12,7 @@ from symerr.propagation.check import check
 from symerr.quantities.display import shown
 from symerr.quantities.graph import unit_of
 from symerr.quantities.quantity import Quantity
+from symerr.regression.prediction import NEW_OBSERVATION
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable, named, partial
 from symerr.reports.numbers import Values, enough_digits, rounded, substituted, with_coefficients
@@ -21,6 +22,7 @@ from symerr.reports.variance import U, Variance, u_of, u_squared
 
 MOST_INPUTS = 30
 _MOST_PAIRS = 45
+_MOST_DIGITS = 12
 
 
 def is_derivable(outline: Outline) -> bool:
@@ -56,6 +58,11 @@ def model_equations(outline: Outline, parameters: Sequence[str] | None = None) -
     return equation(*lines)
 
 
+def _is_angle(result: Quantity) -> bool:
+    """The factor 180/π that its unit brings is in no derivative."""
+    return any(base.angular and base.scale != 1 for base, _ in unit_of(result).factors)
+
+
 class Steps:
     """`short` keeps only the model, its formula, the numbers put in, and the result."""
 
@@ -66,6 +73,10 @@ class Steps:
 
     def blocks(self) -> Iterator[Block]:
         outline, numbers = self._outline, self._numbers
+        if outline.result is not None and outline.is_trivial:
+            yield Paragraph([Symbol(outline.names[0]), " is not computed by a formula. Its uncertainty comes from:"])
+            yield from budget(outline.result).blocks()
+            return
         if self._printable:
             yield Paragraph("The model is:")
             yield model_equations(outline)
@@ -101,6 +112,9 @@ class Steps:
     def _inputs(self, numbers: Values) -> Iterator[Block]:
         outline = self._outline
         yield input_table(outline.names, outline.inputs)
+        for name, given in zip(outline.names, outline.inputs):
+            if given.name == NEW_OBSERVATION:
+                yield Paragraph([Symbol(name), " is the error of the new observation, or of the mean of several."])
         if 0 < len(numbers.correlations) <= _MOST_PAIRS:
             listed: list[Inline] = []
             for pair, r in numbers.correlations.items():
@@ -136,17 +150,24 @@ class Steps:
             (abs(result.value), "") if variance.is_relative else (1.0, str(unit_of(result).as_difference() ** 2))
         )
         shares = [numbers.share(term.inputs, scale) for term in terms]
-        if not 1e-300 < math.fsum(shares) < 1e300:
+        if not 1e-150 < result.u / scale < 1e150:
             return
         places = enough_digits(lambda places: math.fsum(rounded(share, places) for share in shares))
+        if places > _MOST_DIGITS:
+            yield Paragraph(
+                "These terms cancel too closely to be added by hand; the factor of their covariance is used."
+            )
+            return
         each = layout.total([(1 if share > 0 else -1, layout.number(abs(share), places, unit)) for share in shares])
-        summed = layout.number(math.fsum(shares), 4, unit)
+        summed = layout.number((result.u / scale) ** 2, 4, unit)
         idle = [names[term.inputs[0]] for term in variance.terms if len(term.inputs) == 1 and term not in terms]
         vanish: list[Inline] = ["At these values, nothing comes from ", *symbols(idle), ". The rest gives:"]
         yield Paragraph(vanish if idle else "With the values put in:")
         sums = [each.math, summed.math] if len(terms) > 1 else [summed.math]
         lines = broken(variance.left, substituted(variance, numbers, terms))
-        if max(width_of(line) for _, line in lines) > LINE_WIDTH - 4:
+        if max(width_of(line) for _, line in lines) > LINE_WIDTH - 4 or (
+            _is_angle(result) and not variance.is_relative
+        ):
             lines = broken(variance.left, with_coefficients(numbers, terms, variance.is_relative))
         lines += [(None, line) for _, line in chained(variance.left, *sums)]
         root: Math = Root(summed.math)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from symerr.document.model import Paragraph
 from symerr.document.result import Document
 from symerr.errors import SymerrError
 from symerr.propagation.budget import Budget
@@ -28,12 +29,16 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
     if isinstance(subject, Formula) and not subject.inputs:
         subject = subject()
     if isinstance(subject, Fit):
-        return Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
+        derivation = Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
+        derivation.restates = {subject.model.equation.text}
+        return derivation
     if not isinstance(subject, Formula | Quantity | Budget):
         raise SymerrError(f"derive takes a formula, a quantity, a fit or a budget, not {type(subject).__name__}")
     model = subject.result if isinstance(subject, Budget) else subject
     outline = of_formula(model) if isinstance(model, Formula) else of_quantity(model)
     blocks = [*Steps(outline, short).blocks(), *(subject.blocks() if isinstance(subject, Budget) else ())]
+    if isinstance(model, Quantity) and model.shape:
+        blocks.append(Paragraph(f"This holds in each row. For the numbers of one, derive {model.name or 'y'}[0]."))
     derivation = Derivation(*blocks, symbols=dict(symbols or {}))
     if is_derivable(outline):
         derivation.restates = {

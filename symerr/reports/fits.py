@@ -33,7 +33,7 @@ def _is_printable(fit: Fit) -> bool:
 def typeset_summary(fit: Fit) -> list[Block]:
     if not _is_printable(fit):
         return fit.blocks()
-    kind = "linear" if fit.model.is_linear else "nonlinear"
+    kind = "linear" if fit.bounds is None else "nonlinear" if not fit.model.is_linear else "iterated"
     model = equation(broken(_typeset(fit.model.left), _typeset(fit.model.right)))
     return [Paragraph(f"The model, fitted by {kind} least squares, is:"), model, *fit.blocks()[1:]]
 
@@ -64,7 +64,7 @@ def fit_derivation(fit: Fit, short: bool) -> Iterator[Block]:
 
 
 def _solution(fit: Fit, variance: Variance) -> Iterator[Block]:
-    is_linear, printer, fitted = fit.model.is_linear, variance.in_symbols(), Symbol(variance.outline.name)
+    is_linear, printer, fitted = fit.bounds is None, variance.in_symbols(), Symbol(variance.outline.name)
     matrix, weights = _bold("X" if is_linear else "J"), [_bold("W")] * fit.weighted
     role = "the basis functions" if is_linear else "the columns of the Jacobian"
     yield Paragraph(["With ", fitted, f" for the right side, its derivatives by the parameters are {role}:"])
@@ -72,25 +72,32 @@ def _solution(fit: Fit, variance: Variance) -> Iterator[Block]:
     yield equation(
         *(broken(partial(fitted, Symbol(fit.model.parameters[at])), printer.of(s).math) for at, s in slopes.items())
     )
+    moved = fit.has_rows and fit.at_solution is not fit.problem
     if fit.has_rows:
         shown = list(range(fit.n)) if fit.n <= _MOST_ROWS else [0, 1, 2, 3, fit.n - 1]
         columns = fit.at_solution.subset(shown).columns(fit.solution.values)[:-1]
         cells: list[list[Math]] = [[Number(x, 4) for x in each] for each in columns.T]
         if fit.n > _MOST_ROWS:
             cells.insert(-1, [Glyph("⋮", "sign")] * len(columns))
-        yield Paragraph(f"At the {fit.n:,} rows they make the {'design matrix' if is_linear else 'Jacobian'}:")
+        places = "points, each moved onto the curve," if moved else "rows"
+        yield Paragraph(f"At the {fit.n:,} {places} they make the {'design matrix' if is_linear else 'Jacobian'}:")
         yield equation(broken(matrix, Matrix(cells)))
     transposed = Script(matrix, above=Glyph("T", "upright"))
     inverse = Script(Fenced(joined([transposed, *weights, matrix], GAP)), above=row(Glyph("−", "sign"), digits(1)))
     scale = [squared(Glyph("s", "italic"))] * fit.from_scatter
-    weighted: list[Inline] = [", where ", _bold("W"), " is the inverse covariance of the rows"] if fit.weighted else []
+    weighted: list[Inline] = [
+        "The weights ",
+        _bold("W"),
+        " are the inverse covariance of the residuals. ",
+    ] * fit.weighted
     if is_linear:
-        yield Paragraph(["The estimates, computed by QR decomposition, are", *weighted, ":"])
+        yield Paragraph([*weighted, "The estimates, computed by QR decomposition, are:"])
         estimates = Matrix([[Number(each.value, 5, each.unit)] for each in fit.params.values()])
         names = Matrix([[Symbol(name)] for name in fit.params])
         yield equation(chained(names, joined([inverse, transposed, *weights, _bold("y")], GAP), estimates))
+    apart = ", before the shared sources are added," * bool(fit.shared)
     units = " (in the parameters' units)" * any(each.unit for each in fit.params.values())
-    yield Paragraph([f"The covariance of the estimates{units} is", *([] if is_linear else weighted), ":"])
+    yield Paragraph([*([] if is_linear else weighted), f"The covariance of the estimates{units}{apart} is:"])
     own = fit.solution.factor * fit.scale
     yield equation(
         chained(_bold("C"), joined([*scale, inverse], GAP), Matrix([[Number(x, 4) for x in r] for r in own @ own.T]))

@@ -40,6 +40,10 @@ class FromSympy:
         if expression is sp.E:
             return layout.function("exp", [layout.ONE])
         name = expression.func.__name__
+        if name == "Heaviside":
+            return layout.function("H", [self.of(expression.args[0])])
+        if name == "polygamma":
+            return layout.function("ψ", [self.of(expression.args[1])])
         return layout.function(_FUNCTIONS.get(name, name), [self.of(each) for each in expression.args])
 
     def _terms(self, expression: Any) -> list[tuple[int, Set]]:

@@ -20,6 +20,7 @@ true false typeof linux unix main y0 y1 yn j0 j1 jn tgamma lgamma fabs fmin fmax
 M_PI M_E NAN INFINITY significand drem finite"""
 _MATLAB_WORDS = """break case catch classdef continue do else elseif end endif for function global if otherwise parfor
 persistent return spmd switch try until while pi nargin nthroot psi isnan weighted"""
+_ANGLES = ("radians", "degrees")
 _PRECISE = {name: getattr(cfunctions, name) for name in ("expm1", "log1p", "log2", "log10", "hypot")}
 
 
@@ -54,6 +55,8 @@ class Language:
         row = FUNCTIONS[op]
         if row.infix:
             return "(-{0})" if row.arity == 1 else f"({{0}} {row.infix} {{1}})"
+        if op in _ANGLES:
+            return f"({{0}} * {row.scalar(1.0)!r})"
         if op == "polygamma":
             raise SymerrError("this language has no digamma function, which the uncertainty of gamma needs")
         text = self.printed(_PRECISE.get(op, row.symbolic)(*sp.symbols("ARG0 ARG1")[: row.arity]))
@@ -123,10 +126,7 @@ class C(Language):
     }
 
     def printed(self, expression: Any) -> str:
-        return sp.ccode(expression, standard="c99", math_macros={})
-
-    def form(self, op: str) -> str:
-        return super().form(op).replace("M_PI", "3.141592653589793")
+        return sp.ccode(expression, standard="c99")
 
     def code(self) -> str:
         assignments, (value, u) = self.body()
@@ -187,7 +187,7 @@ class Spreadsheet(Language):
         "expm1": "(2*EXP({0}/2)*SINH({0}/2))",
         "log1p": "(2*ATANH({0}/({0}+2)))",
         "log2": "LOG({0},2)",
-        **{name: f"{name.upper()}({{0}})" for name in ("log10", "radians", "degrees")},
+        "log10": "LOG10({0})",
     }
 
     def printed(self, expression: Any) -> str:

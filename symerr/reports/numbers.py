@@ -66,10 +66,13 @@ class Values:
         size, whole = self.correlations[inputs[0], inputs[1]] if len(inputs) == 2 else 1.0, Unit()
         for at in inputs:
             unit = self.units[at]
-            is_angle = not unit.dimension and any(base.angular for base, _ in unit.factors)
-            shown = parse_unit("rad") if is_angle else parse_unit("K") if Unit(unit.factors).offset else unit
+            shown = parse_unit("rad") if _is_angle(unit) else parse_unit("K") if Unit(unit.factors).offset else unit
             size, whole = size * self.us[at] * unit.scale / shown.scale, whole * shown
         return size, whole
+
+
+def _is_angle(unit: Unit) -> bool:
+    return not unit.dimension and sum(base.angular * power for base, power in unit.factors) == 1
 
 
 def _without_empty_conversion(step: Step, inputs: Sequence[Any]) -> Step:
@@ -93,6 +96,12 @@ def enough_digits(worked: Callable[[int], float], least: int = 3) -> int:
 def substituted(variance: Variance, numbers: Values, terms: Sequence[Term]) -> Any:
     """The formula with its numbers and units put in."""
     steps = {at: numbers.value(at) for at, symbol in variance.slopes.symbols.items() if symbol.is_Symbol}
+    outside_functions = sp.Add(*(term.expression for term in terms)).replace(
+        lambda e: e.is_Function, lambda e: sp.Dummy()
+    )
+    for at, (value, unit) in steps.items():  # an angle goes into sin or cos as it is, and anywhere else in radians
+        if _is_angle(unit) and outside_functions.has(variance.slopes.symbols[at]):
+            steps[at] = value * unit.scale, parse_unit("rad")
     spreads = {spread_symbol(inputs): numbers.spread(inputs) for inputs, _ in terms}
     given = {variance.slopes.symbols[at]: pair for at, pair in steps.items()} | spreads
 

@@ -4,13 +4,28 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from symerr.algebra.program import Builder, Program
+import numpy as np
+
+from symerr.algebra.program import Builder, Program, Step
 from symerr.propagation.formula import Formula
-from symerr.quantities.graph import EXACT, Node, Operation, ancestry, named_inputs, unit_of
+from symerr.quantities.graph import (
+    EXACT,
+    Node,
+    Operation,
+    Reduction,
+    Stack,
+    ancestry,
+    beneath_names,
+    named_inputs,
+    unit_of,
+)
 from symerr.quantities.notation import is_exact
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sources import Source
 from symerr.quantities.units import parse_unit
+from symerr.regression.prediction import NEW_OBSERVATION
+
+_SYMBOLS: dict[str | None, str] = {NEW_OBSERVATION: "epsilon"}
 
 
 @dataclass(frozen=True)
@@ -26,6 +41,11 @@ class Outline:
     @property
     def name(self) -> str:
         return self.program.labels[self.program.outputs[0]]
+
+    @property
+    def is_trivial(self) -> bool:
+        """Whether the result is just one of the inputs."""
+        return self.program.steps[-1] == Step("convert", (0,))
 
     @property
     def definitions(self) -> list[int]:
@@ -65,7 +85,7 @@ def outline(
         output = builder.add("convert", output, data=None)
     program = builder.finish(inputs, [output])
     (output,) = program.outputs
-    distinct_names = [distinct(each, f"x_{position + 1}") for position, each in enumerate(names)]
+    distinct_names = [distinct(_SYMBOLS.get(each, each), f"x_{position + 1}") for position, each in enumerate(names)]
     labels = {output: distinct(name if name and name.isidentifier() else None, "f" if "y" in taken else "y")}
     for index, step in enumerate(program.steps):
         label = program.labels.get(index, "")
@@ -84,9 +104,22 @@ def _is_written_out(node: Node) -> bool:
     return type(node.origin) is Operation and not node.origin.stated
 
 
+def _with_means_written_out(result: Quantity) -> Quantity:
+    """A mean of a few separate quantities, as their weighted sum."""
+    node = beneath_names(result)
+    if type(node.origin) is not Reduction or type((column := node.arguments[0]).origin) is not Stack or node.shape:
+        return result
+    weights = np.broadcast_to(node.origin.weights, column.shape)
+    builder = Builder()
+    inputs = builder.inputs(len(weights))
+    total = builder.total(builder.add("mul", builder.const(float(f"{w:.10g}")), at) for w, at in zip(weights, inputs))
+    operation = Operation(builder.finish(inputs, [total]), list(map(unit_of, column.arguments)), result.name)
+    return result if operation.unit != unit_of(result) else Quantity.made(result.value, operation, column.arguments)
+
+
 def of_quantity(result: Quantity) -> Outline:
     """A mean, a row of a column or a fit's parameter counts as an input, with the covariances that it has."""
-    builder = Builder()
+    builder, result = Builder(), _with_means_written_out(result)
     aliases = {node: name for name, node in reversed(named_inputs(result))}
     at: dict[Node, int] = {}
     leaves: dict[object, tuple[int, Node]] = {}

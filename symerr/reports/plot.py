@@ -1,6 +1,6 @@
 """`plot`: which plot a subject gets."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from symerr.document.figures import SIZE
@@ -50,13 +50,16 @@ def _chosen(
     return kind, lambda ax: draw(ax, style, first, *rest)
 
 
-def figure(subjects: tuple[Any, ...], kind: str | None, style: Style, most_trials: int) -> Figure:
+def figure(
+    subjects: tuple[Any, ...], kind: str | None, style: Style, most_trials: int, logs: Collection[str], caption: Any
+) -> Figure:
     """A plot for a document. It is drawn once here, so that what cannot be drawn is refused now."""
     from matplotlib.figure import Figure as Canvas
 
     kind, draw = _chosen(subjects, kind, style, most_trials)
-    draw(Canvas().add_subplot())
-    return Figure(lambda canvas: draw(canvas.add_subplot()), f"{KINDS[kind]}.")
+    scales = {f"{axis}scale": "log" for axis in logs}
+    draw(Canvas().add_subplot(**scales))
+    return Figure(lambda canvas: draw(canvas.add_subplot(**scales)), str(caption or f"{KINDS[kind]}."))
 
 
 def plot(
@@ -72,5 +75,7 @@ def plot(
         from matplotlib import pyplot
 
         _, ax = pyplot.subplots(figsize=SIZE, layout="constrained")
+    elif not hasattr(ax, "errorbar"):
+        raise SymerrError("ax must be Matplotlib axes")
     draw(ax)
     return ax

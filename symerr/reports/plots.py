@@ -61,7 +61,7 @@ def _abscissa(fit: Fit, style: Style) -> tuple[Any, Any, str]:
 def fitted(ax: Any, style: Style, fit: Fit) -> None:
     x, x_u, x_label = _abscissa(fit, style)
     _points(ax, x, fit.problem.points[-1], x_u, row_us(fit) / fit.scale if fit.weighted else 0.0, label="data")
-    grid = np.linspace(x.min(), x.max(), 400)
+    grid = (np.geomspace if ax.get_xscale() == "log" and x.min() > 0 else np.linspace)(x.min(), x.max(), 400)
     if len(fit.model.predictors) != 1:
         ax.plot(grid, grid, color=_MODEL, label="fit")
     else:
@@ -106,14 +106,14 @@ def ellipse(ax: Any, style: Style, fit: Fit, *names: str) -> None:
 
 def shares(ax: Any, style: Style, budget: Budget) -> None:
     names = [label(row.name, style=style) for row in budget.rows[:_MOST_BARS]]
-    sizes = [100 * row.share for row in budget.rows[:_MOST_BARS]]
+    sizes = [100 * row.share + 0.0 for row in budget.rows[:_MOST_BARS]]
     if rest := budget.rows[_MOST_BARS:]:
         names.append(f"{len(rest):,} more")
         sizes.append(100 * sum(row.share for row in rest))
     bars = ax.barh(
         range(len(sizes)), sizes, 0.65, tick_label=names, color=[_MODEL if s >= 0 else _OTHER for s in sizes]
     )
-    ax.bar_label(bars, fmt="%.1f", padding=3, fontsize="small")
+    ax.bar_label(bars, fmt="{:z.1f}", padding=3, fontsize="small")
     ax.axvline(0, color=_DATA, linewidth=0.8)
     ax.margins(x=0.15)
     ax.invert_yaxis()

@@ -23,13 +23,14 @@ def prose(comments: Sequence[tuple[int, str]]) -> Iterator[Block]:
     lines: list[str] = []
     for position, (line, text) in enumerate(comments):
         heading = re.fullmatch(r"( ?)(#{1,3})\s+(.*)", text)
-        if lines and (heading or not text.strip() or line > comments[position - 1][0] + 1):
+        is_item = re.match(r"\s*([-*•]|\d+\.)\s", text)
+        if lines and (heading or is_item or not text.strip() or line > comments[position - 1][0] + 1):
             yield Paragraph(" ".join(lines))
             lines = []
         if heading:
             yield Heading(heading[3], min(3, len(heading[2]) + (not heading[1])))
         elif re.search(r"\w", text) and not text.startswith("!"):
-            lines.append(text.strip())
+            lines.append(re.sub(r"^[-*]\s", "• ", text.strip()))
     if lines:
         yield Paragraph(" ".join(lines))
 

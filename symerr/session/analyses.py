@@ -98,7 +98,12 @@ def _solve(context: Context, command: Command) -> Result:
 _CELLS = "V = 96 ± 16.1; A = 130 ± 15.8; S = 4.836*V**(2/3)/A\n"
 
 COMMANDS = {
-    "budget": CommandSpec(_of_one(budget), "budget y", "Each input's share of the variance", _CELLS + "budget S"),
+    "budget": CommandSpec(
+        _of_one(budget, "p", "k"),
+        "budget y [, p = 0.95 | k = 2]",
+        "Each input's share of the variance",
+        _CELLS + "budget S",
+    ),
     "interval": CommandSpec(
         _of_one(_interval, "p", "k"),
         "interval y [, p = 0.95 | k = 2]",

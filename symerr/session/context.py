@@ -116,7 +116,8 @@ class Context:
                 hint = did_you_mean(name, options) or (f"its options are {listed(options)}" if options else None)
                 raise SymerrError(f"{command.name} has no option {name}", item.children[0].span, hint)
             with located(given.span):
-                chosen[name] = plain_number(self.evaluate(given))
+                found = self.evaluate(given)
+                chosen[name] = found if getattr(found, "unit", "%") not in ("", "%") else plain_number(found)
         if not least <= len(operands) <= most:
             cause = "is missing something" if len(operands) < least else "was given too much"
             raise SymerrError(f"{command.name} {cause}", command.span, f"see help {command.name}")

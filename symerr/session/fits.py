@@ -81,7 +81,7 @@ def _compare(context: Context, command: Command) -> Result:
 
 def _predict(context: Context, command: Command) -> Result:
     context.fit()
-    return context.evaluate(Node("call", command.span, command.items, command.name))
+    return context.quantity(Node("call", command.span, command.items, command.name))
 
 
 def _of_quantities(function: Callable[..., Result], least: int, *options: str) -> Handler:

@@ -126,4 +126,6 @@ def _result(result: Result) -> Iterator[Entry]:
         yield Entry("input", result)
         return
     blocks = typeset_summary(result) if isinstance(result, Fit) else presented(result).blocks()
-    yield from (Entry("block", block) for block in blocks)
+    yield from (
+        Entry("block", block, [result.model.equation.text] if isinstance(result, Fit) else ()) for block in blocks
+    )

@@ -79,7 +79,7 @@ def _subject(context: Context, node: Node) -> Any:
 def _target(context: Context, command: Command) -> Path | None:
     target, *more = command.clauses.get("to", (None,))
     if more:
-        raise SymerrError("to takes one file", command.span)
+        raise SymerrError("to takes one file", command.span, "options come before it")
     return context.path(target) if target else None
 
 
@@ -96,13 +96,17 @@ def _derive(context: Context, command: Command) -> Result:
 
 
 def _plot(context: Context, command: Command) -> Result:
-    kinds, operands = _words(context, context.arguments(command, 0, 3)[0], KINDS)
+    operands, options = context.arguments(command, 0, 5, ("caption",))
+    logs, operands = _words(context, operands, ("log_x", "log_y"))
+    kinds, operands = _words(context, operands, KINDS)
     kind = kinds[0] if kinds else None
     if kind in OF_A_FIT or not operands:
         subjects: tuple[Any, ...] = (context.fit(), *(operand.span.excerpt for operand in operands))
     else:
         subjects = tuple(map(context.quantity, operands))
-    drawn = figure(subjects, kind, context.style, context.max_trials)
+    drawn = figure(
+        subjects, kind, context.style, context.max_trials, [word[-1] for word in logs], options.get("caption")
+    )
     if not (path := _target(context, command)):
         return Plot(drawn)
     if path.suffix.lower() not in IMAGE_ENDINGS:
@@ -151,7 +155,8 @@ COMMANDS = {
     ),
     "plot": CommandSpec(
         _plot,
-        'plot [residuals | qq | ellipse, a, b] [to "fit.png"]\nplot x, y\nplot y [, budget]',
+        'plot [residuals | qq | ellipse, a, b] [, log_x, log_y] [, caption = "..."] [to "fit.png"]'
+        "\nplot x, y\nplot y [, budget]",
         "Plot the fit, columns, or a result's distribution or budget",
         'x = [1, 2, 3, 4]; y = [2.1, 3.9, 6.2, 7.8]; fit y = a + b*x\nplot residuals to "residuals.png"',
         clauses=("to",),

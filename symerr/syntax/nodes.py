@@ -59,7 +59,7 @@ def _refuse_mixing(terms: list[Node], sign: Token) -> None:
     value, u = terms[0], terms[-1]
     whole = value.span.to(u.span)
     near_value, near_u = value, u
-    while near_value.kind in _OPERATORS.values():
+    while near_value.kind in _OPERATORS.values() and near_value.children[1].span.source[0] not in "⁺⁻⁰¹²³⁴⁵⁶⁷⁸⁹":
         near_value = near_value.children[1]
     while near_u.kind in _OPERATORS.values():
         near_u = near_u.children[0]

@@ -144,7 +144,7 @@ def _explain(error: UnexpectedInput, text: str, flat: str) -> SymerrError:
         return SymerrError("the statement ends too soon", place, f"something must follow the {before[-1:]}")
     after_operand = before[-1:].isalnum() or before[-1:] in tuple(")]")
     found = flat[start]
-    if token is not None and token.type in ("NUMBER", "CONCISE", "NAME", "POWER", "PLUS_MINUS"):
+    if token is not None and token.type in ("NUMBER", "CONCISE", "NAME", "POWER", "PLUS_MINUS", "STRING"):
         found = token.value
     span = Span(text, start, start + len(found))
     if after_operand and (found[0].isalnum() or found == "("):

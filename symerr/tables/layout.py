@@ -119,7 +119,7 @@ class _Head:
         refused by its line, where skipping it would lose rows unseen.
         """
         top = next((index for index in self.body if self.is_data(index)), self.body[0])
-        stray = []
+        stray: list[int] = []
         for index in reversed(range(top)):
             row = self.rows[index]
             if _is_blank(row):
@@ -161,7 +161,8 @@ def find_layout(rows: Rows, lines: Sequence[str], delimiter: str | None, header:
     index = header - 1 if header else None if header == 0 else _header_above(head, first)
     if index is None:
         return Layout(first, [""] * head.width, [], None)
-    names, width, first = head.cells(index), head.width, max(first, index + 1)
+    names, first = head.cells(index), max(first, index + 1)
+    width = min(head.width, len(names)) if header and delimiter else head.width
     below = next((at for at in range(index + 1, len(rows)) if lines[at].strip() or any(rows[at])), index)
     units = head.cells(below) if (header or below < first) and _is_unit_row(head.cells(below), names) else []
     first = max(first, below + 1) if units else first

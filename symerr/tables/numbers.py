@@ -68,7 +68,7 @@ class NumberReader:
             (text.is_not_null() & (value.is_null() | (u.is_null() & parts["u"].is_not_null()))).arg_true().head(1)
         ):
             hint = "mend or empty the cell; if it is a header, give header = its line"
-            hint += f"; to stop before it, give rows = {lines[row] - self._first_line}" * (
+            hint += f"; to stop before it, give rows = {lines[row] - self._first_line}" * bool(
                 lines[row] > self._first_line
             )
             raise self._error(name, cells, lines, row, "is not a number", hint)

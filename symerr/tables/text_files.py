@@ -88,7 +88,7 @@ def text_cells(path: Path, options: Options, keep_text: bool) -> Cells:
 
 def _next_lines(file: Any) -> str:
     text = file.read(_BATCH_CHARACTERS) + file.readline()
-    is_open, more = '"' in text and text.count('"') % 2, []
+    is_open, more = '"' in text and text.count('"') % 2, list[str]()
     while is_open and len(more) < HEAD_LINES:  # a quoted cell may hold line breaks
         more.append(file.readline())
         is_open ^= more[-1].count('"') % 2
