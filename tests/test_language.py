@@ -1,4 +1,5 @@
 import contextlib
+import json
 import math
 import warnings
 
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from support import close, pair, refused, session
 
 import symerr as se
+from symerr.session.presentation import presented
 from symerr.syntax.layout import MAX_CHARACTERS, MAX_NESTING
 
 
@@ -107,16 +109,41 @@ def test_precedence_is_pythons(text):
 _TOKENS = """x y z c f( sqrt( mean( min( rectangular( readings( root( u( corr( constant( predict( calibrate( ( ) ) [ ]
 , : = = ; + - * / ** ^ ± +- % ² ° -> ~ 0 1 2.5 1e300 3(1) [m] [degC] kg "G" pi for start with to bounds budget derive
 solve fit check interval second_order export list delete help test fieller pearson style symbol profile correlation"""
+_CALLED = """sqrt log abs floor gamma tan asin hypot max atan2 f mean sum weighted_mean readings rectangular lognormal u
+corr cov measured certificate constant calibrate"""
+_FORMS = """{}|v = {}; list|x = {}; y; c|corr(x, z) = {}|cov(c, y) = {}|budget {}|derive {}|check {}|interval {}, k = {}
+|second_order {}|monte_carlo {}, {}|monte_carlo x, trials = {}|export {}|solve u({}) = {} for u(x)|solve v*{} = {} for v
+|fit {} = a + b*{}|fit y = a*exp(b*{}); profile; diagnostics; residuals|fit {} ~ 1, {}; derive fit|test q = {}
+|fieller {}/{}|pearson {}, {}|correlation {}, {}|style digits = {}; x|fit y = a*c**b start a = {} bounds b = [0, {}]"""
 _SET_UP = "x = 2 ± 0.1; z = 0 ± 1 m; c = [1, 2, 4] ± 0.1; f(a) = a*x; y = [2, 3, 7]; fit y = p + q*c"
 
 
-@given(st.lists(st.sampled_from(_TOKENS.split()), max_size=9), st.sampled_from([" ", ""]))
-def test_any_tokens_give_a_result_or_an_error(tokens, gap):
+_OPERANDS = st.recursive(
+    st.sampled_from(
+        [*"x z c y p q w 0 1 -1 2.5 1e300 1e-300 3(1) 0(1) pi [1,2] [x,z]".split(), '"G"', "2 [degC]", "5%"]
+    ),
+    lambda inner: st.one_of(
+        st.builds("({} {} {})".format, inner, st.sampled_from([*"+-*/^±"]), inner),
+        st.builds(
+            "{}({})".format, st.sampled_from(_CALLED.split()), st.lists(inner, min_size=1, max_size=2).map(", ".join)
+        ),
+        st.builds(str.format, st.sampled_from(["{}[0]", "{}[1:]", "{} [m]", "({} -> K)", "predict(c = {})"]), inner),
+    ),
+    max_leaves=4,
+)
+_STATEMENTS = st.builds(str.format, st.sampled_from(_FORMS.split("|")), _OPERANDS, _OPERANDS)
+
+
+@given(
+    st.builds(str.join, st.sampled_from([" ", ""]), st.lists(st.sampled_from(_TOKENS.split()), max_size=9))
+    | _STATEMENTS
+)
+def test_any_tokens_give_a_result_or_an_error(text):
     opened = session(_SET_UP, files=False, max_trials=1000)
     with warnings.catch_warnings(), contextlib.suppress(se.SymerrError):
         warnings.simplefilter("ignore", se.SymerrWarning)
-        for result in opened.run(gap.join(tokens)):
-            assert result.render("latex") and result.to_json()["kind"]
+        for result in opened.run(text):
+            assert presented(result).render("latex") and json.dumps(result.to_json(), allow_nan=False)
 
 
 @given(st.text(max_size=30))

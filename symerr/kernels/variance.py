@@ -8,6 +8,7 @@ from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program
 
 _CAN_UNDERFLOW = ("mul", "div", "pow", "exp", "erfc")
+_MAKES_HUGE_INFINITE = 1e160
 
 
 class _Propagation(FoldingBuilder):
@@ -40,11 +41,12 @@ class _Propagation(FoldingBuilder):
         return self.add("add", index, self.scaled(self.total(signs), 0)) if signs else index
 
     def guarded(self, index: int) -> int:
+        huge = [self.scaled(self.total(self.hidden), _MAKES_HUGE_INFINITE)] if self.hidden else []
         if not self.gains:
-            return self.spoilt_by(self.hidden, index)
+            return self.spoilt_by(huge, index)
         room = self.add("add", self.scaled(self.add("abs", self.value), 1e150), self.const(1e-147))
         margin = self.add("sub", room, self.scaled(self.add("abs", self.total(self.gains)), 1e-150))
-        return self.spoilt_by([*self.hidden, self.add("sqrt", margin)], index)
+        return self.spoilt_by([*huge, self.add("sqrt", margin)], index)
 
 
 @lru_cache(maxsize=1024)
@@ -69,7 +71,7 @@ def variance_program(
     components = [built.add("mul", slope, u) for slope, u in zip(built.slopes, us)]
     variance = built.total(map(built.square, components))
     # A u that passes as trusted is not tiny, so an underflow can matter only if something huge multiplies it.
-    signs = [built.scaled(built.total([*built.hidden, *built.gains, *us]), 1e160)]
+    signs = [built.scaled(built.total([*built.hidden, *built.gains, *us]), _MAKES_HUGE_INFINITE)]
     if is_linear(program, uncertain):  # it is never blind, so a value of zero raises no doubt
         square = built.spoilt_by([built.value, *signs], variance)
     else:

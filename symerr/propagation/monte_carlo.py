@@ -132,7 +132,8 @@ class JointMonteCarlo(Result):
             )
         np.fill_diagonal(self.correlation, 1)
         us = np.array([result.u for result in results])
-        self.covariance = self.correlation * us * us[:, None]
+        with np.errstate(over="ignore"):
+            self.covariance = self.correlation * us * us[:, None]
 
     def __len__(self) -> int:
         return len(self.results)
@@ -177,7 +178,7 @@ def monte_carlo(
     if isinstance(tolerance, Quantity):
         tolerance = width_in(tolerance, results[0].origin.unit)
     most_trials = min(most_trials, MAX_TRIALS // len(results))
-    if tolerance is None and trials != "auto":
+    if tolerance is None and not (isinstance(trials, str) and trials == "auto"):
         outcomes = runner.first(as_count(trials, "trials", 100, most_trials), progress)
     else:
         if tolerance is not None and not np.all(as_numbers(tolerance, "the tolerance") > 0):

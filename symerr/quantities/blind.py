@@ -52,7 +52,7 @@ class Spread(NamedTuple):
 def is_doubtful(program: Program, value: Numbers, u: Numbers) -> Numbers:
     """Whether a first-order u is so far from its value's size that it may be only rounding."""
     size = np.where(value == 0, u, abs(value)) if has_sure_slopes(program) else abs(value)
-    return np.logical_not((size * LEAST_RATIO**0.5 < u) & (u < size * MOST_RATIO**0.5))
+    return np.logical_not((size * LEAST_RATIO**0.5 < u) & (u / MOST_RATIO**0.5 < size))
 
 
 @lru_cache(maxsize=4)

@@ -47,7 +47,8 @@ def covariance(*quantities: Any, by_row: bool = False) -> Numbers:
     matrix = correlation(*given, by_row=by_row)
     columns = [each.u for each in given]
     us = np.stack(np.broadcast_arrays(*columns), -1) if by_row else np.concatenate(columns, axis=None)
-    return matrix * us[..., None, :] * us[..., :, None]
+    with np.errstate(over="ignore"):
+        return matrix * us[..., None, :] * us[..., :, None]
 
 
 def full_matrix(sensitivities: list[Sensitivity], sizes: list[int]) -> Numbers:

@@ -93,6 +93,10 @@ class Model:
                 if constants is None:
                     self._call(index, self.constants)
                 del self._calls[index]
+        for position, leaf in enumerate(self.result.leaves):
+            if len(self.result.written.steps) > 1 and leaf in self.constants:
+                with located(self.result.written.spans.get(position)):
+                    _quantities([self.constants[leaf]])
 
     @property
     def is_one_program(self) -> bool:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+import numpy as np
+
 from symerr.document.math import GAP, Fenced, Glyph, Math, Matrix, Script, digits, joined, row, squared
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.widths import broken, chained, equation
@@ -98,7 +100,8 @@ def _solution(fit: Fit, variance: Variance) -> Iterator[Block]:
     apart = ", before the shared sources are added," * bool(fit.shared)
     units = " (in the parameters' units)" * any(each.unit for each in fit.params.values())
     yield Paragraph([*([] if is_linear else weighted), f"The covariance of the estimates{units}{apart} is:"])
-    own = fit.solution.factor * fit.scale
+    with np.errstate(over="ignore"):
+        covariance = (fit.solution.factor * fit.scale) @ (fit.solution.factor * fit.scale).T
     yield equation(
-        chained(_bold("C"), joined([*scale, inverse], GAP), Matrix([[Number(x, 4) for x in r] for r in own @ own.T]))
+        chained(_bold("C"), joined([*scale, inverse], GAP), Matrix([[Number(x, 4) for x in r] for r in covariance]))
     )

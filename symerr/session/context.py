@@ -117,6 +117,8 @@ class Context:
                 raise SymerrError(f"{command.name} has no option {name}", item.children[0].span, hint)
             with located(given.span):
                 found = self.evaluate(given)
+                if getattr(found, "shape", ()) or isinstance(found, tuple):
+                    raise SymerrError(f"{name} is one number, not a column")
                 chosen[name] = found if getattr(found, "unit", "%") not in ("", "%") else plain_number(found)
         if not least <= len(operands) <= most:
             cause = "is missing something" if len(operands) < least else "was given too much"

@@ -8,7 +8,7 @@ from symerr.syntax.tree import Comment
 MAX_CHARACTERS = 4_000_000
 MAX_NESTING = 250
 
-_MARKS = re.compile(r"""#[^\n]*|"[^"\n]*"|'[^'\n]*'|“[^”\n]*”|,(?=\s*[\])])|[()\[\]\n\ufeff\u200b]""")
+_MARKS = re.compile(r"""#[^\n]*|"[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|,(?=\s*[\])])|[()\[\]\n\ufeff\u200b]""")
 _CLOSER = {"(": ")", "[": "]"}
 
 

@@ -108,9 +108,11 @@ def _parsed(text: str, delimiter: str, width: int, floats: list[int]) -> pl.Data
     data = f"{delimiter.join(names)}\n{text}".encode()
     read = partial(pl.read_csv, data, separator=delimiter, infer_schema=False, truncate_ragged_lines=True)
     inner = f'[^"\\n{re.escape(delimiter)}]'
-    if '"' not in text or not re.search(f'(?<={inner})"(?={inner})', text):
+    if '"' not in text or not (text.count('"') % 2 or re.search(f'(?<={inner})"(?={inner})', text)):
         for types in ({names[at]: pl.Float64 for at in floats if at < width}, {})[not floats :]:
-            with suppress(pl.exceptions.PolarsError):  # a cell further down is no plain number, or a quote is astray
+            with suppress(
+                pl.exceptions.PolarsError, pl.exceptions.PanicException
+            ):  # a cell further down is no plain number, or a quote is astray
                 return read(schema_overrides=types)
     return _with_stray_quotes(text, delimiter, names)
 
