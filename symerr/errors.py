@@ -104,7 +104,7 @@ def did_you_mean(name: str, known: Iterable[str]) -> str | None:
 
 def listed(names: Iterable[str], most: int = 8) -> str:
     """Names as prose: "a, b and c"."""
-    items = list(names)
+    items = [shorten(name, 4 * _CONTEXT) for name in names]
     if len(items) > most:
         items[most - 1 :] = [f"{len(items) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -157,6 +157,18 @@ def test_where_first_order_is_blind(text, x, u):
     assert on_rows(f, {"x": x})[1] == close(u, rel=0.01)
 
 
+def test_blindness_with_thousands_of_inputs():
+    names = [f"x{index}" for index in range(3000)]
+    product = se.formula("*".join(names))(**dict.fromkeys(names, (1, 0.004)))
+    moments = [stats.norm(1, 0.004).moment(k) ** 3000 for k in range(5)]
+    fourth = sum(math.comb(4, k) * (-1) ** k * moments[k] for k in range(5))
+    assert ((product - 1) ** 2).u == close(math.sqrt(fourth - (moments[2] - 1) ** 2), rel=0.1)
+
+
+def test_covariance_terms_too_long_to_write_are_refused():
+    assert "2,000,000 factors" in refused(se.formula("*".join(f"x{index}" for index in range(150))).variance)
+
+
 def test_blindness_knows_shapes_and_correlations():
     assert (se.rectangular(0, 1) ** 2).u == close(math.sqrt(4 / 45), rel=1e-3)
     a, b = se.correlated([(0, 1), (0, 1)], corr=0.6)

@@ -14,6 +14,7 @@ from symerr.algebra.program import Program, Step
 from symerr.errors import SymerrError
 
 MAX_CORRELATED_INPUTS = 500
+MAX_COVARIANCE_FACTORS = 2_000_000
 _LARGEST_EXACT_POWER = 64  # SymPy would write out (2*x)**(10**10) digit by digit
 _LARGEST_EXACT_BITS = 256
 
@@ -152,8 +153,10 @@ def _local_slopes(op: str, args: list[Any], result: Any, data: Any) -> list[Any]
 
 def taylor_variance(partials: dict[str, Any], correlated: bool) -> Any:
     """The law of propagation of uncertainty, in symbols named u(x) and cov(x,y)."""
-    if correlated and len(partials) > MAX_CORRELATED_INPUTS:
-        message = f"the covariance terms are written out for at most {MAX_CORRELATED_INPUTS} inputs"
+    factors = (len(partials) - 1) * sum(len(sp.Mul.make_args(slope)) for slope in partials.values())
+    if correlated and (len(partials) > MAX_CORRELATED_INPUTS or factors > MAX_COVARIANCE_FACTORS):
+        most = f"{MAX_CORRELATED_INPUTS} inputs and {MAX_COVARIANCE_FACTORS:,} factors"
+        message = f"the covariance terms are written out for at most {most}"
         raise SymerrError(message, hint="use variance(correlated=False)")
     with _bounded():
         terms = [slope**2 * symbol(f"u({name})") ** 2 for name, slope in partials.items()]

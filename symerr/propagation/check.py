@@ -62,7 +62,8 @@ def check(quantity: Any, *, tolerance: float = TOLERANCE, most_trials: int = _SH
         actual, linear = outcomes - result.value, np.nan_to_num(expansion.components[:, 0]) @ draws
         outside = float(np.mean(~np.isfinite(actual)))
         (low, high), ends = _ends(linear), _ends(actual[np.isfinite(actual)])
-        rounding = 100 * max(expansion.rounding[0], expand(program, values + us, us).rounding[0])
+        nearby = values + us * draws[:, :1]
+        rounding = 100 * np.fmax(expansion.rounding[0], expand(program, nearby, us).rounding[0])
         gap = np.abs(ends - (low, high)).max()
         shift = float(2 * gap / (high - low)) if gap > rounding else 0.0
     if shift <= tolerance and outside <= _MOST_OUTSIDE and result.method == "linear":

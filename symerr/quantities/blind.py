@@ -88,7 +88,8 @@ def unblind(program: Program, spread: Spread, value: Numbers, linear: Numbers) -
             varies = ~(reach <= _BLIND_RATIO * linear[rows])
             if not (varies | (reach == 0)).any():
                 continue
-            rounding = np.fmax(*(expand(program, near.values + k * near.us, near.us).rounding for k in (0, 3)))
+            far = min(3, 10 / np.sqrt(inputs))  # many inputs that all move by 3 u reach where no draw does
+            rounding = np.fmax(*(expand(program, near.values + k * near.us, near.us).rounding for k in (0, far)))
             is_unseen = (reach <= 100 * rounding) & ~np.isnan(changes).any(axis=1)
             varies &= ~is_unseen
             u[rows[~varies & np.isnan(linear[rows])]] = 0
