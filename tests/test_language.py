@@ -120,7 +120,7 @@ _SET_UP = "x = 2 ± 0.1; z = 0 ± 1 m; c = [1, 2, 4] ± 0.1; f(a) = a*x; y = [2,
 
 _OPERANDS = st.recursive(
     st.sampled_from(
-        [*"x z c y p q w 0 1 -1 2.5 1e300 1e-300 3(1) 0(1) pi [1,2] [x,z]".split(), '"G"', "2 [degC]", "5%"]
+        [*"xzcypqw01", "-1", "2.5", "1e300", "1e-300", "3(1)", "0(1)", "pi", "[1,2]", "[x,z]", '"G"', "2 [degC]", "5%"]
     ),
     lambda inner: st.one_of(
         st.builds("({} {} {})".format, inner, st.sampled_from([*"+-*/^±"]), inner),
