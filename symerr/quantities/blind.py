@@ -14,7 +14,8 @@ from symerr.kernels.operations import LEAST_RATIO, MOST_RATIO, Numbers, interpre
 from symerr.quantities.curvature import curvature_along
 from symerr.quantities.distributions import SHAPES
 
-LINEAR, SECOND_ORDER, MONTE_CARLO = METHODS = ("linear", "second order", "Monte Carlo")
+LINEAR = "linear"
+METHODS = (LINEAR, "second order", "Monte Carlo")
 
 _PROBES = 16
 _PROBE_REACH = np.repeat([1.0, 2.5], _PROBES // 2)  # the far probes find a step or a kink a few u away

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 
 from symerr.document.math import GAP, PLUS, Fenced, Glyph, Math, Root, Script, applied, digits, row, squared
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, symbols
@@ -82,7 +82,7 @@ class Steps:
             yield model_equations(outline)
         if numbers and outline.inputs and not self._short:
             yield from self._inputs(numbers)
-        pairs = list(numbers.correlations if numbers else combinations(outline.uncertain, 2))
+        pairs = list(numbers.correlations if numbers else islice(combinations(outline.uncertain, 2), _MOST_PAIRS + 1))
         variance = self._variance(pairs[: _MOST_PAIRS * (len(pairs) <= _MOST_PAIRS or bool(numbers))])
         if variance is None or (numbers and len(pairs) > _MOST_PAIRS):
             yield from self._numbers_only()
