@@ -82,9 +82,7 @@ class HtmlWriter(Writer):
         return f"<mfrac>{self.math(node.above)}{self.math(node.below)}</mfrac>"
 
     def script(self, node: Script) -> str:
-        base = self.layout(node.base)
-        if isinstance(base, Script) and node.below is None and base.above is None:
-            node = Script(base.base, base.below, node.above)
+        node = self.merged(node)
         tag = "m" + "sub" * bool(node.below) + "sup" * bool(node.above)
         tag = "munder" if node.base == Glyph("∑", "sign") else tag
         return f"<{tag}>{''.join(self.math(part) for part in (node.base, node.below, node.above) if part)}</{tag}>"

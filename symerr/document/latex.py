@@ -151,9 +151,8 @@ class LatexMath(Writer):
         return rf"\frac{{{self.math(node.above)}}}{{{self.math(node.below)}}}"
 
     def script(self, node: Script) -> str:
+        node = self.merged(node)
         base, text = self.layout(node.base), self.math(node.base)
-        if isinstance(base, Script) and node.below is None and base.above is None and node.above is not None:
-            return self.script(Script(base.base, base.below, node.above))
         scripts = (f"{mark}{{{self.math(part)}}}" for mark, part in (("_", node.below), ("^", node.above)) if part)
         return (f"{{{text}}}" if isinstance(base, Script | Row) else text) + "".join(scripts)
 

@@ -75,9 +75,7 @@ class TypstWriter(Writer):
         return f"frac({self.math(node.above)}, {self.math(node.below)})"
 
     def script(self, node: Script) -> str:
-        base = self.layout(node.base)
-        if isinstance(base, Script) and node.below is None and base.above is None:
-            node = Script(base.base, base.below, node.above)
+        node = self.merged(node)
         scripts = "".join(f", {key}: {self.math(part)}" for key, part in (("b", node.below), ("t", node.above)) if part)
         return f"attach({self.math(node.base) or 'zws'}{scripts})"
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from symerr.document.math import Math, Measure, Number, Symbol
+from symerr.document.math import Math, Measure, Number, Script, Symbol
 from symerr.document.model import Block, Figure, Style, Text, inlines
 from symerr.document.numbers import measure_layout, number_layout
 from symerr.document.symbols import from_latex, from_name
@@ -38,6 +38,13 @@ class Writer:
                 return number_layout(node, self.style)
             case Measure():
                 return measure_layout(node, self.style, self.bracket_units)
+        return node
+
+    def merged(self, node: Script) -> Script:
+        """A power of a subscripted symbol as one script, so that the exponent stands over the subscript."""
+        base = self.layout(node.base)
+        if isinstance(base, Script) and node.below is None and base.above is None:
+            return Script(base.base, base.below, node.above)
         return node
 
     def symbol(self, node: Math) -> str:

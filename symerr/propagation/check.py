@@ -13,7 +13,7 @@ from symerr.kernels.operations import Numbers
 from symerr.propagation.arguments import as_scalar, scalar_model, source_names, title
 from symerr.propagation.monte_carlo import MonteCarlo
 from symerr.propagation.trials import Trials
-from symerr.quantities.flatten import Leaf
+from symerr.quantities.flatten import Leaf, values_and_us
 from symerr.quantities.quantity import Quantity
 
 TOLERANCE = 0.25  # an end of the 95% interval may move by this much of its half-width
@@ -52,7 +52,7 @@ def check(quantity: Any, *, tolerance: float = TOLERANCE, most_trials: int = _SH
     program, leaves, linearised = scalar_model(result)
     if not leaves or (not linearised and is_linear(program, range(program.arity))):
         return Check(result.name, True)
-    values, us = np.array([[[leaf.value], [leaf.u]] for leaf in leaves]).transpose(1, 0, 2)
+    values, us = values_and_us(leaves)
     expansion = expand(program, values, us)
     runner = Trials(program, leaves, seed=0)
     affordable = max(_LEAST_TRIALS, _WORK // len(program.steps))

@@ -12,6 +12,7 @@ from symerr.errors import SymerrError
 from symerr.kernels.careful import expand
 from symerr.propagation.arguments import LINEARISED, as_scalar, scalar_model, title
 from symerr.quantities.curvature import MAX_SECOND_ORDER_INPUTS, curvature_along
+from symerr.quantities.flatten import values_and_us
 from symerr.quantities.sampling import directions
 
 
@@ -43,7 +44,7 @@ def second_order(quantity: Any) -> SecondOrder:
     if len(leaves) > MAX_SECOND_ORDER_INPUTS:
         message = f"second order takes at most {MAX_SECOND_ORDER_INPUTS:,} inputs, not {len(leaves):,}"
         raise SymerrError(message, hint="use monte_carlo")
-    values, us = np.array([[[leaf.value], [leaf.u]] for leaf in leaves]).transpose(1, 0, 2)
+    values, us = values_and_us(leaves)
     along = directions(leaves)
     with np.errstate(all="ignore"):
         expansion = expand(program, values, us)

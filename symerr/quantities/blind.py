@@ -112,11 +112,13 @@ def unblind(program: Program, spread: Spread, value: Numbers, linear: Numbers) -
 
 def _below_rounding(program: Program, spread: Spread) -> Numbers:
     """1 - cos(x) at 0 ± 1e-8 changes by less than its own rounding, but its derivative shows the change."""
+    if program.arity > _MOST_INPUTS_FOR_SECOND_ORDER:
+        return np.zeros(spread.values.shape[1])
     steps = np.array(spread.drawn(_normals(program.arity, _PROBES)))[:, :, 0] - spread.values
     midway = np.vstack([spread.values + steps / 2, steps])
     change = expand(slope_along(program), midway, np.ones(midway.shape))
     is_real = np.abs(change.value) > 100 * change.rounding
-    if program.arity > _MOST_INPUTS_FOR_SECOND_ORDER or not is_real.any():
+    if not is_real.any():
         return np.zeros(is_real.shape)
     hessian = curvature_along(program, spread.values, spread.directions(), third=False).hessian
     return np.where(is_real, np.hypot.reduce(hessian.reshape(is_real.size, -1), axis=1, initial=0.0) / np.sqrt(2), 0)

@@ -14,7 +14,7 @@ from symerr.kernels.operations import LEAST_RATIO, LEAST_VARIANCE, MOST_RATIO, N
 from symerr.kernels.rows import flat
 from symerr.quantities.blind import LINEAR, METHODS, Spread, edge_error, is_doubtful, unblind
 from symerr.quantities.distributions import factor_of
-from symerr.quantities.flatten import MOST_ROWS_WRITTEN_OUT, flatten_rows, flatten_scalars
+from symerr.quantities.flatten import MOST_ROWS_WRITTEN_OUT, flatten_rows, flatten_scalars, values_and_us
 from symerr.quantities.graph import UNBUILT, Node, Notes, Operation, Pick, Reduction, ancestry
 from symerr.quantities.moments import are_independent, covariance_matrix, norm, row_correlations
 from symerr.quantities.rows import gathered, propagate_rows
@@ -164,7 +164,7 @@ def _careful_scalar(root: Node, most_rows: int) -> tuple[float, str, Sensitivity
     program, leaves, _ = flatten_scalars([root], sensitivity, most_rows)
     if not leaves:
         return 0.0, LINEAR, Sensitivity()
-    values, us = np.array([[[leaf.value], [leaf.u]] for leaf in leaves]).transpose(1, 0, 2)
+    values, us = values_and_us(leaves)
     standardised = [leaf.sensitivity.mapped(lambda weight, u=leaf.u: weight / u) for leaf in leaves]
     found = Sensitivity()
     for each, component in zip(standardised, expand(program, values, us).components[:, 0].tolist()):

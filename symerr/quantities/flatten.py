@@ -182,3 +182,8 @@ class _ScalarFlattener:
 
 def _at(numbers: float | np.ndarray, row: int) -> float:
     return numbers if isinstance(numbers, float) else float(numbers.flat[row])
+
+
+def values_and_us(leaves: Sequence[Leaf]) -> Numbers:
+    """The leaves as one row of data: two arrays of shape (leaves, 1)."""
+    return np.array([[[leaf.value], [leaf.u]] for leaf in leaves]).transpose(1, 0, 2)
