@@ -1,28 +1,29 @@
 """Symbolic and numeric propagation of uncertainty."""
 
 from symerr.errors import SymerrError, SymerrWarning
+from symerr.exchange.with_pint import from_pint, to_pint
+from symerr.exchange.with_uncertainties import from_uncertainties, to_uncertainties
+from symerr.export.code import export
+from symerr.inputs.constants import constant
+from symerr.inputs.constructors import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
+from symerr.inputs.groups import correlated, readings
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
+from symerr.propagation.covariance import correlation, covariance, weighted_mean
 from symerr.propagation.formula import Formula, formula
 from symerr.propagation.monte_carlo import monte_carlo
 from symerr.propagation.second_order import second_order
 from symerr.propagation.solve import solve
 from symerr.propagation.validation import validate
-from symerr.quantities.constants import constant
-from symerr.quantities.covariance import correlation, covariance, weighted_mean
-from symerr.quantities.groups import correlated, readings
-from symerr.quantities.inputs import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
-from symerr.quantities.interop import from_pint, from_uncertainties, to_pint, to_uncertainties
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.restoring import loads
-from symerr.quantities.storage import dumps
 from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit, compare
 from symerr.regression.fitting import fit
 from symerr.regression.significance import pearson
 from symerr.reports.derive import derive
-from symerr.reports.export import export
 from symerr.reports.plot import plot
+from symerr.saved.reading import loads
+from symerr.saved.writing import dumps
 from symerr.session.session import Session, report
 from symerr.session.table import table
 from symerr.tables.load import Table, load

@@ -17,7 +17,7 @@ from symerr.errors import Span, SymerrError
 #   compare  one dimension in, a plain number out
 #   degrees  a plain number or an angle in degrees in, a plain number out
 #   a number the unit is raised to this power
-#   own      the rule is arithmetic's own, in quantities/dimensions.py
+#   own      the rule is arithmetic's own, in units/dimensions.py
 UnitRule = Literal["plain", "same", "compare", "degrees", "own"] | float
 
 

@@ -22,7 +22,7 @@ class Step(NamedTuple):
     a function's name
     root                the Program whose zero is sought; its first input is the unknown, for which args holds a guess
     host                a HostFunction
-    unit, convert       the unit's text; quantities/dimensions.py turns these into scales
+    unit, convert       the unit's text; units/dimensions.py turns these into scales
     call                what propagation/model.py does between programs, such as a mean or a ±
     """
 

@@ -12,7 +12,7 @@ from symerr.cli.output import Printer, progress_bar, show_error, shown_warnings
 from symerr.document.files import decoded, read_text
 from symerr.document.formats import ENDINGS, format_for
 from symerr.errors import SymerrError
-from symerr.reports.export import export
+from symerr.export.code import export
 from symerr.session.data import LOAD_OPTIONS
 from symerr.session.presentation import presented
 from symerr.session.session import Session, report

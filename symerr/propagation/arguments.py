@@ -4,12 +4,12 @@ from typing import Any
 
 from symerr.document.model import Inline, Symbol
 from symerr.errors import SymerrError
+from symerr.graph.sources import Source
+from symerr.inputs.constructors import as_quantity
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.flatten import MOST_ROWS_WRITTEN_OUT, ScalarModel, flatten_scalars
 from symerr.quantities.graph import named_inputs
-from symerr.quantities.inputs import as_quantity
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Source
 
 LINEARISED = f"Sums of more than {MOST_ROWS_WRITTEN_OUT} rows were approximated, with their rows adding up to a normal."
 

@@ -9,15 +9,15 @@ from typing import Any
 from symerr.document.math import applied
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, percent
 from symerr.document.result import Result
+from symerr.graph.sources import Source
 from symerr.propagation.arguments import as_scalar, source_names, title
+from symerr.quantities.arguments import as_factor
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.graph import unit_of
 from symerr.quantities.moments import norm, row_covariance
-from symerr.quantities.numbers import as_factor
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import Source
-from symerr.quantities.units import Unit
+from symerr.units.unit import Unit
 
 _MOST_PAIRED = 12  # the covariances of a larger group make one row
 _ROWS_SHOWN = 40

@@ -4,13 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from symerr.graph.sources import Source
 from symerr.kernels.operations import Numbers, least
 from symerr.kernels.rows import BLOCK_ROWS, row_kernel
 from symerr.kernels.variance import variance_program
 from symerr.quantities.graph import Notes, Operation
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Source
-from symerr.quantities.units import PLAIN
+from symerr.units.unit import PLAIN
 
 _FLOAT64 = np.dtype(float)
 

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 from symerr.algebra.ordering import dependency_order
 from symerr.algebra.translate import Translator, UserFunction, names_used, refuse_names_as_units
 from symerr.errors import SymerrError
-from symerr.quantities.covariance import weighted_mean
-from symerr.quantities.groups import readings
-from symerr.quantities.inputs import INPUTS, as_quantity
-from symerr.quantities.model import Model, Procedures
+from symerr.inputs.constructors import INPUTS, as_quantity
+from symerr.inputs.groups import readings
+from symerr.inputs.interpreter import Model, Procedures
+from symerr.propagation.covariance import weighted_mean
 from symerr.quantities.quantity import Quantity
 from symerr.syntax.tree import Comment, Definition, Expression, FunctionDefinition, Statement
 

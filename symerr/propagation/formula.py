@@ -13,15 +13,15 @@ from symerr.algebra.translate import UserFunction
 from symerr.document.model import Block, Code
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.inputs.constructors import as_quantity
+from symerr.inputs.interpreter import Model
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.propagation.column_call import ColumnCall
 from symerr.propagation.definitions import join
 from symerr.propagation.lazy import LazyQuantity, is_lazy
 from symerr.propagation.scalar_call import MOST_KEYWORDS, scalar_call
-from symerr.quantities.inputs import as_quantity
-from symerr.quantities.model import Model
-from symerr.quantities.numbers import as_measurement
+from symerr.quantities.arguments import as_measurement
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.rows import propagate_rows
 from symerr.syntax.nodes import normalised

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.graph.sources import new_source
+from symerr.inputs.constructors import as_quantity
 from symerr.kernels.operations import Numbers
 from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.inputs import as_quantity
 from symerr.quantities.linear import shifted_by
 from symerr.quantities.moments import norm
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import new_source
-from symerr.quantities.units import Unit, parse_unit
+from symerr.units.unit import Unit, parse_unit
 
 
 def is_lazy(given: Any) -> bool:

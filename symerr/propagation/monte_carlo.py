@@ -11,11 +11,11 @@ from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Tab
 from symerr.document.result import Result
 from symerr.document.rounding import last_place
 from symerr.errors import SymerrError
+from symerr.inputs.notation import width_in
 from symerr.kernels.operations import Numbers
 from symerr.propagation.arguments import LINEARISED, as_scalar, scalar_model, title
 from symerr.propagation.trials import Progress, Trials
-from symerr.quantities.notation import width_in
-from symerr.quantities.numbers import as_count, as_numbers, as_probability
+from symerr.quantities.arguments import as_count, as_numbers, as_probability
 from symerr.quantities.quantity import Quantity
 
 MAX_TRIALS = 200_000_000

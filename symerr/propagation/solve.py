@@ -11,14 +11,14 @@ from symerr.document.math import applied
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.graph.sources import Source, new_key, new_source
+from symerr.inputs.notation import width_in
 from symerr.propagation.arguments import as_scalar
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.graph import Node, ancestry, named_inputs, unit_of
 from symerr.quantities.moments import norm, row_covariance
-from symerr.quantities.notation import width_in
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import Source, new_key, new_source
 from symerr.syntax.parser import parse_expression
 
 _SLACK = 1e-12

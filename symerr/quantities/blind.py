@@ -12,8 +12,8 @@ from symerr.errors import SymerrError
 from symerr.kernels.careful import careful_value, domain_error, expand
 from symerr.kernels.operations import LEAST_RATIO, MOST_RATIO, Numbers, interpret
 from symerr.quantities.curvature import curvature_along
-from symerr.quantities.distributions import SHAPES
 from symerr.quantities.sensitivity import Sensitivity
+from symerr.sampling.distributions import SHAPES
 
 LINEAR = "linear"
 METHODS = (LINEAR, "second order", "Monte Carlo")

@@ -8,17 +8,17 @@ import numpy as np
 
 from symerr.algebra.derivatives import is_linear
 from symerr.errors import SymerrError
+from symerr.graph.sources import Source, new_source
 from symerr.kernels.careful import expand
 from symerr.kernels.operations import LEAST_RELATIVE, LEAST_U, MOST_RELATIVE, Numbers
 from symerr.quantities.blind import LINEAR, METHODS, Spread, edge_error, method_of, stand_in_name, unblind
-from symerr.quantities.distributions import factor_of
 from symerr.quantities.flatten import MOST_ROWS_WRITTEN_OUT, flatten_scalars, values_and_us
 from symerr.quantities.graph import UNBUILT, Node, Notes, Operation, Pick, Reduction
 from symerr.quantities.moments import are_independent, covariance_matrix, norm
 from symerr.quantities.row_chain import settle_rows
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import Source, new_source
 from symerr.quantities.sweep import sweep
+from symerr.sampling.distributions import factor_of
 
 _LARGEST_KEPT = 100  # a running sum would otherwise keep a sensitivity as long as itself at every step
 

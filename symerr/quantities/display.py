@@ -10,7 +10,7 @@ from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Sty
 from symerr.document.text import TextWriter
 from symerr.errors import SymerrError, counted, listed
 from symerr.kernels.operations import Numbers
-from symerr.quantities.distributions import coverage_factor
+from symerr.sampling.distributions import coverage_factor
 
 _ROWS_SHOWN, _ROWS_AT_EACH_END, _ROWS_ON_A_LINE = 30, 5, 5
 _SPEC = re.compile(r"(?P<pad>(?:.?[<>^])?\d*)(?:\.(?P<digits>\d+))?(?P<kind>[ufeg]?)(?P<style>[SLP]?)")

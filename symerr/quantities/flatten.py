@@ -9,12 +9,12 @@ import numpy as np
 
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
+from symerr.graph.sources import Source
 from symerr.kernels.operations import Numbers
 from symerr.quantities.graph import EXACT, Node, Operation, Pick, Reduction, Stack, ancestry, row_of
 from symerr.quantities.long_sums import LongSum
 from symerr.quantities.moments import norm
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import Source
 
 MOST_ROWS_WRITTEN_OUT = 200
 _MOST_STEPS_FROM_SUMS = 20_000

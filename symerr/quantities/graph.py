@@ -12,12 +12,12 @@ import numpy as np
 
 from symerr.algebra.derivatives import is_linear
 from symerr.algebra.program import Program
+from symerr.graph.sources import Source, new_source
 from symerr.kernels.operations import Numbers
 from symerr.kernels.source import on_floats
 from symerr.kernels.variance import slopes_program, value_program
-from symerr.quantities.dimensions import resolve
-from symerr.quantities.sources import Source, new_source
-from symerr.quantities.units import Unit
+from symerr.units.dimensions import resolve
+from symerr.units.unit import Unit
 
 # Programs are equal whatever their spans, so only those without any can share what they resolve to.
 _resolved = lru_cache(maxsize=256)(resolve)

@@ -7,7 +7,7 @@ from symerr.quantities.graph import Operation, unit_of
 from symerr.quantities.operations import apply, reduction
 from symerr.quantities.quantity import Quantity, operand
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.units import PLAIN
+from symerr.units.unit import PLAIN
 
 
 def shifted_by(own: Quantity, found: Sensitivity, name: str | None) -> Quantity:

@@ -8,8 +8,8 @@ import numpy as np
 from symerr.algebra.derivatives import is_linear, jacobian
 from symerr.algebra.program import Builder, Program
 from symerr.kernels.operations import Numbers, interpret
-from symerr.quantities.distributions import SHAPES
 from symerr.quantities.graph import Node
+from symerr.sampling.distributions import SHAPES
 
 _ROWS_WRITTEN_OUT = 48
 _LEAST_DRAWS = 200_000

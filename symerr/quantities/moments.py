@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from symerr.graph.sources import Group, Source
 from symerr.kernels.operations import Numbers
 from symerr.quantities.sensitivity import Path, Sensitivity, dense
-from symerr.quantities.sources import Group, Source
 
 # For each independent variable of unit variance, the weights on it, with their paths if it is an array.
 Channels = dict[Any, list[tuple[Path | None, Numbers]]]

@@ -10,13 +10,13 @@ import numpy as np
 
 from symerr.algebra.program import Builder, single_step
 from symerr.errors import SymerrError, SymerrWarning, counted
+from symerr.graph.sources import Source
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.quantities.graph import Node, Notes, Operation, Pick, Reduction, Stack, unit_of
 from symerr.quantities.rows import propagate_rows, values_over_rows
-from symerr.quantities.sources import Source
-from symerr.quantities.units import Unit
+from symerr.units.unit import Unit
 
 N = TypeVar("N", bound=Node)
 

@@ -13,13 +13,13 @@ from symerr.document.model import Block
 from symerr.document.result import Result
 from symerr.document.rounding import Digits
 from symerr.errors import SymerrError
+from symerr.graph.sources import Source, new_source
 from symerr.kernels.operations import Numbers
 from symerr.quantities import chain_rule, numpy_functions
+from symerr.quantities.arguments import as_factor, as_measurement, as_probability
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
-from symerr.quantities.distributions import coverage_factor
 from symerr.quantities.graph import EXACT, Node, ancestry, beneath_names, countdown
 from symerr.quantities.moments import effective_dof
-from symerr.quantities.numbers import as_factor, as_measurement, as_probability
 from symerr.quantities.operations import (
     apply,
     apply_elementary,
@@ -31,8 +31,8 @@ from symerr.quantities.operations import (
     stack,
     take,
 )
-from symerr.quantities.sources import Source, new_source
-from symerr.quantities.units import PLAIN, parse_unit
+from symerr.sampling.distributions import coverage_factor
+from symerr.units.unit import PLAIN, parse_unit
 
 _UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstance(row.array, np.ufunc)} | {
     "fabs": "abs",

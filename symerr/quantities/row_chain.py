@@ -10,16 +10,16 @@ import numpy as np
 from symerr.algebra.derivatives import is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
+from symerr.graph.sources import new_source
 from symerr.kernels.operations import HUGE, Numbers
 from symerr.kernels.rows import flat
 from symerr.quantities.blind import LINEAR, METHODS, Spread, is_doubtful, method_of, stand_in_name, unblind
-from symerr.quantities.distributions import factor_of
 from symerr.quantities.flatten import flatten_rows
 from symerr.quantities.graph import Node
 from symerr.quantities.moments import are_independent, norm, row_correlations, shared_factor
 from symerr.quantities.rows import gathered, propagate_rows
 from symerr.quantities.sensitivity import Path, Sensitivity
-from symerr.quantities.sources import new_source
+from symerr.sampling.distributions import factor_of
 
 _LARGEST_FACTOR = 64  # in cells, of the covariance of scalars that a kernel takes in
 

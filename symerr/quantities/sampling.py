@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from symerr.kernels.operations import Numbers
-from symerr.quantities.distributions import SHAPES, copula_correlation, factor_of, triangle_of
 from symerr.quantities.flatten import Leaf
 from symerr.quantities.moments import covariance_matrix
+from symerr.sampling.distributions import SHAPES, copula_correlation, factor_of, triangle_of
 
 
 def correlated_blocks(leaves: Sequence[Leaf]) -> list[tuple[list[int], Numbers]]:

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from symerr.graph.sources import Source
 from symerr.kernels.operations import Numbers
-from symerr.quantities.sources import Source
 
 MOST_PATHS = 8  # to one source; any more are merged into a mix
 

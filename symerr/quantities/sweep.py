@@ -2,9 +2,9 @@
 
 from heapq import heappop, heappush
 
+from symerr.graph.sources import Source
 from symerr.kernels.operations import HUGE
 from symerr.quantities.graph import UNBUILT, Node, Operation
-from symerr.quantities.sources import Source
 
 
 def sweep(root: Node) -> tuple[dict[Source, float], dict[Node, float], bool, bool]:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.graph.sources import new_source
+from symerr.inputs.constructors import as_quantity
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.operations import Numbers, extremes, least
 from symerr.kernels.rows import over_rows
 from symerr.quantities.chain_rule import uncertainty
-from symerr.quantities.inputs import as_quantity
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import new_source
 from symerr.regression.equation import Equation
 from symerr.regression.model import FitModel, compiled
 from symerr.syntax.nodes import normalised

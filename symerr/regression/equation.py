@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from symerr.algebra.translate import Translator, UserFunction
 from symerr.errors import SymerrError
+from symerr.inputs.interpreter import Model
 from symerr.propagation.definitions import PROCEDURES
-from symerr.quantities.model import Model
 from symerr.syntax.parser import parse_items
 from symerr.syntax.tree import Node
 

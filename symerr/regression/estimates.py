@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.graph.sources import new_key
+from symerr.inputs.constructors import as_quantity
+from symerr.inputs.groups import from_factor
 from symerr.kernels.operations import Numbers
-from symerr.quantities.covariance import correlation, covariance
-from symerr.quantities.groups import from_factor
-from symerr.quantities.inputs import as_quantity
+from symerr.propagation.covariance import correlation, covariance
+from symerr.quantities.arguments import as_probability
 from symerr.quantities.linear import shifted_by
-from symerr.quantities.numbers import as_probability
 from symerr.quantities.operations import apply_elementary, in_unit
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import new_key
-from symerr.quantities.units import Unit
 from symerr.regression.descent import only
 from symerr.regression.linear import Solution
 from symerr.regression.model import FitModel
 from symerr.regression.problem import Problem, whitened
 from symerr.regression.significance import Significance, f_test, ratio, special, t_test
 from symerr.regression.triangles import triangle
+from symerr.units.unit import Unit
 
 
 def in_unit_of(given: Any, unit: Unit, name: str) -> Quantity:

@@ -10,11 +10,11 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.propagation.arguments import as_scalar, title
 from symerr.propagation.check import check
-from symerr.quantities.covariance import correlation
+from symerr.propagation.covariance import correlation
 from symerr.quantities.graph import Operation, beneath_names
 from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.units import PLAIN
+from symerr.units.unit import PLAIN
 
 
 @dataclass(frozen=True, repr=False)

@@ -11,12 +11,11 @@ import numpy as np
 from symerr.document.model import Block, Number, Symbol, Table, Text
 from symerr.document.result import Result
 from symerr.errors import SymerrError
+from symerr.inputs.constructors import as_quantity
 from symerr.kernels.operations import Numbers, extremes
 from symerr.kernels.rows import common_shape, over_rows
-from symerr.quantities.distributions import coverage_factor
-from symerr.quantities.inputs import as_quantity
+from symerr.quantities.arguments import as_probability
 from symerr.quantities.moments import norm
-from symerr.quantities.numbers import as_probability
 from symerr.quantities.quantity import Quantity
 from symerr.regression import prediction
 from symerr.regression.data import as_mapping, as_variable
@@ -28,6 +27,7 @@ from symerr.regression.region import Region, region
 from symerr.regression.residuals import Diagnostics, RowStatistics, diagnostics, row_statistics
 from symerr.regression.significance import Significance, f_test
 from symerr.regression.summary import summary
+from symerr.sampling.distributions import coverage_factor
 
 
 @dataclass(frozen=True, repr=False)

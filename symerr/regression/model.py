@@ -9,11 +9,11 @@ from symerr.algebra.derivatives import at_zero, gradient, is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Builder, Program
 from symerr.errors import SymerrError, listed, located
-from symerr.quantities.dimensions import has_units
 from symerr.quantities.graph import Operation
-from symerr.quantities.units import PLAIN, Unit, described
 from symerr.regression.equation import Equation
 from symerr.regression.parameter_units import Inferred, infer_units
+from symerr.units.dimensions import has_units
+from symerr.units.unit import PLAIN, Unit, described
 
 MAX_PARAMETERS = 1000
 _IN_KELVIN = "In a product, {0} is taken in kelvin; to count from 0 {1}, write ({0} - 0 [{1}])."

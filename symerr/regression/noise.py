@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.inputs.notation import is_exact
 from symerr.kernels.operations import Numbers
+from symerr.propagation.covariance import are_rows_independent, full_matrix, split_shared
 from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.covariance import are_rows_independent, full_matrix, split_shared
 from symerr.quantities.moments import norm, row_covariance
-from symerr.quantities.notation import is_exact
 from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity

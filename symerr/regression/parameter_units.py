@@ -7,7 +7,7 @@ from typing import NamedTuple
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
-from symerr.quantities.units import PLAIN, Unit, parse_unit, tidied
+from symerr.units.unit import PLAIN, Unit, parse_unit, tidied
 
 
 class _Guess(NamedTuple):

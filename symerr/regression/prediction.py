@@ -15,19 +15,19 @@ from symerr.algebra.program import Program
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
+from symerr.graph.sources import new_source
+from symerr.inputs.constructors import as_quantity
+from symerr.inputs.notation import is_exact, width_in
 from symerr.kernels.operations import Numbers, interpret
 from symerr.kernels.roots import find_roots
+from symerr.quantities.arguments import as_measurement
 from symerr.quantities.graph import Operation
-from symerr.quantities.inputs import as_quantity
-from symerr.quantities.notation import is_exact, width_in
-from symerr.quantities.numbers import as_measurement
 from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import new_source
-from symerr.quantities.units import PLAIN
 from symerr.regression.estimates import Estimates, in_unit_of
 from symerr.regression.model import FitModel
 from symerr.syntax.nodes import normalised
+from symerr.units.unit import PLAIN
 
 NEW_OBSERVATION = "new observation"
 _GRID = 400

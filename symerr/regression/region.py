@@ -10,11 +10,11 @@ from symerr.document.model import Block, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
 from symerr.kernels.operations import Numbers
-from symerr.quantities.covariance import correlation
-from symerr.quantities.distributions import factor_of
-from symerr.quantities.numbers import as_probability
+from symerr.propagation.covariance import correlation
+from symerr.quantities.arguments import as_probability
 from symerr.regression.estimates import Estimates
 from symerr.regression.significance import special
+from symerr.sampling.distributions import factor_of
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,12 +9,12 @@ from symerr.document.model import Block, Inline, Number, Paragraph, Table, Text
 from symerr.document.result import Result
 from symerr.errors import listed
 from symerr.kernels.operations import Numbers
-from symerr.quantities.distributions import coverage_factor
-from symerr.quantities.numbers import as_probability
+from symerr.quantities.arguments import as_probability
 from symerr.regression.estimates import Estimates
 from symerr.regression.problem import whitened
 from symerr.regression.significance import p_text, special, two_sided_p
 from symerr.regression.triangles import triangle
+from symerr.sampling.distributions import coverage_factor
 
 _ROWS_SHOWN = 50
 _LEVEL = 0.05

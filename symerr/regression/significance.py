@@ -10,9 +10,9 @@ from symerr.document.model import Block, Inline, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.kernels.operations import Numbers
-from symerr.quantities.distributions import coverage_factor
-from symerr.quantities.numbers import as_numbers, as_probability
+from symerr.quantities.arguments import as_numbers, as_probability
 from symerr.regression.data import as_variable
+from symerr.sampling.distributions import coverage_factor
 
 
 def special() -> Any:

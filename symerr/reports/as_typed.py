@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from symerr.algebra.program import Program
 from symerr.document.math import Fraction, Glyph, Math, Symbol
-from symerr.quantities.units import parse_unit
 from symerr.reports import layout
 from symerr.reports.layout import Set
+from symerr.units.unit import parse_unit
 
 MOST_NODES, MOST_DEPTH = 400, 40
 

@@ -11,14 +11,14 @@ import sympy as sp
 from symerr.algebra.program import Step
 from symerr.document.rounding import TYPED_DIGITS, is_typed
 from symerr.kernels.careful import careful_outputs, expand
-from symerr.quantities.covariance import correlation
-from symerr.quantities.dimensions import exponent_inputs, resolve
+from symerr.propagation.covariance import correlation
 from symerr.quantities.graph import unit_of
-from symerr.quantities.units import Unit, conversion, parse_unit
 from symerr.reports import layout
 from symerr.reports.layout import Set
 from symerr.reports.outline import Outline
 from symerr.reports.variance import Term, Variance, spread_symbol
+from symerr.units.dimensions import exponent_inputs, resolve
+from symerr.units.unit import Unit, conversion, parse_unit
 
 _AGREEMENT = 2e-4  # of a variance worked from the printed numbers with the true one
 

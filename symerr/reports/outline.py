@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.program import Builder, Program, Step
+from symerr.graph.sources import Source
+from symerr.inputs.notation import is_exact
 from symerr.propagation.formula import Formula
 from symerr.quantities.graph import (
     EXACT,
@@ -19,11 +21,9 @@ from symerr.quantities.graph import (
     named_inputs,
     unit_of,
 )
-from symerr.quantities.notation import is_exact
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Source
-from symerr.quantities.units import parse_unit
 from symerr.regression.prediction import NEW_OBSERVATION
+from symerr.units.unit import parse_unit
 
 _SYMBOLS: dict[str | None, str] = {NEW_OBSERVATION: "epsilon"}
 

@@ -6,9 +6,9 @@ from typing import Any
 from symerr.document.figures import SIZE
 from symerr.document.model import Figure, Style
 from symerr.errors import SymerrError, listed
+from symerr.inputs.constructors import as_quantity
 from symerr.propagation.budget import Budget, budget
 from symerr.propagation.monte_carlo import MonteCarlo, monte_carlo
-from symerr.quantities.inputs import as_quantity
 from symerr.regression.fit import Fit
 
 KINDS = {

@@ -9,11 +9,11 @@ from symerr.document.model import Style, Symbol
 from symerr.errors import SymerrError
 from symerr.propagation.budget import Budget
 from symerr.propagation.monte_carlo import MonteCarlo
-from symerr.quantities.distributions import coverage_factor
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
 from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.residuals import row_us
+from symerr.sampling.distributions import coverage_factor
 
 _DATA, _MODEL, _OTHER = "#222222", "#1f6fb4", "#c8551b"
 _MANY_POINTS = 2000

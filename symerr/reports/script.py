@@ -8,10 +8,10 @@ from itertools import groupby
 
 from symerr.document.model import Block, Heading, Number, Paragraph, Symbol, Table, Text, as_given
 from symerr.document.rounding import TYPED_DIGITS, is_typed
+from symerr.graph.sources import Source
 from symerr.quantities.display import shown
 from symerr.quantities.graph import Operation, Stack
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Source
 from symerr.reports.derivation import input_table
 
 _LEAST_ROWS, _MOST_ROWS, _MOST_COLUMNS, _MOST_DECIMALS = 5, 25, 6, 7

@@ -11,10 +11,10 @@ from symerr.kernels.operations import Numbers
 from symerr.propagation.arguments import as_scalar, title
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
+from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.monte_carlo import monte_carlo
 from symerr.propagation.second_order import second_order
 from symerr.propagation.solve import solve
-from symerr.quantities.covariance import correlation, covariance
 from symerr.quantities.graph import unit_of
 from symerr.quantities.quantity import Quantity
 from symerr.session.context import CommandSpec, Context, Handler

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError, located
+from symerr.inputs.groups import correlated
+from symerr.inputs.notation import is_exact, width_in
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.graph import named_inputs, unit_of
-from symerr.quantities.groups import correlated
-from symerr.quantities.notation import is_exact, width_in
 from symerr.quantities.quantity import Quantity
 from symerr.syntax.tree import Correlation
 

@@ -9,8 +9,8 @@ from symerr.document.model import Paragraph
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, counted, listed
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.restoring import loads
-from symerr.quantities.storage import dumps
+from symerr.saved.reading import loads
+from symerr.saved.writing import dumps
 from symerr.session.context import CommandSpec, Context
 from symerr.syntax.tree import Command
 from symerr.tables.headers import usable_name

@@ -11,9 +11,9 @@ from symerr.document.formats import IMAGE_ENDINGS
 from symerr.document.model import Paragraph, Style, style_of
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError
+from symerr.export.code import ExportedCode, export
 from symerr.propagation.formula import Formula
 from symerr.reports.derive import derive
-from symerr.reports.export import ExportedCode, export
 from symerr.reports.plot import KINDS, OF_A_FIT, figure
 from symerr.session.context import CommandSpec, Context
 from symerr.session.workspace import Undefined

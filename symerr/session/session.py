@@ -12,9 +12,9 @@ from symerr.document.formats import format_for
 from symerr.document.model import Paragraph
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, located
+from symerr.inputs.constructors import as_quantity
 from symerr.propagation.monte_carlo import MAX_TRIALS
-from symerr.quantities.inputs import as_quantity
-from symerr.quantities.numbers import as_count
+from symerr.quantities.arguments import as_count
 from symerr.quantities.quantity import Quantity
 from symerr.session.commands import COMMANDS
 from symerr.session.context import Context

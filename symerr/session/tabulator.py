@@ -8,9 +8,9 @@ import numpy as np
 
 from symerr.algebra.translate import names_used
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.quantities.covariance import weighted_mean
-from symerr.quantities.groups import readings
-from symerr.quantities.inputs import as_quantity
+from symerr.inputs.constructors import as_quantity
+from symerr.inputs.groups import readings
+from symerr.propagation.covariance import weighted_mean
 from symerr.quantities.quantity import Quantity
 from symerr.session.session import Session
 from symerr.syntax.parser import parse

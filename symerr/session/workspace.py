@@ -8,7 +8,7 @@ from typing import Any
 from symerr.algebra.ordering import dependency_order
 from symerr.algebra.translate import Translator, names_used
 from symerr.errors import Span, SymerrError, did_you_mean, located
-from symerr.quantities.model import Model, Procedures, adorned
+from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.quantities.quantity import Quantity
 from symerr.session.correlations import correlate, linked_names, pair_key
 from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.quantities.numbers import as_count
+from symerr.quantities.arguments import as_count
 from symerr.tables.layout import HEAD_LINES
 
 

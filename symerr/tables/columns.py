@@ -7,18 +7,18 @@ import numpy as np
 import polars as pl
 
 from symerr.errors import SymerrError
+from symerr.graph.sources import new_source
+from symerr.inputs.notation import width_in
 from symerr.kernels.operations import Numbers
+from symerr.quantities.arguments import as_count
 from symerr.quantities.linear import shifted_by
-from symerr.quantities.notation import width_in
-from symerr.quantities.numbers import as_count
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import new_source
-from symerr.quantities.units import Unit
 from symerr.tables.batches import Batch, Cells
 from symerr.tables.footers import rows_above_footer
 from symerr.tables.headers import Header, read_headers, unbracketed
 from symerr.tables.numbers import Column, NumberReader, holds_labels
+from symerr.units.unit import Unit
 
 
 def require_rows_allowed(rows: int, max_rows: int | None) -> None:

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from symerr.errors import SymerrError
-from symerr.quantities.inputs import as_quantity
+from symerr.inputs.constructors import as_quantity
 from symerr.quantities.quantity import Quantity
 from symerr.tables.batches import Batch, Cells
 from symerr.tables.columns import ColumnReader

@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from symerr.errors import SymerrError
-from symerr.quantities.units import PLAIN, Unit, parse_unit
 from symerr.syntax.nodes import normalised
+from symerr.units.unit import PLAIN, Unit, parse_unit
 
 _U_WORD = r"(?:u|err|error|unc|uncertainty|sigma|σ|sd|std|sem?)"
 _U_OF = re.compile(rf"{_U_WORD}(?:\s*\((.+)\)|[_ ](.+))|(.+?)(?:[_ .-]{_U_WORD}|err)", re.IGNORECASE)

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from symerr.errors import SymerrError
-from symerr.quantities.units import parse_unit
 from symerr.tables.cells import has_number, is_missing
 from symerr.tables.delimiters import WHITESPACE, Rows, numeric_places, runs, split
 from symerr.tables.headers import unbracketed
+from symerr.units.unit import parse_unit
 
 HEAD_LINES = 1000
 

@@ -7,8 +7,8 @@ import polars as pl
 
 from symerr.errors import SymerrError, shorten
 from symerr.kernels.operations import Numbers
-from symerr.quantities.units import PLAIN, Unit, parse_unit
 from symerr.tables.cells import CONCISE, MISSING, NUMBER, PAIR, RESPELLINGS, SPACES, WITH_UNIT
+from symerr.units.unit import PLAIN, Unit, parse_unit
 
 _SAMPLE = 2000
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError, SymerrWarning
+from symerr.propagation.covariance import are_rows_independent
 from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.covariance import are_rows_independent
 from symerr.quantities.moments import channels_of, norm
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symerr.kernels.operations import Numbers
-from symerr.quantities.units import PLAIN, Unit
+from symerr.units.unit import PLAIN, Unit
 
 
 def _restart_keys() -> None:

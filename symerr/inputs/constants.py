@@ -5,9 +5,9 @@ import re
 from functools import cache
 
 from symerr.errors import SymerrError, did_you_mean
+from symerr.graph.sources import new_source
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import new_source
-from symerr.quantities.units import parse_unit
+from symerr.units.unit import parse_unit
 
 SYMBOLS = {
     "c": "speed of light in vacuum",

@@ -10,11 +10,11 @@ import numpy as np
 
 from symerr.algebra.program import Program
 from symerr.errors import SymerrError
+from symerr.graph.sources import Source
+from symerr.inputs.constructors import as_quantity
 from symerr.kernels.operations import Numbers
 from symerr.quantities.graph import Node, Operation, Pick, Reduction, Stack, ancestry
-from symerr.quantities.inputs import as_quantity
-from symerr.quantities.sources import Source
-from symerr.quantities.units import Unit
+from symerr.units.unit import Unit
 
 VERSION = 2
 

@@ -1,8 +1,7 @@
 """Stand-alone code for a value and its first-order uncertainty. It follows the formula as typed, step by step."""
 
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -11,17 +10,15 @@ import numpy as np
 from symerr.algebra.derivatives import gradient
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
-from symerr.document.model import Block, Code
-from symerr.document.result import Result
 from symerr.document.text import in_ascii
-from symerr.errors import SymerrError, listed
-from symerr.propagation.arguments import as_scalar, source_names
+from symerr.errors import SymerrError
+from symerr.propagation.arguments import source_names
+from symerr.propagation.covariance import correlation
 from symerr.propagation.formula import Formula
 from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.covariance import correlation
-from symerr.quantities.distributions import factor_of
 from symerr.quantities.flatten import flatten_scalars
 from symerr.quantities.quantity import Quantity, operand
+from symerr.sampling.distributions import factor_of
 
 MAX_EXPORTED_INPUTS = 60
 
@@ -34,15 +31,6 @@ class Plan(NamedTuple):
     names: Sequence[str]
     pairs: Sequence[tuple[int, int]]
     remark: str
-
-
-@dataclass(frozen=True, repr=False)
-class ExportedCode(Result):
-    language: str
-    text: str
-
-    def blocks(self) -> list[Block]:
-        return [Code(self.text.rstrip("\n"))]
 
 
 def _plan(
@@ -84,7 +72,7 @@ def _plan(
     )
 
 
-def _of_formula(formula: Formula, covariances: bool) -> Plan:
+def plan_of_formula(formula: Formula, covariances: bool) -> Plan:
     model, piece = formula.model, formula.model.result
     given = [name for leaf, name in zip(piece.leaves, piece.symbol_names()) if leaf not in model.constants]
     if set(given) != set(formula.inputs) or any(
@@ -103,7 +91,7 @@ def _of_formula(formula: Formula, covariances: bool) -> Plan:
     return _plan(program, formula.inputs, [model.constants[leaf] for leaf in fixed], covariances, formula.name, remark)
 
 
-def _of_quantity(result: Quantity, covariances: bool) -> Plan:
+def plan_of_quantity(result: Quantity, covariances: bool) -> Plan:
     program, leaves, linearised = flatten_scalars([result], sensitivity, most_rows=0)
     if linearised:
         raise SymerrError("a result that holds a mean or a sum of a column cannot be exported")
@@ -115,18 +103,3 @@ def _of_quantity(result: Quantity, covariances: bool) -> Plan:
     ]
     correlated = any(source.group for source in sources)
     return _plan(program, names, [], covariances or correlated, result.name, ", ".join(units))
-
-
-def export(subject: Any, to: str = "python", *, covariances: bool = False) -> str:
-    """Code in "python", "c", "matlab" or "excel" for a formula, or for a quantity as a function of its sources."""
-    from symerr.reports.languages import LANGUAGES
-
-    writers: Mapping[str, Any] = LANGUAGES
-    if to not in writers:
-        raise SymerrError(f"cannot export to {to}", hint=f"the languages are {listed(writers)}")
-    if isinstance(subject, str):
-        subject = Formula(subject)
-    if isinstance(subject, Formula) and subject.inputs:
-        return writers[to](_of_formula(subject, covariances)).code()
-    result = as_scalar(subject() if isinstance(subject, Formula) else subject, "export")
-    return writers[to](_of_quantity(result, covariances)).code()

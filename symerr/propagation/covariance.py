@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.inputs.constructors import as_quantity
 from symerr.kernels.operations import Numbers, interpret
 from symerr.kernels.rows import common_shape
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.flatten import flatten_scalars
-from symerr.quantities.inputs import as_quantity
 from symerr.quantities.moments import covariance_matrix, norm, row_correlations
 from symerr.quantities.operations import reduction
 from symerr.quantities.quantity import Quantity

@@ -1,4 +1,4 @@
-"""To and from the uncertainties and pint packages. Correlation holds across calls, and on the way back."""
+"""To and from the uncertainties package. Correlation holds across calls, and on the way back."""
 
 from typing import Any
 from weakref import WeakValueDictionary
@@ -6,16 +6,14 @@ from weakref import WeakValueDictionary
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.graph.sources import Group, Source, new_source
 from symerr.kernels.operations import Numbers
+from symerr.quantities.arguments import as_measurement
 from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.graph import unit_of
 from symerr.quantities.linear import shifted_by
-from symerr.quantities.numbers import as_measurement
-from symerr.quantities.operations import apply_elementary, stack
+from symerr.quantities.operations import stack
 from symerr.quantities.quantity import Quantity, operand
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.quantities.sources import Group, Source, new_source
-from symerr.quantities.units import parse_unit
 
 
 class _Link(str):
@@ -115,25 +113,3 @@ def _independent_parts(source: Source) -> list[tuple[Any, Source, float]]:
         part = new_source(0.0 * abs(source.value), 1.0, group=group, dof=source.dof, pool=source.pool)
         parts += [((group, column), part, float(loading))] if loading else []
     return parts
-
-
-def from_pint(given: Any) -> Quantity:
-    """From a pint quantity of any registry, whose magnitude may be ufloats."""
-    if not hasattr(given, "unit_items"):
-        raise SymerrError(f"expected a pint quantity, not {type(given).__name__}")
-    items = list(given.unit_items())
-    unit = parse_unit("*".join(name if power == 1 else f"{name}^({power:.15g})" for name, power in items))
-    magnitude = given.magnitude
-    plain = from_uncertainties(magnitude) if np.asarray(magnitude).dtype == object else operand(magnitude)
-    return apply_elementary("unit", plain, data=unit) if unit else plain
-
-
-def to_pint(quantity: Quantity, registry: Any = None) -> Any:
-    """A pint quantity whose magnitude is ufloats, in this registry or in pint's application registry."""
-    import pint
-
-    registry = registry or pint.get_application_registry()
-    magnitude = to_uncertainties(quantity)
-    unit = unit_of(quantity)
-    names = [(("delta_" if base.offset and not unit.offset else "") + base.pint_name, p) for base, p in unit.factors]
-    return registry.Quantity(magnitude, "*".join(name if p == 1 else f"{name}**({p})" for name, p in names))

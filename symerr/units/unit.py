@@ -9,8 +9,8 @@ from typing import Any
 
 from symerr.document.text import SUPERSCRIPTS
 from symerr.errors import SymerrError
-from symerr.quantities.unit_names import Base, Dimension, base_of, tidy_ratio
 from symerr.syntax.units import parse_factors
+from symerr.units.names import Base, Dimension, base_of, tidy_ratio
 
 # pint reads these as a yarn count and as plurals. An exponent belongs to the last letter, as in Nm^2.
 _JOINED = re.compile(

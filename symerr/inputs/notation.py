@@ -7,14 +7,14 @@ import numpy as np
 
 from symerr.algebra.program import Builder
 from symerr.errors import SymerrError
+from symerr.graph.sources import Source, new_source
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
+from symerr.quantities.arguments import as_count, as_measurement
 from symerr.quantities.graph import Operation, unit_of
-from symerr.quantities.numbers import as_count, as_measurement
 from symerr.quantities.operations import apply, apply_elementary, stack
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Source, new_source
-from symerr.quantities.units import Unit, conversion, described
+from symerr.units.unit import Unit, conversion, described
 
 
 def is_exact(quantity: Quantity) -> bool:

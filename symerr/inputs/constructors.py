@@ -7,18 +7,19 @@ import numpy as np
 
 from symerr.algebra.translate import Translator
 from symerr.errors import SymerrError, did_you_mean
-from symerr.quantities.constants import constant
-from symerr.quantities.distributions import SHAPES, coverage_factor
+from symerr.exchange.with_pint import from_pint
+from symerr.exchange.with_uncertainties import from_uncertainties
+from symerr.graph.sources import Source, new_source
+from symerr.inputs.constants import constant
+from symerr.inputs.interpreter import Model, Procedures, adorned
+from symerr.inputs.notation import is_exact, width_in
+from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_probability
 from symerr.quantities.graph import unit_of
-from symerr.quantities.interop import from_pint, from_uncertainties
-from symerr.quantities.model import Model, Procedures, adorned
-from symerr.quantities.notation import is_exact, width_in
-from symerr.quantities.numbers import as_dof, as_factor, as_measurement, as_probability
 from symerr.quantities.quantity import Quantity, operand
-from symerr.quantities.sources import Source, new_source
-from symerr.quantities.units import parse_unit
+from symerr.sampling.distributions import SHAPES, coverage_factor
 from symerr.syntax.nodes import simplest_measurement
 from symerr.syntax.parser import parse_expression
+from symerr.units.unit import parse_unit
 
 _REAL = (float, int, np.float64)
 

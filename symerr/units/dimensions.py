@@ -9,8 +9,8 @@ from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program
 from symerr.errors import Span, SymerrError, located
-from symerr.quantities.unit_names import tidy_ratio
-from symerr.quantities.units import PLAIN, Unit, conversion, described, parse_unit, tidied
+from symerr.units.names import tidy_ratio
+from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, tidied
 
 _VERBS = {"add": "add", "sub": "subtract"}
 

@@ -10,15 +10,15 @@ import numpy as np
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
 from symerr.errors import SymerrError
+from symerr.graph.sources import Group, Source, new_source
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
-from symerr.quantities.distributions import SHAPES
+from symerr.quantities.arguments import as_dof, as_measurement, as_numbers
 from symerr.quantities.graph import EXACT, Operation, Pick, Reduction, Stack
-from symerr.quantities.numbers import as_dof, as_measurement, as_numbers
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Group, Source, new_source
-from symerr.quantities.storage import VERSION, checksum
-from symerr.quantities.units import Unit, parse_unit
+from symerr.sampling.distributions import SHAPES
+from symerr.saved.writing import VERSION, checksum
+from symerr.units.unit import Unit, parse_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
 

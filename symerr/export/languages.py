@@ -11,7 +11,7 @@ from sympy.codegen import cfunctions
 from symerr.algebra.functions import FUNCTIONS
 from symerr.document.text import in_ascii
 from symerr.errors import SymerrError
-from symerr.reports.export import Plan
+from symerr.export.plan import Plan
 
 _DEEPEST_INLINING = 4
 _C_WORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
@@ -209,4 +209,4 @@ class Spreadsheet(Language):
         return "\n".join([*lines, *(f"\t={text.replace(' ', '')}\t" for _, text in assignments)]) + "\n"
 
 
-LANGUAGES = {"python": Python, "c": C, "matlab": Matlab, "excel": Spreadsheet}
+LANGUAGES: dict[str, Any] = {"python": Python, "c": C, "matlab": Matlab, "excel": Spreadsheet}

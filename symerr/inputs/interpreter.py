@@ -7,13 +7,13 @@ from typing import Any
 from symerr.algebra.program import Builder, Program
 from symerr.algebra.translate import Call
 from symerr.errors import Span, SymerrError, located
-from symerr.quantities.dimensions import exponent_inputs, has_units
+from symerr.graph.sources import Source, new_source
+from symerr.inputs.notation import NOTATION
 from symerr.quantities.graph import EXACT, Operation, unit_of
-from symerr.quantities.notation import NOTATION
 from symerr.quantities.operations import apply, apply_elementary
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Source, new_source
-from symerr.quantities.units import PLAIN, Unit, parse_unit
+from symerr.units.dimensions import exponent_inputs, has_units
+from symerr.units.unit import PLAIN, Unit, parse_unit
 
 Procedures = Mapping[str, Callable[..., Any]]
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError, counted, listed
+from symerr.graph.sources import Group, Source, new_key, new_source
+from symerr.inputs.constructors import as_quantity
+from symerr.inputs.notation import is_exact
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
-from symerr.quantities.distributions import eigen_factor, triangle_of
+from symerr.quantities.arguments import as_numbers
 from symerr.quantities.graph import unit_of
-from symerr.quantities.inputs import as_quantity
-from symerr.quantities.notation import is_exact
-from symerr.quantities.numbers import as_numbers
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sources import Group, Source, new_key, new_source
-from symerr.quantities.units import PLAIN, Unit, parse_unit
+from symerr.sampling.distributions import eigen_factor, triangle_of
+from symerr.units.unit import PLAIN, Unit, parse_unit
 
 _TOLERANCE = 1e-10  # for rounding in a matrix that was computed
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import close, pair, refused, session
 
 import symerr as se
-from symerr.quantities.unit_names import EVERYDAY, PREFIXES, UNPREFIXED, ask_pint, everyday
+from symerr.units.names import EVERYDAY, PREFIXES, UNPREFIXED, ask_pint, everyday
 
 REGISTRY = pint.UnitRegistry()
 

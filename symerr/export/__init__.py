@@ -1,0 +1,1 @@
+"""Stand-alone code for a formula, in other languages."""

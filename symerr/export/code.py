@@ -1,0 +1,33 @@
+"""`export`: a formula or a quantity as code in the language asked for."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from symerr.document.model import Block, Code
+from symerr.document.result import Result
+from symerr.errors import SymerrError, listed
+from symerr.export.languages import LANGUAGES
+from symerr.export.plan import plan_of_formula, plan_of_quantity
+from symerr.propagation.arguments import as_scalar
+from symerr.propagation.formula import Formula
+
+
+@dataclass(frozen=True, repr=False)
+class ExportedCode(Result):
+    language: str
+    text: str
+
+    def blocks(self) -> list[Block]:
+        return [Code(self.text.rstrip("\n"))]
+
+
+def export(subject: Any, to: str = "python", *, covariances: bool = False) -> str:
+    """Code in "python", "c", "matlab" or "excel" for a formula, or for a quantity as a function of its sources."""
+    if to not in LANGUAGES:
+        raise SymerrError(f"cannot export to {to}", hint=f"the languages are {listed(LANGUAGES)}")
+    if isinstance(subject, str):
+        subject = Formula(subject)
+    if isinstance(subject, Formula) and subject.inputs:
+        return LANGUAGES[to](plan_of_formula(subject, covariances)).code()
+    result = as_scalar(subject() if isinstance(subject, Formula) else subject, "export")
+    return LANGUAGES[to](plan_of_quantity(result, covariances)).code()

@@ -1,0 +1,1 @@
+"""Whatever a user gives, as quantities: numbers, text, readings and constants."""

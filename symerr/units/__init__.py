@@ -1,0 +1,1 @@
+"""Names of units, their dimensions, and conversions."""
