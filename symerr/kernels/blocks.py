@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 
 from symerr.algebra.program import Program, Step
-from symerr.kernels.operations import Numbers, array_form
+from symerr.arrays import Array
+from symerr.kernels.operations import array_form
 
-Block = Callable[[Sequence[Numbers], Sequence[Numbers]], None]  # (inputs, outputs)
+Block = Callable[[Sequence[Array], Sequence[Array]], None]  # (inputs, outputs)
 
 _LINE = 8  # floats in a cache line
 
@@ -21,12 +21,12 @@ class BlockPlan:
         self._arity = program.arity
         self._outputs = len(program.outputs)
         # The slots hold the inputs, the outputs, then constants, uniform results and buffers as they are needed.
-        self._rest: list[Numbers] = []
+        self._rest: list[Array | None] = []
         self._buffers: list[int] = []
-        self._calls: list[tuple[Callable[..., Any], int, int, int]] = []
+        self._calls: list[tuple[Callable[..., object], int, int, int]] = []
         self._plan(program, list(per_row))
 
-    def _new_slot(self, content: Numbers) -> int:
+    def _new_slot(self, content: Array | None) -> int:
         self._rest.append(content)
         return self._arity + self._outputs + len(self._rest) - 1
 
@@ -64,13 +64,13 @@ class BlockPlan:
 
     def for_rows(self, rows: int) -> Block:
         """A function for blocks of exactly this many rows. It owns its buffers, so it serves one thread."""
-        blanks: list[Numbers] = [None] * (self._arity + self._outputs)
+        blanks: list[Array | None] = [None] * (self._arity + self._outputs)
         slots = blanks + self._rest
         for slot, buffer in zip(self._buffers, _buffers(self.buffers, rows)):
             slots[slot] = buffer
         calls, ends = self._calls, len(blanks)
 
-        def run(inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
+        def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
             slots[:ends] = *inputs, *outputs
             for function, first, second, result in calls:
                 if second >= 0:
@@ -84,7 +84,7 @@ class BlockPlan:
         return run
 
 
-def _buffers(count: int, rows: int) -> Numbers:
+def _buffers(count: int, rows: int) -> Array:
     """One allocation, which the allocator keeps for the next call, cut at the ends of cache lines."""
     stride = rows // _LINE * _LINE + _LINE
     memory = np.empty(count * stride + _LINE)
@@ -92,7 +92,7 @@ def _buffers(count: int, rows: int) -> Numbers:
     return memory[start : start + count * stride].reshape(count, stride)[:, :rows]
 
 
-def _call(step: Step, args: list[int], result: int, per_row: bool) -> tuple[Callable[..., Any], int, int, int]:
+def _call(step: Step, args: list[int], result: int, per_row: bool) -> tuple[Callable[..., object], int, int, int]:
     function = array_form(step)
     if per_row and step.op == "mul" and args[0] == args[1]:
         return np.square, args[0], -1, result
@@ -103,7 +103,7 @@ def _call(step: Step, args: list[int], result: int, per_row: bool) -> tuple[Call
         operands = itemgetter(*args)
         return (lambda slots: function(*operands(slots), out=slots[result])), -1, -1, result
 
-    def general(slots: list[Numbers]) -> None:
+    def general(slots: list[Array]) -> None:
         values = map(slots.__getitem__, args)
         if not per_row:
             slots[result] = np.asarray(function(*values))

@@ -1,6 +1,6 @@
 """First order for the rows that a tuned kernel left in doubt: slower, but with no overflow on the way."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache, reduce
 from typing import NamedTuple
@@ -11,28 +11,29 @@ from symerr.algebra.derivatives import adjoints
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import DomainError, no_value
 from symerr.algebra.program import Program
-from symerr.kernels.operations import Numbers, apply_to_arrays, reports_its_range
+from symerr.arrays import Array, Numbers
+from symerr.kernels.operations import apply_to_arrays, reports_its_range
 from symerr.kernels.wide import Wide, apply_to_wide
 
 _EPSILON = 2.0**-52
 
 
 class Expansion(NamedTuple):
-    value: Numbers  # (rows,), NaN outside the domain
-    components: Numbers  # (inputs, rows): derivative times u; NaN where there is no derivative
-    rounding: Numbers  # (rows,): a bound on the value's own rounding error
+    value: Array  # (rows,), NaN outside the domain
+    components: Array  # (inputs, rows): derivative times u; NaN where there is no derivative
+    rounding: Array  # (rows,): a bound on the value's own rounding error
 
 
-def _run(program: Program, inputs: Sequence[Numbers]) -> list[Wide]:
+def _run(program: Program, inputs: Iterable[Numbers]) -> list[Wide]:
     """In plain floats, which are ten times as quick, unless a step leaves their range."""
-    columns = [np.asarray(column, dtype=float) for column in inputs]
+    columns: list[Numbers] = [np.asarray(column, dtype=float) for column in inputs]
     if reports_its_range(program):
         with suppress(FloatingPointError), np.errstate(over="raise", under="raise"):
             return [Wide(step, 0) for step in program.run(columns, apply_to_arrays)]
     return program.run(list(map(Wide.of, columns)), apply_to_wide)
 
 
-def careful_outputs(program: Program, inputs: Numbers) -> list[Numbers]:
+def careful_outputs(program: Program, inputs: Iterable[Numbers]) -> list[Array]:
     """The outputs, or NaN where any step has no value."""
     with np.errstate(all="ignore"):
         steps = _run(program, inputs)
@@ -41,11 +42,11 @@ def careful_outputs(program: Program, inputs: Numbers) -> list[Numbers]:
         return [np.where(defined & np.isfinite(output), output, np.nan) for output in outputs]
 
 
-def careful_value(program: Program, inputs: Numbers) -> Numbers:
+def careful_value(program: Program, inputs: Iterable[Numbers]) -> Array:
     return careful_outputs(program, inputs)[0]
 
 
-def domain_error(program: Program, row: Numbers) -> DomainError:
+def domain_error(program: Program, row: Iterable[Numbers]) -> DomainError:
     """Why this row has no value, at the subexpression to blame."""
     with np.errstate(all="ignore"):
         steps = _run(program, row)
@@ -70,7 +71,7 @@ def _sensitivities(program: Program) -> Program:
     return builder.finish([*inputs, *us], [*components, *effects])
 
 
-def expand(program: Program, values: Numbers, us: Numbers) -> Expansion:
+def expand(program: Program, values: Array, us: Array) -> Expansion:
     """`values` and `us` have a row for each input and a column for each row of data."""
     value = careful_value(program, values) * np.ones(values.shape[1])
     if not us.any():
@@ -90,7 +91,7 @@ def expand(program: Program, values: Numbers, us: Numbers) -> Expansion:
     return Expansion(value, components, rounding)
 
 
-def _zero_where_constant(program: Program, values: Numbers, us: Numbers, value: Numbers, components: Numbers) -> None:
+def _zero_where_constant(program: Program, values: Array, us: Array, value: Array, components: Array) -> None:
     """In sqrt(a*b) with a exactly 0, the chain rule gives infinity times zero for b, which has no effect at all."""
     undefined = np.isnan(components) & np.isfinite(value)
     for position in np.flatnonzero(undefined.any(axis=1)):

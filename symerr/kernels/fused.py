@@ -9,8 +9,8 @@ import numpy as np
 
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
+from symerr.arrays import Array
 from symerr.kernels.blocks import Block, BlockPlan
-from symerr.kernels.operations import Numbers
 from symerr.kernels.source import define, print_steps
 
 MOST_STEPS = 1500  # LLVM's time grows faster than the program
@@ -34,7 +34,7 @@ class FusedPlan:
             return lambda inputs, outputs: loop(*inputs, *outputs)
         library, passed = np.errstate(all="ignore")(self._library.for_rows(rows)), list(np.empty((self._passed, rows)))
 
-        def run(inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
+        def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
             library(inputs, passed)
             loop(*inputs, *passed, *outputs)
 

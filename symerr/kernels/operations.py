@@ -1,15 +1,17 @@
 """How each step of a program is computed. All but `root`, `host` and the tests of u are in the function table."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, overload
 
 import numpy as np
 
+from symerr import arrays
 from symerr.algebra.derivatives import jacobian
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
+from symerr.arrays import Array
 from symerr.kernels.roots import find_roots
 
 # A float or an array of floats. It is Any to the type checker, as NumPy's own results are.
@@ -30,18 +32,18 @@ def trusted_source(allow_zero: bool, variance: str, square: str, size: str, *unc
     return f"({LEAST_RATIO}*{square} + {LEAST_VARIANCE} < {variance} < {MOST_RATIO}*{square}{at_zero}){in_range}"
 
 
-def extremes(numbers: Numbers) -> tuple[float, float]:
+def extremes(numbers: Array) -> tuple[float, float]:
     """The least and the greatest, both NaN if any is; argmin has far less overhead than min."""
     return numbers.item(numbers.argmin()), numbers.item(numbers.argmax())
 
 
-def least(numbers: Numbers) -> float:
+def least(numbers: Array) -> float:
     return numbers.item(numbers.argmin())
 
 
 def _trusted(
-    allow_zero: bool, variance: Numbers, square: Numbers, size: Numbers, *us: Numbers, out: Numbers = None
-) -> Numbers:
+    allow_zero: bool, variance: Array, square: Array, size: Array, *us: Array, out: Array | None = None
+) -> Array:
     """The root of the variance, or NaN where it must be looked at with care. A value of zero is too, by default."""
     ratio = variance / square
     sure = ratio.item(ratio.argmin()) > LEAST_RATIO and ratio.item(ratio.argmax()) < MOST_RATIO
@@ -58,7 +60,7 @@ def _trusted(
     return np.sqrt(variance, out=out)
 
 
-def _ordinary(allow_zero: bool, variance: Numbers, value: Numbers, *us: Numbers, out: Numbers = None) -> Numbers:
+def _ordinary(allow_zero: bool, variance: Array, value: Array, *us: Array, out: Array | None = None) -> Array:
     """The same, where nothing has overflowed or underflowed. Most blocks pass this much shorter test."""
     root = np.sqrt(variance, out)
     relative = root / value
@@ -70,12 +72,12 @@ def _ordinary(allow_zero: bool, variance: Numbers, value: Numbers, *us: Numbers,
     return root if sure else _trusted(allow_zero, variance, value * value, np.array(0.0), *us, out=out)
 
 
-def _root(equation: Program, *arguments: Numbers) -> Numbers:
+def _root(equation: Program, *arguments: arrays.Numbers) -> Array:
     with_slope = jacobian(equation, (0,))
     return find_roots(lambda *values: interpret(with_slope, values), *arguments)
 
 
-def array_form(step: Step) -> Callable[..., Numbers]:
+def array_form(step: Step) -> Callable[..., Array]:
     if step.op == "root":
         return partial(_root, step.data)
     if step.op == "host":
@@ -98,13 +100,17 @@ def scalar_form(step: Step) -> Callable[..., float]:
     return lambda *arguments: float(array_form(step)(*arguments))
 
 
-def apply_to_arrays(step: Step, args: list[Numbers]) -> Numbers:
+@overload
+def apply_to_arrays(step: Step, args: Sequence[np.float64]) -> np.float64: ...
+@overload
+def apply_to_arrays(step: Step, args: Sequence[arrays.Numbers]) -> arrays.Numbers: ...
+def apply_to_arrays(step: Step, args: Sequence[arrays.Numbers]) -> arrays.Numbers:
     if step.op in ("const", "pi"):
         return np.float64(math.pi if step.op == "pi" else step.data)
     return array_form(step)(*args)
 
 
-def interpret(program: Program, inputs: Any) -> list[Numbers]:
+def interpret(program: Program, inputs: Sequence[arrays.Numbers]) -> list[arrays.Numbers]:
     """Run a program once, with no set-up, on arrays that broadcast. What has no value is NaN or infinite."""
     with np.errstate(all="ignore"):
         values = program.run(inputs, apply_to_arrays)

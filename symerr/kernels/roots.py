@@ -1,9 +1,10 @@
 """The root of an equation in every row at once."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
+
+from symerr.arrays import Array, Numbers
 
 _NEWTON_STEPS = 60
 _HALVINGS = 40
@@ -11,10 +12,10 @@ _CONVERGED = 1e-13
 _ACCEPTED = 1e-8  # rounding in the equation can stall the steps short of _CONVERGED
 _REACHES = np.geomspace(1e-3, 1e30, 100)
 
-Equation = Callable[..., list[Any]]  # (unknown, *others) to [residual, slope]
+Equation = Callable[..., Sequence[Numbers]]  # (unknown, *others) to [residual, slope]
 
 
-def find_roots(equation: Equation, guess: Any, *others: Any) -> Any:
+def find_roots(equation: Equation, guess: Numbers, *others: Numbers) -> Array:
     """Damped Newton steps from the guess; where they fail, the nearest change of sign. NaN where there is no root."""
     shape = np.broadcast_shapes(np.shape(guess), *map(np.shape, others))
     start, *rows = (np.broadcast_to(column, shape).astype(float).ravel() for column in (guess, *others))
@@ -30,7 +31,7 @@ def find_roots(equation: Equation, guess: Any, *others: Any) -> Any:
     return roots.reshape(shape)
 
 
-def _newton(equation: Equation, start: Any, rows: list[Any]) -> Any:
+def _newton(equation: Equation, start: Array, rows: list[Array]) -> Array:
     roots, active, at = np.full(start.shape, np.nan), np.arange(start.size), start
     for _ in range(_NEWTON_STEPS):
         others = [row[active] for row in rows]
@@ -51,10 +52,10 @@ def _newton(equation: Equation, start: Any, rows: list[Any]) -> Any:
     return roots
 
 
-def _bracketed(equation: Equation, start: Any, rows: list[Any]) -> Any:
+def _bracketed(equation: Equation, start: Array, rows: list[Array]) -> Array:
     from scipy.optimize.elementwise import find_root
 
-    def residual(at: Any, *others: Any) -> Any:
+    def residual(at: Array, *others: Array) -> Array:
         return equation(at, *others)[0] + 0 * at
 
     low, high = np.full((2, start.size), np.nan)

@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from symerr.algebra.program import Program
+from symerr.arrays import Array, Numbers, Shape
 from symerr.errors import SymerrError
 from symerr.kernels.blocks import Block, BlockPlan
 from symerr.kernels.fused import MOST_STEPS, FusedPlan
-from symerr.kernels.operations import Numbers
 from symerr.kernels.threads import share_out
 from symerr.kernels.variance import relying_on_flags
 
@@ -22,8 +22,8 @@ _ROWS_WORTH_COMPILING = 6_000_000
 _CALL_IN_ROWS = 300  # what compiling saves of the fixed cost of a call
 _WORK_WORTH_THREADS = 2_500_000  # rows times steps
 
-Once = Callable[[Sequence[Numbers], Sequence[Numbers], int], None]  # (inputs, outputs, rows) of a block
-Repair = Callable[[int, Sequence[Numbers], Sequence[Numbers]], None]  # (first row, inputs, outputs) of a block
+Once = Callable[[Sequence[Array], Sequence[Array], int], None]  # (inputs, outputs, rows) of a block
+Repair = Callable[[int, Sequence[Array], Sequence[Array]], None]  # (first row, inputs, outputs) of a block
 
 
 class _Runner(NamedTuple):
@@ -40,7 +40,7 @@ def _reusing(for_rows: Callable[[int], Block], buffers: int) -> Once:
     """For a few rows, the buffers are kept for the next call."""
     spare: dict[int, Block] = {}
 
-    def once(inputs: Sequence[Numbers], outputs: Sequence[Numbers], rows: int) -> None:
+    def once(inputs: Sequence[Array], outputs: Sequence[Array], rows: int) -> None:
         nonlocal spare
         block = spare.pop(rows, None) or for_rows(rows)
         block(inputs, outputs)
@@ -77,7 +77,7 @@ class RowKernel:
             return block
         raising = np.errstate(all="raise")(block)
 
-        def run(inputs: Sequence[Numbers], outputs: Sequence[Numbers]) -> None:
+        def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
             try:
                 raising(inputs, outputs)
             except FloatingPointError:
@@ -90,7 +90,7 @@ class RowKernel:
     def _guarded_plan(self) -> BlockPlan:
         return BlockPlan(self._program, self._per_row)
 
-    def __call__(self, inputs: Sequence[Numbers], rows: int, repair: Repair | None = None) -> list[Numbers]:
+    def __call__(self, inputs: Sequence[Array], rows: int, repair: Repair | None = None) -> list[Array]:
         """The outputs, from contiguous one-dimensional arrays and arrays of no dimension."""
         if self._rows_until_compiled <= 0:
             self.compile()
@@ -123,7 +123,7 @@ def row_kernel(program: Program, per_row: tuple[bool, ...]) -> RowKernel:
     return RowKernel(program, per_row)
 
 
-def common_shape(shapes: Sequence[tuple[int, ...]], names: Sequence[str | None] = ()) -> tuple[int, ...]:
+def common_shape(shapes: Sequence[Shape], names: Sequence[str | None] = ()) -> Shape:
     """The shape to which these broadcast, or an error that says whose lengths differ."""
     distinct = set(shapes) - {()}
     if len(distinct) <= 1:
@@ -136,7 +136,7 @@ def common_shape(shapes: Sequence[tuple[int, ...]], names: Sequence[str | None] 
         raise SymerrError(f"the numbers of rows differ: {', '.join(sizes)}") from None
 
 
-def flat(column: Numbers, shape: tuple[int, ...]) -> Numbers:
+def flat(column: Numbers, shape: Shape) -> Array:
     """A kernel's input: every row of `shape`, or a single number for them all."""
     column = np.asarray(column)
     if not column.ndim:
@@ -144,9 +144,7 @@ def flat(column: Numbers, shape: tuple[int, ...]) -> Numbers:
     return (column if column.shape == shape else np.broadcast_to(column, shape)).ravel()
 
 
-def over_rows(
-    program: Program, inputs: Sequence[Numbers], shape: tuple[int, ...], repair: Repair | None = None
-) -> list[Numbers]:
+def over_rows(program: Program, inputs: Sequence[Numbers], shape: Shape, repair: Repair | None = None) -> list[Array]:
     """A program's outputs, each of this shape, from floats and float64 arrays that broadcast to it."""
     columns = [flat(column, shape) for column in inputs]
     outputs = row_kernel(program, tuple([column.ndim > 0 for column in columns]))(columns, math.prod(shape), repair)

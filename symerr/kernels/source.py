@@ -13,7 +13,7 @@ _DEEPEST_INLINING = 12
 
 
 def print_steps(
-    program: Program, form: Callable[[Step], Any] = scalar_form
+    program: Program, form: Callable[[Step], Callable[..., object]] = scalar_form
 ) -> tuple[list[str], list[str], dict[str, Any]]:
     """Statements that read inputs x0, x1, ...; an expression for each output; and the functions that they call."""
     texts = [f"x{index}" for index in range(program.arity)]
@@ -46,7 +46,7 @@ def print_steps(
     return lines, [texts[output] for output in program.outputs], namespace
 
 
-def define(parameters: str, body: list[str], namespace: dict[str, Any]) -> Any:
+def define(parameters: str, body: list[str], namespace: dict[str, Any]) -> Callable[..., Any]:
     exec(compile("\n ".join([f"def kernel({parameters}):", *body]), "<symerr kernel>", "exec"), namespace)
     return namespace["kernel"]
 

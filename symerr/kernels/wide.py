@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from symerr.algebra.program import Step
-from symerr.kernels.operations import Numbers, apply_to_arrays, array_form
+from symerr.arrays import Array, Mask, Numbers
+from symerr.kernels.operations import apply_to_arrays, array_form
 
 _LN2 = math.log(2)
 _EXPONENT_OF_ZERO = -1e300
@@ -34,27 +35,27 @@ class Wide(NamedTuple):
     def times(self, other: "Wide") -> "Wide":
         return Wide.of(self.mantissa * other.mantissa, self.exponent + other.exponent)
 
-    def log(self) -> Numbers:
+    def log(self) -> Array:
         """The logarithm of the size."""
         return np.log(np.abs(self.mantissa)) + self.exponent * _LN2
 
-    def is_far(self) -> Numbers:
+    def is_far(self) -> Mask:
         return (np.abs(self.exponent) > _FAR) & (self.mantissa != 0)
 
 
-def _log_gamma(x: Wide) -> Numbers:
+def _log_gamma(x: Wide) -> Array:
     from scipy.special import gammaln
 
     return np.where(x.narrow() > 0, gammaln(x.narrow()), np.nan)
 
 
-def _log_erfc(x: Wide) -> Numbers:
+def _log_erfc(x: Wide) -> Array:
     from scipy.special import log_ndtr
 
     return _LN2 + log_ndtr(-math.sqrt(2) * x.narrow())
 
 
-def _log_hyperbolic(x: Wide) -> Numbers:
+def _log_hyperbolic(x: Wide) -> Array:
     return np.where(np.abs(x.narrow()) > 40, np.abs(x.narrow()) - _LN2, np.nan)
 
 
@@ -76,7 +77,7 @@ _LOGARITHMS = ("log", "log10", "log2")
 _LOGARITHMIC_WHEN_LARGE = ("log1p", "asinh", "acosh")
 
 
-def _choose(condition: Numbers, chosen: Wide, otherwise: Wide) -> Wide:
+def _choose(condition: Mask | bool, chosen: Wide, otherwise: Wide) -> Wide:
     return Wide(*(np.where(condition, a, b) for a, b in zip(chosen, otherwise)))
 
 
@@ -105,7 +106,7 @@ def apply_to_wide(step: Step, args: list[Wide]) -> Wide:
     return _beyond_floats(op, function, args, result, suspect) if step.data is None and suspect.any() else result
 
 
-def _beyond_floats(op: str, function: Callable[..., Numbers], args: list[Wide], result: Wide, rows: Numbers) -> Wide:
+def _beyond_floats(op: str, function: Callable[..., Array], args: list[Wide], result: Wide, rows: Mask) -> Wide:
     x = args[0]
     if op in _LOGARITHMS:
         return _choose(x.is_far(), Wide.of(function(x.mantissa) + x.exponent * function(2.0)), result)

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symerr.kernels.operations import Numbers
+from symerr.arrays import Array
 from symerr.regression.triangles import lapack, triangle
 
-Triangle = Callable[[Numbers], Numbers]
+Triangle = Callable[[Array], Array]
 
 _FAR_WORSE = 1e100
 _POLISHING_STEPS = 200
@@ -21,14 +21,14 @@ _SEEN_IN_THE_MISFIT = 1e-6  # a step that removes less of the residual changes i
 
 
 class Bounds(NamedTuple):
-    low: Numbers
-    high: Numbers
+    low: Array
+    high: Array
 
     @property
     def are_set(self) -> bool:
         return any(map(math.isfinite, self.low.tolist() + self.high.tolist()))
 
-    def of(self, positions: Numbers) -> "Bounds":
+    def of(self, positions: int | list[int]) -> "Bounds":
         return Bounds(self.low[positions], self.high[positions])
 
     def free_at(self, point: "Point") -> list[int]:
@@ -43,21 +43,21 @@ class Bounds(NamedTuple):
 class Point:
     __slots__ = ("misfit", "triangle", "values")
 
-    def __init__(self, values: Numbers, triangle: Numbers) -> None:
+    def __init__(self, values: Array, triangle: Array) -> None:
         self.values, self.triangle = values, triangle
         self.misfit = length(triangle[:, -1]) if math.isfinite(length(triangle.ravel("K"))) else math.inf
 
 
-def length(vector: Numbers) -> float:
+def length(vector: Array) -> float:
     return math.hypot(*vector.tolist())
 
 
-def only(found: Numbers, positions: Sequence[Any]) -> Numbers:
+def only(found: Array, positions: Sequence[Any]) -> Array:
     """The R of these columns of the Jacobian, in this order, and the residual."""
     return found if [*positions] == [*range(len(found) - 1)] else triangle(found.T[[*positions, -1]])
 
 
-def descend(at: Triangle, start: Numbers, bounds: Bounds, most_steps: int = 2000, enough: float = 1e-7) -> Point:
+def descend(at: Triangle, start: Array, bounds: Bounds, most_steps: int = 2000, enough: float = 1e-7) -> Point:
     """Gauss–Newton steps while they do as they promise, which is all that most fits need; then a trust region.
 
     It stops when a step could remove only `enough` of the residual.
@@ -77,19 +77,19 @@ def _in_trust_region(at: Triangle, last: Point, bounds: Bounds, most_steps: int,
     if not 0 < (scale := last.misfit) < np.inf or not start.size:
         return last
 
-    def evaluated(values: Numbers) -> Point:
+    def evaluated(values: Array) -> Point:
         nonlocal last
         if values.tolist() != last.values.tolist():
             last = Point(values.copy(), at(values))
         return last
 
-    def residual(values: Numbers) -> Numbers:
+    def residual(values: Array) -> Array:
         point = evaluated(values)
         return (
             point.triangle[:, -1] / scale if point.misfit / scale < _FAR_WORSE else np.full(len(start) + 1, _FAR_WORSE)
         )
 
-    def slopes(values: Numbers) -> Numbers:
+    def slopes(values: Array) -> Array:
         point = evaluated(values)
         return point.triangle[:, :-1] / -scale if point.misfit < np.inf else np.zeros((len(start) + 1, len(start)))
 

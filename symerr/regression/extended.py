@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from symerr.algebra.program import Step
-from symerr.kernels.operations import Numbers, apply_to_arrays
+from symerr.arrays import Numbers
+from symerr.kernels.operations import apply_to_arrays
 
 _SPLITTER = 2.0**27 + 1
 
@@ -64,7 +65,7 @@ def apply_to_pairs(step: Step, args: list[Pair]) -> Pair:
 def row_sums(terms: Pair) -> list[list[float]]:
     """For each row of a matrix, two floats that add up to its sum."""
     sums = []
-    for high, low in zip(terms.high.tolist(), np.sum(terms.low, axis=1).tolist()):
+    for high, low in zip(np.asarray(terms.high).tolist(), np.sum(terms.low, axis=1).tolist()):
         total = math.fsum(high)
         sums.append([total, math.fsum([*high, -total, low])])
     return sums

@@ -8,11 +8,12 @@ from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.document.model import Block, Number, Symbol, Table, Text
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.inputs.constructors import as_quantity
-from symerr.kernels.operations import Numbers, extremes
+from symerr.kernels.operations import extremes
 from symerr.kernels.rows import common_shape, over_rows
 from symerr.quantities.arguments import as_probability
 from symerr.quantities.moments import norm
@@ -70,7 +71,7 @@ class Fit(Estimates, Result):
         ranges = {name: extremes(given[name].value) for name in self.model.columns}
         return Scope({name: given[name] for name in self.model.constants}, ranges)
 
-    def design(self, data: Any = None) -> Numbers:
+    def design(self, data: Any = None) -> Array:
         """A linear model's design matrix for these data or its own, with columns in the order of `params`."""
         model = self.model
         if not model.is_linear:
@@ -110,7 +111,7 @@ class Fit(Estimates, Result):
         chosen = {name: self.parameter(name) for name in names or self.params}
         k = coverage_factor(as_probability(p), self.scale_dof)
         bounds = self.bounds or Bounds(*np.outer([-np.inf, np.inf], np.ones(len(self.params))))
-        intervals: dict[str, Any] = {}
+        intervals: dict[str, tuple[float, float]] = {}
         for name in chosen:
             position, centre = self.model.parameters.index(name), chosen[name].value
             shared = k * norm(self.shared[position]) if self.shared else 0.0
@@ -118,10 +119,10 @@ class Fit(Estimates, Result):
                 side: profile_end(self.problem, self.solution, bounds, position, k * self.scale, side)
                 for side in (-1, 1)
             }
-            widened = (
+            low, high = (
                 centre + side * math.hypot(end - centre, shared) if shared else end for side, end in ends.items()
             )
-            intervals[name] = tuple(widened)
+            intervals[name] = low, high
         return Profile(p, intervals, chosen)
 
     def rows(self, p: float = 0.95) -> RowStatistics:
@@ -157,9 +158,11 @@ def compare(smaller: Fit, larger: Fit) -> Significance:
         raise SymerrError("compare takes two fits")
     if smaller.dof < larger.dof:
         smaller, larger = larger, smaller
-    a: Any = smaller.problem
-    b: Any = larger.problem
-    if not np.array_equal(a.points[-1], b.points[-1]) or not np.array_equal(a.weights, b.weights):
+    a, b = smaller.problem, larger.problem
+    same_weights = (
+        a.weights is b.weights if a.weights is None or b.weights is None else np.array_equal(a.weights, b.weights)
+    )
+    if not np.array_equal(a.points[-1], b.points[-1]) or not same_weights:
         raise SymerrError("these fits cannot be compared: their left sides, rows or weights differ")
     gain = (smaller.solution.misfit - larger.solution.misfit) * (smaller.solution.misfit + larger.solution.misfit)
     nested = smaller.dof > larger.dof and gain >= -1e-9 * smaller.sse

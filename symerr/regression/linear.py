@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.errors import SymerrError, listed
-from symerr.kernels.operations import Numbers
 from symerr.regression.extended import Pair, apply_to_pairs, row_sums
 from symerr.regression.problem import Problem
 from symerr.regression.triangles import lapack, merged, triangle
@@ -24,12 +24,12 @@ _REFINED_CELLS = 100_000
 
 
 class Solution(NamedTuple):
-    values: Numbers
-    factor: Numbers  # factor·factorᵀ is the inverse of JᵀJ, weighted
+    values: Array
+    factor: Array  # factor·factorᵀ is the inverse of JᵀJ, weighted
     misfit: float  # the root of the weighted sum of squared residuals
-    triangle: Numbers  # of [design | left side] if the model is linear, else of [Jacobian | residual]
+    triangle: Array  # of [design | left side] if the model is linear, else of [Jacobian | residual]
     notes: tuple[str, ...] = ()
-    wider: Numbers = None  # a factor of the parameters' covariance, where `factor` would understate it
+    wider: Array | None = None  # a factor of the parameters' covariance, where `factor` would understate it
 
 
 class Dependent(SymerrError):
@@ -38,11 +38,11 @@ class Dependent(SymerrError):
         self.parameters = parameters
 
 
-def _lengths(matrix: Numbers) -> list[float]:
+def _lengths(matrix: Array) -> list[float]:
     return list(starmap(math.hypot, matrix.tolist()))
 
 
-def inverse_of(found: Numbers, names: Sequence[str]) -> tuple[Numbers, list[float], list[float], float]:
+def inverse_of(found: Array, names: Sequence[str]) -> tuple[Array, list[float], list[float], float]:
     """From the R of [basis | residual]: the inverse of the basis's part, the lengths of that one's rows, the lengths of
     the columns, and the scaled condition. Dependent columns are an error.
     """
@@ -55,7 +55,7 @@ def inverse_of(found: Numbers, names: Sequence[str]) -> tuple[Numbers, list[floa
     return inverse, spreads, sizes, condition
 
 
-def _dependence(upper: Numbers, names: Sequence[str]) -> Dependent:
+def _dependence(upper: Array, names: Sequence[str]) -> Dependent:
     sizes = np.array(_lengths(upper.T))
     if idle := [name for name, size in zip(names, sizes) if size < 1e-300]:
         return Dependent(f"on these data, {listed(idle)} would have no effect on the model", idle)
@@ -65,7 +65,7 @@ def _dependence(upper: Numbers, names: Sequence[str]) -> Dependent:
     return Dependent(f"the data cannot tell {listed(involved)} apart: their terms are linearly dependent", involved)
 
 
-def solve_linear(found: Numbers, names: Sequence[str], problem: Problem | None = None) -> Solution:
+def solve_linear(found: Array, names: Sequence[str], problem: Problem | None = None) -> Solution:
     """From the R of [design | left side]. With the problem's rows at hand, a doubtful solution is refined."""
     inverse, spreads, sizes, condition = inverse_of(found, names)
     solution = Solution(lapack().dtrtrs(found[:-1, :-1], found[:-1, -1])[0], inverse, abs(found.item(-1)), found)
@@ -101,11 +101,12 @@ def _refined(problem: Problem, rough: Solution) -> Solution:
                 mixed = mixed.plus(steps[output].times(Pair(row[:, None])))
             if problem.weights is not None:
                 mixed = mixed.times(Pair(problem.weights[part]))
-            if not np.isfinite(mixed.high).all():  # splitting a double overflows near the top of its range
+            high, low = map(np.asarray, mixed)
+            if not np.isfinite(high).all():  # splitting a double overflows near the top of its range
                 return rough
-            basis, residual = (Pair(mixed.high[rows], mixed.low[rows]) for rows in (slice(-1), -1))
+            basis, residual = (Pair(high[rows], low[rows]) for rows in (slice(-1), -1))
             sums.append(row_sums(basis.times(residual)))
-            triangles.append(triangle(mixed.high))
+            triangles.append(triangle(high))
         second = merged(triangles)
         inverse = lapack().dtrtri(second[:-1, :-1])[0]
         slope = np.array([math.fsum(x for block in sums for x in block[column]) for column in range(count)])

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.errors import SymerrError, listed
-from symerr.kernels.operations import Numbers
 from symerr.regression.descent import Bounds, Point, descend, length, polish, remaining
 from symerr.regression.linear import Solution, inverse_of
 from symerr.regression.problem import Problem, whitened
@@ -45,7 +45,7 @@ def solve_nonlinear(problem: Problem, given: dict[int, float], bounds: Bounds) -
     )
 
 
-def _starts(problem: Problem, given: dict[int, float], bounds: Bounds) -> Iterator[Numbers]:
+def _starts(problem: Problem, given: dict[int, float], bounds: Bounds) -> Iterator[Array]:
     count = len(bounds.low)
     if len(given) == count:
         yield np.array([given[at] for at in range(count)])
@@ -57,7 +57,7 @@ def _starts(problem: Problem, given: dict[int, float], bounds: Bounds) -> Iterat
     yield from starts(problem, bounds, {})[:_MOST_STARTS]
 
 
-def minimum(problem: Problem, start: Numbers, bounds: Bounds) -> Point:
+def minimum(problem: Problem, start: Array, bounds: Bounds) -> Point:
     if problem.rows <= _MANY_ROWS:
         return descend(problem.triangle, start, bounds, enough=1e-11)
     # Some rows bring the start so close that a few plain steps on all of them finish the work.

@@ -1,12 +1,13 @@
 """A linear fit of a Dask frame. Each partition gives its R factor, and these merge as blocks do."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.errors import SymerrError
-from symerr.kernels.operations import Numbers, extremes
+from symerr.kernels.operations import extremes
 from symerr.regression.data import as_mapping, snapshot
 from symerr.regression.equation import Equation, parse_equation
 from symerr.regression.fit import Fit
@@ -21,9 +22,9 @@ from symerr.regression.triangles import merged
 class _Part(NamedTuple):
     rows: int
     left_out: int
-    triangle: Numbers = None
+    triangle: Array = np.empty((0, 0))
     weighted: bool = False
-    ranges: Any = None
+    ranges: Sequence[tuple[float, float]] = ()
 
 
 def _reduce(frame: Any, text: str, parameters: Collection[str]) -> _Part:

@@ -12,13 +12,14 @@ import numpy as np
 from symerr.algebra.derivatives import at_zero, gradient, is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
+from symerr.arrays import Array, Numbers, Shape
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
 from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.notation import is_exact, width_in
-from symerr.kernels.operations import Numbers, interpret
+from symerr.kernels.operations import interpret
 from symerr.kernels.roots import find_roots
 from symerr.quantities.arguments import as_measurement
 from symerr.quantities.graph import Operation
@@ -65,7 +66,7 @@ def mean_response(fit: Estimates, scope: Scope, at: Mapping[str, Quantity]) -> Q
     return apply(Quantity, fit.model.right, args)
 
 
-def _scatter(fit: Estimates, shape: tuple[int, ...], stated: Any = None, count: int = 1) -> Quantity:
+def _scatter(fit: Estimates, shape: Shape, stated: Any = None, count: int = 1) -> Quantity:
     """The error of new observations, or of their mean. It rests on the same s as the parameters, and shares its dof."""
     unit = fit.model.left.unit.as_difference()
     shared = {"name": NEW_OBSERVATION, "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
@@ -131,8 +132,8 @@ class Untransformed(Result):
 
 
 def untransform(
-    fit: Estimates, scope: Scope, left: Numbers, at: Mapping[str, Quantity], guess: Numbers = None
-) -> Numbers:
+    fit: Estimates, scope: Scope, left: Numbers, at: Mapping[str, Quantity], guess: float | None = None
+) -> Array:
     """The response at which the left side has these values, on the branch where the data lie."""
     model, response = fit.model, response_of(fit.model)
     if response is None or (missing := set(model.left_names) - {response, *scope.constants, *at}):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symerr.kernels.operations import Numbers
+from symerr.arrays import Array
 from symerr.regression.descent import Bounds, Point, descend, length, only
 from symerr.regression.linear import Solution
 from symerr.regression.problem import Problem
@@ -20,7 +20,7 @@ def profile_end(problem: Problem, best: Solution, bounds: Bounds, position: int,
     def excess(value: float) -> float:
         nonlocal inside
 
-        def at(rest: Numbers) -> Numbers:
+        def at(rest: Array) -> Array:
             return only(problem.triangle(np.insert(rest, position, value)), others)
 
         found = descend(at, inside.values[others], bounds.of(others), 300)

@@ -2,14 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.document.model import Block, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
-from symerr.kernels.operations import Numbers
 from symerr.propagation.covariance import correlation
 from symerr.quantities.arguments import as_probability
 from symerr.regression.estimates import Estimates
@@ -24,9 +23,9 @@ class Region(Result):
     names: tuple[str, ...]
     p: float
     limit: float
-    centre: Numbers
-    us: Numbers
-    correlation: Numbers
+    centre: Array
+    us: Array
+    correlation: Array
 
     @property
     def extents(self) -> dict[str, tuple[float, float]]:
@@ -40,7 +39,7 @@ class Region(Result):
         distance = (np.array([values[name] for name in self.names]) - self.centre) / self.us
         return bool(distance @ np.linalg.solve(self.correlation, distance) <= self.limit)
 
-    def outline(self, points: int = 200) -> Numbers:
+    def outline(self, points: int = 200) -> Array:
         """For two parameters, the ellipse as a row of each."""
         if len(self.names) != 2:
             raise SymerrError("an ellipse needs two parameters")
@@ -54,7 +53,7 @@ class Region(Result):
         return [Paragraph([text, Number(math.sqrt(self.limit), 3), " standard errors along each parameter."])]
 
 
-def region(fit: Estimates, names: tuple[str, ...], p: Any) -> Region:
+def region(fit: Estimates, names: tuple[str, ...], p: float) -> Region:
     chosen = [fit.parameter(name) for name in names or fit.params]
     count, p = len(chosen), as_probability(p)
     limit = count * special().fdtri(count, fit.dof, p) if fit.from_scatter else special().chdtri(count, 1 - p)

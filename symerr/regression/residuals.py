@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symerr.arrays import Array, Index
 from symerr.document.model import Block, Inline, Number, Paragraph, Table, Text
 from symerr.document.result import Result
 from symerr.errors import listed
-from symerr.kernels.operations import Numbers
 from symerr.quantities.arguments import as_probability
 from symerr.regression.estimates import Estimates
 from symerr.regression.problem import whitened
@@ -28,17 +28,17 @@ class RowStatistics(Result):
     """Arrays with an entry for each row used. The intervals come from the fit alone, without any shared source."""
 
     p: float
-    index: Numbers
-    observed: Numbers
-    fitted: Numbers
-    fitted_u: Numbers
-    mean_interval: tuple[Numbers, Numbers]
-    prediction_interval: tuple[Numbers, Numbers]
-    residual: Numbers
-    studentised: Numbers  # the residual over its own standard deviation
-    deleted: Numbers  # the same, with the scatter taken from the other rows
-    leverage: Numbers
-    cooks_distance: Numbers
+    index: Index
+    observed: Array
+    fitted: Array
+    fitted_u: Array
+    mean_interval: tuple[Array, Array]
+    prediction_interval: tuple[Array, Array]
+    residual: Array
+    studentised: Array  # the residual over its own standard deviation
+    deleted: Array  # the same, with the scatter taken from the other rows
+    leverage: Array
+    cooks_distance: Array
 
     def blocks(self) -> list[Block]:
         chosen = np.sort(np.argsort(-np.nan_to_num(self.cooks_distance))[:_ROWS_SHOWN])
@@ -63,7 +63,7 @@ class RowStatistics(Result):
         return [Table(header, [self._cells(row, usual_u) for row in chosen], caption, align="r")]
 
     def _cells(self, row: int, usual_u: float) -> list[Text]:
-        def shown(numbers: Numbers) -> Number:
+        def shown(numbers: Array) -> Number:
             return Number(numbers[row], 6, u=usual_u)
 
         intervals: list[Text] = [
@@ -84,7 +84,7 @@ class RowStatistics(Result):
         ]
 
 
-def row_us(fit: Estimates) -> Numbers:
+def row_us(fit: Estimates) -> Array:
     """The standard deviation of one observation in each row."""
     weights = fit.at_solution.weights
     if weights is None:
@@ -92,7 +92,7 @@ def row_us(fit: Estimates) -> Numbers:
     return fit.scale * (1 / weights if weights.ndim == 1 else np.linalg.norm(np.linalg.inv(weights), axis=1))
 
 
-def _lengths(vectors: Numbers) -> Numbers:
+def _lengths(vectors: Array) -> Array:
     """Of each column. Scaling keeps the squares in range, at a fraction of the time that hypot takes."""
     scale = np.abs(vectors).max(axis=0)
     scaled = vectors / np.maximum(scale, 5e-324)
@@ -173,7 +173,7 @@ def _judged(name: str, test: str, statistic: float, p: float, good: str, bad: st
     return Assumption(name, test, float(statistic), float(p), bool(p >= _LEVEL), good if p >= _LEVEL else bad)
 
 
-def _normality(residuals: Numbers) -> Assumption:
+def _normality(residuals: Array) -> Assumption:
     from scipy import stats
 
     test, run = (
@@ -186,7 +186,7 @@ def _normality(residuals: Numbers) -> Assumption:
     return _judged("normality", test, statistic, p, "the residuals look normal", bad)
 
 
-def _constant_variance(residuals: Numbers, regressors: list[Numbers]) -> Assumption:
+def _constant_variance(residuals: Array, regressors: list[Array]) -> Assumption:
     """Koenker's form of the Breusch–Pagan test, which does not rest on normality."""
     explained = triangle(np.array([np.ones(residuals.size), *regressors, residuals**2]))[1:, -1] ** 2
     statistic = residuals.size * explained[:-1].sum() / (explained.sum() or 1.0)
@@ -195,7 +195,7 @@ def _constant_variance(residuals: Numbers, regressors: list[Numbers]) -> Assumpt
     return _judged("constant variance", "Breusch–Pagan", statistic, p, "the scatter looks the same everywhere", bad)
 
 
-def _independence(residuals: Numbers, basis: Numbers) -> Assumption:
+def _independence(residuals: Array, basis: Array) -> Assumption:
     """Durbin–Watson, against the normal with its exact mean and variance for this orthonormal basis."""
     (count, rows), steps = basis.shape, np.diff(basis)
     statistic, dof = np.sum(np.diff(residuals) ** 2) / np.sum(residuals**2), rows - count
@@ -207,7 +207,7 @@ def _independence(residuals: Numbers, basis: Numbers) -> Assumption:
     return _judged("independence", "Durbin–Watson", statistic, p, "neighbouring residuals look unrelated", bad)
 
 
-def _collinearity(fit: Estimates, columns: Numbers) -> Assumption:
+def _collinearity(fit: Estimates, columns: Array) -> Assumption:
     intercept = fit.model.intercept if fit.model.is_linear else None
     if intercept is not None:
         constant = columns[intercept] / np.linalg.norm(columns[intercept])

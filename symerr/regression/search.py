@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from symerr.kernels.operations import Numbers, interpret
+from symerr.arrays import Array, Numbers
+from symerr.kernels.operations import interpret
 from symerr.regression.descent import Bounds, Point, descend, only
 from symerr.regression.problem import Problem
 
@@ -23,7 +24,7 @@ class Projection:
         self.linear = problem.model.linear_parameters
         self.others = [at for at in range(len(bounds.low)) if at not in self.linear]
 
-    def completed(self, others: Numbers) -> Numbers:
+    def completed(self, others: Array) -> Array:
         values = np.zeros(len(self.bounds.low))
         values[self.others] = others
         if self.linear and np.isfinite(found := only(self.problem.triangle(values), self.linear)).all():
@@ -31,16 +32,16 @@ class Projection:
             values[self.linear] = np.linalg.lstsq(found[:, :-1] / sizes, found[:, -1])[0] / sizes
         return values
 
-    def triangle(self, others: Numbers) -> Numbers:
+    def triangle(self, others: Array) -> Array:
         skipped = len(self.linear)
         return only(self.problem.triangle(self.completed(others)), self.linear + self.others)[skipped:, skipped:]
 
-    def descend(self, others: Numbers, most_steps: int, enough: float = 1e-7) -> Point:
+    def descend(self, others: Array, most_steps: int, enough: float = 1e-7) -> Point:
         found = descend(self.triangle, others, self.bounds.of(self.others), most_steps, enough)
         values = np.clip(self.completed(found.values), *self.bounds)
         return Point(values, self.problem.triangle(values))
 
-    def misfits(self, candidates: Numbers) -> Numbers:
+    def misfits(self, candidates: Array) -> Array:
         """For many candidates at once, what the best linear parameters leave, by Gram–Schmidt."""
         problem = self.problem
         values: list[Numbers] = [np.float64(0)] * len(self.bounds.low)
@@ -71,7 +72,7 @@ def some_rows(problem: Problem, count: int) -> Problem:
     return problem.subset(np.append(drawn.astype(int), [problem.points[-1].argmin(), problem.points[-1].argmax()]))
 
 
-def _pools(problem: Problem, rows_in_all: int) -> list[Numbers]:
+def _pools(problem: Problem, rows_in_all: int) -> list[Array]:
     """Kinds of value that a parameter might take: a pure number, a place, a width, a rate, or anything at all."""
     target, ladder = problem.points[-1], np.geomspace(1e-3, 1e2, 41)
     signed = np.concatenate([ladder, -ladder[::2]])
@@ -100,7 +101,7 @@ def _pools(problem: Problem, rows_in_all: int) -> list[Numbers]:
     return pools
 
 
-def _valleys(candidates: Numbers, scores: Numbers) -> tuple[Numbers, Numbers]:
+def _valleys(candidates: Array, scores: Array) -> tuple[Array, Array]:
     """Of one parameter's values, those that beat their neighbours and are not far worse than the best."""
     order = np.unique(candidates, return_index=True)[1]
     ordered = np.pad(scores[order], 1, constant_values=np.inf)
@@ -108,7 +109,7 @@ def _valleys(candidates: Numbers, scores: Numbers) -> tuple[Numbers, Numbers]:
     return candidates[kept], scores[kept]
 
 
-def starts(problem: Problem, bounds: Bounds, given: dict[int, float]) -> list[Numbers]:
+def starts(problem: Problem, bounds: Bounds, given: dict[int, float]) -> list[Array]:
     """Promising starts, the best first. Each round keeps the best candidates, and redraws or nudges their values."""
     projection = Projection(some_rows(problem, _ROWS), bounds)
     others, generator = projection.others, np.random.default_rng(0)
@@ -118,7 +119,7 @@ def starts(problem: Problem, bounds: Bounds, given: dict[int, float]) -> list[Nu
     everything = np.concatenate(pools)
     chances = np.concatenate([np.full(pool.size, 1 / (pool.size * len(pools))) for pool in pools])
 
-    def drawn(count: int) -> Numbers:
+    def drawn(count: int) -> Array:
         fresh = generator.choice(everything, (count, len(others)), p=chances)
         if len(others) == 1:
             fresh[: everything.size, 0] = everything[:count]

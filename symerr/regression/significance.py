@@ -2,20 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.document.model import Block, Inline, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError
-from symerr.kernels.operations import Numbers
 from symerr.quantities.arguments import as_numbers, as_probability
 from symerr.regression.data import as_variable
 from symerr.sampling.distributions import coverage_factor
 
 
-def special() -> Any:
+def special() -> ModuleType:
     import scipy.special
 
     return scipy.special
@@ -111,7 +112,7 @@ def _fisher(r: float) -> float:
     return math.atanh(r) if abs(r) < 1 else math.copysign(math.inf, r)
 
 
-def _standardised(column: Numbers, name: str) -> Numbers:
+def _standardised(column: Array, name: str) -> Array:
     """In place."""
     if not (span := np.ptp(column)):
         raise SymerrError(f"{name} is the same in every row, so it has no correlation")

@@ -1,7 +1,5 @@
 """A fit's summary, as a document."""
 
-from typing import Any
-
 from symerr.document.model import Block, Heading, Inline, Number, Paragraph, Symbol, Table, Text, percent, symbols
 from symerr.errors import counted
 from symerr.regression.estimates import Estimates
@@ -93,7 +91,7 @@ def _anova(fit: Estimates) -> list[Block]:
     if not fit.model.is_linear or _moves_points(fit) or not (test := fit.f):
         return []
     terms, explained = int(test.dof[0]), max(fit.sst - fit.sse, 0)
-    rows: list[list[Any]] = [
+    rows: list[list[Text]] = [
         [
             "model",
             str(terms),

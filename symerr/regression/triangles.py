@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from typing import Any
+from types import ModuleType
 
 import numpy as np
 
 from symerr.algebra.program import Program
-from symerr.kernels.operations import Numbers
+from symerr.arrays import Array
 from symerr.kernels.rows import RowKernel, row_kernel
 from symerr.kernels.threads import share_out
 
@@ -16,18 +16,18 @@ _PANEL_CELLS = 8000  # below this, BLAS keeps to one thread and the panel stays 
 
 
 @cache
-def lapack() -> Any:
+def lapack() -> ModuleType:
     from scipy.linalg import lapack
 
     return lapack
 
 
 @cache
-def _upper(size: int) -> Numbers:
+def _upper(size: int) -> Array:
     return np.triu(np.ones((size, size)))
 
 
-def triangle(columns: Numbers) -> Numbers:
+def triangle(columns: Array) -> Array:
     """The square R of a matrix given column by column, which may be overwritten."""
     size, rows = columns.shape
     panel = max(_PANEL_CELLS // size, 8 * size)
@@ -39,7 +39,7 @@ def triangle(columns: Numbers) -> Numbers:
     return lapack().dgeqrf(columns.T, overwrite_a=1)[0][:size] * _upper(size)
 
 
-def merged(triangles: Sequence[Numbers]) -> Numbers:
+def merged(triangles: Sequence[Array]) -> Array:
     """The R of all the rows that these stand for: blocks here, or the partitions of a cluster."""
     return (
         triangles[0] if len(triangles) == 1 and len(set(triangles[0].shape)) == 1 else triangle(np.vstack(triangles).T)
@@ -47,7 +47,7 @@ def merged(triangles: Sequence[Numbers]) -> Numbers:
 
 
 @np.errstate(all="ignore")
-def triangle_over_rows(program: Program, inputs: Sequence[Numbers], rows: int, weights: Numbers | None) -> Numbers:
+def triangle_over_rows(program: Program, inputs: Sequence[Array], rows: int, weights: Array | None) -> Array:
     """The R of the matrix whose columns are a program's outputs, times the weights. It is never held whole."""
     kernel, width = row_kernel(program, tuple([column.ndim > 0 for column in inputs])), len(program.outputs)
     size = max(8 * width, min(kernel.block_rows, _BLOCK_CELLS // width))
@@ -59,15 +59,15 @@ def triangle_over_rows(program: Program, inputs: Sequence[Numbers], rows: int, w
     return _weighted_triangle(columns, weights)
 
 
-def _weighted_triangle(columns: Numbers, weights: Numbers | None) -> Numbers:
+def _weighted_triangle(columns: Array, weights: Array | None) -> Array:
     return triangle(columns if weights is None else np.multiply(columns, weights, out=columns))
 
 
 def _over_blocks(
-    kernel: RowKernel, inputs: Sequence[Numbers], rows: int, weights: Numbers | None, width: int, size: int
-) -> Numbers:
+    kernel: RowKernel, inputs: Sequence[Array], rows: int, weights: Array | None, width: int, size: int
+) -> Array:
     starts = range(0, rows, size)
-    found: list[Numbers] = [None] * len(starts)  # merged in order, so that threads do not change the result
+    found = [np.empty(0)] * len(starts)  # merged in order, so that threads do not change the result
 
     def work(jobs: Iterator[int]) -> None:
         whole = kernel.in_numpy(size), np.empty((width, size))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from symerr.kernels.operations import Numbers
+from symerr.arrays import Array
 from symerr.regression.descent import Bounds
 from symerr.regression.problem import Problem
 from symerr.regression.search import some_rows
@@ -12,14 +12,14 @@ from symerr.regression.search import some_rows
 _MOST_PARAMETERS = 20
 
 
-def _with(values: Numbers, changes: dict[int, float]) -> Numbers:
+def _with(values: Array, changes: dict[int, float]) -> Array:
     changed = values.copy()
     for position, value in changes.items():
         changed[position] = value
     return changed
 
 
-def _less_negative(values: Numbers, free: list[int], phases: list[int]) -> Iterator[Numbers]:
+def _less_negative(values: Array, free: list[int], phases: list[int]) -> Iterator[Array]:
     negative = [position for position in free if values[position] < 0 and position not in phases]
     for position in negative:
         flipped = {position: -values[position]}
@@ -30,7 +30,7 @@ def _less_negative(values: Numbers, free: list[int], phases: list[int]) -> Itera
                 yield _with(values, flipped | {phase: turned})
 
 
-def plainest(problem: Problem, values: Numbers, free: list[int], bounds: Bounds) -> Numbers:
+def plainest(problem: Problem, values: Array, free: list[int], bounds: Bounds) -> Array:
     """Only the `free` parameters change. The same array comes back if none does."""
     if not free or len(free) > _MOST_PARAMETERS or not (problem.model.phases.outputs or (values[free] < 0).any()):
         return values
@@ -38,10 +38,10 @@ def plainest(problem: Problem, values: Numbers, free: list[int], bounds: Bounds)
     residuals = few.columns(values)[-1]
     slack = 1e-7 * np.ptp(few.points[-1])
 
-    def is_same(twin: Numbers) -> bool:
+    def is_same(twin: Array) -> bool:
         return np.abs(few.columns(twin)[-1] - residuals).max() <= slack
 
-    def is_allowed(twin: Numbers) -> bool:
+    def is_allowed(twin: Array) -> bool:
         return np.array_equal(twin, np.clip(twin, *bounds)) and is_same(twin)
 
     def is_phase(position: int) -> bool:

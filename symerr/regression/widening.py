@@ -6,8 +6,8 @@ H⁻¹·JᵀJ·H⁻¹ is free of that.
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.errors import SymerrError
-from symerr.kernels.operations import Numbers
 from symerr.regression.linear import Solution
 from symerr.regression.problem import ErrorsInVariables
 
@@ -21,7 +21,7 @@ def widened(problem: ErrorsInVariables, solution: Solution) -> Solution:
         return solution
     factor = solution.factor
 
-    def slope(values: Numbers) -> Numbers:
+    def slope(values: Array) -> Array:
         found = problem.triangle(values)
         return -factor.T @ found[:, :-1].T @ found[:, -1]
 
@@ -30,7 +30,7 @@ def widened(problem: ErrorsInVariables, solution: Solution) -> Solution:
     hessian = np.array(changes) / (2 * _STEP)
     if not (np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] > 0):
         raise SymerrError("the right side's columns vary too little beyond their uncertainty to fix the parameters")
-    sandwich = np.linalg.solve(hessian, factor.T).T
+    sandwich = np.linalg.solve(hessian, factor.T).T.astype(np.float64, copy=False)
     widening = float(np.max(np.hypot.reduce(sandwich, 1, initial=0) / np.hypot.reduce(factor, 1, initial=0)))
     if widening < _LEAST_WIDENING:
         return solution
