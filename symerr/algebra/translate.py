@@ -10,6 +10,7 @@ from symerr.algebra.functions import BY_SPELLING, VARIADIC
 from symerr.algebra.program import Builder, Program
 from symerr.errors import Span, SymerrError, counted, did_you_mean
 from symerr.syntax.nodes import missing_operator, normalised
+from symerr.syntax.products import call_could_be_product
 from symerr.syntax.tree import FunctionDefinition, Node
 
 MAX_EXPANSION = 100_000  # functions that call functions grow exponentially
@@ -127,7 +128,9 @@ class Translator:
         if name not in BY_SPELLING and name not in self.functions and name not in self._procedures and name != "root":
             mend = did_you_mean(name, [*BY_SPELLING, *self.functions, *self._procedures, "root"])
             place = Span(call.span.text, call.span.start, call.span.text.index("(", call.span.start))
-            raise SymerrError(f"there is no function {name}", place, mend or f"to multiply, write {name}*(...)")
+            if call_could_be_product(call):
+                mend = f"to multiply, write {name}*(...)"
+            raise SymerrError(f"there is no function {name}", place, mend or f"define it first, as in {name}(x) = ...")
 
     def _call(self, node: Node, args: list[int]) -> int:
         name = node.data

@@ -79,11 +79,17 @@ def _enter(event: KeyPressEvent) -> None:
     buffer.validate_and_handle()
 
 
+class _History(FileHistory):
+    def store_string(self, string: str) -> None:
+        with suppress(OSError):  # a full disk must not cost the user the line that they typed
+            super().store_string(string)
+
+
 def _history() -> History:
     with suppress(OSError, RuntimeError):  # no home, or one that cannot be written
         path = Path(os.environ.get("SYMERR_HISTORY") or Path.home() / ".symerr_history")
         path.touch(mode=0o600)
-        return FileHistory(path)
+        return _History(path)
     return InMemoryHistory()
 
 

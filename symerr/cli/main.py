@@ -9,11 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from symerr.cli.output import Printer, progress_bar, show_error, shown_warnings
-from symerr.document.files import decoded, read_text
+from symerr.document.files import cause_of, decoded, read_text
 from symerr.document.formats import ENDINGS, format_for
 from symerr.errors import SymerrError
 from symerr.export.code import export
-from symerr.session.data import LOAD_OPTIONS
+from symerr.session.data import LIST_OPTIONS, LOAD_OPTIONS
 from symerr.session.presentation import presented
 from symerr.session.session import Session, report
 from symerr.session.table import table
@@ -49,7 +49,7 @@ def _report(arguments: argparse.Namespace) -> None:
 
 
 def _table(arguments: argparse.Namespace) -> None:
-    options = {name: getattr(arguments, name) for name in LOAD_OPTIONS}
+    options = {name: given for name in LOAD_OPTIONS if (given := getattr(arguments, name)) is not None}
     with progress_bar() as progress:
         table(arguments.data, arguments.text, arguments.output, by=arguments.by, progress=progress, **options)
 
@@ -107,9 +107,11 @@ def _parser() -> argparse.ArgumentParser:
     )
     rows.add_argument("--by", metavar="COLUMN", action="append", help="take means and sums within each group")
     for name, summary in LOAD_OPTIONS.items():
-        rows.add_argument(
-            f"--{name}", type=_number_or_text if name in ("header", "rows", "sheet") else str, help=summary
-        )
+        if name in LIST_OPTIONS:
+            rows.add_argument(f"--{name}", metavar="A,B", type=_list, help=summary)
+        else:
+            kind = _number_or_text if name in ("header", "rows", "sheet") else str
+            rows.add_argument(f"--{name}", type=kind, help=summary)
     rows.set_defaults(action=_table)
 
     code = commands.add_parser("export", help="print stand-alone code for a formula and its uncertainty")
@@ -124,17 +126,25 @@ def _number_or_text(text: str) -> int | str:
     return int(text) if text.isdecimal() else text
 
 
+def _list(text: str) -> list[int | str]:
+    return [_number_or_text(item.strip()) for item in text.split(",")]
+
+
 def main(argv: Sequence[str] | None = None) -> int:
     gc.freeze()  # or each collection, and the exit, would walk through all of SymPy
     arguments = _parser().parse_args(argv)
     try:
         with shown_warnings():
             arguments.action(arguments)
+        sys.stdout.flush()
     except SymerrError as error:
         show_error(error)
         return 1
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # the reader, such as head, has seen enough
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:  # files have errors of their own, so this is the output
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the exit would try to write it again
+        if not isinstance(error, BrokenPipeError):  # the reader, such as head, has seen enough
+            show_error(SymerrError(f"cannot write the output: {cause_of(error)}"))
+            return 1
     return 0

@@ -1,8 +1,9 @@
 """Reading text, and writing files so that a failure leaves the old one whole."""
 
+import io
 import os
+import re
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,14 @@ from pathlib import Path
 from symerr.errors import SymerrError, did_you_mean
 
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
+
+def cause_of(error: BaseException) -> str:
+    """In the system's own words, which Polars wraps in its own."""
+    if code := re.search(r"\(os error (\d+)\)", str(error)) if os.name == "posix" else None:
+        return os.strerror(int(code[1])).lower()
+    text = getattr(error, "strerror", None) or str(error).strip() or type(error).__name__
+    return text[0].lower() + text.splitlines()[0][1:]
 
 
 @contextmanager
@@ -22,7 +31,7 @@ def file_errors(path: str | os.PathLike[str], action: str) -> Iterator[None]:
         folder = Path(path).parent
         missing = action == "read" and isinstance(error, FileNotFoundError) and folder.is_dir()
         hint = did_you_mean(Path(path).name, os.listdir(folder)) if missing else None
-        raise SymerrError(f"cannot {action} {path}: {(error.strerror or str(error)).lower()}", hint=hint) from None
+        raise SymerrError(f"cannot {action} {path}: {cause_of(error)}", hint=hint) from None
 
 
 def encoding_of(data: bytes, origin: object) -> str:
@@ -36,7 +45,8 @@ def encoding_of(data: bytes, origin: object) -> str:
 
 
 def decoded(data: bytes, origin: object) -> str:
-    return data.decode(encoding_of(data, origin))
+    """With every line ending as \\n."""
+    return io.TextIOWrapper(io.BytesIO(data), encoding_of(data, origin)).read()
 
 
 def read_text(path: str | os.PathLike[str]) -> str:
@@ -46,11 +56,22 @@ def read_text(path: str | os.PathLike[str]) -> str:
 
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
-    """A path to write to, which takes the place of `path` only if the block ends well."""
+    """A path to write to, which takes the place of `path` only if the block ends well.
+
+    It is in the same folder, since on Windows a file keeps the permissions of the folder in which it was made.
+    """
     target = Path(path).resolve()
-    with file_errors(path, "write"), tempfile.TemporaryDirectory(dir=target.parent, prefix=".symerr-") as folder:
-        draft = Path(folder) / target.name
-        yield draft
-        if target.is_file():
-            shutil.copymode(target, draft)
-        draft.replace(target)
+    draft = target.with_name(f".symerr-{os.urandom(8).hex()}{target.suffix}")
+    with file_errors(path, "write"):
+        if target.exists() and not target.is_file():
+            raise SymerrError(f"cannot write {path}: it is {'a directory' if target.is_dir() else 'not a file'}")
+        draft.touch(mode=0o600 if target.exists() else 0o666, exist_ok=False)  # a private file has a private draft
+        try:
+            yield draft
+            with draft.open("rb+") as written:
+                os.fsync(written)  # some file systems tell of a full disk only now
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

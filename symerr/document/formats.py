@@ -66,6 +66,10 @@ def save(blocks: list[Block], target: str | os.PathLike[str], style: Style, frag
         elif ending == ".docx":
             from symerr.document.word import PANDOC_FORMAT
 
-            _extra("pypandoc", "word").convert_text(source, "docx", PANDOC_FORMAT, outputfile=str(draft))
+            try:
+                _extra("pypandoc", "word").convert_text(source, "docx", PANDOC_FORMAT, outputfile=str(draft))
+            except RuntimeError as error:  # pandoc ends its first line with the system's words, in brackets
+                first_line = str(error).partition("\n")[0].strip()
+                raise OSError(re.sub(r".*\((.+)\)$", r"\1", first_line)) from None
         else:
             draft.write_text(source.rstrip("\n") + "\n", encoding="utf-8")

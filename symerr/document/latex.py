@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from symerr.document.math import Accent, Fenced, Fraction, Glyph, Math, Matrix, Measure, Root, Row, Script
 from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
+from symerr.document.numbers import k_layout, stated_k
 from symerr.document.rounding import round_pair
 from symerr.document.symbols import LETTERS
 from symerr.document.widths import LINE_WIDTH, is_tall, width_of
@@ -260,8 +261,9 @@ class LatexWriter(LatexMath):
 
 def siunitx(measure: Measure, style: Style) -> str:
     """One \\qty or \\num, which siunitx then sets in the document's own style."""
-    value, u, exponent = round_pair(measure.value, measure.u, style.digits, style.scientific or None)
+    k = stated_k(measure, style)
+    value, u, exponent = round_pair(measure.value, measure.u * (k or 1), style.digits, style.scientific or None)
     number = rf"{value} \pm {u}" + (f" e{exponent}" if exponent else "")
-    return (
-        rf"\qty{{{number}}}{{{LatexWriter(style).unit_body(measure.unit)}}}" if measure.unit else rf"\num{{{number}}}"
-    )
+    unit = LatexWriter(style).unit_body(measure.unit) if measure.unit else ""
+    macro = rf"\qty{{{number}}}{{{unit}}}" if unit else rf"\num{{{number}}}"
+    return macro if k is None else rf"{macro}\ensuremath{{{LatexMath(style).math(k_layout(k, style))}}}"

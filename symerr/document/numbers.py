@@ -32,11 +32,12 @@ def number_layout(number: Number, style: Style) -> Math:
 def measure_layout(measure: Measure, style: Style, bracket_units: bool) -> Math:
     """In print, a unit applies to the bracketed pair; at the prompt, it just follows, as it is typed."""
     value, unit = measure.value, measure.unit
-    k = style.k or (measure.k if style.expanded else None)
+    k = stated_k(measure, style)
     u = measure.u * (k or 1)
     rounded = round_pair(value, u, style.digits, style.scientific or None)
     centre, suffixes = _digits(rounded.value, style), _suffixes(rounded.exponent, unit)
-    if style.relative and value and math.isfinite(share := 100 * u / abs(value)):
+    # Beside a value in percent, a u in percent would be read as absolute.
+    if style.relative and value and unit != "%" and math.isfinite(share := 100 * u / abs(value)):
         _, text, exponent = round_pair(0, share, style.digits)
         layout = row(centre, *suffixes, PLUS_MINUS, _digits(text, style), *_suffixes(exponent, "%"))
     elif style.concise:
@@ -45,7 +46,14 @@ def measure_layout(measure: Measure, style: Style, bracket_units: bool) -> Math:
         pair = row(centre, PLUS_MINUS, _digits(rounded.u, style))
         bracketed = rounded.exponent or (unit and bracket_units) or unit.startswith("%")  # 50 ± 2 % would be relative
         layout = row(Fenced(pair) if bracketed else pair, *suffixes)
-    if k is None:
-        return layout
+    return layout if k is None else row(layout, k_layout(k, style))
+
+
+def stated_k(measure: Measure, style: Style) -> float | None:
+    """The factor by which this style expands u, if it does."""
+    return style.k or (measure.k if style.expanded else None)
+
+
+def k_layout(k: float, style: Style) -> Math:
     factor = row(Glyph("k", "italic"), Glyph("=", "operator"), number_layout(Number(k, 3), style))
-    return row(layout, Glyph(" ", "text"), Fenced(factor))
+    return row(Glyph(" ", "text"), Fenced(factor))

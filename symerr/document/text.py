@@ -15,6 +15,7 @@ _ASCII = str.maketrans(
     {"±": "+/-", "µ": "u", "·": "*", "×": "*", "−": "-", "–": "-", "°": "deg", "Δ": "delta_", "Ω": "ohm", "∞": "inf"}
     | {"∂": "d", "≈": "~", "→": "->", "─": "-", "∑": "sum", "′": "'", "ᵀ": "^T", "⋮": ":", "ŷ": "y", "\u0302": ""}
 )
+_UNITS_IN_ASCII = str.maketrans({"\u00c5": "angstrom", "\u212b": "angstrom", "‰": "permille"})  # an A is an ampere
 
 
 def in_ascii(text: str) -> str:
@@ -60,7 +61,8 @@ class TextWriter(Writer):
             case "power":
                 return f"e{node.text}"
             case "unit":
-                return node.text if node.text == "°" else f" {node.text}"
+                unit = node.text.translate(_UNITS_IN_ASCII) if self.style.ascii else node.text
+                return unit if unit == "°" else f" {unit}"
         return node.text
 
     def row(self, node: Row) -> str:

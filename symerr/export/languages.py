@@ -11,13 +11,10 @@ from sympy.codegen import cfunctions
 from symerr.algebra.functions import FUNCTIONS
 from symerr.document.text import in_ascii
 from symerr.errors import SymerrError
+from symerr.export.c_names import is_taken_in_c
 from symerr.export.plan import Plan
 
 _DEEPEST_INLINING = 4
-_C_WORDS = """auto break case char const continue default do double else enum extern float for goto if inline int long
-register restrict return short signed sizeof static struct switch typedef union unsigned void volatile while asm bool
-true false typeof linux unix main y0 y1 yn j0 j1 jn tgamma lgamma fabs fmin fmax round trunc remainder nan index signgam
-M_PI M_E NAN INFINITY significand drem finite"""
 _MATLAB_WORDS = """break case catch classdef continue do else elseif end endif for function global if otherwise parfor
 persistent return spmd switch try until while pi nargin nthroot psi isnan weighted"""
 _ANGLES = ("radians", "degrees")
@@ -31,7 +28,7 @@ class Language:
     reserved: Collection[str] = ()
 
     def __init__(self, plan: Plan) -> None:
-        self.plan, self._taken = plan, set(self.reserved)
+        self.plan, self._taken = plan, set[str]()
         names = [self.identifier(name) for name in plan.names]
         self.name = self.identifier(plan.name)
         self.us = [self.identifier(f"u_{name}") for name in names]
@@ -41,10 +38,13 @@ class Language:
     def identifier(self, wanted: str) -> str:
         name = re.sub(r"\W+", "_", in_ascii(wanted)).strip("_")[:50]
         name = name if name[:1].isalpha() else f"x{name}"
-        while name in self._taken:
+        while name in self._taken or self.is_reserved(name):
             name += "_"
         self._taken.add(name)
         return name
+
+    def is_reserved(self, name: str) -> bool:
+        return name in self.reserved
 
     def printed(self, expression: Any) -> str:
         raise NotImplementedError
@@ -117,13 +117,15 @@ class Python(Language):
 
 
 class C(Language):
-    reserved = (*_C_WORDS.split(), *FUNCTIONS)
     forms: ClassVar = {
         "weighted": "({1} != 0 ? {0} * {1} : 0.0)",
         "cbrt": "cbrt({0})",
         "xlogy": "({0} != 0 ? {0} * log({1}) : 0.0)",
         "sign": "((double) (({0} > 0) - ({0} < 0)))",
     }
+
+    def is_reserved(self, name: str) -> bool:
+        return name in FUNCTIONS or is_taken_in_c(name)
 
     def printed(self, expression: Any) -> str:
         return sp.ccode(expression, standard="c99")

@@ -13,7 +13,10 @@ from symerr.kernels.operations import Numbers
 from symerr.sampling.distributions import coverage_factor
 
 _ROWS_SHOWN, _ROWS_AT_EACH_END, _ROWS_ON_A_LINE = 30, 5, 5
-_SPEC = re.compile(r"(?P<pad>(?:.?[<>^])?\d*)(?:\.(?P<digits>\d+))?(?P<kind>[ufeg]?)(?P<style>[SLP]?)")
+_SPEC = re.compile(
+    r"(?P<pad>(?:(?P<fill>.)?[<>^])?(?P<width>\d{0,6}))(?:\.(?P<digits>\d+))?(?P<kind>[ufeg]?)(?P<style>[SLP]?)"
+)
+_PART_OF_A_NUMBER = re.compile(r"[^\W_]|[-+−–±.,%‰°]")
 _STYLES = ("plain", "concise", "scientific", "relative", "expanded", "latex", "siunitx")
 _STYLE_LETTERS = {"": "plain", "P": "plain", "S": "concise", "L": "latex"}
 _BY_DEFAULT = TextWriter(Style())
@@ -42,7 +45,8 @@ def format_numbers(value: Numbers, u: Numbers, unit: str, style: str, options: d
         )
 
     rows, cells = np.arange(value.size).reshape(value.shape), cast(Any, {"int": cell})
-    return f"{np.array2string(rows, 100, separator=', ', formatter=cells, threshold=_ROWS_SHOWN)} {unit}".rstrip()
+    separator = "; " if options.get("decimal_comma") else ", "
+    return f"{np.array2string(rows, 100, separator=separator, formatter=cells, threshold=_ROWS_SHOWN)} {unit}".rstrip()
 
 
 def format_by_spec(value: Numbers, u: Numbers, unit: str, spec: str) -> str:
@@ -50,9 +54,14 @@ def format_by_spec(value: Numbers, u: Numbers, unit: str, spec: str) -> str:
     match = _SPEC.fullmatch(spec)
     if not match or (match["kind"] in tuple("feg") and (match["style"] or type(value) is not float)):
         raise SymerrError(f"cannot format a quantity by {spec!r}", hint="use .1u, .2uS or .3f")
+    if match["width"].startswith("0") or _PART_OF_A_NUMBER.fullmatch(match["fill"] or " "):
+        raise SymerrError(
+            f"the padding of {spec!r} would read as part of the number", hint="pad with spaces, as in >12"
+        )
     if match["kind"] in tuple("feg"):
         each = spec[match.end("pad") :]
-        text = f"{value:{each}} ± {u:{each}} {unit}".rstrip()
+        pair = f"{value:{each}} ± {u:{each}}"
+        text = f"({pair}) {unit}" if unit.startswith("%") else f"{pair} {unit}".rstrip()  # 50 ± 2 % would be relative
     else:
         text = format_numbers(value, u, unit, _STYLE_LETTERS[match["style"]], {"digits": int(match["digits"] or 2)})
     return format(text, match["pad"])

@@ -2,7 +2,9 @@
 
 import os
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from symerr.document.files import read_text, replacing
 from symerr.document.model import Paragraph
@@ -12,7 +14,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.saved.reading import loads
 from symerr.saved.writing import dumps
 from symerr.session.context import CommandSpec, Context
-from symerr.syntax.tree import Command
+from symerr.syntax.tree import Command, Node
 from symerr.tables.headers import usable_name
 from symerr.tables.load import read_table
 
@@ -23,11 +25,32 @@ LOAD_OPTIONS = {
     "rows": "read only so many lines of data",
     "sheet": "a spreadsheet's sheet, by name or number",
     "encoding": "such as cp1251",
+    "columns": "read only these columns, each by its name or its position",
+    "names": "a name for each column, in place of the header's",
+    "units": "a unit for each column, in place of the header's",
 }
+LIST_OPTIONS = ("columns", "names", "units")
+
+
+def _words(given: Node) -> list[str | float]:
+    """The words of `names = [t, U]` stand for themselves, whatever they have been defined as."""
+    cells = given.children if given.kind == "column" else [given]
+    return [cell.data if cell.kind in ("text", "number") else cell.span.source for cell in cells]
+
+
+def _file_and_options(context: Context, command: Command) -> tuple[Node, dict[str, Any]]:
+    lists, others = {}, []
+    for item in (*command.items, *command.clauses.get("with", ())):
+        if item.kind == "equation" and item.children[0].data in LIST_OPTIONS:
+            lists[item.children[0].data] = _words(item.children[1])
+        else:
+            others.append(item)
+    (file,), options = context.arguments(replace(command, items=tuple(others), clauses={}), 1, 1, LOAD_OPTIONS)
+    return file, options | lists
 
 
 def _load(context: Context, command: Command) -> Result:
-    (file,), options = context.arguments(command, 1, 1, LOAD_OPTIONS)
+    file, options = _file_and_options(context, command)
     path = context.path(file)
     if path.suffix.lower() == ".symerr":
         raise SymerrError("this is a script, not data", file.span, f'write run "{file.data}"')
@@ -63,8 +86,9 @@ def _save(context: Context, command: Command) -> Result:
         results = {each.span.excerpt: context.quantity(each) for each in chosen}
         results = results or {name: workspace.value(name) for name in workspace.names if not workspace.missing(name)}
         text, what = dumps(results), listed(results, 20) or "nothing"
-    elif chosen or (path.exists() and path.suffix.lower() != ".symerr"):
-        raise SymerrError("results are saved as .json, and the script as .symerr", file.span)
+    elif chosen or (path.suffix.lower() != ".symerr" and (path.suffix or path.exists())):
+        hint = "report writes a document, and the command symerr table a table"
+        raise SymerrError("results are saved as .json, and the script as .symerr", file.span, hint)
     else:
         text, what = script_text(context, path.resolve().parent), counted(len(context.script), "line")
     with replacing(path) as draft:
@@ -75,7 +99,8 @@ def _save(context: Context, command: Command) -> Result:
 COMMANDS = {
     "load": CommandSpec(
         _load,
-        'load "data.csv" [, delimiter = ";", decimal = ",", header = 3, rows = 100, sheet = 2]\nload "results.json"',
+        'load "data.csv" [, delimiter = ";", decimal = ",", header = 3, rows = 100, sheet = 2]\n'
+        'load "data.txt" [, columns = [1, 3], names = [t, U], units = [s, V]]\nload "results.json"',
         "Read a table's columns, or saved results, as names",
         'x = 2 ± 0.1; save "results.json"\nload "results.json"',
     ),

@@ -24,6 +24,7 @@ from symerr.session.presentation import Pending
 from symerr.session.workspace import Cell
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse
+from symerr.syntax.products import could_be_product
 from symerr.syntax.tree import Command, Comment, Correlation, Definition, Expression, FunctionDefinition, Statement
 
 _DEEPEST_SCRIPTS = 20
@@ -157,8 +158,9 @@ class Session:
     def _command(self, command: Command) -> list[Result]:
         if command.name not in COMMANDS:
             hint = did_you_mean(command.name, COMMANDS)
-            if command.items and not hint:
+            if not hint and len(command.items) == 1 and could_be_product(command.name, command.items[0].span.source):
                 hint = f"to multiply, write {command.name}*{command.items[0].span.excerpt}"
+            hint = hint or "help lists the commands; a function takes brackets, as in sin(x)"
             raise SymerrError(f"there is no command {command.name}", command.span, hint)
         spec = COMMANDS[command.name]
         for clause in command.clauses.keys() - {"with", *spec.clauses}:

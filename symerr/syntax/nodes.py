@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from lark import Token
 
 from symerr.errors import Span, SymerrError
+from symerr.syntax.products import could_be_product
 from symerr.syntax.tree import Node
 
 SOURCE: ContextVar[str] = ContextVar("source")
@@ -95,6 +96,9 @@ def missing_operator(left: Span, unit: Span, reason: str | None = None) -> Symer
     hint = f"to multiply, write {left.excerpt}*{product}; for a unit, write {left.excerpt} [{unit.excerpt}]"
     if re.search(r"[+±]|\s-|\bpi\b|π", unit.source):
         hint = f"to multiply, write {left.excerpt}*{product}; a unit inside a formula goes in brackets, as in 2 [m]"
+    if not reason and not could_be_product(left.source, unit.source):
+        reason = f"{unit.excerpt.split()[0]} does not belong here"
+        hint = "a function takes brackets, as in sin(x), and so does a unit inside a formula, as in x [m]"
     if re.search(r"±|\+/?-", unit.source):
         hint = "put the unit last, as in 5 ± 0.02 m, or in brackets, as in 5 [m] ± 2 [cm]"
     return SymerrError(reason or f"an operator is missing before {unit.excerpt.split()[0]}", unit, hint)

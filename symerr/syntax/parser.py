@@ -1,5 +1,6 @@
 """Text to statements, with syntax errors that name their cause."""
 
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -9,6 +10,7 @@ from lark import Lark, Token, UnexpectedInput, UnexpectedToken
 from symerr.errors import Span, SymerrError
 from symerr.syntax.layout import flatten
 from symerr.syntax.nodes import SOURCE, Nodes, span_of
+from symerr.syntax.products import could_be_product
 from symerr.syntax.tree import (
     Command,
     Comment,
@@ -20,6 +22,7 @@ from symerr.syntax.tree import (
     Statement,
 )
 
+_OTHER_LINE_ENDS = re.compile("\r(?!\n)|[\v\f\x85\u2028\u2029]")
 _MENDS = {
     ",": "the decimal mark is a point",
     "=": "a statement holds one =",
@@ -53,6 +56,7 @@ def parse_items(text: str) -> tuple[Node, ...]:
 def _parse(text: str) -> tuple[list[Any], list[Comment]]:
     if not isinstance(text, str):
         raise SymerrError(f"expected text, not {type(text).__name__}")
+    text = _OTHER_LINE_ENDS.sub("\n", text)
     flat, comments = flatten(text)
     previous = SOURCE.set(text)
     try:
@@ -151,7 +155,8 @@ def _explain(error: UnexpectedInput, text: str, flat: str) -> SymerrError:
         found = token.value
     span = Span(text, start, start + len(found))
     if after_operand and (found[0].isalnum() or found == "("):
-        return SymerrError(f"an operator is missing before {span.excerpt}", span, "to multiply, write * between them")
+        hint = "to multiply, write * between them" if could_be_product(before, found) else None
+        return SymerrError(f"an operator is missing before {span.excerpt}", span, hint)
     shown = span.excerpt if found.isprintable() else repr(found)
     if token is not None and not after_operand and found not in _MENDS:
         return SymerrError(f"expected a number, a name or a bracket, not {shown}", span)

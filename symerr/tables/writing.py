@@ -1,8 +1,10 @@
 """Batches of rows to a CSV, TSV, xlsx or Parquet file, which appears only once it is whole."""
 
+import io
 import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -50,19 +52,27 @@ def _text(batches: Iterable[pl.DataFrame], draft: Path, names: list[str], separa
             cells.write_csv(file, include_header=False, separator=separator, decimal_comma=decimal_comma)
 
 
+def _scratch_beside(draft: Path) -> "TemporaryDirectory[str]":
+    return TemporaryDirectory(dir=draft.parent, prefix=".symerr-", ignore_cleanup_errors=True)
+
+
 def _parquet(batches: Iterable[pl.DataFrame], draft: Path, names: list[str], *_: object) -> None:
     parts: list[Path] = []
-    for batch in batches:
-        parts.append(draft.with_name(f"{draft.name}.{len(parts)}"))
-        batch.rename(dict(zip(batch.columns, distinct_headers(names)))).write_parquet(parts[-1], compression="lz4")
-    pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(draft)
+    with _scratch_beside(draft) as folder, draft.open("wb") as file:
+        for batch in batches:
+            parts.append(Path(folder, f"{len(parts)}.parquet"))
+            batch.rename(dict(zip(batch.columns, distinct_headers(names)))).write_parquet(parts[-1], compression="lz4")
+        pl.scan_parquet(parts, glob=False, hive_partitioning=False).sink_parquet(file)
 
 
 def _spreadsheet(batches: Iterable[pl.DataFrame], draft: Path, names: list[str], *_: object) -> None:
     import xlsxwriter
 
     options = {"strings_to_formulas": False, "strings_to_urls": False, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
-    with xlsxwriter.Workbook(draft, {**options, "constant_memory": True, "remove_timezone": True}) as book:
+    options |= {"constant_memory": True, "remove_timezone": True}
+    packed = io.BytesIO()  # a zip file that fails on a full disk fails again, noisily, when it is collected
+    with _scratch_beside(draft) as folder:
+        book = xlsxwriter.Workbook(packed, {**options, "tmpdir": folder})
         sheet, row = book.add_worksheet(), 0
         sheet.add_write_handler(str, lambda sheet, *cell: sheet.write_string(*cell))  # or {=...} would be a formula
         sheet.write_row(0, 0, names)
@@ -79,6 +89,11 @@ def _spreadsheet(batches: Iterable[pl.DataFrame], draft: Path, names: list[str],
                     raise SymerrError(
                         f"row {row} has a cell that a spreadsheet cannot hold", hint="write .csv or .parquet"
                     )
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
+    draft.write_bytes(packed.getbuffer())
 
 
 _WRITERS: dict[str, Callable[..., None]] = {
@@ -101,4 +116,7 @@ def write_table(
     ending = Path(target).suffix.lower()
     separator = "\t" if ending != ".csv" else ";" if delimiter == ";" or comma else ","
     with replacing(target) as draft:
-        _WRITERS[ending](batches, draft, names, separator, comma)
+        try:
+            _WRITERS[ending](batches, draft, names, separator, comma)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:  # as it reports a full disk
+            raise OSError(str(error)) from None

@@ -1,5 +1,6 @@
 import csv
 import math
+import re
 import shutil
 import subprocess
 
@@ -8,6 +9,7 @@ from support import by_mpmath, close, refused, session
 
 import symerr as se
 from symerr.algebra.functions import BY_SPELLING
+from symerr.export.c_names import is_taken_in_c
 
 ARITIES = {row.name: row.arity for row in BY_SPELLING.values() if row.name not in ("gamma", "acosh")}
 TEXT = " + ".join(f"{k + 1}*{name}({', '.join('xy'[:arity])})" for k, (name, arity) in enumerate(ARITIES.items()))
@@ -84,3 +86,14 @@ def test_a_quantity_is_exported_as_a_function_of_its_sources():
 @pytest.mark.parametrize("text", ["y = x - mean(x)", "y = root(y**3 = x)", "y = gamma(x)"])
 def test_what_cannot_be_exported(text):
     assert refused(se.export, text, "c")
+
+
+@needs("gcc")
+def test_c_avoids_every_name_of_math_h(tmp_path):
+    (tmp_path / "a.c").write_text("#include <math.h>\n")
+    header = printed_by("gcc", "-D_GNU_SOURCE", "-E", "-dD", "-P", "a.c", cwd=tmp_path)
+    declared = re.findall(r"^#define ([A-Za-z]\w*)|^ ?extern [\w ]*\b([a-z]\w*) \(", header, re.MULTILINE)
+    names = {*(macro or function for macro, function in declared), "signgam", "float_t"}
+    assert len(names) > 300 and not [name for name in names if not is_taken_in_c(name)]
+    code = se.export("logb = NAN*sinf + HUGE_VAL*M_LN2", "c")
+    assert float(in_c(code, "logb_", [2, 0, 3, 0, 4, 0, 5, 0], tmp_path)[0]) == 26
