@@ -2,14 +2,16 @@
 
 import os
 import pickle
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from symerr.errors import SymerrError
+from symerr.errors import SymerrError, warn_of
 from symerr.propagation.lazy import is_lazy
 from symerr.propagation.trials import Progress
 from symerr.session.tabulator import Tabulator
+from symerr.tables.forks import with_polars
 
 
 def table(
@@ -31,11 +33,13 @@ def table(
     """
     from symerr.tables import columns, extending, frames
 
-    def tabulator(names: Collection[str]) -> Tabulator:
-        return Tabulator(definitions, names, [by] if isinstance(by, str) else list(by or ()), constants, functions)
-
+    keys = [by] if isinstance(by, str) else list(by or ())
+    tabulator = partial(Tabulator, definitions, by=keys, constants=constants, functions=functions)
     if isinstance(data, str | os.PathLike):
-        return extending.extend_file(Path(data), tabulator, output, options, progress, max_rows)
+        arguments = (Path(data), tabulator, output, options, max_rows)
+        result, cautions = with_polars(extending.extend_file, *arguments, progress=progress)
+        warn_of(cautions, stacklevel=2)
+        return result
     if output is not None or options:
         raise SymerrError("output, and the options of load, apply to a file; a data frame gives a data frame")
     if isinstance(data, Mapping):

@@ -1,74 +1,68 @@
 """What every reader of files gives: the headers, and the cells in batches."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field, fields
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
-from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.quantities.arguments import as_count
-from symerr.tables.layout import HEAD_LINES
+from symerr.arrays import Index
+from symerr.errors import SymerrError
 
-
-@dataclass(frozen=True)
-class Options:
-    """What a file cannot say for itself."""
-
-    delimiter: str | None = None
-    decimal: str | None = None
-    header: int | None = None  # its line, counted from 1, or 0 for none
-    rows: int | None = None  # read no more lines of data than this
-    sheet: str | int | None = None  # a name, or a position counted from 1
-    encoding: str | None = None
-
-    @staticmethod
-    def of(given: dict[str, Any]) -> "Options":
-        known = [each.name for each in fields(Options)]
-        for name in given.keys() - known:
-            raise SymerrError(f"there is no option {name}", hint=did_you_mean(name, known) or f"use {listed(known)}")
-        return Options(**given)
-
-    def __post_init__(self) -> None:
-        if self.decimal not in (None, ".", ","):
-            raise SymerrError('decimal is "." or ","')
-        if self.delimiter is not None and not (isinstance(self.delimiter, str) and len(self.separator.encode()) == 1):
-            raise SymerrError('a delimiter is one character, or "tab"')
-        try:
-            "".encode(self.encoding or "utf-8").decode(self.encoding or "utf-8")
-        except (LookupError, TypeError):
-            raise SymerrError(f"there is no encoding {self.encoding}") from None
-        for name, least in (("header", 0), ("rows", 1), ("sheet", 1)):
-            if (given := getattr(self, name)) is not None and not (name == "sheet" and isinstance(given, str)):
-                object.__setattr__(self, name, as_count(given, name, least, HEAD_LINES if name == "header" else 2**53))
-
-    @property
-    def separator(self) -> str:
-        return "\t" if self.delimiter in ("tab", "\\t") else self.delimiter or ""
+Lines = range | Index  # where each row stands in its file, counted from 1
 
 
 class Batch(NamedTuple):
     cells: pl.DataFrame
-    lines: Any  # where each row stands in the file, counted from 1
+    lines: Lines
     done: float  # the share of the file read so far
+
+    def head(self, rows: int) -> "Batch":
+        return Batch(self.cells.head(rows), self.lines[:rows], self.done)
 
 
 @dataclass
 class Cells:
+    """The notes and cautions grow as the batches are read."""
+
     names: list[str]
     units: list[str]
     batches: Iterator[Batch]
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # what was understood, and what was left out
+    cautions: list[str] = field(default_factory=list)  # the same, where a reader might not expect it
     delimiter: str | None = None
+    decimal: str | None = None  # if it is known
     place: str = "line"  # what the positions of a batch count
+    aside: Collection[int] = ()  # columns that stand beside the table, such as an instrument's settings
+    is_sheet: bool = False
 
 
-def without_empty_rows(cells: pl.DataFrame, before: int, done: float) -> Batch:
+def joined(batches: Sequence[Batch]) -> Batch:
+    cells, lines = pl.concat([b.cells for b in batches], how="vertical_relaxed"), [b.lines for b in batches]
+    ranges = [each for each in lines if isinstance(each, range)]
+    if len(ranges) == len(lines) and ranges[-1].stop - ranges[0].start == cells.height:
+        return Batch(cells, range(ranges[0].start, ranges[-1].stop), batches[-1].done)
+    return Batch(cells, np.concatenate(list(map(_numbered, lines))), batches[-1].done)
+
+
+def _numbered(lines: Lines) -> Index:
+    return np.arange(lines.start, lines.stop) if isinstance(lines, range) else lines
+
+
+def without_empty_rows(batch: Batch, aside: Collection[int]) -> Batch:
+    """The columns that stand aside are emptied first."""
+    cells, lines, done = batch
+    cells = cells.with_columns([pl.lit(None).alias(cells.columns[at]) for at in aside]) if aside else cells
     if not all(column.has_nulls() for column in list(cells)[1 if cells.width > 1 else 0 :]):
-        return Batch(cells, range(before + 1, before + cells.height + 1), done)
-    kept = cells.select(pl.any_horizontal(pl.all().cast(pl.String).str.strip_chars().fill_null("") != "")).to_series()
-    return Batch(cells.filter(kept), kept.arg_true().to_numpy() + before + 1, done)
+        return Batch(cells, lines, done)
+    is_filled = [
+        pl.col(name).str.contains(r"\S") if kind == pl.String else pl.col(name).is_not_null()
+        for name, kind in cells.schema.items()
+    ]
+    kept = cells.select(pl.any_horizontal(is_filled).fill_null(False)).to_series()
+    return Batch(cells, lines, done) if kept.all() else Batch(cells.filter(kept), _numbered(lines)[kept], done)
 
 
 def unreadable(path: Path, error: BaseException) -> SymerrError:

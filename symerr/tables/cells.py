@@ -5,21 +5,31 @@ from functools import lru_cache
 
 MISSING = ["", "na", "n/a", "n.a.", "nan", "null", "none", "-", "--", "---", "–", "—", "?", ".", "#n/a", "#nv"]
 MISSING += ["#div/0!", "#value!", "#num!", "#ref!"]
+WORDS = ["Na", "None", "none"]  # these mark a missing cell only among numbers
+UNCALCULATED = "#UNCALCULATED"  # stands for a spreadsheet's formula that has no result
+SHARES = ["%", "‰", "ppm", "ppb"]
 
 SPACES = "\u00a0\u202f\u2009 '’"  # what may group the thousands
 PLUS_MINUS = r"±|\+/?-"
 _EXPONENT = r"(?:[eEdD][-+−]?[0-9]+)"
 _DIGITS = rf"(?:[0-9]+(?:[.,{SPACES}][0-9]{{3}})*(?:[.,][0-9]*)?|[.,][0-9]+)"
 NUMBER = rf"[-+−]?{_DIGITS}{_EXPONENT}?"
-_VALUE_AND_U = rf"(?P<value>{NUMBER})\s*(?:{PLUS_MINUS})\s*(?P<u>{NUMBER})\s*(?P<percent>%)?"
+_UNIT = r"[^0-9\s±+(.,−-][^±+]*?"
+_SIGN = r"%|‰|pp[mb]|°[CF]?"  # units that may stand close against their number
+_VALUE = rf"(?P<value>{NUMBER})\s*(?P<inner>{_UNIT})?"
+_VALUE_AND_U = rf"{_VALUE}\s*(?:{PLUS_MINUS})\s*(?P<u>{NUMBER})\s*(?P<percent>%)?"
 PAIR = rf"^\(?\s*{_VALUE_AND_U}\s*(?:\)(?P<power>{_EXPONENT})?)?$"
 CONCISE = rf"^(?P<value>[-+−]?{_DIGITS})\((?P<u>{_DIGITS})\)(?P<power>{_EXPONENT})?$"
-WITH_UNIT = r"^(?P<number>.*[0-9)])(?:\s+(?P<unit>[^0-9\s±+(].*)|(?P<sign>%|°[CF]?))$"
+WITH_UNIT = rf"^(?P<number>.*[0-9)])(?:\s+(?P<unit>{_UNIT})|(?P<sign>{_SIGN}))$"
+_UP, _DOWN = (rf"{sign}\s*{_DIGITS}{_EXPONENT}?\s*%?" for sign in (r"\+", "[-−–]"))
+_AND = r"[\s,;/^_{}()\[\]]*"  # as in 5 +0.2 -0.1, 5 (+0.2/-0.1) and 5^{+0.2}_{-0.1}
+ASYMMETRIC = rf"^[\s($]*{NUMBER}{_AND}(?:{_UP}{_AND}{_DOWN}|{_DOWN}{_AND}{_UP}){_AND}\$?(?:{_EXPONENT}|{_UNIT})?$"
 
-_NUMERIC = re.compile(rf"\(?\s*{NUMBER}(?:\s*(?:{PLUS_MINUS})\s*{NUMBER}\s*%?|\({_DIGITS}\))?\)?{_EXPONENT}?%?")
-_COMMENT = r"^[ \t]*(?:#|//|%\s|!\s)(?!N/A|NV|DIV/0!|VALUE!|NUM!|REF!{}).*$"
-COMMENT = re.compile(_COMMENT.format(""), re.MULTILINE)
-COMMENT_UNLESS_LABEL = re.compile(_COMMENT.format(r"|[0-9]+[,;|\t]"), re.MULTILINE)
+_U = rf"(?:\s*(?:\s[^0-9\s±+]\S{{0,8}}\s*|%\s*)?(?:{PLUS_MINUS})\s*{NUMBER}\s*%?|\({_DIGITS}\))"
+_NUMERIC = re.compile(rf"\(?\s*{NUMBER}{_U}?\)?{_EXPONENT}?(?:{_SIGN})?|{ASYMMETRIC}|{UNCALCULATED}")
+_COMMENT = r"[ \t]*(?:#|//|[%!](?=\s))(?!N/A|NV|DIV/0!|VALUE!|NUM!|REF!|NAME\?|NULL!{})[^\r\n]*"
+COMMENT = re.compile(_COMMENT.format(""))
+COMMENT_UNLESS_LABEL = re.compile(_COMMENT.format(r"|[0-9]+[,;|\t]"))
 # As typeset text writes a number: with a dash for its sign, or a power of ten in full.
 RESPELLINGS = {
     r"^–([0-9.,])": "-${1}",
@@ -48,9 +58,5 @@ def has_number(cell: str) -> bool:
 
 
 def is_missing(cell: str) -> bool:
-    return cell.lower() in MISSING
-
-
-def tightened(text: str) -> str:
-    """With no spaces round ±, so that whitespace can separate the cells."""
-    return re.sub(rf"[ \t]*({PLUS_MINUS})[ \t]*", r"\1", text) if "±" in text or "+" in text else text
+    """Sodium is a name wherever a header could stand."""
+    return cell.lower() in MISSING and cell != "Na"

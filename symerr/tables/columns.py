@@ -1,24 +1,24 @@
 """Batches of cells as named quantities, with their units, uncertainties and shared sources."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
 from symerr.graph.sources import new_source
 from symerr.inputs.notation import width_in
-from symerr.kernels.operations import Numbers
 from symerr.quantities.arguments import as_count
 from symerr.quantities.linear import shifted_by
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.sensitivity import Sensitivity
-from symerr.tables.batches import Batch, Cells
-from symerr.tables.footers import rows_above_footer
-from symerr.tables.headers import Header, read_headers, unbracketed
+from symerr.tables.batches import Batch, Cells, joined
+from symerr.tables.cells import SHARES
+from symerr.tables.headers import Header, bare_unit, read_headers
 from symerr.tables.numbers import Column, NumberReader, holds_labels
-from symerr.units.unit import Unit
+from symerr.units.unit import PLAIN, Unit, conversion
 
 
 def require_rows_allowed(rows: int, max_rows: int | None) -> None:
@@ -27,37 +27,24 @@ def require_rows_allowed(rows: int, max_rows: int | None) -> None:
 
 
 class ColumnReader:
-    def __init__(self, cells: Cells, decimal: str | None = None) -> None:
+    def __init__(self, cells: Cells) -> None:
         self.cells = cells
-        self.headers, self.cautions = read_headers(cells.names, cells.units)  # what a reader might not expect
-        self.numbers = NumberReader(decimal, cells.delimiter, cells.place)
+        self.headers, about_headers = read_headers(cells.names, cells.units)
+        self.cautions = cells.cautions  # what a reader might not expect
+        self.cautions[:0] = about_headers
+        self.about_headers = about_headers
+        self.numbers = NumberReader(cells)
         self._numeric: set[int] = set()
-
-    def batches(self) -> Iterator[Batch]:
-        """The file's batches, without the notes and totals beneath its last row."""
-        held = next(self.cells.batches, None)
-        for batch in self.cells.batches:
-            assert held
-            yield held
-            held = batch
-        if held and self.cells.notes and (kept := rows_above_footer(held)) < held.cells.height:
-            self.cautions.append(f"From {self.cells.place} {held.lines[kept]} on, notes or totals were left out.")
-            held = Batch(held.cells.head(kept), held.lines[:kept], held.done)
-        if held:
-            yield held
+        self._units: dict[int, Unit] = {}  # which the first batch's cells gave
 
     def whole(self, max_rows: int | None) -> Batch:
         batches, rows = [], 0
-        for batch in self.batches():
+        for batch in self.cells.batches:
             batches.append(batch)
             require_rows_allowed(rows := rows + batch.cells.height, max_rows)
         if not batches:
             raise SymerrError("the table has no rows")
-        cells, lines = pl.concat([b.cells for b in batches], how="vertical_relaxed"), [b.lines for b in batches]
-        if all(isinstance(each, range) for each in lines):
-            return Batch(cells, range(lines[0].start, lines[-1].stop), 1.0)
-        numbered = [np.arange(each.start, each.stop) if isinstance(each, range) else each for each in lines]
-        return Batch(cells, np.concatenate(numbered), 1.0)
+        return joined(batches)
 
     def columns(self, batch: Batch, wanted: Container[str] | None = None) -> dict[str, Any]:
         """Each column as a quantity, or as an array of text."""
@@ -67,50 +54,64 @@ class ColumnReader:
     @property
     def full_headers(self) -> list[str]:
         """The headers as they were, with any row of units joined to them."""
-        units = [*map(unbracketed, self.cells.units), *[""] * len(self.cells.names)]
+        units = [*map(bare_unit, self.cells.units), *[""] * len(self.cells.names)]
         names = [name or f"col{at + 1}" * (not any(self.cells.names)) for at, name in enumerate(self.cells.names)]
         return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units)]
 
     def as_numbers(self, position: int, batch: Batch) -> pl.Series:
         return pl.Series(self._read(position, self.cells.names[position], batch).value, nan_to_null=True)
 
-    def _read(self, position: int, name: str, batch: Batch, must_be_numbers: bool = True) -> Any:
-        return self.numbers.read(name, batch.cells.to_series(position), batch.lines, must_be_numbers)
+    def _read(self, position: int, name: str, batch: Batch, has_unit: bool = False) -> Column:
+        column = self.numbers.read(name, batch.cells.to_series(position), batch.lines, True, has_unit)
+        if column is None:
+            raise SymerrError(f"the column {name} does not hold numbers")
+        return column
 
     def _column(self, header: Header, batch: Batch) -> Any:
         cells = batch.cells.to_series(header.position)
-        must_be_numbers = header.position in self._numeric or bool(header.u)
-        is_labels = (
-            header.position == 0
-            and len(self.headers) > 1
-            and not (must_be_numbers or header.unit)
-            and holds_labels(cells)
-        )
-        if is_labels or (column := self._read(header.position, header.name, batch, must_be_numbers)) is None:
+        must_be_numbers, has_unit = header.position in self._numeric or bool(header.u), bool(header.unit)
+        may_be_labels = header.position == 0 and len(self.headers) > 1 and not (must_be_numbers or has_unit)
+        if may_be_labels and holds_labels(cells):
+            return _labels(cells)
+        if (column := self.numbers.read(header.name, cells, batch.lines, must_be_numbers, has_unit)) is None:
             return _labels(cells)
         if cells.count():
             self._numeric.add(header.position)
-        value, u, unit = column.value, column.u, header.unit or column.unit
-        if header.unit and column.unit and header.unit != column.unit:
-            raise SymerrError(f"the header of {header.name} says {header.unit}, but its cells say {column.unit}")
+        value, u, unit = self._in_one_unit(header, column)
         if header.u:
             if np.any(u):
                 raise SymerrError(f"{header.name} has uncertainties both in its cells and in {header.u.text}")
             u, cells = self._uncertainty(header.u, batch, value, unit), batch.cells.to_series(header.u.position)
-        self.numbers.refuse_negative(header.name, u, cells, batch.lines)
+        for row in np.flatnonzero(u < 0)[:1]:
+            raise self.numbers.error(header.name, cells, batch.lines, int(row), "is a negative uncertainty", None)
         if header.per_row is None:
             return Quantity.of(new_source(value, u, name=header.name, unit=unit))
         return self._with_shared_sources(header, batch, value, u, unit)
 
-    def _uncertainty(self, header: Header, batch: Batch, value: Numbers, unit: Unit) -> Numbers:
-        column: Column | None = self._read(header.position, header.text, batch)
-        if column is None:
-            raise SymerrError(f"the column {header.text} does not hold numbers")
-        own = header.unit or column.unit
-        if header.is_relative or str(own) == "%" != str(unit):
-            return np.abs(value) * column.value * own.scale / header.k
+    def _in_one_unit(self, header: Header, column: Column) -> tuple[Array, Numbers, Unit]:
+        """That of the header, or else of the first cell. Beside plain numbers, 25% is 0.25."""
+        value, u, units = column.value, column.u, column.units
+        in_every_cell = units and np.logical_or.reduce([np.isnan(value), *(rows for _, rows in units)]).all()
+        unit = header.unit or (self._units.setdefault(header.position, units[0][0]) if in_every_cell else PLAIN)
+        for own, rows in units:
+            if own.dimension != unit.dimension or (unit and _is_share(own) != _is_share(unit)):
+                raise SymerrError(f"{header.name} is in {unit}, but some of its cells say {own}")
+            scale, shift = conversion(own, unit)
+            value[rows] = value[rows] * scale + shift
+            u = np.where(rows, u * scale, u) if np.ndim(u) else u
+        for own, rows in column.u_units:
+            u = np.where(rows, _width(column.u, own, value, unit), u)
+        return value, u, unit
+
+    def _uncertainty(self, header: Header, batch: Batch, value: Array, unit: Unit) -> Numbers:
+        """A cell's own unit, such as a percent sign, comes before the header's."""
+        column = self._read(header.position, header.text, batch, has_unit=True)
         standard = column.value if header.k == 1 else column.value / header.k
-        return width_in(Quantity.of(new_source(standard, 0.0, unit=own)), unit)
+        u = np.abs(value) * standard if header.is_relative else _width(standard, header.unit, value, unit)
+        for own, rows in column.units:
+            relative = np.abs(value) * standard * own.scale
+            u = np.where(rows, relative if header.is_relative else _width(standard, own, value, unit), u)
+        return u
 
     def _with_shared_sources(self, header: Header, batch: Batch, value: Numbers, u: Numbers, unit: Unit) -> Quantity:
         assert header.per_row is not None
@@ -127,7 +128,18 @@ class ColumnReader:
         return total
 
 
+def _is_share(unit: Unit) -> bool:
+    return str(unit) in SHARES
+
+
+def _width(numbers: Numbers, own: Unit, value: Array, unit: Unit) -> Numbers:
+    """Uncertainties that are given in their `own` unit, in that of their values."""
+    if _is_share(own) and own != unit:
+        return np.abs(value) * numbers * own.scale
+    return width_in(Quantity.of(new_source(numbers, 0.0, unit=own)), unit, value) if own else numbers
+
+
 def _labels(cells: pl.Series) -> Any:
-    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object, pl.Duration):
+    if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         cells = pl.Series(list(map(str, cells.to_list())))
     return cells.cast(pl.String).str.strip_chars().fill_null("").to_numpy()

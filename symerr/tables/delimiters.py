@@ -1,18 +1,14 @@
 """A text file's first lines as rows of cells, and which delimiter parts them."""
 
-import csv
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from symerr.errors import SymerrError
-from symerr.tables.cells import COMMENT, NUMBER, has_number, is_missing, is_numeric, tightened
-
-WHITESPACE = " "
+from symerr.tables.cells import ASYMMETRIC, NUMBER, has_number, is_missing, is_numeric
+from symerr.tables.records import QUOTED, WHITESPACE, split
 
 _DELIMITERS = ("\t", ";", "|", ",", WHITESPACE)  # the earlier wins a tie
-_OPEN_QUOTE = re.compile(r'(?:^|[,;\t|]) *"(?:[^"]|"")*\Z')
-_LONGEST_CELL = 20  # in lines
 
 Rows = Sequence[list[str]]
 
@@ -28,29 +24,14 @@ class Run(NamedTuple):
         return self.wide, len(self.rows)
 
 
-def logical_lines(lines: list[str]) -> list[str]:
-    """A quoted cell that holds line breaks is joined onto its first line. Blank lines keep the rest in place."""
-    lines = list(lines)
-    for at, line in enumerate(lines):
-        if line.count('"') % 2 and _OPEN_QUOTE.search(line) and not COMMENT.match(line):
-            for end in range(at + 2, at + _LONGEST_CELL):
-                if (joined := " ".join(lines[at:end])).count('"') % 2 == 0:
-                    lines[at:end] = [joined, *[""] * (len(lines[at:end]) - 1)]
-                    break
-    return lines
+def rows_of(lines: Sequence[str], delimiter: str, comment: re.Pattern[str]) -> Rows:
+    return [[] if not line or comment.match(line) else _before_remark(split(line, delimiter)) for line in lines]
 
 
-def split(line: str, delimiter: str) -> list[str]:
-    if delimiter == WHITESPACE:
-        return [cell.strip('"') for cell in re.findall(r'"[^"]*"|\S+', tightened(line))]
-    try:
-        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-    except csv.Error:
-        return [line]
-
-
-def rows_of(lines: Sequence[str], delimiter: str, comment: re.Pattern[str] = COMMENT) -> Rows:
-    return [[] if comment.match(line) else split(line, delimiter) for line in lines]
+def _before_remark(row: list[str]) -> list[str]:
+    """A row of numbers may end in a comment."""
+    start = next((at for at, cell in enumerate(row) if cell[:2] in ("#", "# ")), 0)
+    return row[:start] if start and has_number(row[start - 1]) else row
 
 
 def numeric_places(row: list[str]) -> set[int]:
@@ -69,8 +50,9 @@ def runs(rows: Rows, least_cells: int = 1) -> list[Run]:
 
 def find_delimiter(lines: Sequence[str], decimal: str | None, comment: re.Pattern[str]) -> str:
     best: dict[str, Run] = {}
+    unquoted = "".join(re.sub(QUOTED, "", line) for line in lines)
     for delimiter in _DELIMITERS:
-        if any(delimiter in line for line in lines) and (found := runs(rows_of(lines, delimiter, comment), 2)):
+        if delimiter in unquoted and (found := runs(rows_of(lines, delimiter, comment), 2)):
             run = max(found, key=lambda run: run.rank)
             best[delimiter] = run._replace(wide=run.wide and (delimiter != WHITESPACE or len(run.rows) > 1))
     chosen = max(best, key=lambda delimiter: best[delimiter].rank, default="\t")
@@ -78,14 +60,18 @@ def find_delimiter(lines: Sequence[str], decimal: str | None, comment: re.Patter
     if chosen not in best or (alone > len(best[chosen].rows) and not best[chosen].wide):
         return "\t"  # one column
     sample = [lines[index].strip() for index in best[chosen].rows]
+    first = best[chosen].rows[0]
+    above = [line.strip() for line in lines[:first] if line.strip() and not re.fullmatch(NUMBER, line.strip())]
     if chosen == WHITESPACE and all(map(has_number, sample)):
+        if above and re.match(ASYMMETRIC, sample[0]) and len(re.sub(r" [(\[].*?[)\]]", "", above[-1]).split()) == 1:
+            return "\t"  # 5 +0.2 -0.1 beneath one name
         return chosen if all(is_numeric(cell) for line in sample for cell in split(line, chosen)) else "\t"
     if chosen != "," or not all(re.fullmatch(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?", c) for s in sample for c in s.split()):
         return chosen
+    if above and decimal != "," and "," in above[-1] and len(above[-1].split()) == 1:
+        return chosen  # the header is parted by commas alone
     if any(len(line.split()) > 1 for line in sample) or decimal == ",":
         return WHITESPACE  # 0,5 1,25
-    first = best[chosen].rows[0]
-    above = [line.strip() for line in lines[:first] if line.strip() and not re.fullmatch(NUMBER, line.strip())]
     if above and "," not in above[-1] and not (comment.match(above[-1]) and len(above[-1].lstrip("# ").split()) > 1):
         message = f"line {first + 1}: {sample[0]} could be two cells or one number with a decimal comma"
         raise SymerrError(message, hint='give delimiter = "," or decimal = ","')

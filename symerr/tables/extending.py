@@ -5,17 +5,19 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol
 
-import numpy as np
+import narwhals.stable.v2 as nw
 import polars as pl
 
-from symerr.errors import SymerrError, listed, warn_of
+from symerr.errors import SymerrError, listed
 from symerr.quantities.failures import FailedRows, collected_failures
-from symerr.tables.batches import Batch, Options
+from symerr.tables.batches import Batch
 from symerr.tables.columns import ColumnReader
 from symerr.tables.files import open_cells
-from symerr.tables.frames import frame_columns, key_cells, with_columns
+from symerr.tables.frames import frame_columns, labels_of, with_columns
+from symerr.tables.groups import groups_of
 from symerr.tables.headers import distinct_headers, read_headers
 from symerr.tables.numbers import holds_plain_numbers
+from symerr.tables.options import Options
 from symerr.tables.writing import is_typed, write_table
 
 
@@ -26,15 +28,6 @@ class Compute(Protocol):
 
     def __call__(self, columns: Mapping[str, Any], rows: int, groups: Any) -> tuple[dict[str, Any], Any]:
         """The new columns and, if they have a row for each group, the first row of each."""
-
-
-def _groups(keys: list[pl.Series]) -> Any:
-    """Each row's group, by the keys as they are written, in their numeric order if they have one."""
-    if not keys:
-        return None
-    texts = [key.cast(pl.String).str.strip_chars().fill_null("") for key in keys]
-    ranks = [each.rank("dense") for text in texts for each in (text.cast(pl.Float64, strict=False).fill_null(0), text)]
-    return np.unique(np.column_stack(ranks), axis=0, return_inverse=True)[1].ravel()
 
 
 def _refuse_clashes(existing: Sequence[str], new: Collection[str]) -> None:
@@ -53,7 +46,7 @@ def extend_frame(frame: Any, compute: Compute) -> Any:
     """From a Narwhals frame to a native one."""
     headers = {header.name: header for header in read_headers(list(map(str, frame.columns)))[0]}
     keys = [frame.columns[headers[name].position] for name in compute.by]
-    groups = _groups([key_cells(frame.get_column(key)) for key in keys])
+    groups = groups_of([labels_of(frame.get_column(key)) for key in keys])
     new, firsts = compute(frame_columns(frame, compute.wanted), len(frame), groups)
     kept = frame if firsts is None else frame.select(keys)[firsts.tolist()]
     _refuse_clashes(list(map(str, kept.columns)), new)
@@ -62,9 +55,9 @@ def extend_frame(frame: Any, compute: Compute) -> Any:
 
 def _plain_number_columns(path: Path, options: Options) -> set[int]:
     """For a format that has numbers: which columns of a text file can become numbers with nothing lost."""
-    reader = ColumnReader(open_cells(path, options, keep_text=True), options.decimal)
+    reader = ColumnReader(open_cells(path, options, is_streamed=True))
     found = set(range(len(reader.cells.names))) if reader.cells.delimiter else set()
-    for batch in reader.batches() if found else ():
+    for batch in reader.cells.batches if found else ():
         found = {position for position in found if holds_plain_numbers(batch.cells.to_series(position))}
     return found
 
@@ -74,11 +67,12 @@ def extend_file(
     make: Callable[[Collection[str]], Compute],
     output: Any,
     given_options: dict[str, Any],
-    progress: Callable[[int, int], None] | None,
     max_rows: int | None,
-) -> pl.DataFrame | None:
+    progress: Callable[[int, int], None] | None = None,
+) -> tuple[pl.DataFrame | None, list[str]]:
+    """With the cautions."""
     options, typed = Options.of(given_options), output is None or is_typed(Path(output))
-    reader = ColumnReader(open_cells(path, options, keep_text=True), options.decimal)
+    reader = ColumnReader(open_cells(path, options, is_streamed=True))
     if output is not None and Path(output).exists() and path.samefile(output):
         raise SymerrError(
             "the output would replace the input, and lose its comments and layout", hint="give another name"
@@ -90,7 +84,7 @@ def extend_file(
 
     def extended(batch: Batch) -> pl.DataFrame:
         keys = [positions[name] for name in compute.by]
-        groups = _groups([batch.cells.to_series(key) for key in keys])
+        groups = groups_of([labels_of(nw.from_native(batch.cells.to_series(key), series_only=True)) for key in keys])
         with collected_failures() as failed:
             new, firsts = compute(reader.columns(batch, compute.wanted), batch.cells.height, groups)
         failures.extend(
@@ -108,7 +102,7 @@ def extend_file(
         return pl.DataFrame({str(position): column for position, column in enumerate(columns)})
 
     streams = compute.is_row_by_row and max_rows is None
-    stream: Iterator[pl.DataFrame] = map(extended, reader.batches() if streams else [reader.whole(max_rows)])
+    stream: Iterator[pl.DataFrame] = map(extended, reader.cells.batches if streams else [reader.whole(max_rows)])
     if (first := next(stream, None)) is None:
         raise SymerrError("the table has no rows")
     result = None
@@ -120,5 +114,4 @@ def extend_file(
         count, earliest = sum(each.rows for each in failures), min(failures, key=lambda each: each.first)
         where = f"{reader.cells.place} {earliest.first}"
         reader.cautions.append(f"{count:,} results are left empty; the first is on {where}: {earliest.cause}")
-    warn_of(reader.cautions, stacklevel=3)
-    return result
+    return result, reader.cautions

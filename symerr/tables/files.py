@@ -8,16 +8,22 @@ import polars as pl
 
 from symerr.document.files import file_errors
 from symerr.errors import SymerrError
-from symerr.tables.batches import Batch, Cells, Options, unreadable
+from symerr.tables.batches import Batch, Cells, unreadable
+from symerr.tables.footers import without_footer
+from symerr.tables.options import Options
+from symerr.tables.selection import selected
 from symerr.tables.text_files import text_cells
 
 _BATCH_ROWS = 500_000
 _FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
 
-def open_cells(path: str | os.PathLike[str], options: Options, keep_text: bool = False) -> Cells:
-    """Without `keep_text`, a text file's columns of plain numbers may come as numbers, which is quicker."""
-    path = Path(path)
+def open_cells(path: str | os.PathLike[str], options: Options, is_streamed: bool) -> Cells:
+    """A text file that `is_streamed` is never in memory as a whole, and its cells keep their text."""
+    return selected(_all_cells(Path(path), options, is_streamed), options)
+
+
+def _all_cells(path: Path, options: Options, is_streamed: bool) -> Cells:
     if "\0" in str(path):
         raise SymerrError("this is not a file's name")
     with file_errors(path, "read"), path.open("rb") as file:
@@ -27,10 +33,10 @@ def open_cells(path: str | os.PathLike[str], options: Options, keep_text: bool =
     if start in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
         from symerr.tables.spreadsheets import spreadsheet_cells
 
-        return spreadsheet_cells(path, options)
+        return without_footer(spreadsheet_cells(path, options))
     if start.startswith(b"\x1f\x8b"):
         raise SymerrError(f"{path} is compressed", hint="unpack it first")
-    return text_cells(path, options, keep_text)
+    return without_footer(text_cells(path, options, is_streamed))
 
 
 def _parquet_cells(path: Path, options: Options) -> Cells:
@@ -48,4 +54,4 @@ def _parquet_cells(path: Path, options: Options) -> Cells:
                 raise unreadable(path, error) from None
             yield Batch(cells, range(start + 1, start + cells.height + 1), (start + cells.height) / (total or 1))
 
-    return Cells(names, [], batches(), place="row")
+    return Cells(names, [], batches(), decimal=options.decimal, place="row")

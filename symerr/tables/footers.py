@@ -1,9 +1,10 @@
 """The notes and totals beneath a table's last row."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
-from symerr.tables.batches import Batch
+from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import is_numeric
 
 _MOST_ROWS = 20
@@ -14,11 +15,30 @@ _STATISTIC = re.compile(
 )
 
 
-def _texts(row: tuple[Any, ...]) -> list[str]:
+def _texts(row: tuple[object, ...]) -> list[str]:
     return ["" if cell is None else str(cell).strip() for cell in row]
 
 
-def rows_above_footer(batch: Batch) -> int:
+def without_footer(cells: Cells) -> Cells:
+    def batches() -> Iterator[Batch]:
+        held = next(cells.batches, None)
+        if held is None:
+            return
+        for batch in cells.batches:
+            if batch.cells.height <= _MOST_ROWS:  # a footer is judged with the rows above it
+                tail = Batch(held.cells[-_MOST_ROWS:], held.lines[-_MOST_ROWS:], held.done)
+                held, batch = held.head(max(held.cells.height - _MOST_ROWS, 0)), joined([tail, batch])
+            if held.cells.height:
+                yield held
+            held = batch
+        if (kept := _rows_above_footer(held)) < held.cells.height:
+            cells.cautions.append(f"From {cells.place} {held.lines[kept]} on, notes or totals were left out.")
+        yield held.head(kept)
+
+    return replace(cells, batches=batches())
+
+
+def _rows_above_footer(batch: Batch) -> int:
     cells, kept = batch.cells, batch.cells.height
     first = _texts(cells.row(0)) if kept else []
     for row in reversed(range(max(1, kept - _MOST_ROWS), kept)):

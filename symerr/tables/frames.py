@@ -6,16 +6,22 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from symerr.errors import SymerrError
 from symerr.inputs.constructors import as_quantity
 from symerr.quantities.quantity import Quantity
 from symerr.tables.batches import Batch, Cells
 from symerr.tables.columns import ColumnReader
+from symerr.tables.forks import require_polars, with_polars
 from symerr.tables.headers import read_headers
+
+PlainCells = NDArray[np.float64 | np.timedelta64] | list[str | None]
 
 
 def as_frame(data: Any) -> Any:
+    if type(data).__module__.startswith("polars"):
+        require_polars()
     try:
         frame = nw.from_native(data)
     except (TypeError, ValueError) as error:
@@ -28,16 +34,21 @@ def column_names(headers: Any) -> list[str]:
     return [header.name for header in read_headers(list(map(str, headers)))[0]]
 
 
-def key_cells(column: Any) -> pl.Series:
-    """As text, which keeps long integers and dates apart."""
-    absent = column.is_null().to_list()
-    return pl.Series([None if gone else str(cell) for cell, gone in zip(column.to_list(), absent)], dtype=pl.String)
+def labels_of(column: Any) -> list[Any]:
+    """Each cell as its own type, with None for a null. Those of an ordered category are their places in it."""
+    absent, cells = column.is_null().to_list(), column.to_list()
+    if column.dtype == nw.Enum:
+        places = {label: place for place, label in enumerate(column.dtype.categories)}
+        return [None if gone else places[cell] for cell, gone in zip(cells, absent)]
+    return [None if gone else cell for cell, gone in zip(cells, absent)]
 
 
-def _series(column: Any) -> pl.Series:
+def _plain_cells(column: Any) -> PlainCells:
     if column.dtype.is_numeric() or column.dtype == nw.Boolean:
-        return pl.Series(np.asarray(column.cast(nw.Float64).to_numpy(), dtype=float))
-    return key_cells(column)
+        return np.asarray(column.cast(nw.Float64).to_numpy(), dtype=float)
+    if column.dtype == nw.Duration:
+        return np.asarray(column.to_numpy(), dtype="timedelta64[ns]")
+    return [None if gone else str(cell) for cell, gone in zip(column.to_list(), column.is_null().to_list())]
 
 
 def _uncertain_objects(column: Any) -> Quantity | None:
@@ -50,17 +61,26 @@ def _uncertain_objects(column: Any) -> Quantity | None:
 
 def frame_columns(frame: Any, wanted: Container[str] | None = None) -> dict[str, Any]:
     """A Narwhals frame's columns, read by the same rules as a file's."""
-    reader = ColumnReader(Cells(list(map(str, frame.columns)), [], iter(()), place="row"))
-    headers = [header for header in reader.headers if wanted is None or header.name in wanted]
+    texts = list(map(str, frame.columns))
+    headers = [header for header in read_headers(texts)[0] if wanted is None or header.name in wanted]
     given = [frame.get_column(name) for name in frame.columns]
     objects = {h.name: found for h in headers if (found := _uncertain_objects(given[h.position])) is not None}
-    needed = {at for header in headers if header.name not in objects for at in header.positions}
-    skipped = pl.Series(dtype=pl.Null).extend_constant(None, len(frame))
-    cells = pl.DataFrame({str(at): _series(column) if at in needed else skipped for at, column in enumerate(given)})
-    return reader.columns(Batch(cells, range(1, len(frame) + 1), 1.0), [header.name for header in headers]) | objects
+    cells = {at: _plain_cells(given[at]) for header in headers if header.name not in objects for at in header.positions}
+    return with_polars(_read, texts, cells, len(frame), [header.name for header in headers]) | objects
+
+
+def _read(texts: list[str], cells: dict[int, PlainCells], rows: int, wanted: list[str]) -> dict[str, Any]:
+    skipped = pl.Series(dtype=pl.Null).extend_constant(None, rows)
+    series = {at: pl.Series(each, dtype=pl.String if isinstance(each, list) else None) for at, each in cells.items()}
+    frame = pl.DataFrame({str(at): series.get(at, skipped) for at in range(len(texts))})
+    return ColumnReader(Cells(texts, [], iter(()), place="row")).columns(Batch(frame, range(1, rows + 1), 1.0), wanted)
 
 
 def with_columns(frame: Any, columns: dict[str, Any], renumber: bool) -> Any:
-    """A native frame of the same kind with these columns added."""
+    """A native frame of the same kind with these columns added, null where a number is missing."""
     added = [nw.new_series(name, column, backend=frame.implementation) for name, column in columns.items()]
-    return (nw.maybe_reset_index(frame) if renumber else frame).with_columns(added).to_native()
+    frame = (nw.maybe_reset_index(frame) if renumber else frame).with_columns(added)
+    with_gaps = [nw.col(name) for name, column in columns.items() if np.isnan(column).any()]
+    if with_gaps and not frame.implementation.is_pandas_like():  # there, NaN is the null
+        frame = frame.with_columns([nw.when(~each.is_nan()).then(each) for each in with_gaps])
+    return frame.to_native()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from symerr.errors import SymerrError
 from symerr.syntax.nodes import normalised
@@ -16,7 +17,10 @@ _U_OF_PREVIOUS = ("±", "+/-", "+-", "uncertainty", "unc")
 _UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\[(.*)\]|\((.*)\))|(.+?)\s+(?:/|in)\s+(.+)|(\w+)/(.+)|(.+) (%)")
 _SHARED = re.compile(r"u_(?P<of>.+?)@(?P<source>.*?)(?:~(?P<dof>[0-9.e+]+))?#(?P<key>[0-9a-f]{12})")
 _PER_ROW = re.compile(r"u_(?P<of>.+)@row")
-_NO_UNIT = ("", "-", "1", "a.u.", "au", "arb", "arb.", "counts")
+_NO_UNIT = ("", "-", "1", "a.u.", "au", "arb", "arb.", "counts", "Sequence", "Index", "index", "#")
+_RELATIVE = ("rel", "rel.", "relative")
+_CLOCK_FORMAT = re.compile(r"[hms]+(:[hms]+)+([.,][0s]+)?|h:min(:s)?|min:s(ec)?")
+_TITLE = re.compile(r'^(?:\w+=)?"[^"]*"\s+(?=\w.* / )')  # as in: "Voltage" U / V
 # After a bare slash only these are units, since V/I and dx/dt are ratios.
 _AFTER_SLASH = re.compile(r"[kcmµμun]?(s|m|g|L|Hz|Pa|J|W|K|mol)|[kmµμun](V|A|N)|[kM]?eV|m?bar|°C|°|%|min")
 
@@ -65,7 +69,7 @@ def _name_and_unit(text: str) -> tuple[str, str]:
     if re.fullmatch(rf"{_U_WORD}\s*\([^()]*\)", text, re.IGNORECASE) and not re.fullmatch(r"[uU] \(.*", text):
         return text, ""
     if inner := re.fullmatch(rf"({_U_WORD}\([^()]*\))\s*(?:/\s*)?(.+)", text, re.IGNORECASE):
-        return inner[1], unbracketed(inner[2])
+        return inner[1], bare_unit(inner[2])
     match = _UNIT_IN_HEADER.fullmatch(text)
     if not match or (match[6] and not _AFTER_SLASH.fullmatch(match[7]) and text not in ("U/V", "V/V", "I/A", "F/N")):
         return text, ""
@@ -75,27 +79,63 @@ def _name_and_unit(text: str) -> tuple[str, str]:
     return name, unit
 
 
-def unbracketed(text: str) -> str:
-    return text[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*\)", text) else text
+def bare_unit(text: str) -> str:
+    """Without its brackets, or the word in `in mm`."""
+    return text[1:-1].strip() if re.fullmatch(r"\[.*\]|\([^()]*\)", text) else re.sub(r"^in +(?!Hg|H2O)", "", text)
+
+
+class HeaderParts(NamedTuple):
+    stem: str
+    unit: str
+    coverage: str  # such as (k=2)
+
+
+def header_parts(text: str) -> HeaderParts:
+    spaced = _TITLE.sub("", " ".join(text.split()))
+    coverage = _COVERAGE.search(spaced)
+    stem, unit = _name_and_unit(_COVERAGE.sub("", spaced).translate(_FULL_WIDTH).strip())
+    return HeaderParts(stem, unit.strip(), f"(k={coverage[1]})" if coverage else "")
+
+
+def _unit(text: str) -> Unit:
+    if text in _NO_UNIT or text.lower() in _RELATIVE or _CLOCK_FORMAT.fullmatch(text):
+        return PLAIN
+    return parse_unit(text if not re.match(r"1[^/]", text) else "?")
+
+
+def require_unit(text: str) -> str:
+    """For one that the user gives, which unlike a header's may not be unknown."""
+    _unit(bare_unit(text))
+    return bare_unit(text)
+
+
+def _bracketed_names(texts: Sequence[str]) -> set[str]:
+    """The headers whose brackets hold no unit: `V(t)` beside t, `Mass (A)` beside `Mass (B)`, and `d (min)`."""
+    parts = {text: header_parts(text) for text in texts}
+    given = {(each.stem, each.unit) for each in parts.values()}
+    has_time = any(stem == "t" for stem, _ in given)
+    return {
+        text
+        for text, (stem, unit, _) in parts.items()
+        if (has_time and text.startswith(f"{stem}(t)"))
+        or (unit in ("min", "max") and {(stem, "min"), (stem, "max")} <= given)
+        or (len(unit) == 1 and unit.isupper() and {(stem, "A"), (stem, "B")} <= given)
+    }
 
 
 def _header(position: int, text: str, unit_text: str, names: Collection[str]) -> tuple[Header, str, str | None]:
     """With the text of its name, and any caution."""
     spaced = re.sub(r"^(u) \((\w+)\)", lambda m: f"u({m[2]})" if m[2] in names else m[0], " ".join(text.split()))
-    coverage = _COVERAGE.search(spaced)
-    stem, own_unit = _name_and_unit(_COVERAGE.sub("", spaced).translate(_FULL_WIDTH).strip())
-    unit_text = unbracketed(unit_text) or own_unit.strip()
-    header = Header(
-        position, text, usable_name(stem) or f"col{position + 1}", k=float(coverage[1]) if coverage else 1.0
-    )
-    header.is_relative = unit_text.lower() in ("rel", "rel.", "relative")
+    stem, own_unit, coverage = header_parts(spaced)
+    unit_text = bare_unit(unit_text) or own_unit
+    header = Header(position, text, usable_name(stem) or f"col{position + 1}", k=float(coverage[3:-1] or 1))
+    header.is_relative = unit_text.lower() in _RELATIVE
     if unit_text in ("C", "F") and re.match(r"T\b|T_?\d|T_|(?i:.*temp|theta)", stem):
         unit_text = f"deg{unit_text}"
-    if unit_text not in _NO_UNIT and not header.is_relative:
-        try:
-            header.unit = parse_unit(unit_text if not re.match(r"1[^/]", unit_text) else "?")
-        except SymerrError:
-            return header, stem, f"{unit_text} is not a known unit, so {header.name} was read as plain numbers."
+    try:
+        header.unit = _unit(unit_text)
+    except SymerrError:
+        return header, stem, f"{unit_text} is not a known unit, so {header.name} was read as plain numbers."
     return header, stem, None
 
 
@@ -103,6 +143,8 @@ def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[
     """The columns of values, and cautions about how they were read."""
     parts = [_SHARED.fullmatch(text) or _PER_ROW.fullmatch(text) for text in texts]
     names, units = {text.partition(" ")[0] for text in texts}, [*units, *[""] * len(texts)]
+    unitless = _bracketed_names(texts)
+    units = [unit or "-" * (text in unitless) for text, unit in zip(texts, units)]
     found = [
         _header(position, text, units[position], names) for position, text in enumerate(texts) if not parts[position]
     ]

@@ -1,7 +1,7 @@
 """A whole file as a table of quantities."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,8 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed, shorten, warn_of
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
+from symerr.tables.forks import with_polars
+from symerr.tables.options import Options
 
 _COLUMNS_SHOWN = 40
 
@@ -52,9 +54,13 @@ class Table(Mapping[str, Any], Result):
         return {"origin": self.origin, "rows": self.rows, "columns": self.headers, "notes": self.notes}
 
 
+def _on_one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def _described(column: Any) -> list[Text]:
     if not isinstance(column, Quantity):
-        return [f'"{shorten(column[0], 20)}" (text)' if len(column) else "", ""]
+        return [f'"{shorten(_on_one_line(column[0]), 20)}" (text)' if len(column) else "", ""]
     present = np.flatnonzero(~np.isnan(column.value + column.u))
     first = shown(column.value[present[0]], column.u[present[0]], column.unit) if present.size else ""
     return [first, str(len(column) - present.size or "")]
@@ -69,29 +75,36 @@ def load(
     rows: int | None = None,
     sheet: str | int | None = None,
     encoding: str | None = None,
+    columns: Sequence[str | int] | None = None,
+    names: Sequence[str] | None = None,
+    units: Sequence[str] | None = None,
     max_rows: int | None = None,
 ) -> Table:
     """Read a CSV, TSV, whitespace-separated, spreadsheet or Parquet file.
 
     The options settle what the file leaves open. `header` is its line, counted from 1, or 0 for none; `rows` stops
-    after so many lines of data; a file with more than `max_rows` is refused.
+    after so many rows of data; `columns` picks some by name or by position, counted from 1; `names` and `units` have
+    an item for each column that is read. A file with more than `max_rows` is refused.
     """
     options = {"delimiter": delimiter, "decimal": decimal, "header": header, "rows": rows, "sheet": sheet}
-    table, cautions = read_table(path, options | {"encoding": encoding}, max_rows)
+    described = {"encoding": encoding, "columns": columns, "names": names, "units": units}
+    table, cautions = read_table(path, options | described, max_rows)
     warn_of(cautions, stacklevel=2)
     return table
 
 
 def read_table(path: Any, options: dict[str, Any], max_rows: int | None) -> tuple[Table, list[str]]:
     """With those of its notes that tell of a header not read as its writer may have meant."""
-    from symerr.tables.batches import Options
+    if not isinstance(path, str | os.PathLike):
+        raise SymerrError(f"load takes a file's path, not {type(path).__name__}")
+    return with_polars(_read, os.fspath(path), Options.of(options), max_rows)
+
+
+def _read(path: str, options: Options, max_rows: int | None) -> tuple[Table, list[str]]:
     from symerr.tables.columns import ColumnReader
     from symerr.tables.files import open_cells
 
-    if not isinstance(path, str | os.PathLike):
-        raise SymerrError(f"load takes a file's path, not {type(path).__name__}")
-    reader = ColumnReader(open_cells(path, Options.of(options)), options.get("decimal"))
-    about_headers = reader.cautions.copy()
+    reader = ColumnReader(open_cells(path, options, is_streamed=max_rows is not None))
     columns = reader.columns(reader.whole(max_rows))
     headers = {h.name: f"{h.text} ± {h.u.text}" if h.u else h.text for h in reader.headers}
     unused = [name for name, column in columns.items() if not headers[name] and _is_empty(column)]
@@ -101,7 +114,7 @@ def read_table(path: Any, options: dict[str, Any], max_rows: int | None) -> tupl
         *(["The decimal mark is a comma."] if reader.numbers.decimal == "," else []),
     ]
     kept = {name: columns[name] for name in columns if name not in unused}
-    return Table(kept, os.path.basename(path), headers, notes), about_headers
+    return Table(kept, os.path.basename(path), headers, notes), reader.about_headers
 
 
 def _is_empty(column: Any) -> bool:

@@ -1,76 +1,153 @@
-"""A spreadsheet's cells."""
+"""The table in a spreadsheet, as the cells that a text file would hold."""
 
-import io
+import datetime
 import re
 import zipfile
+import zlib
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-import fastexcel
 import polars as pl
 
-from symerr.errors import SymerrError, listed
-from symerr.tables.batches import Cells, Options, unreadable, without_empty_rows
+from symerr.document.files import file_errors
+from symerr.errors import SymerrError, counted, listed
+from symerr.tables.batches import Batch, Cells, unreadable, without_empty_rows
+from symerr.tables.cells import NUMBER, has_number, is_missing
+from symerr.tables.decimal_marks import marks_proven, with_points
 from symerr.tables.layout import HEAD_LINES, Layout, NoNumbers, find_layout
+from symerr.tables.options import Options
+from symerr.tables.xlsx import Sheet, Shown, Value, Workbook
 
-_PERCENT_FORMAT = re.compile(rb'<xf [^>]*numFmtId="(?:9|10)"|formatCode="[^"]*%')
+Column = dict[int, Value]  # its filled cells, by row
+
+_DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, TypeError, OSError, EOFError)
 
 
 def spreadsheet_cells(path: Path, options: Options) -> Cells:
-    data = path.read_bytes()
+    with file_errors(path, "read"):
+        data = path.read_bytes()
     try:
-        book = fastexcel.read_excel(data)
-        sheet, text, layout = _first_table(book, options)
-        numbers = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="float").to_polars()
-        percents = _percent_columns(data, sheet, layout.first)
-    except (fastexcel.FastExcelError, pl.exceptions.PolarsError, zipfile.BadZipFile) as error:
+        if not zipfile.is_zipfile(path) and data.startswith(b"PK"):
+            raise zipfile.BadZipFile("it is damaged, or cut short")
+        if not data.startswith(b"PK") or not _is_xlsx(path):  # the formats of their cells cannot be read
+            raise SymerrError(f"{path} is not an xlsx workbook", hint="save it as .xlsx, with no password")
+        book = Workbook(data)
+        name, sheet, layout = _first_table(book, options)
+    except _DAMAGE as error:
         raise unreadable(path, error) from None
-    text, numbers = (cells.slice(layout.first, options.rows)[:, : len(layout.names)] for cells in (text, numbers))
-    cells = pl.DataFrame([_typed(*both, at in percents) for at, both in enumerate(zip(text, numbers))])
-    notes = [f"Sheet {sheet} of {listed(book.sheet_names)}."] * (len(book.sheet_names) > 1) + [layout.note("row")]
-    return Cells(layout.names, layout.units, iter([without_empty_rows(cells, layout.first, 1.0)]), notes, place="row")
+    notes = _sheet_notes(book, name) + layout.notes("row")
+    columns = _data_columns(sheet, layout, options, notes)
+    rows = sorted({row for column in columns for row in column})
+    decimal = "," if _marks_typed([cell for column in columns for cell in column.values()]) == [","] else None
+    cells = pl.DataFrame({str(at): _series(each, rows, options.decimal, decimal) for at, each in enumerate(columns)})
+    if hidden := set(sheet.hidden_rows).intersection(rows):
+        notes.append(f"The table includes {counted(len(hidden), 'hidden row')}.")
+    batch = without_empty_rows(Batch(cells, pl.Series(rows, dtype=pl.Int64).to_numpy() + 1, 1.0), ())
+    cautions = layout.cautions("row")
+    return Cells(
+        layout.names, layout.units, iter([batch]), notes, cautions, None, ".", "row", layout.aside, is_sheet=True
+    )
 
 
-def _first_table(book: Any, options: Options) -> tuple[str, pl.DataFrame, Layout]:
-    names = book.sheet_names
-    chosen = [name for position, name in enumerate(names, 1) if options.sheet in (None, name, position)]
-    if not chosen:
-        raise SymerrError(f"there is no sheet {options.sheet}", hint=f"the sheets are {listed(names)}")
+def _is_xlsx(path: Path) -> bool:
+    with zipfile.ZipFile(path) as archive:
+        return any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist())
+
+
+def _first_table(book: Workbook, options: Options) -> tuple[str, Sheet, Layout]:
+    """A hidden sheet is read only by its name."""
+    visible = [name for name in book.names if name not in book.hidden]
+    chosen = [name for position, name in enumerate(visible, 1) if options.sheet in (None, position)]
+    if not (chosen := [name for name in book.names if name == options.sheet] or chosen):
+        raise SymerrError(f"there is no sheet {options.sheet}", hint=f"the sheets are {listed(book.names)}")
     for name in chosen:
-        text = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
-        rows = [[" ".join((cell or "").split()) for cell in row] for row in text.head(HEAD_LINES).rows()]
+        sheet = book.sheet(name)
+        height = max(map(max, sheet.columns.values()), default=-1) + 1
+        rows = _first_rows(sheet, min(height, HEAD_LINES + (options.header or 0)))
         try:
-            return name, text, find_layout(rows, [""] * len(rows), None, options.header)
+            layout = find_layout(rows, [""] * len(rows), None, options)
         except NoNumbers:
             continue
-    raise SymerrError(f"found no row of numbers in {listed(chosen)}")
+        _name_merged_headers(sheet, layout)
+        return name, sheet, layout
+    hint = f'to read a hidden sheet, give sheet = "{book.hidden[0]}"' if book.hidden else None
+    raise SymerrError(f"found no row of numbers in {listed(chosen)}", hint=hint)
 
 
-def _typed(text: pl.Series, numbers: pl.Series, is_percent: bool) -> pl.Series:
-    """The library's text of a number is rounded, and its number for a date or a code is no use, so both are read."""
-    is_number = (numbers.is_not_null() & text.str.contains(r"^-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?$")).fill_null(False)
-    if is_number.sum() == text.count() and not is_percent:
-        return numbers.cast(pl.Int64) if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers
-    if text.str.contains(r"^(?:19|2[0-9])[0-9]{2}-[0-9]{2}-[0-9]{2} 00:00:00$").all():
-        return text.str.slice(0, 10).str.to_date(strict=False)
-    exact = (numbers * 100).round_sig_figs(15).cast(pl.String) + "%" if is_percent else numbers.cast(pl.String)
-    typed_in = text.str.strip_prefix("1899-12-31 ")
-    with_point = typed_in.str.replace(r"^(-?0),([0-9]+)$|^(-?[0-9]+),([0-9]{1,2}|[0-9]{4,})$", "${1}${3}.${2}${4}")
-    return exact.str.strip_suffix(".0").zip_with(is_number, with_point)
+def _positions(sheet: Sheet) -> range:
+    """Of the columns, from the first that is in use to the last."""
+    return range(min(sheet.columns, default=0), max(sheet.columns, default=-1) + 1)
 
 
-def _percent_columns(data: bytes, sheet: str, row: int) -> set[int]:
-    """A cell that shows 2% holds 0.02, which only its format tells from two hundredths."""
-    if not zipfile.is_zipfile(io.BytesIO(data)):
-        return set()
-    archive = zipfile.ZipFile(io.BytesIO(data))
-    if "xl/styles.xml" not in archive.namelist() or not _PERCENT_FORMAT.search(archive.read("xl/styles.xml")):
-        return set()
-    import openpyxl
+def _first_rows(sheet: Sheet, height: int) -> list[list[str]]:
+    columns = [sheet.columns.get(at, {}) for at in _positions(sheet)]
+    return [[_as_seen(column[row]) if row in column else "" for column in columns] for row in range(height)]
 
-    head = list(openpyxl.load_workbook(io.BytesIO(data), read_only=True)[sheet].iter_rows(max_row=row + 50))
-    margin = min(at for cells in head for at, cell in enumerate(cells) if cell.value is not None)
-    filled = ((at, cell) for cells in head[row:] for at, cell in enumerate(cells) if cell.value is not None)
-    return {
-        at - margin for at, cell in filled if re.search(r'%(?![^"]*"[^"]*$)', cell.number_format.replace("\\%", ""))
+
+def _as_seen(value: Value) -> str:
+    return " ".join(_text(value).split())
+
+
+def _name_merged_headers(sheet: Sheet, layout: Layout) -> None:
+    """A name that spans two rows of headers stands in the upper one."""
+    for column, rows in sheet.merged:
+        at, value = column - _positions(sheet).start, sheet.columns.get(column, {}).get(rows.start)
+        if value is not None and (layout.header_line or 0) - 1 in rows and at < len(layout.names):
+            layout.names[at] = _as_seen(value)
+
+
+def _sheet_notes(book: Workbook, name: str) -> list[str]:
+    names = [f"{each} (hidden)" if each in book.hidden else each for each in book.names]
+    return [f"Sheet {name} of {listed(names)}."] * (len(names) > 1)
+
+
+def _data_columns(sheet: Sheet, layout: Layout, options: Options, notes: list[str]) -> list[Column]:
+    """A merged cell holds for each of its rows that has anything else in it."""
+    positions, rows = _positions(sheet), range(layout.first, layout.first + (options.rows or 2**62))
+    found = [{row: cell for row, cell in sheet.columns.get(at, {}).items() if row in rows} for at in positions]
+    beyond = [f"col{at + 1}" for at, column in enumerate(found) if column and at >= len(layout.names)]
+    notes += [f"Not read: {listed(beyond)}."] * bool(beyond)
+    columns = [{} if at in layout.aside else column for at, column in enumerate(found[: len(layout.names)])]
+    in_use, filled = {row for column in columns for row in column}, 0
+    for column, merged in sheet.merged:
+        if 0 <= (at := column - positions.start) < len(columns) and merged.start in columns[at] and len(merged) > 1:
+            columns[at] |= dict.fromkeys(in_use.intersection(merged), columns[at][merged.start])
+            filled += 1
+    notes += ["A merged cell counts in each of its rows."] * bool(filled)
+    return columns
+
+
+def _text(value: Value) -> str:
+    match value:
+        case float():
+            return repr(value).removesuffix(".0")
+        case Shown(number, unit):
+            return _text(number) + (unit if unit == "%" else f" {unit}")
+    return str(value)
+
+
+def _marks_typed(cells: Iterable[Value]) -> list[str]:
+    """A true number has no decimal mark, so only text can prove one."""
+    typed = [re.findall(NUMBER, cell) for cell in cells if isinstance(cell, str) and has_number(cell)]
+    return marks_proven(pl.Series([number for numbers in typed for number in numbers], dtype=pl.String))
+
+
+def _series(column: Column, rows: list[int], stated: str | None, of_sheet: str | None) -> pl.Series:
+    """Numbers, dates or text. `stated` is the user's decimal mark, and `of_sheet` that which other columns show."""
+    shown = {
+        cell.unit if isinstance(cell, Shown) else "" for cell in column.values() if isinstance(cell, float | Shown)
     }
+    if len(shown) == 2 and "" in shown and "%" not in shown:  # a unit that some of the formats add is a mere ornament
+        column = {row: c.number if isinstance(c, Shown) and c.is_label else c for row, c in column.items()}
+    cells, kinds = list(map(column.get, rows)), set(map(type, column.values()))
+    if kinds <= {float}:
+        numbers = pl.Series(cells, dtype=pl.Float64)
+        return numbers.cast(pl.Int64) if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers
+    if kinds == {datetime.datetime} and (moments := pl.Series(cells)).dt.truncate("1d").equals(moments):
+        return moments.cast(pl.Date)
+    words = sum(isinstance(cell, str) and not (has_number(cell) or is_missing(cell)) for cell in cells)
+    if 2 * words <= len(column):
+        own = _marks_typed(column.values())
+        mark = stated or (own[0] if len(own) == 1 else None if own else of_sheet)
+        cells = [with_points(cell, mark) if isinstance(cell, str) and has_number(cell) else cell for cell in cells]
+    return pl.Series([None if cell is None else _text(cell) for cell in cells], dtype=pl.String)

@@ -51,7 +51,8 @@ def table():
         agree(*(pl.read_csv(path)["u_g"] for path in (ours, theirs)))
         report("symerr table, 10⁶ rows, CSV to CSV", {"free fall": (seconds, {"pandas and NumPy": peer})}, "3×")
         loading = best(lambda: se.load(data), 3), {"pandas.read_csv": best(lambda: pd.read_csv(data), 3)}
-        report("load, 10⁶ rows", {"four columns": loading})
+        agree(se.load(data)["h"].u, pd.read_csv(data)["u_h"])
+        report("load, 10⁶ rows", {"four columns": loading}, "2×")
         _write(data, 10**7)
         print(f"Peak memory of symerr table: {small_peak:.0f} MB at 10⁶ rows, {_process(*command)[1]:.0f} MB at 10⁷")
 

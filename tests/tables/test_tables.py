@@ -14,16 +14,7 @@ from hypothesis import strategies as st
 from support import close, command, pair, refused
 
 import symerr as se
-from symerr.tables import text_files
-
-
-@pytest.fixture
-def saved(tmp_path):
-    def save(text, encoding="utf-8"):
-        (tmp_path / "data.csv").write_bytes(text.encode(encoding))
-        return tmp_path / "data.csv"
-
-    return save
+from symerr.tables import blocks
 
 
 @pytest.mark.parametrize(
@@ -123,7 +114,7 @@ def test_groups_go_by_the_keys_as_written(saved):
 
 
 def test_failed_rows_are_counted_over_the_whole_file(saved, monkeypatch):
-    monkeypatch.setattr(text_files, "_BATCH_CHARACTERS", 100)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 100)
     with pytest.warns(se.SymerrWarning, match="2 results are left empty; the first is on line 302") as caught:
         found = se.table(saved("x,code\n" + ("1,2\n" * 300 + "-1,X9\n") * 2), "y = log(x)")
     assert len(caught) == 1 and found["code"][300] == "X9"
@@ -224,7 +215,7 @@ def test_any_file_gives_a_table_or_an_error(tmp_path_factory, data):
 
 @pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "parquet"])
 def test_a_round_trip_keeps_shared_sources(saved, tmp_path, monkeypatch, ending):
-    monkeypatch.setattr(text_files, "_BATCH_CHARACTERS", 500)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 500)
     source, out = saved("id,x (m),u_x\n" + "007,10.0,0.5\n" * 100), tmp_path / f"out.{ending}"
     se.table(source, "k = 2 ± 0.02; c = 0 ± 0.1; corr(k, c) = 0.5; y = k*x; z = (1 ± 0.1)*k + c + 0*x/x", out)
     table = se.load(out)
@@ -248,7 +239,7 @@ def test_text_never_becomes_a_formula(saved, tmp_path):
 
 
 def test_a_failure_leaves_the_old_output(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(text_files, "_BATCH_CHARACTERS", 100)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 100)
     source, out = saved("x,z\n" + "1,2\n" * 2000 + "oops,2\n1,2\n"), tmp_path / "out.csv"
     out.write_text("old")
     assert "line 2002" in refused(se.table, source, "y = 2*x", out)
