@@ -28,6 +28,10 @@ def session(text, **options):
     return opened
 
 
+def last(text):
+    return se.Session().run(text)[-1]
+
+
 def refused(call, *args, **keywords):
     with pytest.raises(se.SymerrError) as caught:
         call(*args, **keywords)

@@ -119,6 +119,9 @@ class Translator:
                 return builder.add("convert" if node.kind == "convert" else "unit", *args, data=node.data.source)
             case "column" if not args:
                 return builder.add("call", data=Call("<cells>", literal=_literal_cells(node)))
+            case "measure":
+                is_written_out = not any(part.kind in ("name", "call") for part in node.children[0].walk())
+                return builder.add("call", *args, data=Call("<measure>", literal=is_written_out))
             case "equation" | "basis":
                 raise SymerrError("an equation does not belong here", node.span, "to fit a model, begin with fit")
         return builder.add("call", *args, data=Call(f"<{node.kind}>", literal=node.data))
@@ -199,7 +202,7 @@ def _literal_cells(column: Node) -> tuple[tuple[float, float], ...] | None:
     """The (value, u) of each cell, if all are plain numbers or plain measurements."""
     cells = []
     for cell in column.children:
-        simple = cell.kind == "measure" and cell.data == (False,)
+        simple = cell.kind == "measure" and len(cell.children) == 2
         value, u = (cell.children[0].literal, cell.children[1].literal) if simple else (cell.literal, 0.0)
         if value is None or u is None:
             return None

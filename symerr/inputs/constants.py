@@ -62,7 +62,10 @@ def _constant(full_name: str) -> Quantity:
 
     value, unit, u = physical_constants[full_name]
     name = next((symbol for symbol, full in SYMBOLS.items() if full == full_name), full_name)
-    parsed = parse_unit(re.sub(r"\bC_90\b", "C", unit))
+    unit = re.sub(r"\bC_90\b", "C", unit)
+    if "gyromag" in full_name and unit.startswith("s^-1"):  # an angular frequency for each tesla
+        unit = f"rad {unit}"
+    parsed = parse_unit(unit)
     if full_name in _POWER_OF_ALPHA:
         alpha = _constant(SYMBOLS["alpha"])
         at_centre = Quantity.of(new_source(float(value), 0.0, unit=parsed))

@@ -1,6 +1,7 @@
 """Inputs as laboratories state them."""
 
 import math
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from symerr.graph.sources import Source, new_source
 from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.inputs.notation import is_exact, width_in
-from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_probability
+from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_numbers, as_probability
 from symerr.quantities.graph import unit_of
 from symerr.quantities.quantity import Quantity, operand
 from symerr.sampling.distributions import SHAPES, coverage_factor
+from symerr.syntax.asymmetric import refuse_asymmetric
 from symerr.syntax.nodes import simplest_measurement
 from symerr.syntax.parser import parse_expression
-from symerr.units.unit import parse_unit
+from symerr.units.unit import Unit, parse_unit
+from symerr.units.widths import unit_of_measurement
 
 _REAL = (float, int, np.float64)
 
@@ -30,6 +33,8 @@ def as_quantity(given: Any, name: str | None = None) -> Quantity:
         return given
     if isinstance(given, str):
         return _from_text(given, name)
+    if type(given) is tuple and len(given) == 2 and any([isinstance(part, str | Quantity) for part in given]):
+        return _stated(*given, 1, None, math.inf, name, "normal")
     if isinstance(given, list) and given and isinstance(given[0], str | tuple):
         return operand([as_quantity(cell) for cell in given])
     if hasattr(type(given), "unit_items"):
@@ -43,7 +48,9 @@ def _from_text(given: str, name: str | None) -> Quantity:
     if numbers := simplest_measurement(given):
         return Quantity.of(new_source(*numbers, name=name))
     translator = Translator(procedures=INPUTS)
-    output = translator.translate(parse_expression(given))
+    body = parse_expression(given)
+    refuse_asymmetric(body, is_measurement=True)
+    output = translator.translate(body)
     for unknown, step in translator.inputs.items():
         hint = did_you_mean(unknown, ["pi"]) or "write a measurement such as 9.81 ± 0.05 m/s^2"
         raise SymerrError(f"{unknown} has no value here", translator.builder.spans.get(step), hint)
@@ -62,6 +69,17 @@ def plain_number(given: Any) -> Any:
     return given.to("").value
 
 
+def _widths(cells: list[Any], unit: Unit, value: Any) -> Quantity:
+    """Each may be relative or not, as in ["2%", 0.5]."""
+    widths = list(map(as_quantity, cells))
+    values = as_numbers(value, "a value")
+    if np.shape(values) not in ((), (len(cells),)) or any(width.shape for width in widths):
+        raise SymerrError(f"the input has {np.size(values)} values but {len(cells)} uncertainties")
+    unit = reduce(unit_of_measurement, map(unit_of, widths), unit)
+    rows = [width_in(width, unit, row) for width, row in zip(widths, np.broadcast_to(values, len(cells)))]
+    return Quantity.of(new_source(np.array(rows), 0.0, unit=unit))
+
+
 def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: Any, distribution: str) -> Quantity:
     own = parse_unit(unit)
     if isinstance(value, Quantity | str):
@@ -69,10 +87,10 @@ def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: A
         if not is_exact(value):
             raise SymerrError("the value of a new input must be exact", hint="to add to an uncertainty, write x ± 0.1")
         own, value = own or unit_of(value), (value.to(unit) if own and value.unit else value).value
-    if isinstance(width, Quantity | str):
-        width = as_quantity(width)
-        own = own or unit_of(width)
-        width = width_in(width, own, value)
+    if isinstance(width, Quantity | str) or (isinstance(width, list) and str in set(map(type, width))):
+        width = as_quantity(width) if isinstance(width, Quantity | str) else _widths(width, own, value)
+        own = unit_of_measurement(own, unit_of(width))
+        width = width_in(width, own, as_measurement(value, width.value, name)[0])
     value, width = as_measurement(value, width, name)
     if distribution == "lognormal" and np.any(value <= 0):
         raise SymerrError("a lognormal input needs a positive value")
@@ -151,7 +169,7 @@ def certificate(
     if (k is None) == (p is None):
         raise SymerrError("a certificate states either k or p", hint="write certificate(100.02, 0.04, k = 2)")
     dof = as_dof(plain_number(dof))
-    factor = as_factor(plain_number(k)) if p is None else coverage_factor(as_probability(plain_number(p)), dof)
+    factor = as_factor(plain_number(k)) if p is None else coverage_factor(as_probability(plain_number(p)), dof, [dof])
     return _stated(value, U, factor, unit, dof, name, "normal")
 
 

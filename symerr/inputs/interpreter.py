@@ -9,6 +9,7 @@ from symerr.algebra.translate import Call
 from symerr.errors import Span, SymerrError, located
 from symerr.graph.sources import Source, new_source
 from symerr.inputs.notation import NOTATION
+from symerr.quantities.angles import plain_kind
 from symerr.quantities.graph import EXACT, Operation, unit_of
 from symerr.quantities.operations import apply, apply_elementary
 from symerr.quantities.quantity import Quantity
@@ -18,6 +19,17 @@ from symerr.units.unit import PLAIN, Unit, parse_unit
 Procedures = Mapping[str, Callable[..., Any]]
 
 _MOST_KEPT = 16
+# A unit after one of these is its value's, which decides what an uncertainty in % or ppm means.
+_TAKE_A_VALUE = (
+    "<measure>",
+    "measured",
+    "rectangular",
+    "triangular",
+    "arcsine",
+    "lognormal",
+    "resolution",
+    "certificate",
+)
 
 
 class Piece:
@@ -60,7 +72,10 @@ class Piece:
         if len(self.written.steps) == 1 and args:
             return args[0].named(self._name)
         result = apply(Quantity, self.operation(args), args, with_u)
-        return result if args else Quantity.of(new_source(result.value, 0.0, unit=unit_of(result), name=self._name))
+        if args:
+            return result
+        history = {"plain_kind": plain_kind(result)} if len(self.written.steps) > 1 else {}
+        return Quantity.of(new_source(result.value, 0.0, unit=unit_of(result), name=self._name, **history))
 
 
 class Model:
@@ -141,13 +156,17 @@ class Model:
         with located(self._builder.spans.get(index)):
             args = [piece.evaluate(known) for piece in self._calls[index]]
             procedure = self._procedures[call.name]
-            if call.name == "<measure>" and unit and not any(map(unit_of, _quantities(args))):
+            if call.name in _TAKE_A_VALUE and unit and len(args) > len(call.keywords) and _is_plain(args[0]):
                 args[0], unit = adorned(args[0], None, unit), PLAIN
             if call.name.startswith("<"):
                 result = procedure(call.literal, name, *_quantities(args))
             else:
                 result = call_with(procedure, call.name, args, call.keywords)
             known[final] = adorned(result, name, unit)
+
+
+def _is_plain(arg: Any) -> bool:
+    return isinstance(arg, Quantity) and not unit_of(arg)
 
 
 def _quantities(args: list[Any]) -> list[Quantity]:

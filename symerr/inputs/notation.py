@@ -14,7 +14,8 @@ from symerr.quantities.arguments import as_count, as_measurement
 from symerr.quantities.graph import Operation, unit_of
 from symerr.quantities.operations import apply, apply_elementary, stack
 from symerr.quantities.quantity import Quantity
-from symerr.units.unit import Unit, conversion, described
+from symerr.units.unit import PLAIN, Unit
+from symerr.units.widths import absolute_width, is_relative, unit_of_measurement
 
 
 def is_exact(quantity: Quantity) -> bool:
@@ -22,29 +23,29 @@ def is_exact(quantity: Quantity) -> bool:
     return origin.is_exact if type(origin) is Source else not np.any(quantity.u > 0)
 
 
-def width_in(width: Quantity, unit: Unit, of: Numbers = None) -> Numbers:
-    """An uncertainty or a half-width as numbers in its value's unit. With no unit of its own, it is in that one.
+def width_in(width: Quantity, unit: Unit, of: Numbers | None = None) -> Numbers:
+    """An uncertainty or a half-width as numbers in its value's unit. One in % or ppm is a share of that value, `of`."""
+    return absolute_width(width.value, unit_of(width), unit, of)
 
-    One in ppm or percent beside a value with a dimension is relative to that value, `of`.
-    """
+
+def _unit_after(value: Quantity, width: Quantity, is_written_out: bool) -> Unit:
+    """In 400 ± 20 [ppm] the unit follows the whole measurement, while in k ± 20 [ppm] it is a share of k."""
     own = unit_of(width)
-    if of is not None and unit.dimension and own and not own.dimension and not own.factors[0][0].angular:
-        return abs(of) * width.value * own.scale
-    if own and own.dimension != unit.dimension:
-        raise SymerrError(f"the uncertainty is in {own}, but the value is {'in ' if unit else ''}{described(unit)}")
-    return width.value * conversion(own, unit)[0] if own else width.value
+    if unit_of(value) or str(own) == "%" or not (is_written_out and is_relative(own, PLAIN)):
+        return unit_of_measurement(unit_of(value), own)
+    if np.any((value.value != 0) & (abs(value.value) <= width.value)):  # as a factor of 1 ± 4 [ppm] is
+        hint = f"write (v ± u) [{own}] for a value in {own}, or measured(v, u [{own}]) for a share"
+        raise SymerrError(f"{own} could be the unit of the value too, or a share of it", hint=hint)
+    return own
 
 
-def _measure(in_percent: tuple[bool, ...], name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
-    stated = [unit_of(w) for w, relative in zip(widths, in_percent) if unit_of(w) and not relative]
-    if stated and not unit_of(value):
-        value = apply_elementary("unit", value, data=stated[-1])
-    unit = unit_of(value)
+def _measure(is_written_out: bool, name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
     common_shape([each.shape for each in (value, *widths)], ["the value", *["the uncertainty"] * len(widths)])
-    us = [
-        abs(value.value) * w.value / 100 if relative else width_in(w, unit, value.value)
-        for w, relative in zip(widths, in_percent)
-    ]
+    for width in reversed(widths):
+        if (stated := _unit_after(value, width, is_written_out)) != unit_of(value):
+            value = apply_elementary("unit", value, data=stated)
+    unit = unit_of(value)
+    us = [width_in(width, unit, value.value) for width in widths]
     parts = [] if is_exact(value) else [value]
     single = len(parts) + len(us) == 1
     for count, u in enumerate(us, 1):

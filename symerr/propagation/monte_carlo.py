@@ -176,7 +176,7 @@ def monte_carlo(
     runner = Trials(program, leaves, seed)
     remarks = [*runner.remarks, *[LINEARISED] * linearised]
     if isinstance(tolerance, Quantity):
-        tolerance = width_in(tolerance, results[0].origin.unit)
+        tolerance = width_in(tolerance, results[0].origin.unit, results[0].value)
     most_trials = min(most_trials, MAX_TRIALS // len(results))
     if tolerance is None and not (isinstance(trials, str) and trials == "auto"):
         outcomes = runner.first(as_count(trials, "trials", 100, most_trials), progress)

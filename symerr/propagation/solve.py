@@ -52,8 +52,7 @@ def solve(quantity: Any, u: Any, unknown: str) -> Solution:
     """The "cov(V,A)", "corr(V,A)" or "u(V)" at which the first-order uncertainty is `u`. Other correlations stay."""
     result = as_scalar(quantity, "solve")
     stated = as_scalar(u, "the target")
-    is_relative = stated.unit == "%" != result.unit
-    target = abs(result.value) * stated.value / 100 if is_relative else width_in(stated, unit_of(result))
+    target = width_in(stated, unit_of(result), result.value)
     if target < 0:
         raise SymerrError("the target uncertainty cannot be negative")
     call = parse_expression(unknown)

@@ -3,7 +3,7 @@
 import itertools
 import math
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Self
@@ -45,6 +45,7 @@ class Operation:
         self.stated = stated  # it only adds the parts of one measurement, as in 12.1 ± 0.3 ± 0.2
         resolved = resolve(written, units, exact) if written.spans or exact else _resolved(written, self.units)
         self.program, self.unit = resolved.program, resolved.units[written.outputs[0]]
+        self.meetings = resolved.meetings  # of plain numbers with angles in degrees
 
     @cached_property
     def value_of(self) -> Callable[..., tuple[float, ...]]:
@@ -186,6 +187,10 @@ def ancestry(roots: Sequence[Node], descend: Callable[[Node], bool] | None = Non
             else:
                 order.append(node)
     return order
+
+
+def stated_dofs(root: Node) -> Iterator[float]:
+    yield from (node._origin.dof for node in ancestry([root]) if type(node._origin) is Source)
 
 
 def row_of(shape: tuple[int, ...], within: tuple[int, ...], row: int) -> int:

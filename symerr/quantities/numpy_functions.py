@@ -101,6 +101,8 @@ def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
 def _average(array: Any, axis: int | None = None, weights: Any = None, **more: Any) -> Any:
     if more or (weights is not None and np.shape(weights) != array.shape):
         return None
+    if weights is not None and unit_of(array).offset:  # °C cannot be weighted one row at a time
+        return _average(array.to("K"), axis, weights).to(unit_of(array))
     return array.mean(axis) if weights is None else (array * weights).sum(axis) / np.sum(weights, axis)
 
 

@@ -14,8 +14,10 @@ from symerr.graph.sources import Source
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
+from symerr.quantities.angles import refuse_bare_arguments, refuse_bare_rows
 from symerr.quantities.graph import Node, Notes, Operation, Pick, Reduction, Stack, unit_of
 from symerr.quantities.rows import propagate_rows, values_over_rows
+from symerr.units.celsius import Reading
 from symerr.units.unit import Unit
 
 N = TypeVar("N", bound=Node)
@@ -26,6 +28,8 @@ MAX_JOINED_CELLS = 100_000_000
 
 def apply(kind: type[N], operation: Operation, args: Sequence[Node], with_u: bool = False) -> N:
     """With `with_u`, columns of independent sources get their value and u in one pass."""
+    if operation.meetings:
+        refuse_bare_arguments(operation, args)
     values = [arg._value for arg in args]
     if all([type(value) is float for value in values]):
         return kind.made(scalar_value(operation, *values), operation, tuple(args))
@@ -121,7 +125,7 @@ def reduction(node: N, kind: str, axis: int | None = None, by: Any = None, weigh
     if type(node._value) is float:
         return node
     if kind == "sum" and unit_of(node).offset:
-        node = apply_elementary("convert", node, data="K")
+        raise Reading(unit_of(node), None, is_sum=True).refusal()
     groups, shape = _groups(node.shape, axis, by)
     value, count = node._value.ravel(), math.prod(shape)
     if missing := int(np.isnan(value).sum()):
@@ -177,6 +181,7 @@ def stack(cells: Sequence[N]) -> N:
 def joined(parts: Sequence[N]) -> N:
     """All their rows as one column, in the unit of the first."""
     require_stackable(len(parts))
+    refuse_bare_rows(parts)
     origin = Stack.of(parts, unit_of(parts[0]))
     if len(parts) * origin.starts[-1] > MAX_JOINED_CELLS:
         message = f"the number of columns joined, times their rows in all, may be at most {MAX_JOINED_CELLS:,}"

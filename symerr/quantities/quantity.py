@@ -18,7 +18,7 @@ from symerr.kernels.operations import Numbers
 from symerr.quantities import chain_rule, numpy_functions
 from symerr.quantities.arguments import as_factor, as_measurement, as_probability
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
-from symerr.quantities.graph import EXACT, Node, ancestry, beneath_names, countdown
+from symerr.quantities.graph import EXACT, Node, ancestry, beneath_names, countdown, stated_dofs
 from symerr.quantities.moments import effective_dof
 from symerr.quantities.operations import (
     apply,
@@ -136,7 +136,7 @@ class Quantity(Node, Result):
         return len(self.shape)
 
     def coverage_factor(self, p: float = 0.95) -> Numbers:
-        return coverage_factor(as_probability(p), self.dof)
+        return coverage_factor(as_probability(p), self.dof, stated_dofs(self))
 
     def expanded(self, p: float = 0.95, *, k: float | None = None) -> Numbers:
         """The expanded uncertainty U, for a coverage probability or a given factor."""

@@ -12,6 +12,7 @@ from symerr.inputs.constructors import as_quantity
 from symerr.inputs.groups import from_factor
 from symerr.kernels.operations import Numbers
 from symerr.propagation.covariance import correlation, covariance
+from symerr.quantities.angles import is_in_radians
 from symerr.quantities.arguments import as_probability
 from symerr.quantities.linear import shifted_by
 from symerr.quantities.operations import apply_elementary, in_unit
@@ -27,13 +28,11 @@ from symerr.units.unit import Unit
 
 
 def in_unit_of(given: Any, unit: Unit, name: str) -> Quantity:
-    """A value for a column or a parameter. One with no unit of its own is taken to be in theirs."""
+    """A value for a column or a parameter. One with no unit of its own is in theirs, unless it is in radians."""
     quantity = as_quantity(given, name)
-    return (
-        apply_elementary("unit", quantity, data=unit, name=name)
-        if unit and not quantity.unit
-        else in_unit(quantity, unit)
-    )
+    if unit and not quantity.unit and not is_in_radians(quantity, unit):
+        return apply_elementary("unit", quantity, data=unit, name=name)
+    return in_unit(quantity, unit)
 
 
 def spans(basis: Numbers, others: Numbers) -> bool:

@@ -16,7 +16,6 @@ from symerr.units.dimensions import has_units
 from symerr.units.unit import PLAIN, Unit, described
 
 MAX_PARAMETERS = 1000
-_IN_KELVIN = "In a product, {0} is taken in kelvin; to count from 0 {1}, write ({0} - 0 [{1}])."
 
 
 class Role(NamedTuple):
@@ -69,9 +68,7 @@ class FitModel:
                 f"{self.left_names[0]} stands on both sides, so it would be fitted by itself", equation.span
             )
         self.is_linear = is_linear(self.right.program, range(len(parameters)))
-        scaled = {arg for step in builder.steps if step.op in ("mul", "div", "pow") for arg in step.args}
-        absolute = [names[at] for at in variables if inferred.units[at].offset and at in scaled]
-        self.notes = inferred.notes + [_IN_KELVIN.format(name, inferred.units[names.index(name)]) for name in absolute]
+        self.notes = inferred.notes
 
     def _require_something_to_fit(self) -> None:
         span = self.equation.span

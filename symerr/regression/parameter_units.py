@@ -7,7 +7,9 @@ from typing import NamedTuple
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
-from symerr.units.unit import PLAIN, Unit, parse_unit, tidied
+from symerr.regression.celsius_terms import counted_from_zero
+from symerr.units.tidying import tidied
+from symerr.units.unit import PLAIN, Unit, parse_unit
 
 
 class _Guess(NamedTuple):
@@ -32,18 +34,19 @@ class Inferred(NamedTuple):
 
 def infer_units(written: Program, units: Sequence[Unit | None]) -> Inferred:
     """`units` has None for each parameter. Both outputs get the same dimension."""
-    solver = _Solver(written, units)
+    written, from_zero = counted_from_zero(written, units)
+    solver = _Solver(written, units, per_degree=bool(from_zero))
     for index in range(written.arity, len(written.steps)):
         solver.step(index)
     solver.equate(*(solver.guesses[output] for output in written.outputs))
     found = [unit if unit is not None else solver.unit_of_parameter(at) for at, unit in enumerate(units)]
     rewritten = solver.builder.finish(solver.at[: written.arity], [solver.at[output] for output in written.outputs])
-    return Inferred(rewritten, found, list(dict.fromkeys(solver.notes)))
+    return Inferred(rewritten, found, list(dict.fromkeys(from_zero + solver.notes)))
 
 
 class _Solver:
-    def __init__(self, written: Program, units: Sequence[Unit | None]) -> None:
-        self._written, self._solved = written, dict[int, _Guess]()
+    def __init__(self, written: Program, units: Sequence[Unit | None], per_degree: bool) -> None:
+        self._written, self._solved, self._per_degree = written, dict[int, _Guess](), per_degree
         self.guesses = [_Guess(PLAIN, {at: Fraction(1)}) if u is None else _Guess(u, {}) for at, u in enumerate(units)]
         self.builder, self._folder = Builder(), FoldingBuilder()
         self.at, self._folded = self.builder.inputs(written.arity), self._folder.inputs(written.arity)
@@ -66,7 +69,8 @@ class _Solver:
 
     def unit_of_parameter(self, at: int) -> Unit:
         unit = self._known(self.guesses[at]).unit
-        unit = Unit(tidied(unit).factors) if len(unit.factors) > 2 else Unit(unit.factors)
+        is_as_measured = len(unit.factors) < 3 and any(power > 0 for _, power in unit.factors)  # such as V/A or s⁻¹
+        unit = Unit((unit if is_as_measured or len(unit.factors) == 1 else tidied(unit)).factors)
         scaled = any(at in step.args and step.op in ("mul", "div") for step in self._written.steps)
         return (unit.as_difference() if scaled and unit.offset else unit) or PLAIN
 
@@ -76,9 +80,9 @@ class _Solver:
         if guess.unknown or not guess.unit.dimension:
             self.equate(guess, _ONE)
             return self.at[index]
-        unit, span = parse_unit("K") if guess.unit.offset else guess.unit, self._written.spans.get(index)
+        unit, span = guess.unit, self._written.spans.get(index)
         self.notes.append(f"Inside a function, {span.excerpt if span else 'a term'} is taken as a number of {unit}.")
-        return self.builder.add("div", self.at[index], self.builder.add("unit", self.builder.const(1), data=str(unit)))
+        return self.builder.add("div", self.at[index], self.builder.add("unit", self.builder.const(1), data=unit))
 
     def step(self, index: int) -> None:
         op, args, data = self._written.steps[index]
@@ -88,7 +92,7 @@ class _Solver:
         rule = FUNCTIONS[op].units if op in FUNCTIONS else None
         power = self._folder.constant(self._folded[args[1]]) if op == "pow" else rule
         guess = _ONE
-        if op in ("mul", "div", "pow"):  # a temperature in a product is in kelvin
+        if op in ("mul", "div", "pow") and not self._per_degree:  # no parameter is to cancel a reading in °C
             given = [_Guess(parse_unit("K"), {}) if each.unit.offset and not each.unknown else each for each in given]
         if op in ("unit", "convert"):
             guess = _Guess(parse_unit(data), {})

@@ -12,7 +12,7 @@ import numpy as np
 from symerr.algebra.derivatives import at_zero, gradient, is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
-from symerr.arrays import Array, Numbers, Shape
+from symerr.arrays import Array, Numbers
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
@@ -66,12 +66,12 @@ def mean_response(fit: Estimates, scope: Scope, at: Mapping[str, Quantity]) -> Q
     return apply(Quantity, fit.model.right, args)
 
 
-def _scatter(fit: Estimates, shape: Shape, stated: Any = None, count: int = 1) -> Quantity:
+def _scatter(fit: Estimates, value: Numbers, stated: Any = None, count: int = 1) -> Quantity:
     """The error of new observations, or of their mean. It rests on the same s as the parameters, and shares its dof."""
-    unit = fit.model.left.unit.as_difference()
+    unit, shape = fit.model.left.unit.as_difference(), np.shape(value)
     shared = {"name": NEW_OBSERVATION, "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
     if stated is not None:
-        u = width_in(as_quantity(stated), unit) * (fit.scale if fit.weighted else 1)  # rescaled as the rows were
+        u = width_in(as_quantity(stated), unit, value) * (fit.scale if fit.weighted else 1)  # rescaled as the rows were
         shared |= {} if fit.rescaled and fit.weighted else {"dof": math.inf, "pool": None}
         return Quantity.of(new_source(*as_measurement(np.zeros(shape), u, "u_new"), **shared))
     u = fit.scale
@@ -90,7 +90,7 @@ def predict(fit: Estimates, scope: Scope, given: Mapping[str, Any], new: bool = 
         _warn_outside(name, quantity.value, scope)
     result = mean_response(fit, scope, at)
     if new:
-        result = result + _scatter(fit, result.shape, u_new)
+        result = result + _scatter(fit, result.value, u_new)
     origin = copy.copy(result.origin)
     origin.name = fit.model.equation.left_text
     if fit.model.is_transformed and not result.shape and response_of(fit.model):
@@ -178,7 +178,7 @@ def calibrate(fit: Estimates, scope: Scope, readings: Any) -> Quantity:
         raise SymerrError("a new reading is missing, or lies outside the domain of the left side")
     target = left.mean()
     if is_exact(observed[response]):
-        target = target + _scatter(fit, (), count=np.size(left.value))
+        target = target + _scatter(fit, target.value, count=np.size(left.value))
     args = [*fit.params.values(), *(scope.constants[each] for each in model.variables if each != name), target]
     program = _inverse(model, [arg.value for arg in args], scope.ranges[name])
     names = [*model.parameters, *(each for each in model.variables if each != name), model.equation.left_text]

@@ -33,8 +33,10 @@ class Values:
         plain = replace(program, steps=tuple(_without_empty_conversion(step, inputs) for step in program.steps))
         units, values = list(map(unit_of, inputs)), np.array([[each.value] for each in inputs]).reshape(-1, 1)
         exact = {at: inputs[at].value for at in exponent_inputs(plain) if at not in outline.uncertain}
-        everything, self.units = resolve(replace(plain, outputs=tuple(range(len(plain.steps)))), units, exact)
+        everything, self.units, _ = resolve(replace(plain, outputs=tuple(range(len(plain.steps)))), units, exact)
         self.values = [float(np.ravel(each)[0]) for each in careful_outputs(everything, values)]
+        scaled = [arg for step in plain.steps if step.op in ("mul", "div", "pow") for arg in step.args]
+        self._multiplies_readings = any(self.units[arg].offset for arg in scaled)
         self.us = {at: inputs[at].u for at in outline.uncertain}
         us = np.array([self.us.get(at, 0.0) for at in range(len(inputs))]).reshape(-1, 1)
         components = expand(resolve(plain, units, exact).program, values, us).components[:, 0]
@@ -54,9 +56,9 @@ class Values:
         )
 
     def value(self, step: int) -> tuple[float, Unit]:
-        """As it goes into a derivative: a temperature in kelvin."""
+        """As it goes into a derivative: a temperature in kelvin, unless the formula counts from 0 °C."""
         unit = self.units[step]
-        if not unit.offset:
+        if not unit.offset or self._multiplies_readings:
             return self.values[step], unit
         scale, shift = conversion(unit, parse_unit("K"))
         return self.values[step] * scale + shift, parse_unit("K")

@@ -130,7 +130,7 @@ def of_quantity(result: Quantity) -> Outline:
         if _is_written_out(node):
             # An operation that was built on plain numbers takes each argument divided by its unit.
             args = [
-                at[arg] if unit == unit_of(arg) else builder.add("div", at[arg], _stated(builder, 1.0, arg))
+                at[arg] if unit == unit_of(arg) else _as_number(builder, at[arg], arg)
                 for arg, unit in zip(node.arguments, origin.units)
             ]
             (at[node],) = builder.inline(origin.written, args)
@@ -154,6 +154,12 @@ def of_quantity(result: Quantity) -> Outline:
 def _stated(builder: Builder, value: float, like: Node) -> int:
     number = builder.const(value)
     return builder.add("unit", number, data=unit_of(like)) if unit_of(like) else number
+
+
+def _as_number(builder: Builder, step: int, like: Node) -> int:
+    unit = unit_of(like)
+    counted = builder.add("sub", step, _stated(builder, 0.0, like)) if unit.offset else step
+    return builder.add("div", counted, builder.add("unit", builder.const(1), data=unit.as_difference()))
 
 
 def _described(node: Node, aliases: dict[Node, str]) -> str | None:

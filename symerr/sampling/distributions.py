@@ -1,7 +1,7 @@
 """The shapes of inputs, each scaled to a mean of 0 and a standard deviation of 1."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -76,11 +76,20 @@ def copula_correlation(correlation: Numbers, shapes: list[tuple[str, float]]) ->
     return needed
 
 
-def coverage_factor(p: float, dof: Numbers) -> Numbers:
-    """Student's t for a two-sided interval, at the dof truncated as in GUM G.6.4."""
+def coverage_factor(p: float, dof: Numbers, stated: Iterable[float] = ()) -> Numbers:
+    """Student's t for a two-sided interval, at the dof truncated as in GUM G.6.4.
+
+    It is never truncated past a dof that is `stated` for an input, since that input is drawn at just that dof.
+    """
     if not isinstance(dof, np.ndarray):
-        return _student(p, dof if not 1 <= dof < 1e15 else math.floor(dof * (1 + 1e-10)))
-    distinct, rows = np.unique(np.where(dof < 1, dof, np.floor(dof * (1 + 1e-10))), return_inverse=True)
+        reach = dof * (1 + 1e-10)
+        whole = math.floor(reach) if 1 <= dof < 1e15 else dof
+        return _student(p, whole if whole >= dof else max([whole, *(each for each in stated if each <= reach)]))
+    reaches = dof * (1 + 1e-10)
+    truncated = np.where(dof < 1, dof, np.floor(reaches))
+    for each in set(stated):
+        truncated = np.where((truncated < each) & (each <= reaches), each, truncated)
+    distinct, rows = np.unique(truncated, return_inverse=True)
     return _student.__wrapped__(p, distinct)[rows].reshape(dof.shape)
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -17,7 +18,9 @@ from symerr.quantities.arguments import as_dof, as_measurement, as_numbers
 from symerr.quantities.graph import EXACT, Operation, Pick, Reduction, Stack
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.distributions import SHAPES
-from symerr.saved.writing import VERSION, checksum
+from symerr.saved.first_rules import upgraded
+from symerr.saved.writing import UNIT_RULES, VERSION, checksum
+from symerr.units.names import Base, any_base_of, stored_base_of
 from symerr.units.unit import Unit, parse_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
@@ -66,8 +69,9 @@ def _rows(record: Any, count: int, size: int) -> Numbers:
     return rows
 
 
-def _unit(text: str) -> Unit:
-    return replace(parse_unit(text[1:]), unsure=True) if text.startswith("?") else parse_unit(text)
+def _unit(text: str, lookup: Callable[[str], Base] = stored_base_of) -> Unit:
+    unit = parse_unit(text.removeprefix("?"), lookup)
+    return replace(unit, unsure=True) if text.startswith("?") else unit
 
 
 def _name(name: Any) -> Any:
@@ -75,13 +79,15 @@ def _name(name: Any) -> Any:
     return name
 
 
-def _program(record: Any, most_inputs: int) -> Program:
+def _program(record: Any, most_inputs: int, lookup: Callable[[str], Base]) -> Program:
     steps = [Step("input", (), position) for position in range(_index(record["inputs"], most_inputs + 1))]
     for op, args, data in record["steps"]:
         if op == "root":
-            data = _program(data, len(args))
+            data = _program(data, len(args), lookup)
         else:
-            data = _numbers(float(data)) if op == "const" else _unit(data) if op in ("unit", "convert") else None
+            data = (
+                _numbers(float(data)) if op == "const" else _unit(data, lookup) if op in ("unit", "convert") else None
+            )
         _require(len(args) == (max(data.arity, 1) if op == "root" else _ARITIES[op]), f"{op} has the wrong arguments")
         steps.append(Step(op, tuple(_index(arg, len(steps)) for arg in args), data))
     labels = {_index(int(step), len(steps)): str(label) for step, label in record["labels"].items()}
@@ -90,9 +96,12 @@ def _program(record: Any, most_inputs: int) -> Program:
 
 def _operation(record: Any) -> Operation:
     units, names = list(map(_unit, record["units"])), list(map(_name, record["input_names"]))
-    program = _program(record["program"], len(units))
+    is_current = record.get("unit_rules") == UNIT_RULES
+    program = _program(record["program"], len(units), stored_base_of if is_current else any_base_of)
     _require(program.arity == len(units) == len(names), "an operation has the wrong inputs")
     exact = {int(position): _numbers(float(value)) for position, value in record["exact"].items()}
+    if not is_current:
+        program, units = upgraded(program, units, exact)
     return Operation(program, units, _name(record["name"]), names, exact, bool(record["stated"]))
 
 

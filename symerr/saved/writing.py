@@ -14,9 +14,10 @@ from symerr.graph.sources import Source
 from symerr.inputs.constructors import as_quantity
 from symerr.kernels.operations import Numbers
 from symerr.quantities.graph import Node, Operation, Pick, Reduction, Stack, ancestry
-from symerr.units.unit import Unit
+from symerr.units.unit import Unit, parse_unit
 
 VERSION = 2
+UNIT_RULES = 2  # an operation without this mark follows first_rules.py
 
 
 def checksum(content: Mapping[str, Any]) -> str:
@@ -33,9 +34,10 @@ def _numbers(numbers: Numbers) -> Any:
     return {"shape": list(numbers.shape), "cells": cells}
 
 
-def _unit(unit: Unit | str) -> str:
-    text = "?" * getattr(unit, "unsure", False) + str(unit)
-    return f"Δ{text}" if getattr(unit, "difference", False) and not text.startswith("Δ") else text
+def _unit(given: Unit | str) -> str:
+    unit = parse_unit(given)
+    text = "?" * unit.unsure + str(unit)
+    return f"Δ{text}" if unit.difference and not text.startswith("Δ") else text
 
 
 def _program(program: Program) -> dict[str, Any]:
@@ -85,6 +87,7 @@ def _operation(operation: Operation) -> dict[str, Any]:
         "program": _program(operation.written),
         "units": list(map(_unit, operation.units)),
         "name": operation.name,
+        "unit_rules": UNIT_RULES,
     }
     exact = {str(position): value for position, value in (operation.exact or {}).items()}
     return record | {"input_names": list(operation.input_names), "exact": exact, "stated": operation.stated}

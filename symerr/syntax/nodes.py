@@ -8,6 +8,7 @@ from contextvars import ContextVar
 from lark import Token
 
 from symerr.errors import Span, SymerrError
+from symerr.syntax.asymmetric import refuse_asymmetric
 from symerr.syntax.products import could_be_product
 from symerr.syntax.tree import Node
 
@@ -57,12 +58,18 @@ def _power_of_ten(text: str | None) -> float:
     return float((text or "0").replace("−", "-"))
 
 
-def _without_percent(node: Node) -> Node:
-    return node.children[0] if node.kind == "unit" and node.span.source.endswith("%") else node
+def _is_percentage(node: Node) -> bool:
+    return node.kind == "unit" and node.data.source.strip() == "%"
 
 
 def _is_plain_number(node: Node) -> bool:
     return (node.children[0] if node.kind == "unit" else node).literal is not None
+
+
+def _are_plain_numbers(value: Node, *widths: Node) -> bool:
+    return value.literal is not None and all(
+        _is_plain_number(width) if _is_percentage(width) else width.literal is not None for width in widths
+    )
 
 
 def _refuse_mixing(terms: list[Node], sign: Token) -> None:
@@ -116,7 +123,7 @@ class Nodes:
         value, early_power, u, late_power = match.groups()
         power = _power_of_ten(early_power or late_power)
         last_place = 0 if "." in u else len(value.partition(".")[2])
-        return Node("measure", span, (_number(value, span, power), _number(u, span, power - last_place)), (False,))
+        return Node("measure", span, (_number(value, span, power), _number(u, span, power - last_place)))
 
     def name(self, parts: list[Token]) -> Node:
         span, name = span_of(parts[0]), normalised(parts[0].value)
@@ -129,7 +136,10 @@ class Nodes:
 
     def binary(self, parts: list) -> Node:
         left, operator, right = parts
-        return Node(_OPERATORS[operator], left.span.to(right.span), (left, right))
+        node = Node(_OPERATORS[operator], left.span.to(right.span), (left, right))
+        if node.kind in ("add", "sub"):
+            refuse_asymmetric(node)
+        return node
 
     def unary(self, parts: list) -> Node:
         sign, operand = parts
@@ -148,17 +158,13 @@ class Nodes:
 
     def measurement(self, parts: list) -> Node:
         terms, signs = parts[::2], parts[1::2]
-        bare = [terms[0], *map(_without_percent, terms[1:])]
         for sign in signs:
             if sign in ("+-", "+−") and not all(map(_is_plain_number, terms)):
                 hint = "write a ± b for an uncertainty, or a + -b for arithmetic"
                 raise SymerrError("+- means ± only between two numbers that stand alone", span_of(sign), hint)
         if any(term.kind in _OPERATORS.values() for term in terms):
             _refuse_mixing(terms, signs[0])
-        in_percent = tuple(term is not plain for term, plain in zip(terms[1:], bare[1:]))
-        if terms[0].kind == "unit" and terms[0].data.source == "%":  # 50% ± 2% is in percentage points
-            bare, in_percent = terms, (False,) * len(signs)
-        return Node("measure", terms[0].span.to(terms[-1].span), tuple(bare), in_percent)
+        return Node("measure", terms[0].span.to(terms[-1].span), tuple(terms))
 
     def group(self, parts: list) -> Node:
         opening, inner, closing = parts
@@ -167,12 +173,11 @@ class Nodes:
     def scaled(self, parts: list) -> Node:
         group, power = self.group(parts), _power_of_ten(parts[2][2:])
         inner = group.inner
-        if inner.kind != "measure" or any(term.literal is None for term in inner.children):
+        if inner.kind != "measure" or not _are_plain_numbers(*inner.children):
             hint = "otherwise multiply, as in (a + b)*1e3"
             raise SymerrError("an exponent follows only a measurement, as in (6.67 ± 0.02)e-11", group.span, hint)
         inner.children = tuple(
-            term if in_percent else _number(repr(term.literal), term.span, power)
-            for term, in_percent in zip(inner.children, (False, *inner.data))
+            term if _is_percentage(term) else _number(repr(term.literal), term.span, power) for term in inner.children
         )
         return group
 

@@ -22,7 +22,7 @@ class Node:
     column                      cells
     index                       column, position
     slice                       column, bounds          which of the two bounds are given
-    measure                     value, uncertainties    which uncertainties are in percent
+    measure                     value, uncertainties
     unit, bare_unit, convert    operand                 the unit's span
     """
 

@@ -1,5 +1,6 @@
 """Checks a program's dimensions and writes its scales in as constants, once, before any kernel runs."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -9,8 +10,11 @@ from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program
 from symerr.errors import Span, SymerrError, located
+from symerr.units.angles import RATIO, Meeting, is_unlike_radians, refuse_bare
+from symerr.units.celsius import Reading, SamplePoint, are_equal
 from symerr.units.names import tidy_ratio
-from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, tidied
+from symerr.units.tidying import tidied
+from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, scale_and_offset
 
 _VERBS = {"add": "add", "sub": "subtract"}
 
@@ -19,7 +23,14 @@ class _Term(NamedTuple):
     step: int
     unit: Unit
     span: Span | None = None
-    points: int = 0  # how many temperatures in °C it is the sum of, if more than one
+    written: int = 0  # its step in the program as written
+    reading: Reading | None = None  # if temperatures in °C were multiplied or added to make it
+    weight: float = 1.0  # if it is in kelvin, the sum of the weights of the temperatures in it
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it still depends on where the zero of a scale such as °C lies."""
+        return self.reading is not None and self.reading.power > 0
 
     def __str__(self) -> str:
         return f"{self.span.excerpt} ({described(self.unit)})" if self.span else described(self.unit)
@@ -28,6 +39,7 @@ class _Term(NamedTuple):
 class Resolved(NamedTuple):
     program: Program  # folded, and free of units
     units: list[Unit]  # of each step of the program as written
+    meetings: list[Meeting]  # which the inputs' own history must settle
 
 
 def has_units(written: Program) -> bool:
@@ -49,36 +61,45 @@ def resolve(written: Program, units: Sequence[Unit], exact: Mapping[int, float] 
     builder, exact = resolver.builder, exact or {}
     inputs = builder.inputs(written.arity)
     terms = [
-        _Term(builder.const(exact[index]) if index in exact else index, unit, written.spans.get(index))
+        _Term(builder.const(exact[index]) if index in exact else index, unit, written.spans.get(index), index)
         for index, unit in zip(inputs, units)
     ]
     for index in range(written.arity, len(written.steps)):
         op, args, data = written.steps[index]
         builder.span = span = written.spans.get(index)
         with located(span):
-            terms.append(resolver.step(op, [terms[arg] for arg in args], data)._replace(span=span))
-    _refuse_sums_of_temperatures([terms[-1]] if len(written.outputs) == 1 else [])
+            terms.append(resolver.step(op, [terms[arg] for arg in args], data)._replace(span=span, written=index))
+    if len(written.outputs) == 1:
+        _refuse_open([terms[written.outputs[0]]])
+    if resolver.meetings:
+        refuse_bare(written, resolver.meetings, [RATIO] * written.arity)
     program = builder.finish(inputs, [terms[output].step for output in written.outputs])
-    return Resolved(program, [term.unit for term in terms])
+    return Resolved(program, [term.unit for term in terms], resolver.meetings)
 
 
-def _refuse_sums_of_temperatures(terms: list[_Term]) -> None:
+def _refuse_open(terms: list[_Term]) -> None:
     for term in terms:
-        if term.points:
-            hint = "give a correction or a difference in K or Δ°C; for an average, write (a + b)/2 or mean([a, b])"
-            raise SymerrError("temperatures on a scale such as °C cannot be added", term.span, hint)
+        if term.reading and term.is_open:
+            with located(term.span):
+                raise term.reading.refusal()
+
+
+def _opened(term: _Term) -> _Term:
+    """A temperature in °C as so many degrees, about to be multiplied or added."""
+    if not term.unit.offset:
+        return term
+    return term._replace(unit=term.unit.as_difference(), reading=Reading(term.unit, term.span))
 
 
 class _Resolver:
     def __init__(self) -> None:
         self.builder = FoldingBuilder(strict=True)
+        self.meetings: list[Meeting] = []
+        self._sample = SamplePoint(self.builder)
 
     def step(self, op: str, args: list[_Term], data: object) -> _Term:
-        if any(arg.points for arg in args) and op not in ("add", "sub"):
-            numbers = [self.builder.constant(arg.step) for arg in args if not arg.points]
-            count = max(arg.points for arg in args)
-            is_average = numbers == [count if op == "div" else 1 / count] and op in ("mul", "div")
-            _refuse_sums_of_temperatures([] if is_average else args)
+        if op not in ("add", "sub", "mul", "div", "pow", "neg"):
+            _refuse_open(list(map(_opened, args)) if op in ("abs", "sqrt", "cbrt", "hypot") else args)
         if op == "unit":
             return self._stated(args[0], parse_unit(data))
         if op == "convert":
@@ -87,7 +108,7 @@ class _Resolver:
         if isinstance(data, Program):  # a root has the unit of its guess
             equation = resolve(data, [arg.unit for arg in args]).program
             return _Term(self.builder.add(op, *[arg.step for arg in args], data=equation), args[0].unit)
-        if not any(arg.unit for arg in args):
+        if not any(arg.unit or arg.reading for arg in args):
             return _Term(self.builder.add(op, *[arg.step for arg in args], data=data), PLAIN)
         if op == "host":
             return _Term(
@@ -97,14 +118,18 @@ class _Resolver:
         if op in ("add", "sub"):
             return self._sum(op, *args)
         if op in ("mul", "div"):
-            return self._product(op, *map(self._absolute, args))
+            return self._product(op, *map(_opened, args))
         if op == "pow":
-            return self._power(*args)
+            return self._power(*map(_opened, args))
+        if op == "neg":
+            return self._negated(_opened(args[0]))
         if isinstance(rule, int | float):
-            arg = self._absolute(args[0]) if rule == 1 or args[0].unit.dimension else self._to(args[0], PLAIN)
-            return self._emit(op, [arg], arg.unit ** Fraction(rule).limit_denominator(12))
+            if rule == 1:
+                return self._emit(op, args, args[0].unit)
+            arg = args[0] if args[0].unit.dimension else self._to(args[0], PLAIN)
+            return self._tidied(self._emit(op, [arg], arg.unit ** Fraction(rule).limit_denominator(12)))
         if rule in ("same", "compare"):
-            args = self._alike(op, list(map(self._absolute, args)) if op == "hypot" else args)
+            args = self._alike(op, args)
             return self._emit(op, args, args[0].unit if rule == "same" else PLAIN)
         return self._emit(op, [self._dimensionless(op, arg, "deg" if rule == "degrees" else "") for arg in args], PLAIN)
 
@@ -123,13 +148,16 @@ class _Resolver:
             raise SymerrError(f"{term} has a unit already", hint=f"to convert it, write -> {unit}")
         return _Term(term.step, unit)
 
-    def _absolute(self, term: _Term) -> _Term:
-        return self._to(term, parse_unit("K")) if term.unit.offset else term
+    def _tidied(self, term: _Term, unit: Unit | None = None) -> _Term:
+        unit = tidied(term.unit) if unit is None else unit
+        return term if unit == term.unit else self._scaled(term, unit, tidy_ratio(term.unit.scale / unit.scale))
 
     def _dimensionless(self, op: str, term: _Term, unit: str = "") -> _Term:
         if term.unit.dimension:
             role = "an exponent must be" if op == "pow" else f"{op} needs"
             raise SymerrError(f"{role} a plain number or an angle, not {term}", term.span)
+        if op in ("sin", "cos", "tan") and term.unit.is_angle:  # so rpm·s is an angle here, and no count of turns
+            return self._scaled(term, PLAIN, *scale_and_offset(term.unit, PLAIN))
         return self._to(term, parse_unit(unit))
 
     def _alike(self, op: str, args: list[_Term]) -> list[_Term]:
@@ -139,35 +167,70 @@ class _Resolver:
             action = f"cannot {_VERBS[op]}" if op in _VERBS else f"{op} cannot compare"
             hint = None if all(arg.unit for arg in args) else "a number takes a unit in brackets, as in 2 [m]"
             raise SymerrError(f"{action} {args[0]} and {args[1]}: their dimensions differ", hint=hint)
+        for angle in filter(is_unlike_radians, [arg.unit for arg in stated]):
+            self.meetings += [Meeting(arg.written, angle, arg.span) for arg in stated if not arg.unit]
         unit = stated[0].unit if all(arg.unit for arg in stated) else PLAIN
         return [self._to(arg, unit) if arg in stated else arg._replace(unit=unit) for arg in args]
 
     def _sum(self, op: str, left: _Term, right: _Term) -> _Term:
-        if not (
-            left.unit.dimension == right.unit.dimension and (left.unit.is_temperature or right.unit.is_temperature)
-        ):
-            args = self._alike(op, [left, right])
-            return self._emit(op, args, args[0].unit)
-        counts = [term.points or bool(term.unit.offset) for term in (left, right)]
-        if left.points or right.points or (op == "add" and all(counts)):  # on the way to (T1 + T2)/2
-            total = self._emit(op, [self._to(term, parse_unit("K")) for term in (left, right)], parse_unit("K"))
-            points = counts[0] + (counts[1] if op == "add" else -counts[1])
-            return total._replace(
-                unit=total.unit if points else total.unit.as_difference(), points=points * (points != 1)
-            )
+        if left.is_open or right.is_open or (op == "add" and left.unit.offset and right.unit.offset):
+            return self._weighted_sum(op, left, right)
+        if left.unit.dimension == right.unit.dimension and (left.unit.is_temperature or right.unit.is_temperature):
+            return self._sum_with_temperature(op, left, right)
+        return self._weighted_sum(op, left, right)
+
+    def _sum_with_temperature(self, op: str, left: _Term, right: _Term) -> _Term:
         if op == "sub" and right.unit.is_temperature:
             if left.unit.offset and not right.unit.offset:
                 # 25 °C - 5 K: in kelvin the answer is the same, whether 5 K is a temperature or a difference.
                 return self._emit(op, [self._to(left, right.unit), right], replace(right.unit, unsure=True))
             unit = left.unit if left.unit.is_temperature else parse_unit("K")
-            return self._emit(op, [self._to(left, unit), self._to(right, unit)], unit.as_difference())
+            total = self._emit(op, [self._to(left, unit), self._to(right, unit)], unit.as_difference())
+            if are_equal(left.weight, right.weight):
+                return total
+            return total._replace(unit=replace(unit, unsure=True), weight=left.weight - right.weight)  # 2·T - T0
         point = max(left, right, key=lambda term: (bool(term.unit.offset), term.unit.is_temperature))
         args = [term if term is point else self._to(term, point.unit.as_difference()) for term in (left, right)]
-        return self._emit(op, args, point.unit)
+        weight = sum(term.weight for term in (left, right) if term.unit.is_temperature)
+        return self._emit(op, args, point.unit)._replace(weight=1.0 if point.unit.offset else weight)
+
+    def _weighted_sum(self, op: str, left: _Term, right: _Term) -> _Term:
+        terms = [left, right]
+        if left.unit.dimension == right.unit.dimension and any(term.is_open or term.unit.offset for term in terms):
+            first = next(term.reading for term in map(_opened, terms) if term.reading and term.is_open)
+            if any(term.unit.is_temperature and not term.unit.offset and not term.is_open for term in terms):
+                raise first.refusal()  # the kelvin could be a temperature or a difference
+            terms = [_opened(self._to(term, first.scale) if term.unit.offset else term) for term in terms]
+            terms = [term._replace(unit=term.unit.as_difference()) for term in terms]
+        args = self._alike(op, terms)
+        total = self._emit(op, args, args[0].unit)
+        readings = [term.reading for term in terms if term.reading]
+        if not readings or (len({each.scale for each in readings}) > 1 and not any(each.power for each in readings)):
+            return total
+        if readings[0].scale != readings[-1].scale:
+            raise readings[0].refusal()
+        a, b = (term.reading.weight if term.reading else 0.0 for term in terms)
+        b = b if op == "add" else -b
+        if a and are_equal(a, -b):
+            return total
+        is_sum = all(term.unit.offset or (term.reading and term.reading.is_sum) for term in (left, right))
+        power = max(each.power for each in readings)
+        return self._closed(total, readings[0]._replace(power=power, weight=a + b, is_sum=is_sum))
+
+    def _closed(self, term: _Term, reading: Reading | None) -> _Term:
+        """A temperature again, if the weights of its readings have come to one."""
+        if reading and term.unit.dimension == reading.scale.dimension and are_equal(reading.weight, 1):
+            return self._tidied(term, reading.scale)
+        return term._replace(reading=reading)
+
+    def _negated(self, term: _Term) -> _Term:
+        result = self._emit("neg", [term], term.unit)._replace(weight=-term.weight)
+        return self._closed(result, term.reading and term.reading.times(PLAIN, -1))
 
     def _product(self, op: str, left: _Term, right: _Term) -> _Term:
         raw = left.unit * right.unit if op == "mul" else left.unit / right.unit
-        unit = tidied(raw)
+        is_scaling = not right.unit or (op == "mul" and not left.unit)
+        unit = raw if is_scaling and raw.dimension else tidied(raw)  # twice 5 V/A is 10 V/A
         by_number = any(self.builder.constant(arg.step) is not None and not arg.unit for arg in (left, right))
         if (
             not unit.dimension
@@ -175,13 +238,46 @@ class _Resolver:
             and not any(base.angular for base, _ in unit.factors)
         ):
             unit = PLAIN  # 200 × 5 % is 10
-        return self._scaled(self._emit(op, [left, right], raw), unit, tidy_ratio(raw.scale / unit.scale))
+        result = self._tidied(self._emit(op, [left, right], raw), unit)
+        if is_scaling and unit.is_temperature:
+            temperature, number = (left, right) if left.unit else (right, left)
+            result = result._replace(weight=temperature.weight * self._factor(op, number))
+        return self._closed(result, self._reading_of_product(op, left, right))
+
+    def _factor(self, op: str, term: _Term) -> float:
+        """By how much, in SI and at the sample point, multiplying or dividing by this term scales another."""
+        size = self._sample[term.step] * term.unit.scale
+        return size if op == "mul" else 1 / size if size else math.nan
+
+    def _reading_of_product(self, op: str, left: _Term, right: _Term) -> Reading | None:
+        if op == "div":
+            _refuse_open([right])
+        elif right.is_open or not left.reading:
+            left, right = right, left
+        if not left.reading:
+            return None
+        if right.reading and right.is_open:
+            if right.reading.scale != left.reading.scale:
+                raise left.reading.refusal()
+            return Reading(left.reading.scale, left.reading.span, left.reading.power + right.reading.power, math.nan)
+        # A lone difference is no coefficient: T/(T - T0) is a ratio of temperatures.
+        coefficient = right.unit if op == "mul" else PLAIN if right.unit.difference else right.unit**-1
+        return left.reading.times(coefficient, math.nan if right.reading else self._factor(op, right))
 
     def _power(self, base: _Term, exponent: _Term) -> _Term:
-        base, exponent = self._absolute(base), self._dimensionless("pow", exponent)
+        _refuse_open([exponent])
+        exponent = self._dimensionless("pow", exponent)
+        power = self.builder.constant(exponent.step)
+        if power is None or power < 1 or power % 1 or not base.unit.dimension:
+            _refuse_open([base])
         if not base.unit.dimension:
             return self._emit("pow", [self._to(base, PLAIN), exponent], PLAIN)
-        power = self.builder.constant(exponent.step)
         if power is None:
             raise SymerrError(f"the exponent of {base} must be one exact number", hint="divide the base by its unit")
-        return self._emit("pow", [base, exponent], base.unit ** Fraction(power).limit_denominator(999))
+        result = self._emit("pow", [base, exponent], base.unit ** Fraction(power).limit_denominator(999))
+        if power == 1:
+            return self._closed(result, base.reading)
+        reading = base.reading and Reading(
+            base.reading.scale, base.reading.span, base.reading.power * int(power), math.nan
+        )
+        return self._tidied(result)._replace(reading=reading)

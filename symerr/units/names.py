@@ -2,20 +2,19 @@
 
 import math
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
 
 from symerr.errors import SymerrError, did_you_mean
+from symerr.units.vocabulary import TWO_READINGS, known_words, pint_name_of
 
 Dimension = frozenset[tuple[str, Fraction]]
 
 _SYMBOLS = {"deg": "°", "hr": "h"}
-_SPELLINGS = {"°": "deg", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "h": "hour", "Torr": "torr"}
-_TEMPERATURE = re.compile(r"(?:deg(?:rees?)? ?|° ?)(?:([CFK])|([Cc])elsius|([Ff])ahrenheit)")
-# With these prefixes, pint would take %RH for percent ronnahenry, and ppt for picopints.
-_IMPLAUSIBLE = re.compile(r"quetta|ronna|yotta|ronto|quecto|[a-z]+(pint|quart|gallon|yard)$|decibel.+")
+_TEMPERATURE = re.compile(r"(?i:deg(?:rees?)? ?|[°º] ?)(?i:(c)(?:elsius)?|(f)(?:ahrenheit)?|(k))")
 
 _AXES = ("[length]", "[mass]", "[time]", "[current]", "[temperature]", "[substance]")
 PREFIXES = {"": ("", 0), "p": ("pico", -12), "n": ("nano", -9), "µ": ("micro", -6), "m": ("milli", -3)}
@@ -40,6 +39,8 @@ EVERYDAY = {
     "F": ("farad", 0, (-2, -1, 4, 2)),
     "T": ("tesla", 0, (0, 1, -2, -1)),
     "H": ("henry", 0, (2, 1, -2, -2)),
+    "S": ("siemens", 0, (-2, -1, 3, 2)),
+    "Wb": ("weber", 0, (2, 1, -2, -1)),
 }
 
 
@@ -53,6 +54,10 @@ class Base:
     dimension: Dimension
     offset: float = 0.0
     angular: int = 0  # the power of angle in it, which has no dimension
+
+    @property
+    def counts_cycles(self) -> bool:
+        return bool(re.search("hertz|turn|revolution|counts_per", self.pint_name))
 
 
 def _dimension(exponents: tuple[int, ...]) -> Dimension:
@@ -77,12 +82,57 @@ def tidy_ratio(ratio: float, digits: int = 14) -> float:
     return short if math.isclose(short, ratio, rel_tol=10.0**-digits) else ratio
 
 
+@cache
+def _without_pint() -> dict[str, Base]:
+    bases = [everyday(prefix + stem) for prefix in PREFIXES for stem in EVERYDAY]
+    return {base.pint_name: base for base in (*bases, *UNPREFIXED.values()) if base}
+
+
 @lru_cache(maxsize=1024)
-def base_of(name: str) -> Base:
-    if temperature := _TEMPERATURE.fullmatch(name):
-        name = "deg" + "".join(filter(None, temperature.groups())).upper()
-    name = _SPELLINGS.get(name, re.sub("Ohm$", "ohm", name))
-    return UNPREFIXED.get(name) or _BEYOND_PINT.get(name) or everyday(name) or ask_pint(name)
+def base_of(word: str) -> Base:
+    """The unit that a person means by this word."""
+    if (base := _accepted(word)) is not None:
+        return base
+    if word in TWO_READINGS:
+        raise SymerrError(f"the unit {word} has two readings", hint=f"write {TWO_READINGS[word]}")
+    mend = did_you_mean(word, known_words()) if len(word) > 3 else None
+    mend = f"did you mean k{word[1:]}?" if word[0] == "K" and word[1:] in EVERYDAY else mend
+    raise SymerrError(f"{word} is not a known unit", hint=mend or f"to multiply by {word}, write *{word}")
+
+
+def _accepted(word: str) -> Base | None:
+    if word.lower() in _BEYOND_PINT:
+        return _BEYOND_PINT[word.lower()]
+    name = pint_name_of(_respelt(word))
+    if name is None and "_" in word and word in pint_registry()._units:  # such as imperial_gallon, which is no accident
+        name = word
+    if name is None:
+        return None
+    base = _without_pint().get(name) or ask_pint(name)
+    reads_back = base.symbol == word or pint_name_of(_respelt(base.symbol)) == base.pint_name or "_" in base.symbol
+    return base if reads_back else replace(base, symbol=base.pint_name)
+
+
+def _respelt(word: str) -> str:
+    if temperature := _TEMPERATURE.fullmatch(word):
+        return ("celsius", "fahrenheit", "kelvin")[(temperature.lastindex or 1) - 1]
+    return word
+
+
+@lru_cache(maxsize=1024)
+def any_base_of(word: str) -> Base:
+    """As `base_of`, but whatever pint makes of a word comes first. Saved results may hold any such word."""
+    name = {"°": "deg", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "h": "hour"}.get(word, word)
+    name = re.sub("Ohm$", "ohm", _respelt(name))
+    with suppress(SymerrError):
+        return UNPREFIXED.get(name) or _BEYOND_PINT.get(name) or everyday(name) or ask_pint(name)
+    return base_of(word)
+
+
+def stored_base_of(symbol: str) -> Base:
+    """The unit that is printed with this symbol, today or by an earlier release."""
+    found, accepted = any_base_of(symbol), _accepted(symbol)
+    return accepted if accepted and accepted.pint_name == found.pint_name else found
 
 
 def everyday(name: str) -> Base | None:
@@ -95,7 +145,7 @@ def everyday(name: str) -> Base | None:
 
 
 @cache
-def _registry() -> Any:
+def pint_registry() -> Any:
     import pint
 
     return pint.UnitRegistry()
@@ -104,18 +154,16 @@ def _registry() -> Any:
 def ask_pint(name: str) -> Base:
     import pint
 
-    registry = _registry()
+    registry = pint_registry()
     try:
         canonical = registry.get_name(name)
         symbol = registry.get_symbol(canonical).replace("μ", "µ").replace("\u2126", "Ω")
         one = registry.Quantity(1.0, canonical)
-        if _IMPLAUSIBLE.match(canonical):
-            raise LookupError(name)
-    except (pint.PintError, LookupError):
-        mend = did_you_mean(name, registry) if len(name) > 3 else None
-        mend = "did you mean k" + name[1:] + "?" if name[0] == "K" and name[1:] in EVERYDAY else mend
-        raise SymerrError(f"{name} is not a known unit", hint=mend or f"to multiply by {name}, write *{name}") from None
+    except pint.PintError:
+        raise SymerrError(f"{name} is not a known unit") from None
     low, middle, high = (registry.Quantity(count, canonical).to_base_units().m for count in (0.0, 1.0, 2.0))
+    if re.match("decibel.", canonical):
+        raise SymerrError(f"{name} is a level, not a unit")
     if not math.isclose(high - middle, middle - low, rel_tol=1e-6):  # decibels add to decibels, and convert to nothing
         return Base(symbol, canonical, 1.0, frozenset({(symbol, Fraction(1))}))
     if canonical.endswith("gauss"):  # pint keeps it in the Gaussian system

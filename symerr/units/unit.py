@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -16,8 +17,7 @@ from symerr.units.names import Base, Dimension, base_of, tidy_ratio
 _JOINED = re.compile(
     r"\b(?:([µμumckMG]?N)(mm|cm|m)|([µμumkM]?(?:N|V|A|W|J|Pa))(s))(?![^\W\d⁰¹²³⁴-⁹])((?:\^|\*\*)?[-−⁻]?[0-9⁰¹²³⁴-⁹]+)?"
 )
-_NAMED = ("N", "J", "W", "Pa", "V", "Ω", "C", "F", "T", "H")
-_PREFIXES = {"p": 1e-12, "n": 1e-9, "µ": 1e-6, "m": 1e-3, "": 1, "k": 1e3, "M": 1e6, "G": 1e9}
+_IN_TWO_WORDS = re.compile(r"\b((mm|cm|in) (Hg|H2O)|fl oz|(?i:deg(rees?)? (c|f|celsius|fahrenheit)))\b")
 _LARGEST_POWER = 999  # the grammar reads three digits
 
 
@@ -52,6 +52,15 @@ class Unit:
         return alone and self.dimension == {("[temperature]", 1)} and not self.difference
 
     @cached_property
+    def angle(self) -> Fraction:
+        """The power of plane angle in it."""
+        return sum((power for base, power in self.factors if base.angular == 1), Fraction(0))
+
+    @property
+    def is_angle(self) -> bool:
+        return self.angle == 1 and not self.dimension
+
+    @cached_property
     def offset(self) -> float:
         return self.factors[0][0].offset if self.is_temperature else 0.0
 
@@ -74,11 +83,11 @@ class Unit:
     def __pow__(self, exponent: Fraction | int) -> "Unit":
         if exponent == 1 or not self.factors:
             return self
-        return _combined([(base, power * exponent) for base, power in self.factors])
+        return combined([(base, power * exponent) for base, power in self.factors])
 
     def __mul__(self, other: "Unit") -> "Unit":
         """The product with nothing converted, so m·cm stays as it is."""
-        return _combined([*self.factors, *other.factors]) if self and other else self or other
+        return combined([*self.factors, *other.factors]) if self and other else self or other
 
     def __truediv__(self, other: "Unit") -> "Unit":
         return self * other**-1
@@ -110,7 +119,7 @@ def _with_power(symbol: str, power: Fraction) -> str:
     return symbol if power == 1 else symbol + str(power).translate(SUPERSCRIPTS)
 
 
-def _combined(factors: list[tuple[Base, Fraction]]) -> Unit:
+def combined(factors: list[tuple[Base, Fraction]]) -> Unit:
     powers: dict[Base, Fraction] = {}
     for base, power in factors:
         powers[base] = powers.get(base, 0) + power
@@ -120,68 +129,60 @@ def _combined(factors: list[tuple[Base, Fraction]]) -> Unit:
     return unit.as_difference() if unit.offset else unit if unit else PLAIN  # °C/s times s is a step in °C
 
 
-def tidied(unit: Unit) -> Unit:
-    """The unit in which a person would give this product: m·cm as m², V/A as Ω, m/km and m·% without the ratio."""
-    if len(unit.factors) < 2:
-        return parse_unit("s") if str(unit) == "Hz⁻¹" else unit
-    if not unit.dimension and not any(base.angular for base, _ in unit.factors):
-        return PLAIN
-    first: dict[Any, Base] = {}
-    factors = [(first.setdefault((b.dimension, b.angular), b), p) for b, p in unit.factors if b.dimension or b.angular]
-    merged = _combined(factors)
-    if any(base.dimension and power > 0 for base, power in merged.factors):  # r·θ is a length, but m/deg stays
-        merged = _combined([(base, power) for base, power in merged.factors if base.dimension or power < 0])
-    simple = len(merged.factors) < 2 or any(base.angular for base, _ in merged.factors)
-    if not simple and {base.symbol for base, _ in merged.factors} != {"N", "m"}:  # N·m may be a torque
-        for named in map(parse_unit, _NAMED):
-            for prefix, scale in _PREFIXES.items():
-                if named.dimension == merged.dimension and math.isclose(merged.scale, scale):
-                    return parse_unit(f"{prefix}{named}")
-    return merged
-
-
 def conversion(source: Unit, target: Unit) -> tuple[float, float]:
     """The scale and offset that turn a value in one unit into the other. An uncertainty takes the scale alone."""
+    if source.unsure and target.offset:
+        hint = f"write -> K -> {target} for a temperature, or -> Δ{target} for a difference"
+        raise SymerrError("this could be a temperature or a difference of two", hint=hint)
+    if source.dimension == target.dimension and gains_two_pi(source, target):
+        hint = "for an angular speed, convert to rad/s first; to count cycles, multiply or divide by 1 [turn]"
+        hint += "; if the 2π is in the number already, go by way of -> 1/s"
+        message = f"{source} and {described(target)} differ by 2π or not at all, depending on what is meant"
+        raise SymerrError(message, hint=hint)
+    return scale_and_offset(source, target)
+
+
+def scale_and_offset(source: Unit, target: Unit) -> tuple[float, float]:
+    """A conversion with no question of what is meant: a radian is 1, and so is a hertz second."""
     if source.dimension != target.dimension:
         raise SymerrError(f"cannot convert {described(source)} to {described(target)}")
-    if source.unsure and target.offset:
-        hint = "write the K as ΔK if it is a difference, or else convert it to the other side's unit first"
-        raise SymerrError("°C - K could be a temperature or a difference of two", hint=hint)
-    if {name for name, _ in source.dimension} == {"[time]"}:
-        _refuse_turns_for_cycles(source, target)
     shift = (source.offset - target.offset) / target.scale if source.is_temperature and target.is_temperature else 0.0
     return tidy_ratio(source.scale / target.scale), tidy_ratio(shift, 12)
 
 
-def _refuse_turns_for_cycles(source: Unit, target: Unit) -> None:
+def gains_two_pi(source: Unit, target: Unit) -> bool:
     """rad/s is 1/s. But Hz and rpm count cycles, and nothing says whether 1/s does."""
-    bases = [base for unit in (source, target) for base, _ in unit.factors]
-    angles = {sum(base.angular * power for base, power in unit.factors) for unit in (source, target)}
-    if len(angles) > 1 and any(b.symbol.endswith("Hz") or re.match("turn|revolution", b.pint_name) for b in bases):
-        hint = (
-            "to count cycles, multiply or divide by 1 [turn]; if the 2π is in the number already, go by way of -> 1/s"
-        )
-        raise SymerrError(f"{source} and {target} differ by 2π or not at all, depending on what is meant", hint=hint)
+    ratio = [*source.factors, *((base, -power) for base, power in target.factors)]
+    if source.angle == target.angle or not any(base.dimension for base, _ in ratio):
+        return False
+    counted = [(base.angular, power) for base, power in ratio if base.counts_cycles]
+    return any(sum(power for angular, power in counted if angular == kind) for kind in (0, 1))
 
 
 def described(unit: Unit) -> str:
     return str(unit) or "a plain number"
 
 
-def parse_unit(text: Any) -> Unit:
+def parse_unit(text: Any, lookup: Callable[[str], Base] = base_of) -> Unit:
     """A unit from its text; "" and None are plain numbers."""
     if isinstance(text, Unit):
         return text
     if text is not None and not isinstance(text, str):
         raise SymerrError(f"a unit is text, such as 'm/s^2', not {type(text).__name__}")
-    return _parse_unit(text.strip()) if text and text.strip() else PLAIN
+    return _parse_unit(text.strip(), lookup) if text and text.strip() else PLAIN
 
 
 @lru_cache(maxsize=1024)
-def _parse_unit(text: str) -> Unit:
-    named = parse_factors(_JOINED.sub(r"(\1\3·\2\4\5)", re.sub(r"\b(mm|in) Hg\b", r"\1Hg", text.replace("%RH", "%"))))
-    factors = [(base_of(re.sub("^(Δ|delta_)(?=.)", "", name)), power) for name, power in named]
+def _parse_unit(text: str, lookup: Callable[[str], Base]) -> Unit:
+    if lookup is base_of and re.fullmatch(r"(?i)a\. ?u\.?", text):  # not a year times a dalton
+        raise SymerrError(
+            f"the unit {text} has two readings", hint="write no unit if arbitrary, or Eh or bohr if atomic"
+        )
+    text = _IN_TWO_WORDS.sub(lambda match: match[0].replace(" ", ""), text.replace("%RH", "%"))
+    text = re.sub(r"° ?[cf]\b", lambda match: match[0].upper(), text)
+    named = parse_factors(_JOINED.sub(r"(\1\3·\2\4\5)", text))
+    factors = [(lookup(re.sub("^(Δ|delta_)(?=.)", "", name)), power) for name, power in named]
     if len(factors) == 1 and factors[0][1] == 1:
         unit = Unit((factors[0],))
         return unit.as_difference() if named[0][0].startswith(("Δ", "delta_")) else unit
-    return _combined(factors)
+    return combined(factors)

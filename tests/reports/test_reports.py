@@ -57,7 +57,7 @@ def test_formulas_read_as_a_person_writes_them(text, line):
 
 
 def test_numbers_go_in_with_units_and_brackets():
-    printed = str(se.derive(se.formula("y = a*cos(t)*T")(a="-3 ± 0.1 m", t="60 ± 1 deg", T="20 ± 1 degC")))
+    printed = str(se.derive(se.formula("y = a*cos(t)*(T -> K)")(a="-3 ± 0.1 m", t="60 ± 1 deg", T="20 ± 1 degC")))
     assert all(text in printed for text in ("(-3 m)", "tan(60°) × 0.01745 rad", "293.15 K"))
 
 

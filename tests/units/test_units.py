@@ -39,7 +39,7 @@ def test_the_everyday_units_are_pints():
         ("(30 ± 0.5) [degC] - 20 [degC] -> degF", (18, 0.9), "Δ°F"),
         ("300 [K] - 290 [K] -> degC", (10, 0), "Δ°C"),
         ("20 [degC] + 5 [K]", (25, 0), "°C"),
-        ("2 [J/K] * (25 ± 0.5) [degC]", (596.3, 1), "J"),
+        ("2 [J/K] * ((25 ± 0.5) [degC] -> K)", (596.3, 1), "J"),
         ("0.5 [degC/s] * 10 [s] + 20 [degC]", (25, 0), "°C"),
         ("mean([10, 20] [degC])", (15, 0), "°C"),
         ("(20 [degC] + 30 [degC])/2 -> degC", (25, 0), "°C"),
@@ -98,11 +98,13 @@ def test_results_do_not_depend_on_the_units_chosen(length, other_length, time, t
         low, high = (REGISTRY.Quantity(each, si).m_as(unit) for each in (value, value + u))
         return se.measured(low, high - low, unit=unit)
 
-    f = se.formula("y = (a + b)*sin(phi)*sqrt(a*b)/t**2 * exp(-300 [K]/T)")
+    f = se.formula("y = (a + b)*sin(phi)*sqrt(a*b)/t**2 * exp(-300 [K]/(T -> K))")
     si = {"a": (2, 0.02, "m"), "b": (3, 0.05, "m"), "phi": (0.5, 0.01, "rad"), "t": (4, 0.1, "s"), "T": (310, 2, "K")}
     chosen = dict(zip(si, (length, other_length, angle, time, temperature)))
     result = f(**{name: stated(*si[name], chosen[name]) for name in si}).to("J/kg")
-    plain = se.formula(f.text.replace(" [K]", ""))(**{name: given[:2] for name, given in si.items()})
+    plain = se.formula(f.text.replace(" [K]", "").replace(" -> K", ""))(
+        **{name: given[:2] for name, given in si.items()}
+    )
     assert pair(result) == close(pair(plain))
     assert se.second_order(result).u == close(se.second_order(plain).u)
     for row in se.budget(result).rows:
