@@ -2,25 +2,20 @@
 
 from typing import Any
 
-import numpy as np
-
 from symerr.errors import SymerrError
-from symerr.exchange.with_uncertainties import from_uncertainties, to_uncertainties
+from symerr.exchange.arrays import from_library
+from symerr.exchange.with_uncertainties import to_uncertainties
 from symerr.quantities.graph import unit_of
-from symerr.quantities.operations import apply_elementary
-from symerr.quantities.quantity import Quantity, operand
-from symerr.units.unit import parse_unit
+from symerr.quantities.operations import in_unit
+from symerr.quantities.quantity import Quantity
+from symerr.units.libraries import for_pint
 
 
 def from_pint(given: Any) -> Quantity:
     """From a pint quantity of any registry, whose magnitude may be ufloats."""
     if not hasattr(given, "unit_items"):
         raise SymerrError(f"expected a pint quantity, not {type(given).__name__}")
-    items = list(given.unit_items())
-    unit = parse_unit("*".join(name if power == 1 else f"{name}^({power:.15g})" for name, power in items))
-    magnitude = given.magnitude
-    plain = from_uncertainties(magnitude) if np.asarray(magnitude).dtype == object else operand(magnitude)
-    return apply_elementary("unit", plain, data=unit) if unit else plain
+    return from_library(given)
 
 
 def to_pint(quantity: Quantity, registry: Any = None) -> Any:
@@ -28,7 +23,7 @@ def to_pint(quantity: Quantity, registry: Any = None) -> Any:
     import pint
 
     registry = registry or pint.get_application_registry()
-    magnitude = to_uncertainties(quantity)
-    unit = unit_of(quantity)
-    names = [(("delta_" if base.offset and not unit.offset else "") + base.pint_name, p) for base, p in unit.factors]
-    return registry.Quantity(magnitude, "*".join(name if p == 1 else f"{name}**({p})" for name, p in names))
+    if not isinstance(quantity, Quantity):
+        raise SymerrError(f"expected a quantity, not {type(quantity).__name__}")
+    unit, text = for_pint(unit_of(quantity), registry)
+    return registry.Quantity(to_uncertainties(in_unit(quantity, unit)), text)

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.translate import Translator
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError, did_you_mean
-from symerr.exchange.with_pint import from_pint
-from symerr.exchange.with_uncertainties import from_uncertainties
+from symerr.exchange.arrays import from_library
 from symerr.graph.sources import Source, new_source
 from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.inputs.notation import is_exact, width_in
-from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_numbers, as_probability
+from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated
+from symerr.quantities.foreign import Contents
 from symerr.quantities.graph import unit_of
+from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.quantity import Quantity, operand
 from symerr.sampling.distributions import SHAPES, coverage_factor
 from symerr.syntax.asymmetric import refuse_asymmetric
@@ -37,11 +39,7 @@ def as_quantity(given: Any, name: str | None = None) -> Quantity:
         return _stated(*given, 1, None, math.inf, name, "normal")
     if isinstance(given, list) and given and isinstance(given[0], str | tuple):
         return operand([as_quantity(cell) for cell in given])
-    if hasattr(type(given), "unit_items"):
-        return from_pint(given)
-    is_cells = type(given) is np.ndarray and given.dtype == object
-    kinds = set(map(type, given.flat if is_cells else given if isinstance(given, list) else [given]))
-    return from_uncertainties(given) if any([hasattr(kind, "std_dev") for kind in kinds]) else operand(given, name)
+    return from_library(given, name)
 
 
 def _from_text(given: str, name: str | None) -> Quantity:
@@ -69,15 +67,18 @@ def plain_number(given: Any) -> Any:
     return given.to("").value
 
 
-def _widths(cells: list[Any], unit: Unit, value: Any) -> Quantity:
+def _widths(cells: list[Any], values: Numbers, unit: Unit) -> Quantity:
     """Each may be relative or not, as in ["2%", 0.5]."""
     widths = list(map(as_quantity, cells))
-    values = as_numbers(value, "a value")
     if np.shape(values) not in ((), (len(cells),)) or any(width.shape for width in widths):
         raise SymerrError(f"the input has {np.size(values)} values but {len(cells)} uncertainties")
     unit = reduce(unit_of_measurement, map(unit_of, widths), unit)
     rows = [width_in(width, unit, row) for width, row in zip(widths, np.broadcast_to(values, len(cells)))]
     return Quantity.of(new_source(np.array(rows), 0.0, unit=unit))
+
+
+def _contents(given: Any) -> Any:
+    return Contents(given.value, unit_of(given), labels_of(given)) if isinstance(given, Quantity) else given
 
 
 def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: Any, distribution: str) -> Quantity:
@@ -86,17 +87,17 @@ def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: A
         value = as_quantity(value)
         if not is_exact(value):
             raise SymerrError("the value of a new input must be exact", hint="to add to an uncertainty, write x ± 0.1")
-        own, value = own or unit_of(value), (value.to(unit) if own and value.unit else value).value
-    if isinstance(width, Quantity | str) or (isinstance(width, list) and str in set(map(type, width))):
-        width = as_quantity(width) if isinstance(width, Quantity | str) else _widths(width, own, value)
-        own = unit_of_measurement(own, unit_of(width))
-        width = width_in(width, own, as_measurement(value, width.value, name)[0])
-    value, width = as_measurement(value, width, name)
+    if isinstance(width, list) and any(issubclass(kind, str | Quantity) for kind in set(map(type, width))):
+        width = _widths(width, *as_stated(_contents(value), 0.0, name, own)[::2])
+    width = as_quantity(width) if isinstance(width, str) else width
+    value, width, own, labels = as_stated(_contents(value), _contents(width), name, own)
     if distribution == "lognormal" and np.any(value <= 0):
         raise SymerrError("a lognormal input needs a positive value")
     u = width if divisor == 1 else width / divisor
     dof = as_dof(plain_number(dof))
-    return Quantity.of(new_source(value, u, name=name, unit=own, distribution=distribution, dof=dof))
+    return with_labels(
+        Quantity.of(new_source(value, u, name=name, unit=own, distribution=distribution, dof=dof)), labels
+    )
 
 
 def measured(
@@ -114,7 +115,7 @@ def measured(
     if dof != math.inf:
         if type(given.origin) is not Source:
             raise SymerrError("dof can be given only for a single ±")
-        given = Quantity.of(given.origin.replaced(dof=as_dof(plain_number(dof))))
+        given = with_labels(Quantity.of(given.origin.replaced(dof=as_dof(plain_number(dof)))), labels_of(given))
     return adorned(given.to(unit), name) if unit and given.unit else adorned(given, name, parse_unit(unit))
 
 

@@ -15,6 +15,7 @@ from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.quantities.arguments import as_numbers
 from symerr.quantities.graph import unit_of
+from symerr.quantities.labels import Axis, aligned_labels, common_labels, labels_of, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.distributions import eigen_factor, triangle_of
 from symerr.units.unit import PLAIN, Unit, parse_unit
@@ -51,6 +52,9 @@ def readings(*series: Any, unit: str | None = None, name: str | None = None) -> 
         raise SymerrError("these readings have uncertainties of their own, which would be lost", hint=hint)
     if len({column.shape for column in columns}) > 1:
         raise SymerrError(f"simultaneous series must be equally long, not {listed(str(len(c)) for c in columns)}")
+    aligned_labels(columns)
+    if unit:
+        columns = [column.to(unit) if column.unit else column for column in columns]
     table = np.array([column.value for column in columns])
     table = table[:, ~np.isnan(table).any(axis=0)]
     count = table.shape[1]
@@ -73,6 +77,7 @@ def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> t
     if isinstance(inputs, str) or not hasattr(inputs, "__iter__"):
         raise SymerrError("the inputs to correlate come as a list")
     given = [as_quantity(each) for each in inputs]
+    _require_in_order(inputs, cov if corr is None else corr)
     matrix = as_numbers(cov if corr is None else corr, "the matrix")
     if corr is not None and type(matrix) is float and len(given) == 2:
         matrix = np.array([[1, matrix], [matrix, 1]])
@@ -84,6 +89,7 @@ def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> t
             raise SymerrError("with cov, the inputs are plain values", hint="to keep their uncertainties, give corr")
         us, matrix = _split_covariance(matrix)
     names = [each.name or f"input {position}" for position, each in enumerate(given)]
+    labels = aligned_labels(given)
     shape = common_shape([each.shape for each in given], names)
     if any(each.shape != shape for each in given):
         raise SymerrError("arrays correlate row by row, so these inputs must all have the same length")
@@ -97,7 +103,12 @@ def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> t
             source = new_source(each.value, u, name=each.name, unit=unit_of(each), dof=float(np.min(each.dof)))
         pool = pools.setdefault((sets[member], source.dof), new_key())
         made.append(source.replaced(new_key(), value=each.value, u=u, group=group, member=member, pool=pool))
-    return tuple(map(Quantity.of, made))
+    return tuple(with_labels(Quantity.of(source), labels) for source in made)
+
+
+def _require_in_order(inputs: Any, matrix: Any) -> None:
+    """A series of values beside a labelled matrix, whose rows and columns must both be in its order."""
+    common_labels([labels_of(inputs), *((Axis(None, axis.index),) for axis in labels_of(matrix))])
 
 
 def _split_covariance(covariance: Numbers) -> tuple[list[float], Numbers]:

@@ -11,6 +11,7 @@ from symerr.graph.sources import Source, new_source
 from symerr.inputs.notation import NOTATION
 from symerr.quantities.angles import plain_kind
 from symerr.quantities.graph import EXACT, Operation, unit_of
+from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.operations import apply, apply_elementary
 from symerr.quantities.quantity import Quantity
 from symerr.units.dimensions import exponent_inputs, has_units
@@ -196,5 +197,5 @@ def adorned(result: Any, name: str | None, unit: Unit = PLAIN) -> Any:
         return result
     origin = result.origin
     if type(origin) is Source and origin != EXACT and origin.name is None and not (unit and origin.unit):
-        return Quantity.of(origin.replaced(name=name, unit=unit or origin.unit))
+        return with_labels(Quantity.of(origin.replaced(name=name, unit=unit or origin.unit)), labels_of(result))
     return apply_elementary("unit", result, data=unit, name=name) if unit else result.named(name or "")

@@ -12,6 +12,7 @@ from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.quantities.arguments import as_count, as_measurement
 from symerr.quantities.graph import Operation, unit_of
+from symerr.quantities.labels import aligned_labels, with_labels
 from symerr.quantities.operations import apply, apply_elementary, stack
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import PLAIN, Unit
@@ -40,6 +41,7 @@ def _unit_after(value: Quantity, width: Quantity, is_written_out: bool) -> Unit:
 
 
 def _measure(is_written_out: bool, name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
+    labels = aligned_labels([value, *widths])
     common_shape([each.shape for each in (value, *widths)], ["the value", *["the uncertainty"] * len(widths)])
     for width in reversed(widths):
         if (stated := _unit_after(value, width, is_written_out)) != unit_of(value):
@@ -51,7 +53,8 @@ def _measure(is_written_out: bool, name: str | None, value: Quantity, *widths: Q
     for count, u in enumerate(us, 1):
         label = name if single or not name else f"{name} (± {count})" if len(us) > 1 else f"{name} (±)"
         centre, own_unit = (0.0 * abs(value.value), unit.as_difference()) if parts else (value.value, unit)
-        parts.append(Quantity.of(new_source(*as_measurement(centre, u, name), name=label, unit=own_unit)))
+        source = new_source(*as_measurement(centre, u, name), name=label, unit=own_unit)
+        parts.append(with_labels(Quantity.of(source), labels))
     if single:
         return parts[0]
     builder = Builder()

@@ -41,7 +41,7 @@ class ColumnCall:
         for position, arg in enumerate(args):
             if type(arg) is not Quantity or type(source := arg._origin) is not Source:
                 return None
-            if source.unit is not PLAIN or source.group or source in seen:
+            if source.unit is not PLAIN or source.group or source in seen or hasattr(arg, "_labels"):
                 return None
             seen.add(source)
             values.append(arg._value)

@@ -11,6 +11,8 @@ from symerr.kernels.operations import Numbers, interpret
 from symerr.kernels.rows import common_shape
 from symerr.quantities.chain_rule import sensitivity
 from symerr.quantities.flatten import flatten_scalars
+from symerr.quantities.grouping import groups_of
+from symerr.quantities.labels import aligned_labels
 from symerr.quantities.moments import covariance_matrix, norm, row_correlations
 from symerr.quantities.operations import reduction
 from symerr.quantities.quantity import Quantity
@@ -31,6 +33,7 @@ def correlation(*quantities: Any, by_row: bool = False) -> Numbers:
         raise SymerrError("give at least one quantity")
     standardised = [sensitivity(each).divided(each.u.ravel() if each.shape else each.u) for each in given]
     if by_row:
+        aligned_labels(given)
         shape = common_shape([each.shape for each in given], [each.name for each in given])
         spread = [found.broadcast(each.shape, shape) for found, each in zip(standardised, given)]
         return row_correlations(spread, int(np.prod(shape))).reshape(*shape, len(given), len(given))
@@ -141,7 +144,7 @@ def weighted_mean(*quantities: Any, by: Any = None) -> Quantity:
         # A little on the diagonal makes a singular matrix solvable, and shares the weight between repeated rows.
         matrix = full_matrix([found.divided(us)], [us.size]) + 1e-12 * np.eye(us.size)
         if by is not None:
-            labels = np.asarray(getattr(by, "value", by)).take(present, mode="clip")
+            labels = groups_of(by.value if isinstance(by, Quantity) else by)[0].take(present, mode="clip")
             matrix *= labels[:, None] == labels
         weights[present] = precisions * np.linalg.solve(matrix, precisions)
     return reduction(column, "weighted_mean", by=by, weights=weights)

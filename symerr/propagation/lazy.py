@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.exchange.with_dask import aligned_arrays
 from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.kernels.operations import Numbers
@@ -79,10 +80,11 @@ class LazyQuantity:
         for name, given in inputs.items():
             parts = (given if type(given) is tuple else (given, 0.0)) if is_lazy(given) else ()
             single[name] = tuple(None if is_lazy(part) else part for part in parts) or as_quantity(given, name)
-            lazy |= {(name, side): _as_array(part) for side, part in enumerate(parts) if is_lazy(part)}
+            lazy |= {(name, side): part for side, part in enumerate(parts) if is_lazy(part)}
             if any(np.ndim(part) for part in single[name]) if parts else single[name].shape:
                 raise SymerrError(f"{name} is an array in memory beside Dask arrays", hint="use dask.array.from_array")
-        self._arrays = _aligned(list(lazy.values()))
+        self._given = list(lazy.values())
+        self._arrays = aligned_arrays(self._given)
         self._partition = _Partition(formula, single, list(lazy))
         empty = self._partition.quantity(*[np.empty(0)] * len(lazy))
         self.name, self.unit = empty.name, empty.unit
@@ -102,7 +104,9 @@ class LazyQuantity:
     def _reduced(self, by: Any, mean: bool) -> Quantity:
         import dask
 
-        arrays = self._arrays if by is None else _aligned([_as_array(by), *self._arrays])
+        if by is not None and not is_lazy(by):
+            raise SymerrError("labels must be a Dask array or series, like the rows that they label")
+        arrays = self._arrays if by is None else aligned_arrays([by, *self._given])
         blocks = zip(*[array.to_delayed().ravel() for array in arrays])
         parts = dask.compute(*[dask.delayed(self._partition.totals)(*[None] * (by is None), *each) for each in blocks])
         result = _merged(parts, parse_unit(self.unit), mean, f"{self.name or 'result'} (per row)")
@@ -110,22 +114,6 @@ class LazyQuantity:
 
     def __repr__(self) -> str:
         return f"LazyQuantity({self.name or 'result'}, {self._arrays[0].npartitions} partitions)"
-
-
-def _as_array(given: Any) -> Any:
-    if not is_lazy(given):
-        raise SymerrError("labels must be a Dask array or series, like the rows that they label")
-    return given.to_dask_array() if hasattr(given, "to_dask_array") else given
-
-
-def _aligned(arrays: list[Any]) -> list[Any]:
-    first = arrays[0]
-    if any(np.isnan(array.size) for array in arrays):  # a frame's partitions have no known lengths
-        if len({array.numblocks for array in arrays}) == 1:
-            return arrays
-    elif len({array.shape for array in arrays}) == 1:
-        return [array.rechunk(first.chunks) for array in arrays]
-    raise SymerrError("these Dask inputs differ in their lengths or their partitions")
 
 
 def _merged(parts: list[_Totals], unit: Unit, mean: bool, name: str) -> Quantity:

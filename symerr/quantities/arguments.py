@@ -7,6 +7,10 @@ import numpy as np
 
 from symerr.errors import SymerrError, shorten
 from symerr.kernels.operations import Numbers, extremes
+from symerr.quantities.foreign import contents_of
+from symerr.quantities.labels import Labels, common_labels
+from symerr.units.unit import PLAIN, Unit, conversion
+from symerr.units.widths import absolute_width, unit_of_measurement
 
 
 def as_numbers(given: Any, what: str, copy: bool = True) -> Numbers:
@@ -26,11 +30,14 @@ def as_numbers(given: Any, what: str, copy: bool = True) -> Numbers:
 
 
 def _as_array(given: Any, what: str) -> Numbers:
-    if hasattr(given, "magnitude") or hasattr(given, "std_dev"):
-        hint = "convert it with se.from_pint or se.from_uncertainties"
-        raise SymerrError(f"{what} has a unit or an uncertainty from another library, which would be lost", hint=hint)
+    given, unit, _ = contents_of(given, what)
+    if unit:
+        raise SymerrError(f"{what} is a plain number, and cannot be in {unit}")
+    if hasattr(given, "std_dev"):
+        hint = "convert it with se.from_uncertainties"
+        raise SymerrError(f"{what} has an uncertainty from another library, which would be lost", hint=hint)
     try:
-        array = np.ma.filled(given.astype(float), np.nan) if hasattr(given, "fill_value") else np.asarray(given)
+        array = np.asarray(given)
         if array.dtype.kind in "biufO" and given is not None:
             return np.array(array, dtype=float, order="C")
     except (TypeError, ValueError, OverflowError):
@@ -53,6 +60,22 @@ def as_measurement(value: Any, u: Any, name: str | None, copy: bool = True) -> t
         except ValueError:
             raise SymerrError(f"{name or 'the input'} has {np.size(value)} values but {u.size} uncertainties") from None
     return value, u
+
+
+def as_stated(value: Any, width: Any, name: str | None, unit: Unit = PLAIN) -> tuple[Numbers, Numbers, Unit, Labels]:
+    """As `as_measurement`, for a value and a width that may each bring a unit and labels from another library."""
+    value, own, labels = contents_of(value, name or "a value")
+    width, of_width, width_labels = contents_of(width, f"the uncertainty of {name}" if name else "an uncertainty")
+    labels = common_labels([labels, width_labels])
+    value, width = as_measurement(value, width, name)
+    if own and unit:
+        unit = unit.as_difference() if own.difference else unit
+        scale, offset = conversion(own, unit)
+        value = value * scale + offset
+    unit = unit_of_measurement(unit or own, of_width)
+    if of_width:
+        value, width = as_measurement(value, absolute_width(width, of_width, unit, value), name)
+    return value, width, unit, labels
 
 
 def as_probability(p: Any) -> float:

@@ -119,13 +119,14 @@ countdown = itertools.count(0, -1)
 
 
 class Node:
-    __slots__ = ("_args", "_notes", "_origin", "_turn", "_u", "_value")
+    __slots__ = ("_args", "_labels", "_notes", "_origin", "_turn", "_u", "_value")
 
     _value: Numbers
     _u: Numbers  # None until it is needed
     _origin: Any
     _args: tuple[Any, ...]
     _notes: Any
+    _labels: Any  # set only if its rows came with labels; see labels.py
     _turn: int  # from `countdown`, so a node's is lower than those of the operations beneath it
 
     @classmethod

@@ -7,6 +7,7 @@ import numpy as np
 
 from symerr.errors import SymerrError
 from symerr.quantities.graph import Node, unit_of
+from symerr.quantities.labels import aligned_labels
 from symerr.quantities.operations import apply_elementary, joined, reduction, require_stackable, take
 
 Operand = Callable[[Any], Any]  # makes a quantity of a number, an array or a list
@@ -29,6 +30,8 @@ def call(function: Any, args: tuple[Any, ...], options: dict[str, Any], operand:
         others = [arg for at, arg in enumerate(args) if at not in _REARRANGING.get(name, (0,))]
         if any(isinstance(each, Node) for each in (*others, *options.values())):
             raise SymerrError(f"numpy.{name} takes quantities only as its arrays, and not by keyword")
+    if name == "where" or (name in ("stack", "vstack", "column_stack") and args):
+        aligned_labels(args if name == "where" else args[0])
     if name in _OF_A_LIST and args:
         return _rearranged(lambda *rows: function(rows, *args[1:], **options), list(map(operand, args[0])))
     if name in _REARRANGING and len(args) > _REARRANGING[name][-1]:

@@ -16,6 +16,8 @@ from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.quantities.angles import refuse_bare_arguments, refuse_bare_rows
 from symerr.quantities.graph import Node, Notes, Operation, Pick, Reduction, Stack, unit_of
+from symerr.quantities.grouping import groups_of
+from symerr.quantities.labels import aligned_labels, with_labels
 from symerr.quantities.rows import propagate_rows, values_over_rows
 from symerr.units.celsius import Reading
 from symerr.units.unit import Unit
@@ -34,16 +36,19 @@ def apply(kind: type[N], operation: Operation, args: Sequence[Node], with_u: boo
     if all([type(value) is float for value in values]):
         return kind.made(scalar_value(operation, *values), operation, tuple(args))
     names = [name or arg._origin.name for name, arg in zip(operation.input_names, args)]
+    labels = aligned_labels(args)
     shape = common_shape([arg.shape for arg in args], names)
     sources = independent_sources(args) if with_u else None
     if not sources:
-        return kind.made(values_over_rows(operation.program, values, shape), operation, tuple(args))
+        return with_labels(
+            kind.made(values_over_rows(operation.program, values, shape), operation, tuple(args)), labels
+        )
     us = {position: source.u for position, source in sources.items()}
     distributions = [arg._origin.distribution for arg in args]
     value, u, method, _ = propagate_rows(operation.program, values, us, shape, distributions=distributions)
     node = kind.made(value, operation, tuple(args), u)
     node._notes = Notes(method)
-    return node
+    return with_labels(node, labels)
 
 
 def independent_sources(args: Sequence[Node]) -> dict[int, Source] | None:
@@ -87,6 +92,8 @@ def pick(node: N, index: Any) -> N:
     name, value = node._origin.name, node._value
     if type(value) is float:
         raise SymerrError(f"{name or 'this'} is a single number, and has no rows")
+    if getattr(index, "dtype", None) == np.bool_:
+        aligned_labels([node, index])
     rows: Any
     try:
         if isinstance(index, int | np.integer) and value.ndim == 1:
@@ -126,6 +133,7 @@ def reduction(node: N, kind: str, axis: int | None = None, by: Any = None, weigh
         return node
     if kind == "sum" and unit_of(node).offset:
         raise Reading(unit_of(node), None, is_sum=True).refusal()
+    aligned_labels([node, by])
     groups, shape = _groups(node.shape, axis, by)
     value, count = node._value.ravel(), math.prod(shape)
     if missing := int(np.isnan(value).sum()):
@@ -152,11 +160,10 @@ def reduction(node: N, kind: str, axis: int | None = None, by: Any = None, weigh
 
 def _groups(shape: tuple[int, ...], axis: int | None, by: Any) -> tuple[Numbers | None, tuple[int, ...]]:
     if by is not None:
-        labels = by._value if isinstance(by, Node) else np.asarray(by)
-        if np.shape(labels) != shape:
-            raise SymerrError(f"there are {np.size(labels)} labels for {math.prod(shape)} rows")
-        distinct, groups = np.unique(labels.astype(str) if labels.dtype == object else labels, return_inverse=True)
-        return groups.ravel(), distinct.shape
+        groups, count = groups_of(by._value if isinstance(by, Node) else by)
+        if groups.shape != shape:
+            raise SymerrError(f"there are {groups.size} labels for {math.prod(shape)} rows")
+        return groups.ravel(), (count,)
     if axis is not None and not -len(shape) <= axis < len(shape):
         raise SymerrError(f"there is no axis {axis} in an array of shape {shape}")
     if axis is None or len(shape) == 1:

@@ -16,9 +16,11 @@ from symerr.errors import SymerrError
 from symerr.graph.sources import Source, new_source
 from symerr.kernels.operations import Numbers
 from symerr.quantities import chain_rule, numpy_functions
-from symerr.quantities.arguments import as_factor, as_measurement, as_probability
+from symerr.quantities.arguments import as_factor, as_probability, as_stated
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
+from symerr.quantities.foreign import is_foreign, turn_astropy_away
 from symerr.quantities.graph import EXACT, Node, ancestry, beneath_names, countdown, stated_dofs
+from symerr.quantities.labels import with_labels
 from symerr.quantities.moments import effective_dof
 from symerr.quantities.operations import (
     apply,
@@ -60,7 +62,7 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
         if type(other) is not Quantity:
             if type(other) is float or type(other) is int:
                 other = _exact(other)
-            elif isinstance(other, _OPERANDS) or hasattr(other, "__array__"):
+            elif isinstance(other, _OPERANDS) or is_foreign(other):
                 other = operand(other)
             else:
                 return NotImplemented
@@ -125,6 +127,7 @@ class Quantity(Node, Result):
     @property
     def unit(self) -> str:
         """The unit as text, empty for a plain number."""
+        turn_astropy_away()
         return str(self._origin.unit)
 
     @property
@@ -297,4 +300,5 @@ def operand(given: Any, name: str | None = None) -> Quantity:
         hint = "give a column as a list or an array"
         raise SymerrError(f"a tuple is (value, u), but {name or 'this one'} has {len(given)} items", hint=hint)
     value, u = given if isinstance(given, tuple) else (given, 0.0)
-    return Quantity.of(new_source(*as_measurement(value, u, name), name=name))
+    value, u, unit, labels = as_stated(value, u, name)
+    return with_labels(Quantity.of(new_source(value, u, name=name, unit=unit)), labels)

@@ -13,6 +13,7 @@ from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.operations import Numbers, extremes, least
 from symerr.kernels.rows import over_rows
 from symerr.quantities.chain_rule import uncertainty
+from symerr.quantities.labels import aligned_labels
 from symerr.quantities.quantity import Quantity
 from symerr.regression.equation import Equation
 from symerr.regression.model import FitModel, compiled
@@ -44,6 +45,8 @@ def as_mapping(data: Any, wanted: Collection[str]) -> Mapping[str, Any]:
         return data if all([type(name) is str and name.isascii() for name in data]) else _normalised(data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return {name: data[name] for name in data.dtype.names}
+    if hasattr(data, "colnames"):  # astropy's table
+        return _normalised(data.columns)
     from symerr.tables.frames import as_frame, frame_columns
 
     frame = as_frame(data)
@@ -81,6 +84,7 @@ def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) ->
         _refuse_misspelt(equation, given, unused, parameters)
     for name, (call, inputs) in equation.calls.items():
         given[name] = as_variable(call.evaluate({each: given[each] for each in inputs}), name)
+    aligned_labels(given.values())
     roles = [(type(given[n]._value) is not float, given[n]._origin.unit) if n in given else None for n in names]
     model = compiled(equation, tuple(roles))
     kept, left_out = _complete_rows(model.columns, given)

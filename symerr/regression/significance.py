@@ -12,6 +12,7 @@ from symerr.document.model import Block, Inline, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.quantities.arguments import as_numbers, as_probability
+from symerr.quantities.labels import aligned_labels
 from symerr.regression.data import as_variable
 from symerr.sampling.distributions import coverage_factor
 
@@ -125,6 +126,7 @@ def _standardised(column: Array, name: str) -> Array:
 def pearson(x: Any, y: Any, rho: float = 0) -> Pearson:
     """Pearson's r of two columns, tested against `rho`: by t at 0, else by Fisher's z. Incomplete rows are left out."""
     columns = [as_variable(x, "x"), as_variable(y, "y")]
+    aligned_labels(columns)
     if not columns[0].shape or columns[0].shape != columns[1].shape:
         raise SymerrError("pearson takes two columns of the same length")
     if type(rho := as_numbers(rho, "rho")) is not float or not -1 < rho < 1:

@@ -1,0 +1,34 @@
+"""Any library's numbers as a quantity, with their unit and labels, and with the correlations of any ufloats."""
+
+from typing import Any
+
+import numpy as np
+
+from symerr.exchange.with_uncertainties import from_uncertainties
+from symerr.quantities.foreign import Contents, contents_of
+from symerr.quantities.labels import with_labels
+from symerr.quantities.operations import apply_elementary
+from symerr.quantities.quantity import Quantity, operand
+
+
+def from_library(given: Any, name: str | None = None) -> Quantity:
+    if isinstance(given, float | int | tuple) or Quantity in _kinds(given):
+        return operand(given, name)
+    contents = cells, unit, labels = contents_of(given, name or "a value")
+    kinds = _kinds(cells)
+    if any(hasattr(kind, "std_dev") for kind in kinds):
+        plain = from_uncertainties(cells)
+    elif Quantity in kinds:
+        plain = operand(cells)
+    else:
+        return operand(contents, name)
+    if unit and plain.unit:  # as pint makes of its own quantity times one of ours
+        plain = plain * operand(Contents(1.0, unit))
+    elif unit:
+        plain = apply_elementary("unit", plain, data=unit)
+    return with_labels(plain, labels)
+
+
+def _kinds(cells: Any) -> set[type]:
+    is_objects = type(cells) is np.ndarray and cells.dtype == object
+    return set(map(type, cells.flat if is_objects else cells if isinstance(cells, list) else [cells]))
