@@ -1,6 +1,6 @@
 """Plain quantities beside angles in degrees, judged by how they were computed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -31,6 +31,13 @@ def plain_kind(root: Node) -> Plain:
 
 def refuse_bare_arguments(operation: Operation, args: Sequence[Node]) -> None:
     angles.refuse_bare(operation.written, operation.meetings, list(map(plain_kind, args)))
+
+
+def refuse_bare_data(side: Operation, given: Mapping[str, Node]) -> None:
+    """For a side of a fit's model, whose parameters are not among the `given`."""
+    if side.meetings:
+        kinds = [plain_kind(given[name]) if name in given else angles.RATIO for name in map(str, side.input_names)]
+        angles.refuse_bare(side.written, side.meetings, kinds)
 
 
 def refuse_bare_rows(parts: Sequence[Node]) -> None:

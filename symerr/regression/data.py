@@ -12,6 +12,7 @@ from symerr.inputs.constructors import as_quantity
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.operations import Numbers, extremes, least
 from symerr.kernels.rows import over_rows
+from symerr.quantities.angles import refuse_bare_data
 from symerr.quantities.chain_rule import uncertainty
 from symerr.quantities.labels import aligned_labels
 from symerr.quantities.quantity import Quantity
@@ -87,6 +88,8 @@ def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) ->
     aligned_labels(given.values())
     roles = [(type(given[n]._value) is not float, given[n]._origin.unit) if n in given else None for n in names]
     model = compiled(equation, tuple(roles))
+    for side in (model.left, model.right):
+        refuse_bare_data(side, given)
     kept, left_out = _complete_rows(model.columns, given)
     if kept is not None:
         given = {name: each[kept] if name in model.columns else each for name, each in given.items()}

@@ -1,7 +1,7 @@
 """The result of a fit, and the comparison of two."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from symerr.arrays import Array
-from symerr.document.model import Block, Number, Symbol, Table, Text
+from symerr.document.model import Block, Number, Paragraph, Symbol, Table, Text
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.inputs.constructors import as_quantity
@@ -64,6 +64,7 @@ class Fit(Estimates, Result):
 
     bounds: Bounds | None = None
     left_out = 0  # rows with missing values
+    remarks: Sequence[str] = ()  # to show after the summary
 
     @cached_property
     def scope(self) -> Scope:
@@ -132,7 +133,7 @@ class Fit(Estimates, Result):
         return diagnostics(self)
 
     def blocks(self) -> list[Block]:
-        return summary(self, self.left_out)
+        return [*summary(self, self.left_out), *map(Paragraph, self.remarks)]
 
     def data(self) -> Mapping[str, Any]:
         fields = (

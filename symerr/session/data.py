@@ -14,6 +14,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.saved.reading import loads
 from symerr.saved.writing import dumps
 from symerr.session.context import CommandSpec, Context
+from symerr.session.workspace import frozen_notes
 from symerr.syntax.tree import Command, Node
 from symerr.tables.headers import usable_name
 from symerr.tables.load import read_table
@@ -30,6 +31,7 @@ LOAD_OPTIONS = {
     "units": "a unit for each column, in place of the header's",
 }
 LIST_OPTIONS = ("columns", "names", "units")
+_CHOOSE_THE_DATA = ("sheet", "header", "rows", "columns", "names")  # with other values, it is as another file
 
 
 def _words(given: Node) -> list[str | float]:
@@ -54,16 +56,17 @@ def _load(context: Context, command: Command) -> Result:
     path = context.path(file)
     if path.suffix.lower() == ".symerr":
         raise SymerrError("this is a script, not data", file.span, f'write run "{file.data}"')
+    origin = (path.resolve(), *(repr(options.get(name)) for name in _CHOOSE_THE_DATA))
     if path.suffix.lower() != ".json":
         table, _ = read_table(path, options, context.max_rows)  # its echo has the cautions
-        for name, column in table.items():
-            context.workspace.bind(name, column, path.name)
+        table.notes += frozen_notes(context.workspace.supersede(table, path.name, origin))
         return table
     results = {usable_name(name) or "result": each for name, each in loads(read_text(path)).items()}
-    for name, each in results.items():
+    for each in results.values():
         context.require_rows_allowed(each)
-        context.workspace.bind(name, each.named(name) if isinstance(each, Quantity) else each, path.name)
-    return Document(Paragraph(f"Loaded {listed(results, 20) or 'nothing'} from {path.name}"))
+    named = {name: each.named(name) if isinstance(each, Quantity) else each for name, each in results.items()}
+    notes = frozen_notes(context.workspace.supersede(named, path.name, origin))
+    return Document(*map(Paragraph, [f"Loaded {listed(results, 20) or 'nothing'} from {path.name}", *notes]))
 
 
 def script_text(context: Context, folder: Path) -> str:

@@ -12,6 +12,7 @@ from symerr.regression.fit import Fit, compare
 from symerr.regression.fitting import fit_equation
 from symerr.regression.significance import pearson
 from symerr.session.context import FITS, CommandSpec, Context, Handler
+from symerr.session.workspace import frozen_notes
 from symerr.syntax.tree import Command, Node
 
 _BY_A_FIT = "a fit"
@@ -45,10 +46,10 @@ def _fit(context: Context, command: Command) -> Result:
     start = {name: context.quantity(node) for name, node in _named(clauses.get("start", ()), "start").items()}
     bounds = {name: _ends(context, node) for name, node in _named(clauses.get("bounds", ()), "bounds").items()}
     result = fit_equation(equation, data, start, bounds, "with" in clauses, listed)
-    for name, parameter in result.params.items():
+    for name in result.params:
         if name in data:  # only a basis list takes a name without being told to
             raise SymerrError(f"this fit would replace {name}", equation.span, f"to allow that, add: for {name}")
-        workspace.bind(name, parameter, _BY_A_FIT)
+    result.remarks = frozen_notes(workspace.supersede(result.params, _BY_A_FIT))
     workspace.bind(FITS, (*context.fits[-1:], result), _BY_A_FIT)
     return result
 

@@ -1,13 +1,13 @@
 """What is defined, kept live as in a spreadsheet: a value is computed on demand and dropped when an input changes."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from symerr.algebra.ordering import dependency_order
 from symerr.algebra.translate import Translator, names_used
-from symerr.errors import Span, SymerrError, did_you_mean, located
+from symerr.errors import Span, SymerrError, did_you_mean, listed, located
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.quantities.quantity import Quantity
 from symerr.session.correlations import correlate, linked_names, pair_key
@@ -26,6 +26,7 @@ class Cell:
     procedures: Procedures = field(default_factory=dict)
     value: Any = None
     made_by: str = ""  # the command
+    origin: Hashable = None  # of loaded data: the file, and the part of it
     position: int | None = None  # which of the values of `a, b = ...` it is
     needs: dict[str, Span] = field(default_factory=dict)
     _model: tuple[dict[str, Any], Model, list[str]] | None = None  # with the functions and inputs it was compiled for
@@ -52,6 +53,11 @@ def _set(table: dict[str, Any], key: str, value: Any) -> None:
         table.pop(key, None)
     else:
         table[key] = value
+
+
+def frozen_notes(names: list[str]) -> list[str]:
+    """For the echo of the command that froze them."""
+    return [f"What was computed from the replaced names is frozen: {listed(names, 40)}."] if names else []
 
 
 class Undefined(SymerrError):
@@ -107,10 +113,50 @@ class Workspace:
         self._write(self.cells, key, cell)
         self._invalidate([key])
 
-    def bind(self, name: str, value: Any, made_by: str) -> None:
+    def bind(self, name: str, value: Any, made_by: str, origin: Hashable = None) -> None:
         """Give a name a fixed value. Correlations stated for an earlier one of that name go with it."""
         self._unpair_all(name)
-        self.define(name, Cell(value=value, made_by=made_by))
+        self.define(name, Cell(value=value, made_by=made_by, origin=origin))
+
+    def supersede(self, values: Mapping[str, Any], made_by: str, origin: Hashable = None) -> list[str]:
+        """Bind these names, after freezing what was computed from their namesakes. Gives the names that were frozen.
+
+        What was computed from an earlier reading of the same `origin` stays live.
+        """
+        replaced = [name for name in values if name in self.cells and not (origin and self._origin_of(name) == origin)]
+        frozen = {}
+        for name in self._dependents(replaced):
+            with suppress(SymerrError):  # with no value yet, it has nothing to keep
+                if name not in values:
+                    frozen[name] = self.value(name), self.cells[name]
+        for name, (value, cell) in frozen.items():
+            self.bind(name, value, f"{cell.statement.span.excerpt if cell.statement else cell.made_by} (frozen)")
+        for name, value in values.items():
+            self.bind(name, value, made_by, origin)
+        return list(frozen)
+
+    def _origin_of(self, name: str) -> Hashable:
+        return self.cells.get(f"{name} as given", self.cells[name]).origin
+
+    def _dependents(self, names: list[str]) -> list[str]:
+        """The names that are computed from these or correlated with them, in the order of their definitions."""
+        readers: dict[str, list[str]] = {}
+        pending = list(self.cells) if names else []
+        seen = set(pending)
+        while pending:
+            key = pending.pop()
+            for need in self._needs(key):
+                readers.setdefault(need, []).append(key)
+                if need not in seen:
+                    seen.add(need)
+                    pending.append(need)
+        reached, pending = set[str](), list(names)
+        while pending:
+            key = pending.pop()
+            new = {*readers.get(key, ()), *readers.get(f":{key}", ())} - reached
+            reached |= new
+            pending += new
+        return [name for name in self.names if name in reached]
 
     def define(self, name: str, cell: Cell) -> None:
         """In `h = h ± 0.1`, the h on the right means the data, which move to another key."""

@@ -65,6 +65,7 @@ def test_what_is_given_to_a_column_in_degrees():
         assert fit.predict(t=angle).value == close(3 * 0.75**0.5)
     assert "deg or rad" in refused(fit.predict, t=arcsine * 57.2958)
     assert "deg or rad" in refused(se.fit, "y = A*sin(90 - t)", data)
+    assert "deg or rad" in refused(se.fit, "y = A*sin(right - t)", data | {"right": 90})
 
 
 @pytest.mark.parametrize(
