@@ -45,7 +45,8 @@ def _rows_above_footer(batch: Batch) -> int:
         texts = _texts(cells.row(row))
         label = next(filter(None, texts), "").lower().rstrip(":.= ")
         is_apart = batch.lines[row] > batch.lines[row - 1] + 1
-        is_out_of_place = (is_numeric(first[0]) and len(texts) > 1) or (len(label.split()) > 2 and not any(texts[1:]))
+        is_note = (len(label.split()) > 2 or label == "```") and not any(texts[1:])
+        is_out_of_place = is_note or (is_numeric(first[0]) and len(texts) > 1)
         if _TOTAL.fullmatch(label) and not _TOTAL.fullmatch(first[0].lower()):
             kept = row
         elif not any(map(is_numeric, texts)):

@@ -8,8 +8,11 @@ from symerr.tables.headers import bare_unit
 from symerr.units.unit import parse_unit
 
 _NAMES_FIRST = set("abcdefijknpqrtuvxyzBDEGIMPQRSTUXYZ")  # some of these are units too, but they are names first
-_WHEN = r"(?<![\d.])(?:\d{1,2}:\d\d|\d{1,2}([./-])\d{1,2}\1(?:\d\d){1,2}|\d{4}([./-])\d\d\2\d\d)(?!\d)"
-_CREDIT = r"\b(?:written|created|generated|exported|recorded|saved|measured) (?:by|with)\b|\bv(?:ersion)? ?\d+\.\d|©"
+_TIME = r"\d{1,2}:\d\d:\d\d"
+_WHEN = rf"(?<![\d.])(?:{_TIME}|\d{{1,2}}([./-])\d{{1,2}}\1(?:\d\d){{1,2}}|\d{{4}}([./-])\d\d\2\d\d)(?!\d)"
+_MADE = r"(?:written|created|generated|exported|recorded|saved|started|printed)"
+_CREDIT = rf"^(?:file |data )?{_MADE} (?:by|with)\b|\w v(?:ersion )?\d+\.\d|©"
+_JOINING_WORDS = {"the", "of", "from", "by", "with", "for", "and", "this"}
 _MOST_WORDS = 3  # in a name that stands in a comment
 
 
@@ -19,17 +22,20 @@ def filled(row: list[str]) -> int:
 
 
 def is_banner(cells: list[str], is_comment: bool) -> bool:
-    """A sentence that tells who wrote the file and when. A comment must look more like names than other lines."""
-    bare = [re.sub(r"\s*[(\[].*?[)\]]", "", cell) for cell in cells if cell]
+    """A line that tells who wrote the file and when. A comment must look more like names than other lines."""
+    stated = [cell for cell in cells if cell]
+    bare = [re.sub(r"\s*[(\[].*?[)\]]", "", cell) for cell in stated] or [""]
     dated = [cell for cell in bare if re.search(_WHEN, cell)]
-    if re.search(_CREDIT, " ".join(bare[:3]) if is_comment else "".join(bare[:1]), re.IGNORECASE):
+    if _JOINING_WORDS & set(stated) or re.search(_CREDIT, " ".join(bare) if is_comment else bare[0], re.IGNORECASE):
         return True
+    if is_comment:
+        is_prose = bare == stated and any(len(re.split(r" / | in ", cell)[0].split()) > _MOST_WORDS for cell in bare)
+        return bool(dated) or is_prose or any(map(_is_setting, bare))
     if len(bare) > 1 and all(re.search(r"\w: +\S", cell) for cell in bare):
         return True
-    if not is_comment:  # dates may name the columns of a series, but a time of day only follows its date
-        return bool(dated) and len(bare) <= 3 and (len(dated) == 1 or bool(re.fullmatch(r"[\d:.]+:\d\d", dated[-1])))
-    is_prose = any(len(re.split(r" / | in ", cell)[0].split()) > _MOST_WORDS for cell in bare)
-    return bool(dated) or (is_prose and bare == [cell for cell in cells if cell]) or any(map(_is_setting, bare))
+    # Dates may also name the columns of a series, after a first column that has a name of another kind.
+    opens_a_date = bare[0] in dated or re.match(rf"{_MADE}|dat(e|um)\b|start\b", bare[0], re.IGNORECASE)
+    return 0 < len(dated) < 3 and bool(opens_a_date)
 
 
 def _is_setting(cell: str) -> bool:

@@ -171,7 +171,9 @@ def _owner(header: Header, stem: str, candidates: dict[str, Header], notes: list
         return None
     differs_in_case_alone = str(header.unit).casefold() == str(owner.unit).casefold()
     if header.unit.dimension not in (PLAIN.dimension, owner.unit.dimension) and not differs_in_case_alone:
-        return None  # u_x in m/s beside x in m is a velocity
+        cause = f"it is in {header.unit} and {owner.name} is not"  # u_x in m/s beside x in m is a velocity
+        notes.append(f"{stem} is a column of its own, since {cause}.")
+        return None
     if re.match(r"U[_( ]", stem) and header.k == 1 and (len(name) < 3 or not name.isupper()):
         cause = "a capital U may be a voltage or an expanded uncertainty"
         notes.append(f"{stem} is a column of its own, since {cause}; a standard uncertainty is called u_{owner.name}.")

@@ -117,7 +117,8 @@ class Workbook:
             return "<duration>"
         if is_date_format(bare):
             return "<clock>" if "h" in bare and not re.search("[dy]", bare) else "<date>"
-        label = "".join(quoted + escaped for quoted, escaped in re.findall(_LITERAL, code)).strip()
+        after_number = re.sub(r'^(?:"[^"]*"|\\.|[^0#G])*', "", code)
+        label = "".join(quoted + escaped for quoted, escaped in re.findall(_LITERAL, after_number)).strip()
         return label if _is_unit(label) and not bare.rstrip().endswith(",") else ""  # a last comma shows thousands
 
     def _formatted(self, number: float, format: str) -> Value:

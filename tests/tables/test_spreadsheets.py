@@ -38,6 +38,7 @@ def test_units_in_formats(workbook):
     formats = {"A2": '0.0 "mm"', "A3": '0.0\\ "cm"', "B2": '0 "g"', "C2": '0.0,"kg"', "C3": '0.0,"kg"'}
     table = se.load(workbook([["a", "b", "c"], [5, 1, 1500], [2, 2, 2500]], formats))
     assert [(q.value.tolist(), q.unit) for q in table.values()] == [([5, 20], "mm"), ([1, 2], ""), ([1500, 2500], "")]
+    assert se.load(workbook([["id"], [7]], {"A2": '"A"000'}))["id"].unit == ""
 
 
 @pytest.mark.parametrize(

@@ -73,7 +73,7 @@ def test_an_odd_row_is_refused_by_its_line(saved, text, line):
 
 
 def test_what_only_looks_like_an_uncertainty(saved):
-    with pytest.warns(se.SymerrWarning, match="U_R is a column of its own"):
+    with pytest.warns(se.SymerrWarning, match="(U_R|u_x) is a column of its own"):
         table = se.load(saved("R,U_R,x (m),u_x (m/s),T (C),U(T) (k=2),m,u_m (rel)\n1,2,3,4,5,6,7,0.1\n"))
     assert {name: column.u[0] for name, column in table.items()} == close(
         {"R": 0, "U_R": 0, "x": 0, "u_x": 0, "T": 3, "m": 0.7}
