@@ -9,7 +9,7 @@ from symerr.document.files import encoding_of, file_errors
 
 BLOCK_BYTES = 2**22
 
-_FIRST_BLOCK_BYTES = 2**19  # short, since the layout is sought in it
+_FIRST_BLOCK_BYTES = 2**18  # short, since the layout is sought in it
 _ASCII_IS_ITSELF = (None, "utf_8", "cp1252")
 
 

@@ -43,7 +43,7 @@ def is_numeric(cell: str) -> bool:
         return False
     if _NUMERIC.fullmatch(cell):
         return True
-    if not re.search("[0-9]", cell):
+    if not re.search(r"^[–±+]|10\^", cell):  # nothing to respell
         return False
     for pattern, replacement in RESPELLINGS.items():
         cell = re.sub(pattern, re.sub(r"\$\{(.)\}", r"\\\1", replacement), cell)

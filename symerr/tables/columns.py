@@ -9,7 +9,6 @@ import polars as pl
 from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
 from symerr.graph.sources import new_source
-from symerr.inputs.notation import width_in
 from symerr.quantities.arguments import as_count
 from symerr.quantities.linear import shifted_by
 from symerr.quantities.quantity import Quantity
@@ -19,6 +18,7 @@ from symerr.tables.cells import SHARES
 from symerr.tables.headers import Header, bare_unit, read_headers
 from symerr.tables.numbers import Column, NumberReader, holds_labels
 from symerr.units.unit import PLAIN, Unit, conversion
+from symerr.units.widths import absolute_width
 
 
 def require_rows_allowed(rows: int, max_rows: int | None) -> None:
@@ -94,23 +94,23 @@ class ColumnReader:
         in_every_cell = units and np.logical_or.reduce([np.isnan(value), *(rows for _, rows in units)]).all()
         unit = header.unit or (self._units.setdefault(header.position, units[0][0]) if in_every_cell else PLAIN)
         for own, rows in units:
-            if own.dimension != unit.dimension or (unit and _is_share(own) != _is_share(unit)):
+            if own.dimension != unit.dimension or (unit and (str(own) in SHARES) != (str(unit) in SHARES)):
                 raise SymerrError(f"{header.name} is in {unit}, but some of its cells say {own}")
             scale, shift = conversion(own, unit)
             value[rows] = value[rows] * scale + shift
             u = np.where(rows, u * scale, u) if np.ndim(u) else u
         for own, rows in column.u_units:
-            u = np.where(rows, _width(column.u, own, value, unit), u)
+            u = np.where(rows, absolute_width(column.u, own, unit, value), u)
         return value, u, unit
 
     def _uncertainty(self, header: Header, batch: Batch, value: Array, unit: Unit) -> Numbers:
         """A cell's own unit, such as a percent sign, comes before the header's."""
         column = self._read(header.position, header.text, batch, has_unit=True)
         standard = column.value if header.k == 1 else column.value / header.k
-        u = np.abs(value) * standard if header.is_relative else _width(standard, header.unit, value, unit)
+        u = np.abs(value) * standard if header.is_relative else absolute_width(standard, header.unit, unit, value)
         for own, rows in column.units:
             relative = np.abs(value) * standard * own.scale
-            u = np.where(rows, relative if header.is_relative else _width(standard, own, value, unit), u)
+            u = np.where(rows, relative if header.is_relative else absolute_width(standard, own, unit, value), u)
         return u
 
     def _with_shared_sources(self, header: Header, batch: Batch, value: Numbers, u: Numbers, unit: Unit) -> Quantity:
@@ -126,17 +126,6 @@ class ColumnReader:
             message = f"{self.cells.place} {batch.lines[row]}: u_{header.name} does not agree with its parts"
             raise SymerrError(message, hint=f"if you have edited it, delete the columns u_{header.name}@...")
         return total
-
-
-def _is_share(unit: Unit) -> bool:
-    return str(unit) in SHARES
-
-
-def _width(numbers: Numbers, own: Unit, value: Array, unit: Unit) -> Numbers:
-    """Uncertainties that are given in their `own` unit, in that of their values."""
-    if _is_share(own) and own != unit:
-        return np.abs(value) * numbers * own.scale
-    return width_in(Quantity.of(new_source(numbers, 0.0, unit=own)), unit, value) if own else numbers
 
 
 def _labels(cells: pl.Series) -> Any:

@@ -49,30 +49,55 @@ def runs(rows: Rows, least_cells: int = 1) -> list[Run]:
 
 
 def find_delimiter(lines: Sequence[str], decimal: str | None, comment: re.Pattern[str]) -> str:
+    """The one that gives the best run of numbers. A single column counts as separated by tabs."""
+    best = _best_runs(lines, comment)
+    chosen = max(best, key=lambda delimiter: best[delimiter].rank, default="\t")
+    alone = sum("," not in line and is_numeric(line.strip()) for line in lines)
+    if chosen not in best or (alone > len(best[chosen].rows) and not best[chosen].wide):
+        return "\t"
+    rows = best[chosen].rows
+    sample = [lines[index].strip() for index in rows]
+    above = next(
+        (line.strip() for line in reversed(lines[: rows[0]]) if re.search(r"[^\W\d]", _less_numbers(line))), ""
+    )
+    names = len(re.sub(r" [(\[].*?[)\]]|^[#%! ]+", "", above).split())
+    if chosen == WHITESPACE and all(map(has_number, sample)):
+        if names == 1 and re.match(ASYMMETRIC, sample[0]):
+            return "\t"
+        return chosen if all(is_numeric(cell) for line in sample for cell in split(line, chosen)) else "\t"
+    if chosen != ",":
+        return chosen
+    for other in [each for each in best if each not in (",", WHITESPACE) and set(rows) <= set(best[each].rows)]:
+        if all(has_number(cell) for line in sample for cell in split(line, other) if "," in cell):
+            return other  # a;1,5 ± 0,1
+    words = [split(line, WHITESPACE) for line in sample]
+    if not all(_could_hold_decimal_commas(word) for row in words for word in row if "," in word):
+        return chosen
+    if "," in above and decimal != "," and any(re.match(ASYMMETRIC, cell) for cell in split(sample[0], ",")):
+        return chosen  # 1,5 +2 -1 beneath two names
+    has_several = any(sum(map(is_numeric, row)) > 1 for row in words)
+    if has_several or decimal == "," or (above and "," not in above and len(words[0]) > 1):
+        return WHITESPACE  # 0,5 1,25
+    has_one_name = above and "," not in above and not (comment.match(above) and names > 1)
+    if has_one_name or ("," not in above and (alone or any(re.search(",0[0-9]", line) for line in sample))):
+        message = f"line {rows[0] + 1}: {sample[0]} could be two cells or one number with a decimal comma"
+        raise SymerrError(message, hint='give delimiter = "," or decimal = ","')
+    return chosen
+
+
+def _best_runs(lines: Sequence[str], comment: re.Pattern[str]) -> dict[str, Run]:
     best: dict[str, Run] = {}
     unquoted = "".join(re.sub(QUOTED, "", line) for line in lines)
     for delimiter in _DELIMITERS:
         if delimiter in unquoted and (found := runs(rows_of(lines, delimiter, comment), 2)):
             run = max(found, key=lambda run: run.rank)
             best[delimiter] = run._replace(wide=run.wide and (delimiter != WHITESPACE or len(run.rows) > 1))
-    chosen = max(best, key=lambda delimiter: best[delimiter].rank, default="\t")
-    alone = sum("," not in line and is_numeric(line.strip()) for line in lines)
-    if chosen not in best or (alone > len(best[chosen].rows) and not best[chosen].wide):
-        return "\t"  # one column
-    sample = [lines[index].strip() for index in best[chosen].rows]
-    first = best[chosen].rows[0]
-    above = [line.strip() for line in lines[:first] if line.strip() and not re.fullmatch(NUMBER, line.strip())]
-    if chosen == WHITESPACE and all(map(has_number, sample)):
-        if above and re.match(ASYMMETRIC, sample[0]) and len(re.sub(r" [(\[].*?[)\]]", "", above[-1]).split()) == 1:
-            return "\t"  # 5 +0.2 -0.1 beneath one name
-        return chosen if all(is_numeric(cell) for line in sample for cell in split(line, chosen)) else "\t"
-    if chosen != "," or not all(re.fullmatch(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?", c) for s in sample for c in s.split()):
-        return chosen
-    if above and decimal != "," and "," in above[-1] and len(above[-1].split()) == 1:
-        return chosen  # the header is parted by commas alone
-    if any(len(line.split()) > 1 for line in sample) or decimal == ",":
-        return WHITESPACE  # 0,5 1,25
-    if above and "," not in above[-1] and not (comment.match(above[-1]) and len(above[-1].lstrip("# ").split()) > 1):
-        message = f"line {first + 1}: {sample[0]} could be two cells or one number with a decimal comma"
-        raise SymerrError(message, hint='give delimiter = "," or decimal = ","')
-    return chosen
+    return best
+
+
+def _less_numbers(line: str) -> str:
+    return re.sub(NUMBER, "", line)
+
+
+def _could_hold_decimal_commas(word: str) -> bool:
+    return all(re.fullmatch(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?", number) for number in word.split("±"))

@@ -31,7 +31,8 @@ def is_banner(cells: list[str], is_comment: bool) -> bool:
     if is_comment:
         is_prose = bare == stated and any(len(re.split(r" / | in ", cell)[0].split()) > _MOST_WORDS for cell in bare)
         return bool(dated) or is_prose or any(map(_is_setting, bare))
-    if len(bare) > 1 and all(re.search(r"\w: +\S", cell) for cell in bare):
+    is_one_setting = [cell.endswith(":") for cell in bare] == [True, False]
+    if is_one_setting or (len(bare) > 1 and all(re.search(r"\w: +\S", cell) for cell in bare)):
         return True
     # Dates may also name the columns of a series, after a first column that has a name of another kind.
     opens_a_date = bare[0] in dated or re.match(rf"{_MADE}|dat(e|um)\b|start\b", bare[0], re.IGNORECASE)

@@ -59,7 +59,7 @@ class NumberReader:
             return self._finite(name, cells, lines, Column(_floats(cells))) if is_numeric else None
         if (quick := self._plain_numbers(cells)) is not None:
             return self._finite(name, cells, lines, Column(_floats(quick)))
-        for pattern, (cause, hint) in _NEVER_READ.items():
+        for pattern, (cause, hint) in _NEVER_READ.items() if cells.str.contains("[+#]").any() else ():
             for row in cells.str.contains(pattern).arg_true().head(1):
                 raise self.error(name, cells, lines, row, cause, hint)
         if not must_be_numbers and self._is_text(cells, has_unit):
@@ -67,12 +67,16 @@ class NumberReader:
         return self._finite(name, cells, lines, self._column(name, cells, lines, has_unit))
 
     def _plain_numbers(self, cells: pl.Series) -> pl.Series | None:
+        """The quick way, for a column that holds nothing else but marks of missing cells."""
         if self.decimal == "," and not cells.str.contains(".", literal=True).any():
             cells = cells.str.replace(",", ".", literal=True)
         elif self.decimal == "," or (self.decimal is None and self._source.delimiter == ";"):
             return None
         numbers = cells.cast(pl.Float64, strict=False)
-        return numbers if numbers.null_count() == cells.null_count() else None
+        if numbers.null_count() == cells.null_count():
+            return numbers
+        is_plain = numbers.count() and not cleaned(cells.filter(numbers.is_null()).unique()).count()
+        return numbers if is_plain else None
 
     def _parts(self, text: pl.Series, has_unit: bool) -> tuple[pl.DataFrame, UnitsByRow, UnitsByRow]:
         """A cell whose unit is unknown, or does not go with the others, is no number."""
@@ -161,4 +165,5 @@ def holds_labels(cells: pl.Series) -> bool:
 
 
 def _floats(series: pl.Series) -> Array:
-    return series.cast(pl.Float64).to_numpy(writable=True)
+    """NumPy joins the chunks, since it takes fresh memory in larger pages than Polars does."""
+    return np.concatenate([chunk.to_numpy() for chunk in series.cast(pl.Float64).get_chunks()])

@@ -54,7 +54,7 @@ def _is_standard(data: bytes, delimiter: str) -> bool:
     quotes = np.flatnonzero(codes == _QUOTE)
     outside = np.concatenate([codes[quotes[::2] - 1], codes.take(quotes[1::2] + 1, mode="clip")])
     is_whole = quotes.size % 2 == 0 and data.endswith(b"\n")
-    return is_whole and bool(np.isin(outside, _codes(f'"\r\n{delimiter}'.encode())).all())
+    return is_whole and not outside.tobytes().translate(None, f'"\r\n{delimiter}'.encode())
 
 
 @lru_cache(maxsize=32)

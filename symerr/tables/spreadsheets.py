@@ -14,7 +14,8 @@ from symerr.errors import SymerrError, counted, listed
 from symerr.tables.batches import Batch, Cells, unreadable, without_empty_rows
 from symerr.tables.cells import NUMBER, has_number, is_missing
 from symerr.tables.decimal_marks import marks_proven, with_points
-from symerr.tables.layout import HEAD_LINES, Layout, NoNumbers, find_layout
+from symerr.tables.head import HEAD_LINES, NoNumbers
+from symerr.tables.layout import Layout, find_layout
 from symerr.tables.options import Options
 from symerr.tables.xlsx import Sheet, Shown, Value, Workbook
 

@@ -11,7 +11,8 @@ from symerr.tables.batches import Cells
 from symerr.tables.blocks import blocks_of
 from symerr.tables.cells import COMMENT, COMMENT_UNLESS_LABEL, has_number
 from symerr.tables.delimiters import Rows, find_delimiter, rows_of
-from symerr.tables.layout import HEAD_LINES, find_layout
+from symerr.tables.head import HEAD_LINES
+from symerr.tables.layout import find_layout
 from symerr.tables.options import Options
 from symerr.tables.records import LINE_END, QUOTED, WHITESPACE, Dialect, count_of
 from symerr.tables.text_rows import MAX_RECORD_BYTES, RowReader

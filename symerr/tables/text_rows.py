@@ -1,10 +1,14 @@
 """The rows of a text file whose layout is known, a block at a time."""
 
 import re
-from collections.abc import Iterator, Sequence
+from codecs import BOM_UTF8
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -16,6 +20,8 @@ from symerr.tables.cells import has_number
 from symerr.tables.layout import Layout
 from symerr.tables.options import Options
 from symerr.tables.records import WHITESPACE, Dialect, Shapes, Standard, count_of, split, standard_form
+
+T = TypeVar("T")
 
 MAX_RECORD_BYTES = 2**24
 
@@ -38,6 +44,24 @@ def _told(lines: list[int], what: str) -> list[str]:
     return [f"{what} left out on {where}."] * bool(lines)
 
 
+def _one_ahead(items: Iterator[T]) -> Iterator[T]:
+    """The next is made on another core while this one is used."""
+    with ThreadPoolExecutor(1) as worker:
+        coming = worker.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = worker.submit(next, items, None)
+            yield item
+
+
+def _parsed(data: bytes, delimiter: str, kinds: Mapping[str, type[pl.DataType]]) -> tuple[pl.DataFrame, bool]:
+    """One row for each record, padded to the table's width, and whether any had to be cut to it."""
+    parse = partial(pl.read_csv, data, separator=delimiter, schema=kinds)
+    try:
+        return parse(), False
+    except pl.exceptions.ComputeError:
+        return parse(truncate_ragged_lines=True), True
+
+
 @dataclass
 class RowReader:
     """Once the last batch is read, the notes and cautions tell what was left out."""
@@ -52,9 +76,13 @@ class RowReader:
     def batches(self, floats: Sequence[int]) -> Iterator[Batch]:
         """The columns at the positions in `floats` come as numbers, and the others as text."""
         wanted, left_out = self.options.rows or 2**62, _LeftOut()
-        for text, before, done in self._texts():
-            cells = self._parsed(text.records, floats).head(wanted)
-            lines = self._checked_lines(text.records, cells, before, left_out)
+        numeric = set(floats)
+        kinds = {f"column{at}": pl.Float64 if at in numeric else pl.String for at in range(len(self.layout.names))}
+        header = (self.dialect.delimiter.join(f'"{name}"' for name in kinds) + "\n").encode()
+        for data, (text, before, done) in _one_ahead((header + each[0].records, each) for each in self._texts()):
+            cells, is_cut = _parsed(data, self.dialect.delimiter, kinds)
+            cells = cells.head(wanted)
+            lines = self._checked_lines(text.records, cells, before, is_cut, left_out)
             wanted -= cells.height
             for at, comment in text.comments:
                 if wanted or before + at < lines[-1]:
@@ -75,8 +103,9 @@ class RowReader:
         for data, done in chain(blocks_of(self.path, self.options.encoding), [Block(b"", 1.0)]):
             is_last, data = not data, rest + data
             data += b"\n" * (is_last and bool(data))
-            end = max(data.rfind(b"\n"), data.rfind(b"\r", max(data.rfind(b"\n"), 0), -1)) + 1
-            start = 0 if before else re.match(b"(?:\xef\xbb\xbf)*", data).end()  # type: ignore[union-attr]
+            data = data if before else data.removeprefix(BOM_UTF8)
+            start, end = 0, data.rfind(b"\n") + 1
+            end = max(end, data.rfind(b"\r", end, -1) + 1)  # a last one may be half of a line's end
             while before < self.layout.first and (line := _LINE.match(data, start, end)):
                 start, before = line.end(), before + 1
             text = standard_form(data[start:end], self.dialect)
@@ -90,19 +119,13 @@ class RowReader:
             if len(rest) > MAX_RECORD_BYTES:
                 raise SymerrError(f"line {before + 1} is longer than the limit of {MAX_RECORD_BYTES:,} bytes")
 
-    def _parsed(self, records: bytes, floats: Sequence[int]) -> pl.DataFrame:
-        """One row for each record, cut or padded to the table's width."""
-        delimiter, numeric = self.dialect.delimiter, set(floats)
-        kinds = {f"column{at}": pl.Float64 if at in numeric else pl.String for at in range(len(self.layout.names))}
-        header = delimiter.join(f'"{name}"' for name in kinds) + "\n"
-        return pl.read_csv(header.encode() + records, separator=delimiter, schema=kinds, truncate_ragged_lines=True)
-
-    def _checked_lines(self, records: bytes, cells: pl.DataFrame, before: int, left_out: _LeftOut) -> Lines:
+    def _checked_lines(
+        self, records: bytes, cells: pl.DataFrame, before: int, is_cut: bool, left_out: _LeftOut
+    ) -> Lines:
         """The line of each row. A row that has too many cells, or with whitespace too few, is refused."""
         delimiter, (height, width) = self.dialect.delimiter, cells.shape
-        is_full = width == 1 or not cells.to_series(width - 1).has_nulls()
-        has_a_line_each = b'"' not in records or count_of("\n", records) == height
-        if is_full and has_a_line_each and count_of(delimiter, records) == height * (width - 1):
+        may_be_short = delimiter == WHITESPACE and cells.to_series(width - 1).has_nulls()
+        if not (is_cut or may_be_short or (b'"' in records and count_of("\n", records) != height)):
             return range(before + 1, before + height + 1)
         shapes = Shapes.of(records, delimiter, width)
         lines, is_short = before + shapes.lines_before[:height] + 1, shapes.cells < self.layout.least_cells

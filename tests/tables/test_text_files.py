@@ -72,6 +72,7 @@ def test_the_encoding_may_show_late(saved, monkeypatch, encoding, size):
         "#=====\n# Force curve of the third sample, as measured\n#=====",
         "# Operator: AB",
         "# the data",
+        "Operator: AB",
         "# 2020-03-02 11:00",
         "% gain = 2",
         "Gauge v4.1,serial 77",
@@ -109,6 +110,28 @@ def test_a_banner_is_not_a_header(saved, banner, delimiter):
 def test_names_are_not_units(saved, head, units):
     table = se.load(saved(f"{head}\n12.5;0.1\n13.0;0.2\n"))
     assert {name: column.unit for name, column in table.items()} == units and table.rows == 2
+
+
+def test_a_title_or_a_setting_is_not_a_header(saved):
+    assert list(se.load(saved("Drop test\n1.5,2\n3,4\n"))) == ["col1", "col2"]
+    assert list(se.load(saved("Rate,100\n# t,h\n1.5,2\n3,4\n"))) == ["t", "h"]
+    assert se.load(saved("# lot,h\na,NA\nb,2\nc,4\n"))["lot"].tolist() == ["a", "b", "c"]
+
+
+def test_decimal_commas_between_spaces_beside_text(saved):
+    assert values(se.load(saved("lot t h\na 0,5 1,25\nb 1,5 2,5\n"))) == {
+        "lot": ["a", "b"],
+        "t": [0.5, 1.5],
+        "h": [1.25, 2.5],
+    }
+    assert values(se.load(saved("lot t\na 0,5\nb 1,5\n"))) == {"lot": ["a", "b"], "t": [0.5, 1.5]}
+
+
+def test_decimal_commas_are_no_delimiters(saved):
+    assert se.load(saved("lot;x\na;0,5 ± 0,1\nb;1,5 ± 0,2\n"))["x"].u.tolist() == [0.1, 0.2]
+    for text in ("0,5\n2\n1,5\n", "0,5\n1,05\n", "# x (m)\n0,5\n1,5\n"):
+        assert "two cells or one number" in refused(se.load, saved(text))
+        assert list(se.load(saved(text), decimal=",").values())[-1].value[0] == 0.5
 
 
 def test_settings_beside_the_data(saved):
@@ -150,6 +173,17 @@ def test_a_cell_beyond_the_last_column_is_refused(saved, row):
     assert "more than the 2 cells" in refused(se.load, saved("x,y\n" + "1,2\n" * 300 + row + "\n1,2\n"))
 
 
+@given(
+    st.lists(st.sampled_from(["", "7", "a", '"b,\nc"']), min_size=1, max_size=3).filter(any),
+    st.sampled_from(["2", "b", '"b"']),
+    st.sampled_from(["\n", "\r\n", "\n1,2\n", ""]),
+)
+def test_no_cell_beyond_the_last_column_is_lost(tmp_path_factory, extra, last, end):
+    path = tmp_path_factory.getbasetemp() / "long.csv"
+    path.write_bytes(("x,y\n" + f"1,{last}\n" * 200 + f"1,{last},{','.join(extra)}{end}").encode())
+    assert "line 202 has more" in refused(se.load, path)
+
+
 def test_sodium(saved):
     path = saved("element,x,y,z\nNa,1,Na,NA\nNa,3,2,NA\n")
     table = se.load(path)
@@ -184,7 +218,7 @@ def test_relative_uncertainties(saved, text, value, u, unit):
 
 
 @pytest.mark.parametrize("cell", ["5 +0.2 -0.1", "5+2-1", "5 +2 -1", "5 -0.1 +0.2 mm", "5 (+0.2/-0.1)", "5^{+2}_{-1}"])
-@pytest.mark.parametrize("text", ["x\n{0}\n{0}\n", "t,x\n1,{0}\n2,{0}\n", "t\tx\n1\t{0}\n2\t4\n3\t6\n"])
+@pytest.mark.parametrize("text", ["x\n{0}\n{0}\n", "t (s),x\n1,{0}\n2,{0}\n", "t\tx\n1\t{0}\n2\t4\n3\t6\n"])
 def test_an_asymmetric_uncertainty_is_refused(saved, cell, text):
     with warnings.catch_warnings(action="error"):
         assert "line 2" in (message := refused(se.load, saved(text.format(cell)))) and "on each side" in message
