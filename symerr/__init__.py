@@ -9,12 +9,13 @@ from symerr.inputs.constructors import arcsine, certificate, lognormal, measured
 from symerr.inputs.groups import correlated, readings
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
-from symerr.propagation.covariance import correlation, covariance, weighted_mean
+from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.formula import Formula, formula
 from symerr.propagation.monte_carlo import monte_carlo
 from symerr.propagation.second_order import second_order
 from symerr.propagation.solve import solve
 from symerr.propagation.validation import validate
+from symerr.propagation.weighting import weighted_mean
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit, compare

@@ -13,7 +13,6 @@ from symerr.algebra.program import Builder, Program
 ARGUMENTS = sp.symbols("x y", real=True)
 RESULT = sp.Symbol("r", real=True)
 
-_CAN_TURN = ("sin", "cos", "gamma", "root", "host")
 _ROW_OF_SYMPY = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max"}
 
 
@@ -44,30 +43,32 @@ def _times(builder: Builder, product: int, expression: Any, at: dict[Any, int]) 
     powers = [factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One) for factor in sp.Mul.make_args(expression)]
     for base, exponent in sorted(powers, key=lambda power: not power[1].is_negative):
         op, size = ("div", -exponent) if exponent.is_negative else ("mul", exponent)
-        factor = _lower(builder, base, at)
+        factor = lowered(builder, base, at)
         if not size.is_Integer:
-            factor, size = builder.add("pow", factor, _lower(builder, size, at)), 1
+            factor, size = builder.add("pow", factor, lowered(builder, size, at)), 1
         for _ in range(size):
             product = builder.add(op, product, factor)
     return product
 
 
-def _lower(builder: Builder, expression: Any, at: dict[Any, int]) -> int:
+def lowered(builder: Builder, expression: Any, at: dict[Any, int]) -> int:
+    """A SymPy expression as steps, with its symbols `at` these ones."""
     if expression in at:
         return at[expression]
     if expression.is_number:
         return builder.const(float(expression))
     if expression.is_Mul and (plain := [f for f in expression.args if not (f.is_Pow or f.is_number)]):
         rest = sp.Mul(*(factor for factor in expression.args if factor is not plain[0]), evaluate=False)
-        return _times(builder, _lower(builder, plain[0], at), rest, at)  # so x/|x| is exactly 1, as x·(1/|x|) is not
+        return _times(builder, lowered(builder, plain[0], at), rest, at)  # so x/|x| is exactly 1, as x·(1/|x|) is not
     if expression.is_Mul or expression.is_Pow:
         return _times(builder, builder.const(1), expression, at)
-    args = [_lower(builder, argument, at) for argument in expression.args]
+    args = [lowered(builder, argument, at) for argument in expression.args]
     name = expression.func.__name__
     return builder.total(args) if expression.is_Add else builder.add(_ROW_OF_SYMPY.get(name, name), *args)
 
 
-def _chained(builder: Builder, index: int, position: int, adjoint: int, quick: bool) -> int | None:
+def chained(builder: Builder, index: int, position: int, adjoint: int, quick: bool) -> int | None:
+    """The adjoint times the slope of a step by one of its arguments; None where that is always zero."""
     op, args, data = builder.steps[index]
     if op == "root":
         if position == 0:  # the guess
@@ -91,7 +92,7 @@ def adjoints(builder: Builder, output: int, by: Sequence[int], quick: bool = Fal
     for index in reversed(between):
         if index in found and index not in leaves:
             for position, arg in enumerate(builder.steps[index].args):
-                if arg in varying and (term := _chained(builder, index, position, found[index], quick)) is not None:
+                if arg in varying and (term := chained(builder, index, position, found[index], quick)) is not None:
                     found[arg] = builder.add("add", found[arg], term) if arg in found else term
     return found
 
@@ -115,23 +116,14 @@ def _along(builder: Builder, slope: Sequence[int], direction: Sequence[int]) -> 
 
 
 @lru_cache(maxsize=64)
-def slope_along(program: Program) -> Program:
-    """From the inputs and then a direction: the derivative along it."""
+def curvature(program: Program, by: tuple[int, ...], third: bool) -> Program:
+    """From the inputs and then a direction d in these: the Hessian times d, and if asked the gradient of d·H·d."""
     builder = FoldingBuilder()
-    inputs, direction = builder.inputs(program.arity), builder.inputs(program.arity)
-    slope = gradient(builder, builder.inline(program, inputs)[0], inputs)
-    return builder.finish([*inputs, *direction], [_along(builder, slope, direction)])
-
-
-@lru_cache(maxsize=64)
-def curvature(program: Program, third: bool) -> Program:
-    """From the inputs and then a direction d: the Hessian times d, and if asked the gradient of d·H·d."""
-    builder = FoldingBuilder()
-    inputs, direction = builder.inputs(program.arity), builder.inputs(program.arity)
+    inputs, direction = builder.inputs(program.arity), builder.inputs(len(by))
     outputs: list[int] = []
-    slope = gradient(builder, builder.inline(program, inputs)[0], inputs)
+    slope = gradient(builder, builder.inline(program, inputs)[0], by)
     for _ in range(1 + third):
-        slope = gradient(builder, _along(builder, slope, direction), inputs)
+        slope = gradient(builder, _along(builder, slope, direction), by)
         outputs += slope
     return builder.finish([*inputs, *direction], outputs)
 
@@ -163,10 +155,3 @@ def at_zero(builder: Builder, value: int, inputs: Sequence[int]) -> int:
             at[index] = None
     rest = at[value]
     return builder.const(0) if rest is None else rest
-
-
-@lru_cache(maxsize=256)
-def has_sure_slopes(program: Program) -> bool:
-    """Whether no slope can be only rounding error: nothing has a stationary point off zero, and no two paths cancel."""
-    reads = [arg for _, args, _ in program.steps for arg in set(args) if program.steps[arg].op != "const"]
-    return len(reads) == len(set(reads)) and all(step.op not in _CAN_TURN for step in program.steps)

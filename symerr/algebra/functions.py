@@ -39,6 +39,9 @@ class Function:
     quick_slopes: Callable[..., tuple[Any, ...]] | None = None
     # Whether an infinite last argument can give a finite result, and so hide an overflow or a pole.
     saturates: bool = False
+    # In the arguments and the result, (size, reach): a change d leaves about size·(d/reach)² or less beyond the slope,
+    # while d is within the reach. Without it, the second derivative at the point is used.
+    bend: Callable[..., tuple[Any, Any]] | None = None
 
 
 def _special(name: str) -> Callable[..., Any]:
@@ -90,6 +93,35 @@ def _root_of_product(a: Any, b: Any) -> Any:
     return sp.sqrt(a) * sp.sqrt(b)
 
 
+def _to_a_step(distance: Any) -> tuple[Any, Any]:
+    """A step counts until it is four radii away."""
+    return 0, distance / 4
+
+
+def _between_steps(x: Any, result: Any) -> tuple[Any, Any]:
+    return _to_a_step(sp.Min(sp.Abs(x - result), 1 - sp.Abs(x - result)))
+
+
+def _like_a_root(x: Any, result: Any) -> tuple[Any, Any]:
+    return result / 4, x
+
+
+def _like_a_logarithm(x: Any, result: Any) -> tuple[Any, Any]:
+    return 1, x
+
+
+def _like_a_sine(x: Any, result: Any) -> tuple[Any, Any]:
+    return sp.S.Half, 1
+
+
+def _like_an_arcsine(x: Any, result: Any) -> tuple[Any, Any]:
+    return sp.sqrt(1 - sp.Abs(x)), 1 - sp.Abs(x)
+
+
+def _like_erf(x: Any, result: Any) -> tuple[Any, Any]:
+    return sp.exp(-(x**2)) / (1 + sp.Abs(x)), 1 / (1 + sp.Abs(x))
+
+
 _POSITIVE, _WITHIN_ONE = "a positive number", "a number from -1 to 1"
 
 # fmt: off
@@ -104,50 +136,62 @@ _ROWS = [
              domain="a positive base, unless the exponent is a whole number (and not negative, for a base of zero)",
              slopes=lambda x, y, r: (y * x ** (y - 1), _xlogy(r, x)),
              quick_slopes=lambda x, y, r: (y * r / x, r * sp.log(x))),
-    Function("sqrt", "square root", sp.sqrt, math.sqrt, np.sqrt, units=1 / 2, domain="a number that is not negative"),
-    Function("cbrt", "real cube root", cbrt, math.cbrt, np.cbrt, units=1 / 3),
-    Function("exp", "exponential", sp.exp, math.exp, np.exp, saturates=True),
-    Function("expm1", "exp(x) - 1, accurate near 0", lambda x: sp.exp(x) - 1, math.expm1, np.expm1, saturates=True),
-    Function("log", "natural logarithm", sp.log, math.log, np.log, aliases=("ln",), domain=_POSITIVE),
-    Function("log10", "logarithm to base 10", lambda x: sp.log(x, 10), math.log10, np.log10, domain=_POSITIVE),
-    Function("log2", "logarithm to base 2", lambda x: sp.log(x, 2), math.log2, np.log2, domain=_POSITIVE),
+    Function("sqrt", "square root", sp.sqrt, math.sqrt, np.sqrt, units=1 / 2, domain="a number that is not negative",
+             bend=_like_a_root),
+    Function("cbrt", "real cube root", cbrt, math.cbrt, np.cbrt, units=1 / 3, bend=_like_a_root),
+    Function("exp", "exponential", sp.exp, math.exp, np.exp, saturates=True, bend=lambda x, r: (r, 1)),
+    Function("expm1", "exp(x) - 1, accurate near 0", lambda x: sp.exp(x) - 1, math.expm1, np.expm1, saturates=True,
+             bend=lambda x, r: (sp.exp(x), 1)),
+    Function("log", "natural logarithm", sp.log, math.log, np.log, aliases=("ln",), domain=_POSITIVE,
+             bend=_like_a_logarithm),
+    Function("log10", "logarithm to base 10", lambda x: sp.log(x, 10), math.log10, np.log10, domain=_POSITIVE,
+             bend=_like_a_logarithm),
+    Function("log2", "logarithm to base 2", lambda x: sp.log(x, 2), math.log2, np.log2, domain=_POSITIVE,
+             bend=_like_a_logarithm),
     Function("log1p", "log(1 + x), accurate near 0", lambda x: sp.log(1 + x), math.log1p, np.log1p,
-             domain="a number above -1"),
+             domain="a number above -1", bend=lambda x, r: (1, 1 + x)),
     Function("abs", "absolute value", sp.Abs, math.fabs, np.absolute, units=1, slopes=lambda x, r: (_side(x),)),
-    Function("sign", "-1, 0 or 1", sp.sign, _scalar(np.sign), np.sign, units="compare", slopes=_flat, saturates=True),
-    Function("floor", "round down", sp.floor, _scalar(np.floor), np.floor, units="same", slopes=_flat),
-    Function("ceil", "round up", sp.ceiling, _scalar(np.ceil), np.ceil, units="same", slopes=_flat),
+    Function("sign", "-1, 0 or 1", sp.sign, _scalar(np.sign), np.sign, units="compare", slopes=_flat, saturates=True,
+             bend=lambda x, r: _to_a_step(x)),
+    Function("floor", "round down", sp.floor, _scalar(np.floor), np.floor, units="same", slopes=_flat,
+             bend=_between_steps),
+    Function("ceil", "round up", sp.ceiling, _scalar(np.ceil), np.ceil, units="same", slopes=_flat,
+             bend=_between_steps),
     Function("min", "smallest argument", sp.Min, min, np.minimum, 2, units="same", saturates=True,
              slopes=lambda x, y, r: (_step(y - x), _step(x - y))),
     Function("max", "largest argument", sp.Max, max, np.maximum, 2, units="same", saturates=True,
              slopes=lambda x, y, r: (_step(x - y), _step(y - x))),
     Function("hypot", "root of the sum of squares", lambda x, y: sp.sqrt(x**2 + y**2), math.hypot, np.hypot, 2,
-             units="same", slopes=lambda x, y, r: (x / r, y / r)),
-    Function("erf", "error function", sp.erf, math.erf, _special("erf"), saturates=True),
-    Function("erfc", "1 - erf(x)", sp.erfc, math.erfc, _special("erfc"), saturates=True),
+             units="same", slopes=lambda x, y, r: (x / r, y / r), bend=lambda x, y, r: (r / 2, r)),
+    Function("erf", "error function", sp.erf, math.erf, _special("erf"), saturates=True, bend=_like_erf),
+    Function("erfc", "1 - erf(x)", sp.erfc, math.erfc, _special("erfc"), saturates=True, bend=_like_erf),
     Function("gamma", "gamma function", sp.gamma, math.gamma, _special("gamma"),
              domain="a number that is not zero or a negative whole number"),
-    Function("sin", "sine", sp.sin, math.sin, np.sin),
-    Function("cos", "cosine", sp.cos, math.cos, np.cos),
-    Function("tan", "tangent", sp.tan, math.tan, np.tan),
+    Function("sin", "sine", sp.sin, math.sin, np.sin, bend=_like_a_sine),
+    Function("cos", "cosine", sp.cos, math.cos, np.cos, bend=_like_a_sine),
+    Function("tan", "tangent", sp.tan, math.tan, np.tan, bend=lambda x, r: (1 / sp.cos(x), sp.cos(x))),
     Function("asin", "inverse sine", sp.asin, math.asin, np.arcsin, aliases=("arcsin",), domain=_WITHIN_ONE,
-             slopes=lambda x, r: (1 / _root_of_product(1 - x, 1 + x),)),
+             slopes=lambda x, r: (1 / _root_of_product(1 - x, 1 + x),), bend=_like_an_arcsine),
     Function("acos", "inverse cosine", sp.acos, math.acos, np.arccos, aliases=("arccos",), domain=_WITHIN_ONE,
-             slopes=lambda x, r: (-1 / _root_of_product(1 - x, 1 + x),)),
-    Function("atan", "inverse tangent", sp.atan, math.atan, np.arctan, aliases=("arctan",), saturates=True),
+             slopes=lambda x, r: (-1 / _root_of_product(1 - x, 1 + x),), bend=_like_an_arcsine),
+    Function("atan", "inverse tangent", sp.atan, math.atan, np.arctan, aliases=("arctan",), saturates=True,
+             bend=lambda x, r: (1 / _hypot(x, 1), _hypot(x, 1))),
     Function("atan2", "angle of the point (x, y), as atan2(y, x)", sp.atan2, math.atan2, np.arctan2, 2,
              aliases=("arctan2",), units="compare", saturates=True,
-             slopes=lambda y, x, r: (x / _hypot(y, x) ** 2, -y / _hypot(y, x) ** 2)),
-    Function("sinh", "hyperbolic sine", sp.sinh, math.sinh, np.sinh),
-    Function("cosh", "hyperbolic cosine", sp.cosh, math.cosh, np.cosh),
+             slopes=lambda y, x, r: (x / _hypot(y, x) ** 2, -y / _hypot(y, x) ** 2),
+             bend=lambda y, x, r: (1, _hypot(y, x))),
+    Function("sinh", "hyperbolic sine", sp.sinh, math.sinh, np.sinh, bend=lambda x, r: (sp.cosh(x), 1)),
+    Function("cosh", "hyperbolic cosine", sp.cosh, math.cosh, np.cosh, bend=lambda x, r: (r, 1)),
     Function("tanh", "hyperbolic tangent", sp.tanh, math.tanh, np.tanh, saturates=True,
-             slopes=lambda x, r: (sp.cosh(x) ** -2,)),
+             slopes=lambda x, r: (sp.cosh(x) ** -2,), bend=lambda x, r: (sp.cosh(x) ** -2, 1)),
     Function("asinh", "inverse of sinh", sp.asinh, math.asinh, np.arcsinh, aliases=("arcsinh",),
-             slopes=lambda x, r: (1 / _hypot(x, 1),)),
+             slopes=lambda x, r: (1 / _hypot(x, 1),), bend=lambda x, r: (1, _hypot(x, 1))),
     Function("acosh", "inverse of cosh", sp.acosh, math.acosh, np.arccosh, aliases=("arccosh",),
-             domain="a number that is at least 1", slopes=lambda x, r: (1 / _root_of_product(x - 1, x + 1),)),
+             domain="a number that is at least 1", slopes=lambda x, r: (1 / _root_of_product(x - 1, x + 1),),
+             bend=lambda x, r: (sp.Min(r, 1), x - 1)),
     Function("atanh", "inverse of tanh", sp.atanh, math.atanh, np.arctanh, aliases=("arctanh",),
-             domain="a number between -1 and 1", slopes=lambda x, r: (1 / ((1 - x) * (1 + x)),)),
+             domain="a number between -1 and 1", slopes=lambda x, r: (1 / ((1 - x) * (1 + x)),),
+             bend=lambda x, r: (1, 1 - sp.Abs(x))),
     Function("radians", "degrees to radians", lambda x: x * sp.pi / 180, math.radians, np.radians, units="degrees"),
     Function("degrees", "radians to degrees", lambda x: x * 180 / sp.pi, math.degrees, np.degrees),
     Function("xlogy", "", lambda x, y: x * sp.log(y), _scalar(_special("xlogy")), _special("xlogy"), 2,

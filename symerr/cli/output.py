@@ -13,7 +13,7 @@ from symerr.document.model import Figure, Heading, Paragraph
 from symerr.document.result import Result
 from symerr.document.text import TextWriter, in_ascii
 from symerr.errors import SymerrError, SymerrWarning
-from symerr.propagation.trials import Progress
+from symerr.sampling.replay import Progress
 from symerr.session.context import Context
 from symerr.session.presentation import presented
 

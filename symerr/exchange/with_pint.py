@@ -5,7 +5,7 @@ from typing import Any
 from symerr.errors import SymerrError
 from symerr.exchange.arrays import from_library
 from symerr.exchange.with_uncertainties import to_uncertainties
-from symerr.quantities.graph import unit_of
+from symerr.graph.node import unit_of
 from symerr.quantities.operations import in_unit
 from symerr.quantities.quantity import Quantity
 from symerr.units.libraries import for_pint

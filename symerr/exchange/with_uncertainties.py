@@ -5,15 +5,19 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.matrices import nonzeros
+from symerr.first_order.moments import channel, norm
+from symerr.graph.maps import Selection
 from symerr.graph.sources import Group, Source, new_source
-from symerr.kernels.operations import Numbers
 from symerr.quantities.arguments import as_measurement
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.linear import shifted_by
 from symerr.quantities.operations import stack
 from symerr.quantities.quantity import Quantity, operand
-from symerr.quantities.sensitivity import Sensitivity
+from symerr.quantities.shifting import shifted_by
+from symerr.sampling.uncertainty import beyond_first_order
 
 
 class _Link(str):
@@ -63,38 +67,41 @@ def from_uncertainties(given: Any) -> Quantity:
 def _from_one(number: Any) -> Quantity:
     if not hasattr(number, "derivatives"):
         return operand(number)
-    found = Sensitivity()
+    parts = []
     for variable, slope in number.derivatives.items():
         link = _by_variable.get(id(variable))
         source, row = (_source_for(np.array(variable, dtype=object)), 0) if link is None else (link.source, link.row)
         if variable is number and type(source.value) is float and not source.unit:
             return Quantity.of(source)
         if variable.s:
-            found.add(Sensitivity.of(source).take(row), slope)
-    return shifted_by(operand(number.n), found, None)
+            parts.append((Selection((1, 1), float(slope)), Jacobian.of(source).take(row)))
+    return shifted_by(operand(number.n), Jacobian.total(1, parts), None)
 
 
 def to_uncertainties(quantity: Quantity) -> Any:
     """A ufloat, or an array of them, in the quantity's unit. It keeps the correlations, but not dof or distribution."""
     if not isinstance(quantity, Quantity):
         raise SymerrError(f"expected a quantity, not {type(quantity).__name__}")
-    whole = sensitivity(quantity)
-    cells = np.empty(np.size(quantity.value), dtype=object)
-    cells[:] = [_to_one(value, whole.take(row)) for row, value in enumerate(np.ravel(quantity.value).tolist())]
+    whole, cells = jacobian(quantity), np.empty(quantity.size, dtype=object)
+    us, excess = np.ravel(quantity.u), beyond_first_order(quantity) * np.ones(quantity.size)
+    for row, value in enumerate(np.ravel(quantity.value).tolist()):
+        cells[row] = _to_one(value, whole.take(row), us.item(row), excess.item(row))
     return cells.reshape(quantity.shape)[()]
 
 
-def _to_one(value: float, found: Sensitivity) -> Any:
+def _to_one(value: float, found: Jacobian, u: float, excess: float) -> Any:
+    """What first order does not account for becomes a variable of its own."""
     from uncertainties import ufloat
 
+    if not excess and not abs(norm(found) - u) <= 1e-6 * u:
+        return ufloat(value, u)
     weights = [(source, 0, weight) for source, weight in found.shared.items()]
-    for path, weight in found.per_row.items():
-        if path.mix is None:
-            weights.append((path.source, path.rows, weight))
-        else:
-            weights += [(path.source, *each) for each in enumerate(found.spread_over(path.source, [path]).tolist())]
-    total = value
-    for source, row, weight in filter(lambda entry: entry[2], weights):
+    for source, block in found.per_row.items():
+        matrix = block.plain
+        entries, _, rows = nonzeros(block.written() if matrix is None else matrix)
+        weights += [(source, row, entry) for row, entry in zip(rows.tolist(), entries.tolist())]
+    total = ufloat(value, excess) if excess else value
+    for source, row, weight in filter(lambda entry: abs(entry[2]) > 0, weights):
         for key, part, loading in _independent_parts(source):
             if (link := _by_source.get((key, row))) is None:
                 variable = ufloat(*(float(each.flat[row]) if np.ndim(each) else each for each in (part.value, part.u)))
@@ -111,5 +118,5 @@ def _independent_parts(source: Source) -> list[tuple[Any, Source, float]]:
     for column, loading in enumerate(source.loadings):
         group = Group(np.eye(1, len(source.loadings), column), source.group.key)
         part = new_source(0.0 * abs(source.value), 1.0, group=group, dof=source.dof, pool=source.pool)
-        parts += [((group, column), part, float(loading))] if loading else []
+        parts += [(channel(group.key, column), part, float(loading))] if loading else []
     return parts

@@ -12,13 +12,14 @@ from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
 from symerr.document.text import in_ascii
 from symerr.errors import SymerrError
-from symerr.propagation.arguments import source_names
+from symerr.first_order.matrices import factor_of
+from symerr.graph.sources import Source
+from symerr.graph.walk import degrees
+from symerr.primitives.unrolling import unrolled
+from symerr.propagation.arguments import source_names, with_parameters_as_inputs
 from symerr.propagation.covariance import correlation
 from symerr.propagation.formula import Formula
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.flatten import flatten_scalars
 from symerr.quantities.quantity import Quantity, operand
-from symerr.sampling.distributions import factor_of
 
 MAX_EXPORTED_INPUTS = 60
 
@@ -92,12 +93,18 @@ def plan_of_formula(formula: Formula, covariances: bool) -> Plan:
 
 
 def plan_of_quantity(result: Quantity, covariances: bool) -> Plan:
-    program, leaves, linearised = flatten_scalars([result], sensitivity, most_rows=0)
-    if linearised:
+    result = with_parameters_as_inputs(result)
+    program, leaves, _ = unrolled(result, np.zeros(1, int), degrees([result]), lambda node: True, most_terms=0)
+    sources = [leaf.node.origin for leaf in leaves if isinstance(leaf.node.origin, Source)]
+    if len(sources) < len(leaves):
         raise SymerrError("a result that holds a mean or a sum of a column cannot be exported")
     known = source_names(result)
-    sources: list[Any] = [leaf.source for leaf in leaves]
-    names = [leaf.name or known.get(s) or f"x{at + 1}" for at, (leaf, s) in enumerate(zip(leaves, sources))]
+    names = [
+        f"{name}[{leaf.rows[0]}]"
+        if (name := source.name or known.get(source)) and leaf.node.shape
+        else name or f"x{at}"
+        for at, (leaf, source) in enumerate(zip(leaves, sources), 1)
+    ]
     units = [
         f"{name} in {unit}" for name, unit in (*zip(names, (s.unit for s in sources)), ("result", result.unit)) if unit
     ]

@@ -1,5 +1,6 @@
 """Where uncertainty comes from."""
 
+import hashlib
 import itertools
 import math
 import os
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.kernels.operations import Numbers
+from symerr.arrays import Array, Numbers
 from symerr.units.unit import PLAIN, Unit
 
 
@@ -28,11 +29,20 @@ def new_key() -> int:
     return next(_keys)
 
 
+def key_for(*identity: bytes | str | float) -> int:
+    """The same key in every process, for a source that is known by what it is."""
+    return int.from_bytes(hashlib.sha256(repr(identity).encode()).digest()[:15]) | 1 << 120
+
+
 @dataclass(unsafe_hash=True, slots=True)  # a frozen one is slower to make
 class Group:
-    """Sources that are correlated, row by row if they are arrays. Their correlation matrix is factor·factorᵀ."""
+    """Sources that are correlated, row by row if they are arrays. Their correlation matrix is factor·factorᵀ.
 
-    factor: Numbers = field(compare=False)
+    Each column of the factor is an independent variable. A source with no group is the first variable of its own key,
+    so a group with that key can move with it.
+    """
+
+    factor: Array = field(compare=False)
     key: int = field(default_factory=new_key)
 
 
@@ -52,7 +62,6 @@ class Source(int):
     group: Group | None = None
     member: int = 0  # its row in the group's factor
     links: Any = ()  # to the variables of the uncertainties package that it came from
-    method: str = "linear"  # otherwise it stands for the part of a result to which first order is blind
 
     @property
     def is_exact(self) -> bool:
@@ -64,13 +73,17 @@ class Source(int):
         return self.group.key if self.group else self
 
     @property
-    def loadings(self) -> Numbers:
+    def loadings(self) -> Array:
         """Its row of its group's factor."""
         return self.group.factor[self.member] if self.group else np.ones(1)
 
     @property
     def size(self) -> int:
         return np.size(self.value)
+
+    def twin(self, key: int, **changes: Any) -> "Source":
+        """Another source, fully correlated with this one."""
+        return self.replaced(key, group=self.group or Group(np.ones((1, 1)), int(self)), **changes)
 
     def replaced(self, key: int | None = None, **changes: Any) -> "Source":
         """The same source, or with a `key` another one, with some attributes changed."""

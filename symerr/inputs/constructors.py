@@ -10,13 +10,13 @@ from symerr.algebra.translate import Translator
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError, did_you_mean
 from symerr.exchange.arrays import from_library
+from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.inputs.notation import is_exact, width_in
 from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated
 from symerr.quantities.foreign import Contents
-from symerr.quantities.graph import unit_of
 from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.quantity import Quantity, operand
 from symerr.sampling.distributions import SHAPES, coverage_factor

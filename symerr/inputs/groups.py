@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError, counted, listed
+from symerr.first_order.matrices import eigen_factor, triangle_of
+from symerr.graph.node import unit_of
 from symerr.graph.sources import Group, Source, new_key, new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.notation import is_exact
-from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.quantities.arguments import as_numbers
-from symerr.quantities.graph import unit_of
 from symerr.quantities.labels import Axis, aligned_labels, common_labels, labels_of, with_labels
 from symerr.quantities.quantity import Quantity
-from symerr.sampling.distributions import eigen_factor, triangle_of
 from symerr.units.unit import PLAIN, Unit, parse_unit
 
 _TOLERANCE = 1e-10  # for rounding in a matrix that was computed
@@ -101,7 +101,8 @@ def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> t
         source = each.origin
         if type(source) is not Source:
             source = new_source(each.value, u, name=each.name, unit=unit_of(each), dof=float(np.min(each.dof)))
-        pool = pools.setdefault((sets[member], source.dof), new_key())
+        is_alone = sum(each == sets[member] for each in sets) == 1 if source.dof < math.inf else True
+        pool = source.pool if is_alone else pools.setdefault((sets[member], source.dof), new_key())
         made.append(source.replaced(new_key(), value=each.value, u=u, group=group, member=member, pool=pool))
     return tuple(with_labels(Quantity.of(source), labels) for source in made)
 

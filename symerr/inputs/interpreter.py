@@ -7,10 +7,11 @@ from typing import Any
 from symerr.algebra.program import Builder, Program
 from symerr.algebra.translate import Call
 from symerr.errors import Span, SymerrError, located
+from symerr.graph.node import EXACT, unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.inputs.notation import NOTATION
+from symerr.primitives.elementwise import Operation
 from symerr.quantities.angles import plain_kind
-from symerr.quantities.graph import EXACT, Operation, unit_of
 from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.operations import apply, apply_elementary
 from symerr.quantities.quantity import Quantity
@@ -52,7 +53,7 @@ class Piece:
         return [name or self.written.spans[position].excerpt for position, name in enumerate(self.input_names)]
 
     def operation(self, args: Sequence[Quantity]) -> Operation:
-        units = tuple([arg._origin.unit for arg in args])
+        units = tuple([arg.origin.unit for arg in args])
         if self.plain and not any(units):
             return self.plain
         exact = tuple((at, args[at].value) for at in self._exponents if not args[at].shape and not args[at].u)

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.program import Builder
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
-from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
+from symerr.primitives.elementwise import Operation
 from symerr.quantities.arguments import as_count, as_measurement
-from symerr.quantities.graph import Operation, unit_of
 from symerr.quantities.labels import aligned_labels, with_labels
 from symerr.quantities.operations import apply, apply_elementary, stack
 from symerr.quantities.quantity import Quantity

@@ -1,27 +1,19 @@
 """First order for the rows that a tuned kernel left in doubt: slower, but with no overflow on the way."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache, reduce
-from typing import NamedTuple
 
 import numpy as np
 
+from symerr.algebra.bounds import bound_program
 from symerr.algebra.derivatives import adjoints
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import DomainError, no_value
 from symerr.algebra.program import Program
-from symerr.arrays import Array, Numbers
-from symerr.kernels.operations import apply_to_arrays, reports_its_range
+from symerr.arrays import Array, Numbers, Shape
+from symerr.kernels.operations import apply_to_arrays, interpret, reports_its_range
 from symerr.kernels.wide import Wide, apply_to_wide
-
-_EPSILON = 2.0**-52
-
-
-class Expansion(NamedTuple):
-    value: Array  # (rows,), NaN outside the domain
-    components: Array  # (inputs, rows): derivative times u; NaN where there is no derivative
-    rounding: Array  # (rows,): a bound on the value's own rounding error
 
 
 def _run(program: Program, inputs: Iterable[Numbers]) -> list[Wide]:
@@ -42,6 +34,19 @@ def careful_outputs(program: Program, inputs: Iterable[Numbers]) -> list[Array]:
         return [np.where(defined & np.isfinite(output), output, np.nan) for output in outputs]
 
 
+def repaired_outputs(program: Program, inputs: Sequence[Numbers], shape: Shape) -> list[Array]:
+    """The outputs in this shape, with care only where one is not finite: exp(x)/(1 + exp(x)) is fine at 800."""
+    outputs = [np.broadcast_to(output, shape) for output in interpret(program, list(map(np.asarray, inputs)))]
+    with np.errstate(all="ignore"):
+        failed = ~np.isfinite(reduce(np.add, outputs))
+    if not failed.any():
+        return outputs
+    outputs, given = list(map(np.array, outputs)), [np.broadcast_to(column, shape)[failed] for column in inputs]
+    for output, repaired in zip(outputs, careful_outputs(program, given)):
+        output[failed] = repaired
+    return outputs
+
+
 def careful_value(program: Program, inputs: Iterable[Numbers]) -> Array:
     return careful_outputs(program, inputs)[0]
 
@@ -60,35 +65,51 @@ def domain_error(program: Program, row: Iterable[Numbers]) -> DomainError:
 
 
 @lru_cache(maxsize=128)
-def _sensitivities(program: Program) -> Program:
-    """From the inputs and their us: each input's component, and then what each step's rounding does to the value."""
+def _components_program(program: Program) -> Program:
     builder = FoldingBuilder()
     inputs, us = builder.inputs(program.arity), builder.inputs(program.arity)
-    (value,) = builder.inline(program, inputs)
-    found = adjoints(builder, value, inputs)
+    found = adjoints(builder, builder.inline(program, inputs)[0], inputs)
     components = [builder.add("mul", found[at], u) if at in found else builder.const(0) for at, u in zip(inputs, us)]
-    effects = [builder.add("mul", slope, index) for index, slope in found.items() if index >= program.arity]
-    return builder.finish([*inputs, *us], [*components, *effects])
+    return builder.finish([*inputs, *us], components)
 
 
-def expand(program: Program, values: Array, us: Array) -> Expansion:
-    """`values` and `us` have a row for each input and a column for each row of data."""
-    value = careful_value(program, values) * np.ones(values.shape[1])
-    if not us.any():
-        return Expansion(value, np.zeros(values.shape), np.abs(value) * _EPSILON)
-    sensitivities = _sensitivities(program)
-    found = np.empty((len(sensitivities.outputs), values.shape[1]))
-    components, effects = found[: program.arity], found[program.arity :]
+def careful_components(program: Program, values: Array, us: Array) -> Array:
+    """Each input's derivative times its u, or NaN where there is none. All three are (inputs, rows)."""
+    by_input, components = _components_program(program), np.empty(values.shape)
     with np.errstate(all="ignore"):
-        steps = _run(sensitivities, [*values, *us])
-        for position, output in enumerate(sensitivities.outputs):
-            step = steps[output]
-            found[position] = step.narrow(52) if position >= program.arity else step.narrow() + 0 * step.mantissa
-        rounding = np.abs(value) * _EPSILON + np.abs(effects).sum(axis=0, where=np.isfinite(effects))
+        steps = _run(by_input, [*values, *us])
+        for position, output in enumerate(by_input.outputs):
+            components[position] = steps[output].narrow() + 0 * steps[output].mantissa
     components[us == 0] = 0
     if np.isnan(components).any():
-        _zero_where_constant(program, values, us, value, components)
-    return Expansion(value, components, rounding)
+        _zero_where_constant(program, values, us, careful_value(program, values) * np.ones(us.shape[1]), components)
+    return components
+
+
+@lru_cache(maxsize=128)
+def _effects_program(program: Program) -> Program:
+    builder = FoldingBuilder()
+    inputs = builder.inputs(program.arity)
+    found = adjoints(builder, builder.inline(program, inputs)[0], inputs)
+    return builder.finish(inputs, [builder.add("mul", slope, index) for index, slope in found.items()])
+
+
+def rounding_error(program: Program, values: Array) -> Array:
+    """For each row, a bound on what the rounding of each step does to the value."""
+    effects, total = _effects_program(program), np.zeros(values.shape[1])
+    with np.errstate(all="ignore"):
+        steps = _run(effects, values)
+        for output in effects.outputs:
+            total += np.nan_to_num(abs(steps[output].narrow(52)), posinf=0.0)
+    return total
+
+
+def careful_remainder(program: Program, values: Array, radii: Array, uncertain: tuple[int, ...]) -> Array:
+    """For each row, the bound on what the slopes leave out, or NaN if there is none."""
+    bounding = bound_program(program, uncertain)
+    with np.errstate(all="ignore"):
+        remainder = _run(bounding, [*values, *radii[list(uncertain)]])[bounding.outputs[1]]
+        return np.where(radii.any(axis=0), remainder.narrow() + 0 * remainder.mantissa, 0.0)
 
 
 def _zero_where_constant(program: Program, values: Array, us: Array, value: Array, components: Array) -> None:

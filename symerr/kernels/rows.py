@@ -12,6 +12,7 @@ from symerr.arrays import Array, Numbers, Shape
 from symerr.errors import SymerrError
 from symerr.kernels.blocks import Block, BlockPlan
 from symerr.kernels.fused import MOST_STEPS, FusedPlan
+from symerr.kernels.operations import apply_to_arrays
 from symerr.kernels.threads import share_out
 from symerr.kernels.variance import relying_on_flags
 
@@ -149,3 +150,20 @@ def over_rows(program: Program, inputs: Sequence[Numbers], shape: Shape, repair:
     columns = [flat(column, shape) for column in inputs]
     outputs = row_kernel(program, tuple([column.ndim > 0 for column in columns]))(columns, math.prod(shape), repair)
     return outputs if len(shape) == 1 else [output.reshape(shape) for output in outputs]
+
+
+def on_trials(program: Program, inputs: Sequence[Array]) -> Array:
+    """A program's one output, on arrays that broadcast. Unlike a compiled kernel, this always gives the same bits."""
+    shape = np.broadcast_shapes(*[column.shape for column in inputs])
+    size = math.prod(shape)
+    if len(program.steps) <= program.arity + 2 or not size:
+        found = np.asarray(program.run(inputs, apply_to_arrays)[program.outputs[0]])
+        return found if found.shape == shape else np.broadcast_to(found, shape)
+    columns = [column.reshape(()) if column.size == 1 < size else flat(column, shape) for column in inputs]
+    kernel, output = row_kernel(program, tuple([column.ndim > 0 for column in columns])), np.empty(size)
+    for start in range(0, size, kernel.block_rows):
+        part = slice(start, start + kernel.block_rows)
+        kernel.in_numpy(output[part].size)(
+            [column[part] if column.ndim else column for column in columns], [output[part]]
+        )
+    return output.reshape(shape)

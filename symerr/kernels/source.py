@@ -21,16 +21,15 @@ def print_steps(
     uses, lines = program.uses(), []
     namespace: dict[str, Any] = {"sqrt": math.sqrt, "nan": math.nan, "inf": math.inf}
     for step in program.steps:
-        if step.op == "trusted":  # it reads these twice
-            for arg in step.args[:2]:
-                uses[arg] += 1
+        if step.op == "trusted":  # it reads the variance twice
+            uses[step.args[0]] += 1
     for index in range(program.arity, len(program.steps)):
         step = program.steps[index]
         args = [texts[arg] for arg in step.args]
         if step.op == "const":
             text = f"({float(step.data)!r})"
         elif step.op == "trusted":
-            text = f"(sqrt({args[0]}) if {trusted_source(step.data, *args)} else nan)"
+            text = f"(sqrt({args[0]}) if {trusted_source(*args)} else nan)"
         elif step.op in FUNCTIONS and (infix := FUNCTIONS[step.op].infix):
             text = f"({infix}{args[0]})" if len(args) == 1 else f"({args[0]} {infix} {args[1]})"
         else:

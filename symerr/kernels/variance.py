@@ -3,12 +3,15 @@
 import sys
 from functools import lru_cache
 
-from symerr.algebra.derivatives import adjoints, has_sure_slopes, is_linear
+from symerr.algebra.bounds import bound, held
+from symerr.algebra.derivatives import adjoints
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import CAN_GROW, CAN_UNDERFLOW, FUNCTIONS
 from symerr.algebra.program import Builder, Program
-from symerr.kernels.operations import HUGE, reports_its_range
+from symerr.kernels.operations import HUGE, LEAST_U, reports_its_range
 
+# The second-order term is at most √2 times the remainder, and doubles u once it is √3 times the first-order one.
+MOST_REMAINDER = 1.5**0.5
 _MAKES_HUGE_INFINITE = sys.float_info.max / HUGE
 
 
@@ -85,28 +88,39 @@ def slopes_program(program: Program) -> Program:
 
 
 @lru_cache(maxsize=1024)
-def variance_program(program: Program, uncertain: tuple[int, ...], with_components: bool = False) -> Program:
-    """From the inputs, then the u of each independent uncertain one: the value and u."""
+def expansion_program(program: Program, uncertain: tuple[int, ...]) -> Program:
+    """From the inputs, then the radius of each uncertain one: the remainder, and the slope by each."""
+    built = _Propagation(program, uncertain)
+    radii = built.inputs(len(uncertain))
+    remainder = held(built, bound(built, built.value, dict(zip(uncertain, radii)), quick=False))
+    built.hidden += [*uncertain, *radii]  # either could make much of a slope that has underflowed
+    change = built.total([built.add("abs", built.add("mul", slope, r)) for slope, r in zip(built.slopes, radii)])
+    unless_tiny = built.scaled(built.add("sqrt", built.add("sub", change, built.const(LEAST_U))), 0)
+    first = built.guarded([built.add("add", built.slopes[0], unless_tiny)])
+    return built.finish([*built.given, *radii], [remainder, *first, *built.slopes[1:]])
+
+
+@lru_cache(maxsize=1024)
+def variance_program(program: Program, uncertain: tuple[int, ...], quick: bool = True) -> Program:
+    """From the inputs, then the u of each independent uncertain one: the value and u. `quick` is that of the bound."""
     built = _Propagation(program, uncertain)
     us = built.inputs(len(uncertain))
-    components = [built.add("mul", slope, u) for slope, u in zip(built.slopes, us)]
-    variance = built.total(map(built.square, components))
+    variance = built.total([built.square(built.add("mul", slope, u)) for slope, u in zip(built.slopes, us)])
+    _, remainder, strain = bound(built, built.value, dict(zip(uncertain, us)), quick)
+    doubts = [] if remainder is None else [built.square(built.scaled(remainder, 1 / MOST_REMAINDER))]
+    doubts += [] if strain is None else [built.add("mul", strain, variance)]
     # A u that passes as trusted is not tiny, so an underflow can matter only if something huge multiplies it.
-    sizes, square = [*built.hidden, *built.gains], built.square(built.value)
-    if is_linear(program, uncertain):  # it is never blind, so a value of zero raises no doubt
-        sizes, square = [*sizes, built.value], variance
-    u = built.add("trusted", variance, square, built.size_of(sizes), *us, data=has_sure_slopes(program))
-    return built.finish([*built.given, *us], [built.value, u, *(components if with_components else ())])
+    size = built.size_of([*built.hidden, *built.gains, built.value])
+    u = built.add("trusted", variance, built.total(doubts), size, *us)
+    return built.finish([*built.given, *us], [built.value, u])
 
 
 def relying_on_flags(program: Program) -> Program | None:
     """A variance program without its watch for huge steps, for NumPy set to raise at any overflow or underflow."""
-    op, args, allow_zero = program.steps[-1]
-    if op != "trusted" or args[0] == args[1] or not reports_its_range(program):
+    if program.steps[-1].op != "trusted" or not reports_its_range(program):
         return None
     builder = Builder()
     inputs = builder.inputs(program.arity)
-    value, guarded, *components = builder.inline(program, inputs)
-    variance, _, _, *us = builder.steps[guarded].args
-    u = builder.add("ordinary", variance, value, *us, data=allow_zero)
-    return builder.finish(inputs, [value, u, *components])
+    value, guarded = builder.inline(program, inputs)
+    variance, doubt, _, *us = builder.steps[guarded].args
+    return builder.finish(inputs, [value, builder.add("ordinary", variance, doubt, value, *us)])

@@ -1,17 +1,25 @@
 """What the analyses of a single result share."""
 
+import math
+from functools import partial
+from operator import is_not
 from typing import Any
+
+import numpy as np
 
 from symerr.document.model import Inline, Symbol
 from symerr.errors import SymerrError
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.dof import effective_dof
+from symerr.first_order.moments import covariance_factor, norms
 from symerr.graph.sources import Source
+from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
 from symerr.inputs.constructors import as_quantity
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.flatten import MOST_ROWS_WRITTEN_OUT, ScalarModel, flatten_scalars
-from symerr.quantities.graph import named_inputs
+from symerr.inputs.groups import from_factor
+from symerr.primitives.implicit import LeastSquares
+from symerr.primitives.linear import Gather
 from symerr.quantities.quantity import Quantity
-
-LINEARISED = f"Sums of more than {MOST_ROWS_WRITTEN_OUT} rows were approximated, with their rows adding up to a normal."
+from symerr.quantities.shifting import shifted_by
 
 
 def as_scalar(given: Any, analysis: str) -> Quantity:
@@ -25,12 +33,41 @@ def as_scalar(given: Any, analysis: str) -> Quantity:
 
 def source_names(*results: Quantity) -> dict[Source, str]:
     pairs = [pair for result in results for pair in named_inputs(result)]
-    return {node.origin: name for name, node in reversed(pairs) if type(node.origin) is Source}
-
-
-def scalar_model(*results: Quantity) -> ScalarModel:
-    return flatten_scalars(results, sensitivity, MOST_ROWS_WRITTEN_OUT, bent=True)
+    return {node.origin: name for name, node in reversed(pairs) if isinstance(node.origin, Source)}
 
 
 def title(name: str | None) -> Inline:
     return Symbol(name) if name else "the result"
+
+
+def with_parameters_as_inputs(result: Quantity) -> Quantity:
+    """The same result to first order, with a fit's parameters in place of rows that reach it only so."""
+    nodes = ancestry([result], lambda node: not isinstance(node.origin, LeastSquares))
+    inputs: dict[Quantity, Quantity] = {}
+    for fit in [node for node in nodes if isinstance(node.origin, LeastSquares)]:
+        elsewhere = {source.owner for source in sources_of(ancestry([result], partial(is_not, fit)))}
+        whole = jacobian(fit)
+        own = whole.only([source for source in whole.per_row if source.owner not in elsewhere])
+        picks = {
+            node: node.origin.rows for node in nodes if isinstance(node.origin, Gather) and node.arguments[0] is fit
+        }
+        if not own or any(node.shape for node in picks):
+            continue
+        rest, used = whole.without(own.sources()), {int(row): node for node, row in picks.items()}
+        own = own.take(np.array(sorted(used)))
+        parameters = [used[row] for row in sorted(used)]
+        pools = {source.pool for source in own.sources()}
+        made = from_factor(
+            [float(each.value) for each in parameters],
+            covariance_factor(own),
+            [f"{each.name} (rows)" if rest else each.name for each in parameters],
+            [each.origin.unit for each in parameters],
+            float(np.fmin.reduce(np.ravel(effective_dof(own, norms(own))), initial=math.inf)),
+            pools.pop() if len(pools) == 1 else None,
+        )
+        by_row = {
+            row: shifted_by(each, rest.take(row), used[row].name) if rest else each
+            for row, each in zip(sorted(used), made)
+        }
+        inputs |= {node: by_row[int(row)] for node, row in picks.items()}
+    return rebuilt([result], inputs.get)[0] if inputs else result

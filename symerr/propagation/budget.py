@@ -4,19 +4,23 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from operator import mul
 from typing import Any
+
+import numpy as np
 
 from symerr.document.math import applied
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, percent
 from symerr.document.result import Result
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import norm, row_covariance
+from symerr.graph.maps import Selection
+from symerr.graph.node import LINEAR, unit_of
 from symerr.graph.sources import Source
-from symerr.propagation.arguments import as_scalar, source_names, title
+from symerr.propagation.arguments import as_scalar, source_names, title, with_parameters_as_inputs
 from symerr.quantities.arguments import as_factor
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.graph import unit_of
-from symerr.quantities.moments import norm, row_covariance
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sensitivity import Sensitivity
 from symerr.units.unit import Unit
 
 _MOST_PAIRED = 12  # the covariances of a larger group make one row
@@ -95,50 +99,47 @@ def _cells(row: BudgetRow, unit: str) -> list[Text]:
 def budget(quantity: Any, *, p: float = 0.95, k: float | None = None) -> Budget:
     """Each input's share of the variance. Covariances have rows too, so the shares add up to 1."""
     result = as_scalar(quantity, "a budget")
-    whole, u = sensitivity(result), result.u
-    known = source_names(result)
+    model, u = with_parameters_as_inputs(result), result.u
+    whole, known = jacobian(model), source_names(model)
     names = {s: known.get(s) or s.name or f"input {count}" for count, s in enumerate(sorted(whole.sources()), 1)}
-    parts = {source: Sensitivity({source: weight}) for source, weight in whole.shared.items()}
-    for path, weight in whole.per_row.items():
-        parts.setdefault(path.source, Sensitivity()).per_row[path] = weight
-    rows = [_input_row(name, source, parts[source], u, unit_of(result)) for source, name in names.items()]
-    if u:
-        rows += _covariance_rows(parts, names, u)
+    if result.method == LINEAR:
+        parts = {source: whole.only([source]) for source in names}
+        rows = [_input_row(name, source, parts[source], u, unit_of(result)) for source, name in names.items()]
+        rows += _covariance_rows(parts, names, u) if u else ()
+        parts_of_u = norm(whole.only(whole.per_row)), norm(whole.only(whole.shared))
+    else:  # no input has a share of its own
+        rows = [BudgetRow(f"higher order in {', '.join(list(names.values())[:4])}", 1.0, "shared", contribution=u)]
+        parts_of_u = (0.0, u) if whole.shared else (u, 0.0)
     rows.sort(key=lambda row: -abs(row.share))
-    parts_of_u = norm(Sensitivity({}, whole.per_row)), norm(Sensitivity(whole.shared))
     coverage = (p, result.coverage_factor(p)) if k is None else (None, as_factor(k))
     return Budget(result, tuple(rows), *parts_of_u, *coverage)
 
 
-def _input_row(name: str, source: Source, part: Sensitivity, u: float, unit: Unit) -> BudgetRow:
+def _input_row(name: str, source: Source, part: Jacobian, u: float, unit: Unit) -> BudgetRow:
     contribution = abs(part.shared[source]) if part.shared else norm(part)
     share = (contribution / u) ** 2 if u else 0.0
     common: Any = {"unit": str(source.unit), "distribution": source.distribution, "dof": source.dof}
     common["contribution"] = contribution
-    if part.per_row or source.method != "linear":
-        each = source.u if type(source.u) is float and source.method == "linear" else None
-        return BudgetRow(name, share, "per row" if part.per_row else "shared", u=each, **common)
+    if part.per_row:
+        return BudgetRow(name, share, "per row", u=source.u if isinstance(source.u, float) else None, **common)
     per = str(unit.as_difference() / source.unit.as_difference())
     slope = part.shared[source] / source.u
     return BudgetRow(name, share, "shared", source.value, source.u, sensitivity=slope, sensitivity_unit=per, **common)
 
 
-def _covariance_rows(parts: dict[Source, Sensitivity], names: dict[Source, str], u: float) -> Iterator[BudgetRow]:
+def _covariance_rows(parts: dict[Source, Jacobian], names: dict[Source, str], u: float) -> Iterator[BudgetRow]:
     groups: dict[Any, list[Source]] = {}
     for source in parts:
-        if source.group:
-            groups.setdefault(source.group, []).append(source)
-    for members in groups.values():
+        groups.setdefault(source.owner, []).append(source)
+    for members in filter(lambda members: len(members) > 1, groups.values()):
         members.sort(key=lambda source: source.member)
         scaled = {source: parts[source].divided(u) for source in members}
         if len(members) > _MOST_PAIRED:
-            together = Sensitivity()
-            for part in scaled.values():
-                together.add(part, 1.0)
+            together = Jacobian.total(1, [(Selection((1, 1)), part) for part in scaled.values()])
             share = norm(together) ** 2 - sum(norm(part) ** 2 for part in scaled.values())
             yield BudgetRow(f"cov({names[members[0]]},...,{names[members[-1]]})", share, "covariance")
             continue
         for a, b in combinations(members, 2):
-            if abs(r := float(a.loadings @ b.loadings)) > 1e-13:
-                share = 2 * float(row_covariance(scaled[a], scaled[b]))
+            if abs(r := sum(map(mul, a.loadings.tolist(), b.loadings.tolist()))) > 1e-13:
+                share = 2 * float(np.sum(row_covariance(scaled[a], scaled[b])))
                 yield BudgetRow(f"cov({names[a]},{names[b]})", share, "covariance", correlation=r)

@@ -1,32 +1,35 @@
-"""Whether first order holds: the model against its own linearisation, on the same draws."""
+"""Whether first order holds: the interval y ± k·u, against that of the propagated distribution."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from symerr.algebra.derivatives import is_linear
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, percent
 from symerr.document.result import Result
-from symerr.kernels.careful import expand
-from symerr.kernels.operations import Numbers
-from symerr.propagation.arguments import as_scalar, scalar_model, source_names, title
+from symerr.graph.node import LINEAR
+from symerr.graph.walk import ancestry, degrees, named_inputs
+from symerr.primitives.elementwise import is_written_out
+from symerr.primitives.implicit import LeastSquares
+from symerr.propagation.arguments import as_scalar, title
 from symerr.propagation.monte_carlo import MonteCarlo
-from symerr.propagation.trials import Trials
-from symerr.quantities.flatten import Leaf, values_and_us
 from symerr.quantities.quantity import Quantity
+from symerr.sampling.coverage import MOST_SHIFT, coverage, judged, trials_to_quote
+from symerr.sampling.draws import Manner
+from symerr.sampling.replay import Replay
+from symerr.sampling.row_models import WholeModel
 
-TOLERANCE = 0.25  # an end of the 95% interval may move by this much of its half-width
+_P = 0.95
 _MOST_OUTSIDE = 0.005
-_WORK = 10_000_000  # trials times steps, so that a large model causes no delay either
-_LEAST_TRIALS, _CHECK_TRIALS, _SHOWN_TRIALS = 2000, 16_384, 1_000_000
+_MOST_SUSPECTS, _TRIALS_TO_BLAME, _WORK_TO_BLAME = 1000, 8192, 2**23
+_MANY_TRIALS = 10_000  # with fewer, the verdict says how many
 
 
 @dataclass(frozen=True, repr=False)
 class Check(Result):
     name: str | None
     ok: bool
-    shift: float = 0.0  # how far an end of the 95% interval moves, in half-widths of the first-order one
+    shift: float = 0.0  # how far an end of y ± k·u at 95% is off, in half-widths
     outside: float = 0.0  # the share of draws outside the domain
     blame: str | None = None  # the input that drives the difference
     monte_carlo: MonteCarlo | None = None  # run when the check fails
@@ -38,7 +41,8 @@ class Check(Result):
         sampled = self.monte_carlo
         cause: list[Inline] = [", mainly through ", Symbol(self.blame)] if self.blame else []
         median = Number(sampled.median, None, sampled.unit, sampled.precision)
-        found: list[Inline] = ["Monte Carlo: median ", median, ", 95% interval ", *sampled.interval_text(), "."]
+        count = f" ({sampled.trials:,} trials)" * (sampled.trials < _MANY_TRIALS)
+        found: list[Inline] = [f"Monte Carlo{count}: median ", median, ", 95% interval ", *sampled.interval_text(), "."]
         verdict = Paragraph(["First order fails for ", title(self.name), *cause, ". ", *found], caution=True)
         return [verdict, *sampled.cautions()]
 
@@ -46,40 +50,42 @@ class Check(Result):
         return self.ok
 
 
-def check(quantity: Any, *, tolerance: float = TOLERANCE, most_trials: int = _SHOWN_TRIALS) -> Check:
-    """Compares the 95% intervals of the model and of its linearisation, so no input's shape raises a false alarm."""
+def check(quantity: Any, *, tolerance: float = MOST_SHIFT, most_trials: int = 1_000_000) -> Check:
+    """It passes only if `.u` is first order, and the 95% interval is y ± k·u and holds its probability."""
     result = as_scalar(quantity, "the check")
-    program, leaves, linearised = scalar_model(result)
-    if not leaves or (not linearised and is_linear(program, range(program.arity))):
-        return Check(result.name, True)
-    values, us = values_and_us(leaves)
-    expansion = expand(program, values, us)
-    runner = Trials(program, leaves, seed=0)
-    affordable = max(_LEAST_TRIALS, _WORK // len(program.steps))
-    blocks = range(-(-min(_CHECK_TRIALS, affordable) // runner.block_size))
-    (outcomes,), draws = runner.run(blocks), np.hstack([runner.draws(block) for block in blocks])
-    with np.errstate(all="ignore"):
-        actual, linear = outcomes - result.value, np.nan_to_num(expansion.components[:, 0]) @ draws
-        outside = float(np.mean(~np.isfinite(actual)))
-        (low, high), ends = _ends(linear), _ends(actual[np.isfinite(actual)])
-        nearby = values + us * draws[:, :1]
-        rounding = 100 * np.fmax(expansion.rounding[0], expand(program, nearby, us).rounding[0])
-        gap = np.abs(ends - (low, high)).max()
-        shift = float(2 * gap / (high - low)) if gap > rounding else 0.0
-    if shift <= tolerance and outside <= _MOST_OUTSIDE and result.method == "linear":
+    found = judged(result, _P, tolerance, always=True)
+    if tolerance == MOST_SHIFT:
+        result.noted().coverages[_P] = found
+    is_sampled = found.is_sampled.item() or (tolerance > MOST_SHIFT and coverage(result, _P).is_sampled.item())
+    shift, outside = found.shift.item(), found.outside.item()
+    if not is_sampled and outside <= _MOST_OUTSIDE and result.method == LINEAR:
         return Check(result.name, True, shift, outside)
-    sampled = MonteCarlo(result, runner.first(min(most_trials, 4 * affordable))[0], seed=0)
-    return Check(result.name, False, shift, outside, _blamed(result, leaves, draws, actual - linear), sampled)
+    model = WholeModel(result, np.zeros(1, dtype=np.intp))  # the draws behind `.interval()`
+    sampled = MonteCarlo(result, model.replay.outcomes(min(most_trials, trials_to_quote(model)))[0], seed=0)
+    return Check(result.name, False, shift, outside, _blamed(result), sampled)
 
 
-def _ends(samples: Numbers) -> Numbers:
-    ordered = np.sort(samples) if samples.size else np.array([np.inf])
-    return ordered[[int(0.025 * ordered.size), int(0.975 * ordered.size)]]
+def _blamed(result: Quantity) -> str | None:
+    """The input that stands farthest out in the trials that a linear model of normal inputs gets most wrong."""
+    degree, names = degrees([result]), {node: name for name, node in reversed(named_inputs(result))}
 
+    def is_input(node: Quantity) -> bool:
+        is_parameter = any([isinstance(arg.origin, LeastSquares) for arg in node.arguments])
+        return not node.shape and (is_parameter or not node.args or (node in names and not is_written_out(node)))
 
-def _blamed(result: Quantity, leaves: list[Leaf], draws: Numbers, misfit: Numbers) -> str | None:
-    """The input that stands farthest out in the trials that first order gets most wrong."""
-    worst = np.argsort(np.abs(misfit))[-misfit.size // 20 :]  # NaN, for a trial outside the domain, sorts last
-    distance = np.abs(draws)
-    leaf = leaves[int(np.argmax(np.median(distance[:, worst], axis=1) / np.median(distance, axis=1)))]
-    return leaf.name or (source_names(result).get(leaf.source) if leaf.source else None)
+    nodes = ancestry([result], lambda node: node is result or not is_input(node))
+    suspects = [node for node in nodes if is_input(node) and degree[node] and node is not result]
+    if not 1 < len(suspects) <= _MOST_SUSPECTS:
+        return names.get(suspects[0]) if len(suspects) == 1 and not any(node.shape for node in nodes) else None
+    replay = Replay([result, *suspects])
+    trials, tiny = max(64, min(_TRIALS_TO_BLAME, _WORK_TO_BLAME // replay.cost)), 2.0**-10
+    with np.errstate(all="ignore"):
+        actual, *inputs = replay.outcomes(trials) - replay.values[:, None]
+        linear, *slight = (replay.outcomes(trials, Manner(tiny)) - replay.values[:, None]) / tiny
+        misfit = np.abs(actual - linear)
+        if not np.median(misfit) > 1e-3 * np.median(abs(linear)) and np.isfinite(misfit).all():
+            # The model is linear, so it is the shape of its largest input that matters.
+            return names.get(suspects[int(np.nanargmax([abs(np.corrcoef(linear, each)[0, 1]) for each in slight]))])
+        worst, distance = np.argsort(misfit)[-trials // 20 :], np.abs(inputs)  # NaN, outside the domain, sorts last
+        standing = np.median(distance[:, worst], axis=1) / np.median(distance, axis=1)
+    return names.get(suspects[int(np.argmax(np.nan_to_num(standing)))])

@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.graph.sources import Source
-from symerr.kernels.operations import Numbers, least
+from symerr.kernels.operations import least
 from symerr.kernels.rows import BLOCK_ROWS, row_kernel
 from symerr.kernels.variance import variance_program
-from symerr.quantities.graph import Notes, Operation
+from symerr.primitives.elementwise import Operation
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import PLAIN
 
@@ -39,20 +40,18 @@ class ColumnCall:
         args: Any = tuple(map(inputs.get, self._names))
         values, us, uncertain, seen = [], [], [], set()
         for position, arg in enumerate(args):
-            if type(arg) is not Quantity or type(source := arg._origin) is not Source:
+            if type(arg) is not Quantity or type(source := arg.origin) is not Source:
                 return None
-            if source.unit is not PLAIN or source.group or source in seen or hasattr(arg, "_labels"):
+            if source.unit is not PLAIN or source.group or source in seen or hasattr(arg, "row_labels"):
                 return None
             seen.add(source)
-            values.append(arg._value)
-            if type(arg._u) is not float or arg._u:
-                us.append(arg._u)
+            values.append(arg.value)
+            if type(arg.known_u) is not float or arg.known_u:
+                us.append(arg.known_u)
                 uncertain.append(position)
         if len(inputs) != len(args) or not (found := self._run(values, us, uncertain)):
             return None
-        result = Quantity.made(found[0], self._operation, args, found[1])
-        result._notes = Notes()
-        return result
+        return Quantity.made(found[0], self._operation, args, found[1])
 
     def _run(self, values: list[Any], us: list[Any], uncertain: list[int]) -> tuple[Numbers, Numbers] | None:
         columns, per_row, rows = values + us, [], 0

@@ -1,29 +1,30 @@
-"""Covariances between results, and the mean that is weighted by them."""
+"""Covariances between results."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Array, Mask
 from symerr.errors import SymerrError
+from symerr.first_order.chain_rule import first_order
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import covariance_matrix, require_matrix_allowed, row_correlations
+from symerr.graph.node import LINEAR
 from symerr.inputs.constructors import as_quantity
-from symerr.kernels.operations import Numbers, interpret
 from symerr.kernels.rows import common_shape
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.flatten import flatten_scalars
-from symerr.quantities.grouping import groups_of
 from symerr.quantities.labels import aligned_labels
-from symerr.quantities.moments import covariance_matrix, norm, row_correlations
-from symerr.quantities.operations import reduction
+from symerr.quantities.operations import joined, take
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sampling import Sampler
-from symerr.quantities.sensitivity import Path, Sensitivity
+from symerr.sampling.draws import Manner
+from symerr.sampling.replay import Replay
+from symerr.sampling.row_models import affordable
 
-MAX_MATRIX_ROWS = 5000
-_TRIALS_FOR_BLIND = 200_000
+_LEAST_TRIALS, _MOST_TRIALS, _CELLS_KEPT = 1024, 2**18, 2**24
 
 
-def correlation(*quantities: Any, by_row: bool = False) -> Numbers:
+def correlation(*quantities: Any, by_row: bool = False) -> Array:
     """The correlation matrix, in which each row of an array counts as one quantity.
 
     With `by_row`, arrays of one shape give a matrix for each row instead.
@@ -31,21 +32,10 @@ def correlation(*quantities: Any, by_row: bool = False) -> Numbers:
     given = [as_quantity(each) for each in quantities]
     if not given:
         raise SymerrError("give at least one quantity")
-    standardised = [sensitivity(each).divided(each.u.ravel() if each.shape else each.u) for each in given]
-    if by_row:
-        aligned_labels(given)
-        shape = common_shape([each.shape for each in given], [each.name for each in given])
-        spread = [found.broadcast(each.shape, shape) for found, each in zip(standardised, given)]
-        return row_correlations(spread, int(np.prod(shape))).reshape(*shape, len(given), len(given))
-    matrix = full_matrix(standardised, [math.prod(each.shape) for each in given])
-    blind = [each.method != "linear" for each in given]
-    if any(blind) and len(given) > 1 and not any(each.shape for each in given):
-        matrix = np.where(np.logical_or.outer(blind, blind), _sampled_correlation(given), matrix)
-    matrix.flat[:: len(matrix) + 1] = 1
-    return np.minimum(np.maximum(matrix, -1), 1)
+    return _by_row(given) if by_row else _of_all_rows(given)
 
 
-def covariance(*quantities: Any, by_row: bool = False) -> Numbers:
+def covariance(*quantities: Any, by_row: bool = False) -> Array:
     """The covariance matrix, laid out as for `correlation`."""
     given = [as_quantity(each) for each in quantities]
     matrix = correlation(*given, by_row=by_row)
@@ -55,96 +45,54 @@ def covariance(*quantities: Any, by_row: bool = False) -> Numbers:
         return matrix * us[..., None, :] * us[..., :, None]
 
 
-def full_matrix(sensitivities: list[Sensitivity], sizes: list[int]) -> Numbers:
-    if sum(sizes) > MAX_MATRIX_ROWS:
-        hint = "take fewer rows, or pass by_row=True"
-        raise SymerrError(f"a full matrix is made for at most {MAX_MATRIX_ROWS:,} rows, not {sum(sizes):,}", hint=hint)
-    return covariance_matrix(sensitivities, sizes)
+def _standardised(quantity: Quantity) -> Jacobian:
+    found = first_order(quantity)
+    return found.jacobian.divided(found.u)
 
 
-def _sampled_correlation(given: list[Quantity]) -> Numbers:
-    program, leaves, _ = flatten_scalars(given, sensitivity, most_rows=0)
-    draws = np.empty((len(leaves), max(2000, min(_TRIALS_FOR_BLIND, 2**25 // len(program.steps)))))
-    Sampler(leaves).fill(np.random.default_rng(0), draws)
-    outputs = interpret(program, [leaf.value + leaf.u * row for leaf, row in zip(leaves, draws)])
-    with np.errstate(all="ignore"):
-        results = np.array(np.broadcast_arrays(*[(out - q.value) / (q.u or 1) for out, q in zip(outputs, given)]))
-        return np.nan_to_num(np.corrcoef(results[:, np.isfinite(results).all(axis=0)]))
+def _is_beyond_first_order(quantity: Quantity) -> Mask:
+    if quantity.method == LINEAR:
+        return np.zeros(quantity.size, dtype=bool)
+    u = np.ravel(quantity.u)
+    return ~np.isclose(u, first_order(quantity).u, rtol=1e-9, atol=0) & ~np.isnan(u)
 
 
-def split_shared(column: Quantity) -> tuple[Sensitivity, Sensitivity]:
-    """A column's sensitivity as its statistical part, and the systematic part from scalars that reach all rows."""
-    whole = sensitivity(column)
-    if not whole.shared and not any([isinstance(path.rows, int) for path in whole.per_row]):
-        return whole, Sensitivity()
-    rows, filled = column.value.size, np.nan_to_num(column.value.ravel()) != 0
-
-    def reaches_all(weight: Numbers) -> bool:
-        reached = np.broadcast_to(weight != 0, rows)
-        return rows > MAX_MATRIX_ROWS or (reached.sum() > 1 and (reached.mean() > 0.9 or reached[filled].all()))
-
-    systematic = {source: weight for source, weight in whole.shared.items() if reaches_all(weight)}
-    statistical = {source: weight for source, weight in whole.shared.items() if source not in systematic}
-    by_row = {path.source for path in whole.per_row if not isinstance(path.rows, int)}
-    paths = [{p: w for p, w in whole.per_row.items() if (p.source in by_row) == wanted} for wanted in (True, False)]
-    return Sensitivity(statistical, paths[0]), Sensitivity(systematic, paths[1])
+@np.errstate(all="ignore")
+def _of_all_rows(given: list[Quantity]) -> Array:
+    require_matrix_allowed(sum([each.size for each in given]))
+    matrix = covariance_matrix(Jacobian.stacked(list(map(_standardised, given))))
+    if len(matrix) > 1 and any([each.method != LINEAR for each in given]):
+        is_beyond = np.concatenate(list(map(_is_beyond_first_order, given)))
+        draws = _standard_draws(given)
+        matrix = np.where(is_beyond | is_beyond[:, None], draws @ draws.T, matrix)
+    matrix.flat[:: len(matrix) + 1] = 1
+    return np.minimum(np.maximum(matrix, -1), 1)
 
 
-def are_rows_independent(found: Sensitivity) -> bool:
-    """Whether no source, and no row of one, reaches two rows."""
-    if not found.shared and all([path.rows is None and path.mix is None for path in found.per_row]):
-        return True
-    reached: dict[int, Numbers] = {}  # for each row of a source, the row of the result that it reaches, or -1
-    for path, weight in ({Path(source, 0): weight for source, weight in found.shared.items()} | found.per_row).items():
-        positions, weights = np.broadcast_arrays(path.positions(), weight)
-        rows = np.flatnonzero(weights)
-        taken = positions.ravel()[rows]
-        if rows.size and (not weights.ndim or np.bincount(taken).max() > 1):
-            return False
-        if path.mix is not None:
-            among, taken = path.mix[taken].nonzero()
-            rows = rows[among]
-        if path.source.owner not in reached:
-            reached[path.source.owner] = np.full(path.source.size, -1)
-        earlier = reached[path.source.owner][taken]
-        reached[path.source.owner][taken] = rows
-        if ((earlier >= 0) & (earlier != rows)).any() or (reached[path.source.owner][taken] != rows).any():
-            return False
-    return True
+@np.errstate(all="ignore")
+def _by_row(given: list[Quantity]) -> Array:
+    aligned_labels(given)
+    shape = common_shape([each.shape for each in given], [each.name for each in given])
+    places = [np.broadcast_to(np.arange(each.size).reshape(each.shape), shape).ravel() for each in given]
+    matrices = row_correlations([_standardised(each).take(rows) for each, rows in zip(given, places)])
+    is_beyond = np.array([_is_beyond_first_order(each)[rows] for each, rows in zip(given, places)]).T
+    doubtful = np.flatnonzero(is_beyond.any(axis=1))
+    for part in np.array_split(doubtful, math.ceil(doubtful.size * len(given) * _LEAST_TRIALS / _CELLS_KEPT) or 1):
+        if part.size and len(given) > 1:
+            columns = [take(each if each.shape else joined([each]), rows[part]) for each, rows in zip(given, places)]
+            draws = _standard_draws(columns).reshape(len(given), part.size, -1).swapaxes(0, 1)
+            is_sampled = (is_beyond[part, None] | is_beyond[part, :, None]) & ~np.eye(len(given), dtype=bool)
+            matrices[part] = np.where(is_sampled, draws @ draws.swapaxes(1, 2), matrices[part])
+    return matrices.reshape(*shape, len(given), len(given))
 
 
-def weighted_mean(*quantities: Any, by: Any = None) -> Quantity:
-    """The mean of least variance, of one column or of several scalars; with `by`, one for each label.
-
-    Rows are weighted by their statistical part, with its correlations. A source that scales them all reaches the
-    result but not the weights, which it would bias (Peelle's puzzle).
-    """
-    if (
-        len(quantities) == 1
-        and isinstance(quantities[0], tuple)
-        and all(isinstance(q, Quantity) for q in quantities[0])
-    ):
-        quantities = quantities[0]
-    column = as_quantity(quantities[0] if len(quantities) == 1 else [as_quantity(each) for each in quantities])
-    if column.ndim != 1:
-        raise SymerrError("weighted_mean takes one column, or several single quantities")
-    present = np.flatnonzero(~np.isnan(column.value))
-    found = split_shared(column)[0].take(present)
-    us = np.broadcast_to(norm(found), present.shape)
-    if not (us > 0).all():
-        found = sensitivity(column).take(present)
-        us = np.broadcast_to(norm(found), present.shape)
-    if not (us > 0).all() or not us.size:
-        raise SymerrError("a weighted mean needs an uncertainty in every row", hint="for plain numbers, use readings")
-    precisions = us.min() / us
-    weights = np.zeros(column.shape)
-    if are_rows_independent(found):
-        weights[present] = precisions**2
-    else:
-        # A little on the diagonal makes a singular matrix solvable, and shares the weight between repeated rows.
-        matrix = full_matrix([found.divided(us)], [us.size]) + 1e-12 * np.eye(us.size)
-        if by is not None:
-            labels = groups_of(by.value if isinstance(by, Quantity) else by)[0].take(present, mode="clip")
-            matrix *= labels[:, None] == labels
-        weights[present] = precisions * np.linalg.solve(matrix, precisions)
-    return reduction(column, "weighted_mean", by=by, weights=weights)
+def _standard_draws(results: Sequence[Quantity]) -> Array:
+    """Joint draws of every row, centred and of unit length. One outside the domain counts as the mean."""
+    replay = Replay(results)
+    most = max(_LEAST_TRIALS, min(_MOST_TRIALS, _CELLS_KEPT // replay.values.size))
+    draws = replay.outcomes(affordable(replay.cost, _LEAST_TRIALS, most), Manner(with_dof=False))
+    inside = np.isfinite(draws)
+    draws = np.where(inside, draws - replay.values[:, None], 0.0)
+    draws /= abs(draws).max(axis=1, keepdims=True)
+    draws = (draws - draws.sum(axis=1, keepdims=True) / inside.sum(axis=1, keepdims=True)) * inside
+    return np.nan_to_num(draws / np.linalg.norm(draws, axis=1, keepdims=True))

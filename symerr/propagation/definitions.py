@@ -9,7 +9,7 @@ from symerr.errors import SymerrError
 from symerr.inputs.constructors import INPUTS, as_quantity
 from symerr.inputs.groups import readings
 from symerr.inputs.interpreter import Model, Procedures
-from symerr.propagation.covariance import weighted_mean
+from symerr.propagation.weighting import weighted_mean
 from symerr.quantities.quantity import Quantity
 from symerr.syntax.tree import Comment, Definition, Expression, FunctionDefinition, Statement
 

@@ -10,12 +10,12 @@ import numpy as np
 from symerr.algebra.from_sympy import host_functions, text_of
 from symerr.algebra.symbolic import Symbolic, taylor_variance
 from symerr.algebra.translate import UserFunction
+from symerr.arrays import Numbers
 from symerr.document.model import Block, Code
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.interpreter import Model
-from symerr.kernels.operations import Numbers
 from symerr.kernels.rows import common_shape
 from symerr.propagation.column_call import ColumnCall
 from symerr.propagation.definitions import join
@@ -23,7 +23,7 @@ from symerr.propagation.lazy import LazyQuantity, is_lazy
 from symerr.propagation.scalar_call import MOST_KEYWORDS, scalar_call
 from symerr.quantities.arguments import as_measurement
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.rows import propagate_rows
+from symerr.sampling.uncertainty import evaluated
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse
 
@@ -130,7 +130,7 @@ class Formula(Result):
         shape = common_shape([() if type(value) is float else value.shape for value in values], names)
         if not shape or not us:
             return self._numbers(inputs)
-        return propagate_rows(self._direct.program, values, us, shape, unchecked_names=names)[:2]
+        return evaluated(self._direct, values, us, shape)
 
     @property
     def expr(self) -> Any:

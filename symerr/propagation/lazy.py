@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.exchange.with_dask import aligned_arrays
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import norms
 from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
-from symerr.kernels.operations import Numbers
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.linear import shifted_by
-from symerr.quantities.moments import norm
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sensitivity import Sensitivity
+from symerr.quantities.shifting import shifted_by
 from symerr.units.unit import Unit, parse_unit
 
 
@@ -54,13 +54,13 @@ class _Partition:
         result = self.quantity(*blocks)
         present = ~np.isnan(result.value.ravel())
         distinct, groups = np.unique(np.zeros(present.size) if labels is None else labels, return_inverse=True)
-        found = sensitivity(result).take(np.flatnonzero(present))
+        found = jacobian(result).take(np.flatnonzero(present))
         groups, count = groups.ravel()[present], distinct.size
 
         def summed(column: Numbers) -> Numbers:
             return np.bincount(groups, np.broadcast_to(column, groups.shape), count)
 
-        us = norm(Sensitivity({}, found.per_row))
+        us = norms(found.only(found.per_row))
         scale = np.max(us, initial=0.0) or 1.0
         shared = {source: summed(weight) for source, weight in found.shared.items()}
         values = summed(result.value.ravel()[present])
@@ -133,4 +133,6 @@ def _merged(parts: list[_Totals], unit: Unit, mean: bool, name: str) -> Quantity
         raise SymerrError("a sum of temperatures needs them in kelvin")
     divisor = np.where(counts > 0, counts if mean else 1.0, np.nan)
     own = Quantity.of(new_source(values / divisor, per_row / divisor, name=name, unit=unit))
-    return shifted_by(own, Sensitivity({source: weights / divisor for source, weights in shared.items()}), None)
+    return shifted_by(
+        own, Jacobian(labels.size, {source: weights / divisor for source, weights in shared.items()}), None
+    )

@@ -7,19 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Table, percent
 from symerr.document.result import Result
 from symerr.document.rounding import last_place
 from symerr.errors import SymerrError
 from symerr.inputs.notation import width_in
-from symerr.kernels.operations import Numbers
-from symerr.propagation.arguments import LINEARISED, as_scalar, scalar_model, title
-from symerr.propagation.trials import Progress, Trials
+from symerr.propagation.arguments import as_scalar, title
 from symerr.quantities.arguments import as_count, as_numbers, as_probability
 from symerr.quantities.quantity import Quantity
+from symerr.sampling.replay import Progress, Replay
+from symerr.sampling.row_models import affordable
 
 MAX_TRIALS = 200_000_000
 _MOST_ADAPTIVE_TRIALS = 50_000_000
+MAX_WORK = 2**38  # trials times the rows that each goes through
+_LEAST_TRIALS, _USUAL_TRIALS, _USUAL_WORK = 100, 1_000_000, 2**31
+_MISLEADING = 1.5  # times the u that the 95% interval implies
 _BATCHES = 16
 _SAMPLES_TO_CUT_BY = 10_000
 
@@ -59,8 +63,11 @@ class MonteCarlo(Result):
 
     @property
     def settled(self) -> bool:
-        """Whether the variance converges. If a few far trials rule it, trust the median and the interval instead."""
-        return self._moments[2] < max(0.08, 8 / math.sqrt(self.samples.size))
+        """Whether u can be quoted. If a few far trials have made it much wider than the interval implies, it cannot."""
+        if self._moments[2] < max(0.08, 8 / math.sqrt(self.samples.size)):
+            return True
+        low, high = self.interval()
+        return self.u <= _MISLEADING * (high - low) / 4
 
     @cached_property
     def median(self) -> float:
@@ -155,7 +162,7 @@ class JointMonteCarlo(Result):
 
 def monte_carlo(
     quantity: Any,
-    trials: int | str = 1_000_000,
+    trials: int | str | None = None,
     seed: int = 0,
     *,
     tolerance: float | None = None,
@@ -164,6 +171,7 @@ def monte_carlo(
 ) -> Any:
     """A `MonteCarlo`, or for a list of quantities a `JointMonteCarlo`.
 
+    It runs a million trials unless told otherwise, or fewer if the model is dear.
     With a `tolerance`, or with trials="auto" for two digits of u, it runs until the mean, u and the 95% interval
     are that stable (JCGM 101, 7.9), or until `most_trials`.
     """
@@ -171,15 +179,19 @@ def monte_carlo(
     results = [as_scalar(each, "Monte Carlo") for each in (quantity if several else [quantity])]
     if not results:
         raise SymerrError("give at least one quantity")
-    program, leaves, linearised = scalar_model(*results)
     seed = as_count(seed, "the seed", 0, 2**128)
-    runner = Trials(program, leaves, seed)
-    remarks = [*runner.remarks, *[LINEARISED] * linearised]
+    runner = Replay(results, seed=seed)
+    remarks = runner.remarks
     if isinstance(tolerance, Quantity):
         tolerance = width_in(tolerance, results[0].origin.unit, results[0].value)
     most_trials = min(most_trials, MAX_TRIALS // len(results))
     if tolerance is None and not (isinstance(trials, str) and trials == "auto"):
-        outcomes = runner.first(as_count(trials, "trials", 100, most_trials), progress)
+        if trials is None:
+            trials = affordable(
+                runner.cost, _LEAST_TRIALS, max(_LEAST_TRIALS, min(_USUAL_TRIALS, most_trials)), _USUAL_WORK
+            )
+        count = as_count(trials, "trials", _LEAST_TRIALS, most_trials)
+        outcomes = runner.outcomes(affordable(runner.cost, count, count, limit=MAX_WORK), progress=progress)
     else:
         if tolerance is not None and not np.all(as_numbers(tolerance, "the tolerance") > 0):
             raise SymerrError("the tolerance must be positive")
@@ -190,12 +202,13 @@ def monte_carlo(
 
 
 def _adaptive(
-    runner: Trials, results: list[Quantity], tolerance: float | None, most: int, progress: Progress | None
+    runner: Replay, results: list[Quantity], tolerance: float | None, most: int, progress: Progress | None
 ) -> tuple[Numbers, bool]:
-    size = runner.block_size
+    size, most = runner.block_size, affordable(runner.cost, _LEAST_TRIALS, most, 8 * _USUAL_WORK)
     outcomes, wanted = np.empty((len(results), 0)), _BATCHES * 10_000
     while True:
-        more = runner.run(range(outcomes.shape[1] // size, -(-min(wanted, most) // size)), progress)
+        done = outcomes.shape[1] // size
+        more = runner.outcomes((-(-min(wanted, most) // size) - done) * size, progress=progress, first_block=done)
         outcomes = np.hstack([outcomes, more])
         excess = max(_instability(result, row, tolerance) for result, row in zip(results, outcomes))
         if excess <= 1 or outcomes.shape[1] >= most:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from symerr.graph.node import unbuilt_node_source
 from symerr.kernels.source import define, print_steps
 from symerr.kernels.variance import variance_program
-from symerr.quantities.graph import UNBUILT, Operation, countdown
+from symerr.primitives.elementwise import Operation
 from symerr.quantities.quantity import Quantity
 
 MOST_KEYWORDS = 64  # CPython matches keywords to parameters in quadratic time
@@ -30,15 +31,15 @@ def scalar_call(operation: Operation, general: Callable[[dict[str, Any]], Any], 
         x, ux = f"x{index}", f"x{count + index}"
         unpack += [f"if type(a{index}) is tuple: {x}, {ux} = a{index}", f"else: {x} = a{index}; {ux} = 0.0"]
         unpack += [f"if type({each}) is not float: {each} = casts[type({each})]({each})" for each in (x, ux)]
-    build = f"q = Quantity(); q._value = {value}; q._u = u; q._origin = origin; q._args = {given}; q._notes = UNBUILT"
-    finish = f"{build}; q._turn = next(countdown); return q" if keep else f"return {value}, u"
+    build, needed = unbuilt_node_source(value, "u", given)
+    finish = f"{build}; return node" if keep else f"return {value}, u"
     attempt = [*unpack, *lines, f"u = {u}", f"if u > 0.0 and not rest: {finish}"]
     body = ["try:", *(f" {line}" for line in attempt), "except (ArithmeticError, ValueError, KeyError): pass"]
 
     def hand_over(values: tuple[Any, ...], rest: dict[str, Any]) -> Any:
         return general({name: value for name, value in zip(names, values) if value is not _ABSENT} | rest)
 
-    namespace.update(Quantity=Quantity, UNBUILT=UNBUILT, countdown=countdown)
+    namespace.update(needed, kind=Quantity)
     namespace.update(origin=operation, casts=_SCALAR_TYPES, hand_over=hand_over)
     function = define(f"*, {given}**rest", [*body, f"return hand_over(({given}), rest)"], namespace)
     # The parameters take the user's names only now, on the compiled code, so that no name passes through exec.

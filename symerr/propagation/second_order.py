@@ -9,11 +9,14 @@ import numpy as np
 from symerr.document.model import Block, Measure, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError
-from symerr.kernels.careful import expand
-from symerr.propagation.arguments import LINEARISED, as_scalar, scalar_model, title
-from symerr.quantities.curvature import MAX_SECOND_ORDER_INPUTS, curvature_along
-from symerr.quantities.flatten import values_and_us
-from symerr.quantities.sampling import directions
+from symerr.graph.walk import Degree, degrees
+from symerr.kernels.careful import careful_components
+from symerr.kernels.curvature import curvature_along
+from symerr.primitives.unrolling import unrolled
+from symerr.propagation.arguments import as_scalar, title, with_parameters_as_inputs
+from symerr.sampling.row_models import formula_model
+
+MAX_INPUTS = 2000
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,32 +27,34 @@ class SecondOrder(Result):
     bias: float  # the mean, less the formula at its input values
     first_order_u: float
     unit: str
-    linearised: bool = False
 
     def blocks(self) -> list[Block]:
         bias, before = Number(self.bias, 2, self.unit), Number(self.first_order_u, 2, self.unit)
         return [
             Paragraph(["To second order, ", title(self.name), " = ", Measure(self.value, self.u, self.unit)]),
             Paragraph(["The mean is shifted by ", bias, ", and first order gives u = ", before, "."]),
-            *([Paragraph(LINEARISED)] if self.linearised else []),
         ]
 
 
 def second_order(quantity: Any) -> SecondOrder:
     """With covariances. As in the GUM, the higher moments of the inputs are taken to be those of normal ones."""
     result = as_scalar(quantity, "second order")
-    program, leaves, linearised = scalar_model(result)
+    root = with_parameters_as_inputs(result)
+    degree = degrees([root])
+    program, leaves, exact = unrolled(
+        root, np.zeros(1, int), degree, lambda node: degree[node] is Degree.CURVED, MAX_INPUTS
+    )
     if not leaves:
         return SecondOrder(result.name, result.value, 0.0, 0.0, 0.0, result.unit)
-    if len(leaves) > MAX_SECOND_ORDER_INPUTS:
-        message = f"second order takes at most {MAX_SECOND_ORDER_INPUTS:,} inputs, not {len(leaves):,}"
+    if len(leaves) > MAX_INPUTS or any(degree[leaf.node] is Degree.CURVED for leaf in leaves):
+        message = f"second order takes formulas and sums of at most {MAX_INPUTS:,} inputs, and this result is none"
         raise SymerrError(message, hint="use monte_carlo")
-    values, us = values_and_us(leaves)
-    along = directions(leaves)
+    model = formula_model(program, np.ravel(result.value), leaves, exact)
+    along = model.directions()
     with np.errstate(all="ignore"):
-        expansion = expand(program, values, us)
-        slopes = (along / us).T @ expansion.components[:, 0]
-        (hessian,), third = curvature_along(program, values, along[None], third=True)
+        components = careful_components(program, model.centres, model.us)[:, 0]
+        slopes = components if model.factor is None else model.factor[0].T @ components
+        (hessian,), third = curvature_along(program, model.centres, along, third=True)
         scale = max(np.abs(slopes).max(), np.abs(hessian).max()) or 1.0
         first = np.sum((slopes / scale) ** 2)
         variance = first + np.sum((hessian / scale) ** 2) / 2 + np.sum(slopes / scale * (third / scale))
@@ -58,6 +63,6 @@ def second_order(quantity: Any) -> SecondOrder:
         raise SymerrError(f"second order gives no variance: {cause}", hint="use monte_carlo")
     if not variance and result.u:
         raise SymerrError("second order is blind here too", hint="use monte_carlo")
-    bias = float(np.trace(hessian)) / 2 + (float(expansion.value[0]) - result.value if linearised else 0.0)
+    bias = float(np.trace(hessian)) / 2
     u, first_order_u = (float(scale) * math.sqrt(each) for each in (variance, first))
-    return SecondOrder(result.name, result.value + bias, u, bias, first_order_u, result.unit, linearised)
+    return SecondOrder(result.name, result.value + bias, u, bias, first_order_u, result.unit)

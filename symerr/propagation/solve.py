@@ -11,14 +11,15 @@ from symerr.document.math import applied
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.first_order.chain_rule import first_order, jacobian
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import norm, row_covariance
+from symerr.graph.node import Node, unit_of
 from symerr.graph.sources import Source, new_key, new_source
+from symerr.graph.walk import named_inputs, rebuilt
 from symerr.inputs.notation import width_in
-from symerr.propagation.arguments import as_scalar
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.graph import Node, ancestry, named_inputs, unit_of
-from symerr.quantities.moments import norm, row_covariance
+from symerr.propagation.arguments import as_scalar, with_parameters_as_inputs
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sensitivity import Sensitivity
 from symerr.syntax.parser import parse_expression
 
 _SLACK = 1e-12
@@ -60,7 +61,7 @@ def solve(quantity: Any, u: Any, unknown: str) -> Solution:
     shape = call.data, len(call.children), len(set(names))
     if call.kind != "call" or shape not in (("u", 1, 1), ("cov", 2, 2), ("corr", 2, 2)):
         raise SymerrError("the unknown is one of u(a), cov(a, b) and corr(a, b)", call.span)
-    result, sources = _with_sources_for(result, names, need_u=call.data == "u")
+    result, sources = _with_sources_for(with_parameters_as_inputs(result), names, need_u=call.data == "u")
     if result.method != "linear":
         raise SymerrError("solve works to first order, which is blind here")
     label = f"{call.data}({', '.join(names)})"
@@ -84,20 +85,14 @@ def _with_sources_for(result: Quantity, names: list[str], need_u: bool) -> tuple
             raise SymerrError(f"cannot solve for {name}, which {cause}")
         source = node.origin
         if type(source) is not Source:
-            source = new_source(node._value, norm(sensitivity(node)), unit=unit_of(node))
+            source = new_source(node.value, first_order(node).u, unit=unit_of(node))
         if source.is_exact and need_u:
             source = source.replaced(new_key(), u=1e-3 * abs(source.value) or 1.0)
         replacements[key] = source
-    rebuilt: dict[Node, Quantity] = {}
-    for node in ancestry([result]):
-        if _identity(node) in replacements:
-            rebuilt[node] = Quantity.of(replacements[_identity(node)])
-        else:
-            args = tuple(rebuilt[arg] for arg in node.arguments)
-            rebuilt[node] = Quantity.made(node._value, node.origin, args, None if args else node._u)
     if len(replacements) < len(names):
         raise SymerrError(f"{listed(names)} are the same input")
-    return rebuilt[result], list(replacements.values())
+    inputs = {key: Quantity.of(source) for key, source in replacements.items()}
+    return rebuilt([result], lambda node: inputs.get(_identity(node)))[0], list(replacements.values())
 
 
 def _identity(node: Node) -> Any:
@@ -117,13 +112,13 @@ def _unreachable(result: Quantity, target: float, label: str, low: float, high: 
 
 def _for_uncertainty(result: Quantity, target: float, label: str, sources: list[Source]) -> Solution:
     """With t the input's signed contribution, the variance is (t + centre)² + floor²."""
-    (source,), whole = sources, sensitivity(result)
+    (source,), whole = sources, jacobian(result)
     weight = whole.shared.get(source, 0.0)
-    rest = Sensitivity({s: w for s, w in whole.shared.items() if s != source}, whole.per_row)
+    rest = whole.without([source])
     alone = norm(rest)
     if not weight:
         raise _unreachable(result, target, label, alone, alone)
-    r = float(row_covariance(Sensitivity({source: math.copysign(1, weight)}), rest.divided(alone)))
+    r = float(np.sum(row_covariance(Jacobian(1, {source: math.copysign(1, weight)}), rest.divided(alone))))
     centre, floor = r * alone, alone * math.sqrt(max(0, 1 - r * r))
     least = floor if centre < 0 else alone
     if target < least * (1 - _SLACK):
@@ -135,7 +130,7 @@ def _for_uncertainty(result: Quantity, target: float, label: str, sources: list[
 
 
 def _for_pair(result: Quantity, target: float, label: str, sources: list[Source]) -> Solution:
-    (a, b), shared = sources, sensitivity(result).shared
+    (a, b), shared = sources, jacobian(result).shared
     weights = shared.get(a, 0.0), shared.get(b, 0.0)
     if not all(weights):
         raise _unreachable(result, target, label, result.u, result.u)

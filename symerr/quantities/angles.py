@@ -4,8 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from symerr.graph.node import Node, unit_of
 from symerr.graph.sources import Source
-from symerr.quantities.graph import Node, Operation, ancestry, unit_of
+from symerr.graph.walk import ancestry
+from symerr.primitives.elementwise import Operation
 from symerr.units import angles
 from symerr.units.angles import Plain
 from symerr.units.unit import Unit
@@ -19,7 +21,7 @@ def plain_kind(root: Node) -> Plain:
             found[node] = angles.of_unit(origin.unit)
         elif type(origin) is Source:
             is_exact = not np.any(origin.u)
-            stated = angles.of_numbers(node._value) if is_exact else angles.BARE
+            stated = angles.of_numbers(node.value) if is_exact else angles.BARE
             found[node] = getattr(origin, "plain_kind", stated)
         elif type(origin) is Operation:
             steps = angles.traced(origin.written, [found[arg] for arg in node.arguments])
@@ -45,7 +47,7 @@ def refuse_bare_rows(parts: Sequence[Node]) -> None:
     if unit := next(filter(angles.is_unlike_radians, map(unit_of, parts)), None):
         for part in parts:
             if not unit_of(part) and not plain_kind(part).adds_to_degrees:
-                raise angles.two_readings(part.origin.name or (None if part.shape else f"{part._value:g}"), unit)
+                raise angles.two_readings(part.origin.name or (None if part.shape else f"{part.value:g}"), unit)
 
 
 def is_in_radians(plain: Node, wanted: Unit) -> bool:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError, shorten
-from symerr.kernels.operations import Numbers, extremes
+from symerr.kernels.operations import extremes
 from symerr.quantities.foreign import contents_of
 from symerr.quantities.labels import Labels, common_labels
 from symerr.units.unit import PLAIN, Unit, conversion

@@ -6,11 +6,10 @@ from typing import Any, cast
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text, style_of
 from symerr.document.text import TextWriter
 from symerr.errors import SymerrError, counted, listed
-from symerr.kernels.operations import Numbers
-from symerr.sampling.distributions import coverage_factor
 
 _ROWS_SHOWN, _ROWS_AT_EACH_END, _ROWS_ON_A_LINE = 30, 5, 5
 _SPEC = re.compile(
@@ -67,21 +66,23 @@ def format_by_spec(value: Numbers, u: Numbers, unit: str, spec: str) -> str:
     return format(text, match["pad"])
 
 
-def shown(value: float, u: float, unit: str = "", dof: float = math.inf) -> Measure | Number:
+def shown(value: float, u: float, unit: str = "", k: float | None = None) -> Measure | Number:
     """An exact number is shown without its ± 0."""
     if not u or math.isnan(value):
         return Number(value, None, unit)
-    return Measure(value, u, unit, coverage_factor(0.95, dof)) if dof < math.inf else Measure(value, u, unit)
+    return Measure(value, u, unit, k) if k else Measure(value, u, unit)
 
 
-def quantity_blocks(name: str | None, value: Numbers, u: Numbers, unit: str, method: str, dof: float) -> list[Block]:
-    remarks = [] if method == "linear" else [f"u by {method}, since first order is blind here"]
+def quantity_blocks(
+    name: str | None, value: Numbers, u: Numbers, unit: str, remark: str | None, dof: float, k: float | None
+) -> list[Block]:
+    remarks = [remark] if remark else []
     if dof < 1000:
         remarks.append(f"{round(dof, 1):g} dof")
     aside = f"  ({'; '.join(remarks)})" if remarks else ""
     label: list[Inline] = [Symbol(name), " = "] if name else []
     if type(value) is float:
-        return [Paragraph([*label, shown(value, u, unit, dof), aside])]
+        return [Paragraph([*label, shown(value, u, unit, k), aside])]
     if value.ndim == 1 and value.size <= (_ROWS_ON_A_LINE if u.any() else _ROWS_SHOWN):
         cells: list[Any] = [part for pair in zip(value.tolist(), u.tolist()) for part in (", ", shown(*pair))]
         return [Paragraph([*label, "[", *cells[1:], f"] {unit}".rstrip(), aside])]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from symerr.errors import SymerrError
+from symerr.graph.node import N, Node
 
 
 class Axis(NamedTuple):
@@ -22,9 +23,9 @@ def library_of(given: Any) -> str:
 
 def labels_of(given: Any) -> Labels:
     """Of a quantity, or of another library's array."""
+    if given is None or isinstance(given, Node):
+        return getattr(given, "row_labels", ())
     match library_of(given):
-        case "symerr":
-            return getattr(given, "_labels", ())
         case "pandas":
             return tuple(Axis(None, index) for index in getattr(given, "axes", ()))
         case "xarray":
@@ -57,8 +58,8 @@ def aligned_labels(arrays: Iterable[Any]) -> Labels:
     return common_labels(map(labels_of, arrays))
 
 
-def with_labels(node: Any, labels: Labels) -> Any:
+def with_labels(node: N, labels: Labels) -> N:
     """A node that has just been made, which is to remember these."""
     if labels:
-        node._labels = labels
+        node.row_labels = labels
     return node

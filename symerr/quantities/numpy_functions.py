@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError
-from symerr.quantities.graph import Node, unit_of
+from symerr.graph.node import Node, unit_of
 from symerr.quantities.labels import aligned_labels
-from symerr.quantities.operations import apply_elementary, joined, reduction, require_stackable, take
+from symerr.quantities.operations import apply_elementary, joined, ranked, require_stackable, running_sum, take
 
 Operand = Callable[[Any], Any]  # makes a quantity of a number, an array or a list
 
@@ -70,8 +70,8 @@ def _as_objects(given: Any) -> Any:
         return type(given)(map(_as_objects, given))
     if not isinstance(given, Node):
         return given
-    require_stackable(np.size(given._value))
-    cells = np.empty(np.size(given._value), dtype=object)
+    require_stackable(np.size(given.value))
+    cells = np.empty(np.size(given.value), dtype=object)
     for row in range(cells.size):
         cells[row] = take(given, row) if given.shape else given
     return cells.reshape(given.shape)
@@ -88,11 +88,7 @@ def _diff(array: Any, n: int = 1, axis: int = -1, **ends: Any) -> Any:
 
 
 def _cumsum(array: Any, axis: int | None = None, **more: Any) -> Any:
-    if array.ndim != 1 or more or np.isnan(array.value).any():
-        return None
-    require_stackable(len(array))
-    sums, terms = np.tril_indices(len(array))
-    return reduction(array[terms], "sum", by=sums)
+    return None if more else running_sum(array, axis)
 
 
 def _trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Any:
@@ -109,22 +105,29 @@ def _average(array: Any, axis: int | None = None, weights: Any = None, **more: A
     return array.mean(axis) if weights is None else (array * weights).sum(axis) / np.sum(weights, axis)
 
 
-def _extreme(position_of: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda array, *more, **options: None if more or options else take(array, position_of(array.value))
+def _extreme(choice: str, skips_missing: bool = False) -> Callable[..., Any]:
+    def chosen(array: Any, axis: int | None = None, **more: Any) -> Any:
+        if skips_missing and np.isnan(array.value).any():
+            if axis is not None and array.ndim > 1:
+                return None
+            array = take(array, np.flatnonzero(~np.isnan(array.value)))
+        return None if more else ranked(array, choice, axis)
+
+    return chosen
 
 
-def _sort(array: Any, *more: Any, **options: Any) -> Any:
-    return np.take_along_axis(array, np.argsort(array.value), -1) if not (more or options) else None
+def _sort(array: Any, axis: int | None = -1, **any_algorithm: Any) -> Any:
+    return ranked(array, "sort", axis)
 
 
 # Each gives None for a form of the call that it leaves to the general route.
 _COMPOSED: dict[str, Callable[..., Any]] = {
     **dict.fromkeys(["sum", "nansum"], lambda array, *more, **options: array.sum(*more, **options)),
     **dict.fromkeys(["mean", "nanmean"], lambda array, *more, **options: array.mean(*more, **options)),
-    "min": _extreme(np.argmin),
-    "max": _extreme(np.argmax),
-    "nanmin": _extreme(np.nanargmin),
-    "nanmax": _extreme(np.nanargmax),
+    **dict.fromkeys(["min", "amin"], _extreme("min")),
+    **dict.fromkeys(["max", "amax"], _extreme("max")),
+    "nanmin": _extreme("min", skips_missing=True),
+    "nanmax": _extreme("max", skips_missing=True),
     "dot": lambda array, other: array @ other if 0 < array.ndim < 3 and 0 < np.ndim(other) < 3 else None,
     "diff": _diff,
     "cumsum": _cumsum,

@@ -4,25 +4,28 @@ import math
 import warnings
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from symerr.algebra.program import Builder, single_step
+from symerr.arrays import Index, Numbers, Shape
 from symerr.errors import SymerrError, SymerrWarning, counted
-from symerr.graph.sources import Source
+from symerr.graph.maps import Sums
+from symerr.graph.node import LINEAR, N, Node, unit_of
 from symerr.kernels.careful import careful_value, domain_error
-from symerr.kernels.operations import Numbers
+from symerr.kernels.propagating import propagate_rows, values_over_rows
 from symerr.kernels.rows import common_shape
+from symerr.primitives.elementwise import Operation
+from symerr.primitives.linear import Concatenate, CumulativeSum, Gather, SegmentSum
+from symerr.primitives.matrix import MatrixProduct
+from symerr.primitives.selecting import Ranked
 from symerr.quantities.angles import refuse_bare_arguments, refuse_bare_rows
-from symerr.quantities.graph import Node, Notes, Operation, Pick, Reduction, Stack, unit_of
 from symerr.quantities.grouping import groups_of
 from symerr.quantities.labels import aligned_labels, with_labels
-from symerr.quantities.rows import propagate_rows, values_over_rows
+from symerr.sampling.uncertainty import independent_sources, settle
 from symerr.units.celsius import Reading
 from symerr.units.unit import Unit
-
-N = TypeVar("N", bound=Node)
 
 MAX_STACKED = 5000
 MAX_JOINED_CELLS = 100_000_000
@@ -32,34 +35,24 @@ def apply(kind: type[N], operation: Operation, args: Sequence[Node], with_u: boo
     """With `with_u`, columns of independent sources get their value and u in one pass."""
     if operation.meetings:
         refuse_bare_arguments(operation, args)
-    values = [arg._value for arg in args]
-    if all([type(value) is float for value in values]):
+    values = [arg.value for arg in args]
+    shapes = {value.shape for value in values if not isinstance(value, float)}
+    if not shapes:
         return kind.made(scalar_value(operation, *values), operation, tuple(args))
-    names = [name or arg._origin.name for name, arg in zip(operation.input_names, args)]
     labels = aligned_labels(args)
-    shape = common_shape([arg.shape for arg in args], names)
-    sources = independent_sources(args) if with_u else None
-    if not sources:
-        return with_labels(
-            kind.made(values_over_rows(operation.program, values, shape), operation, tuple(args)), labels
-        )
-    us = {position: source.u for position, source in sources.items()}
-    distributions = [arg._origin.distribution for arg in args]
-    value, u, method, _ = propagate_rows(operation.program, values, us, shape, distributions=distributions)
-    node = kind.made(value, operation, tuple(args), u)
-    node._notes = Notes(method)
+    if len(shapes) > 1:
+        names = [name or arg.origin.name for name, arg in zip(operation.input_names, args)]
+        shapes = {common_shape([arg.shape for arg in args], names)}
+    if not (with_u and (us := independent_sources(args))):
+        value = values_over_rows(operation.program, values, shapes.pop())
+        return with_labels(kind.made(value, operation, tuple(args)), labels)
+    found = propagate_rows(operation.program, values, us, shapes.pop())
+    node = kind.made(found.value, operation, tuple(args))
+    settle(node, found)
     return with_labels(node, labels)
 
 
-def independent_sources(args: Sequence[Node]) -> dict[int, Source] | None:
-    """The uncertain arguments by position, if every argument is a source and no two are related."""
-    if not all([type(arg._origin) is Source for arg in args]):
-        return None
-    sources = {position: arg._origin for position, arg in enumerate(args) if not arg._origin.is_exact}
-    return sources if len({source.owner for source in sources.values()}) == len(sources) else None
-
-
-def scalar_value(operation: Operation, *values: float) -> float:
+def scalar_value(operation: Operation, *values: Numbers) -> float:
     try:
         (value,) = operation.value_of(*values)
     except (ArithmeticError, ValueError):
@@ -85,12 +78,12 @@ def apply_elementary(op: str, *args: N, data: Any = None, name: str | None = Non
 
 
 def in_unit(node: N, unit: Unit) -> N:
-    return node if unit_of(node) == unit else apply_elementary("convert", node, data=unit, name=node._origin.name)
+    return node if unit_of(node) == unit else apply_elementary("convert", node, data=unit, name=node.origin.name)
 
 
 def pick(node: N, index: Any) -> N:
-    name, value = node._origin.name, node._value
-    if type(value) is float:
+    name, value = node.origin.name, node.value
+    if isinstance(value, float):
         raise SymerrError(f"{name or 'this'} is a single number, and has no rows")
     if getattr(index, "dtype", None) == np.bool_:
         aligned_labels([node, index])
@@ -108,68 +101,127 @@ def pick(node: N, index: Any) -> N:
     return take(node, rows)
 
 
-def take(node: N, rows: Any) -> N:
+def take(node: N, rows: Index | int) -> N:
     """An array's rows at these flat positions, in the shape that the positions have."""
-    origin, value, notes, u = node._origin, node._value, node._notes, node._u
+    origin, value, notes, u = node.origin, np.asarray(node.value), node.notes, node.known_u
     if isinstance(rows, np.ndarray) and rows.ndim:
-        return node.made(value.reshape(-1)[rows], Pick(rows.ravel(), origin.unit, origin.name), (node,))
+        return node.made(value.take(rows), Gather(rows, origin.unit, origin.name), (node,))
     row = int(rows)
     if math.isnan(picked := value.item(row)):
         raise SymerrError(f"{origin.name or 'the column'} has no value at index {row}")
-    if u is not None and type(u) is not float:
+    if isinstance(u, np.ndarray):
         u = u.item(row)
-    is_known = u is not None and math.isfinite(u) and (notes is None or notes.method == "linear")
+    is_known = u is not None and math.isfinite(u) and (notes is None or notes.method == LINEAR)
     name = origin.name and f"{origin.name}[{row}]"
-    return node.made(picked, Pick(row, origin.unit, name), (node,), u if is_known else None)
+    return node.made(picked, Gather(row, origin.unit, name), (node,), u if is_known else None)
 
 
 class IndexingError(SymerrError, IndexError):
     """Also an IndexError, as Python's own sequences raise."""
 
 
+def _summable(node: N) -> N:
+    if unit_of(node).offset:
+        raise Reading(unit_of(node), None, is_sum=True).refusal()
+    return node
+
+
 def reduction(node: N, kind: str, axis: int | None = None, by: Any = None, weights: Numbers = 1.0) -> N:
     """A sum or a mean: of all rows, along an axis, or by label in sorted order. Missing rows are left out."""
-    if type(node._value) is float:
+    if not node.shape:
         return node
-    if kind == "sum" and unit_of(node).offset:
-        raise Reading(unit_of(node), None, is_sum=True).refusal()
+    node = _summable(node) if kind == "sum" else node
     aligned_labels([node, by])
-    groups, shape = _groups(node.shape, axis, by)
-    value, count = node._value.ravel(), math.prod(shape)
-    if missing := int(np.isnan(value).sum()):
+    groups, shape = sums_of(node.shape, axis, by)
+    value, count = np.ravel(node.value), math.prod(shape)
+    if missing := int(np.count_nonzero(np.isnan(value))):
         weights, value = np.where(np.isnan(value), 0.0, weights), np.nan_to_num(value)
     if missing == value.size:
-        raise SymerrError(f"{node._origin.name or 'the column'} has no values to take the {kind} of")
+        raise SymerrError(f"{node.origin.name or 'the column'} has no values to take the {kind} of")
     if missing:
         warnings.warn(f"the {kind} leaves out {counted(missing, 'row')} with no value", SymerrWarning, stacklevel=3)
 
-    def summed(column: Numbers) -> Numbers:
-        column = np.broadcast_to(column, value.shape)
-        return column.sum() if groups is None else np.bincount(groups, column, count)
+    def summed(column: Numbers) -> Any:
+        if groups is None:
+            return column * value.size if isinstance(column, float) else column.sum()
+        return np.bincount(groups, np.broadcast_to(column, value.shape), count)
 
     with np.errstate(all="ignore"):
-        total = summed(value * weights if np.ndim(weights) else value)
+        total = summed(value if isinstance(weights, float) else value * weights)
         if kind in ("mean", "weighted_mean"):
-            whole = summed(weights) if np.ndim(weights) or groups is not None else value.size
-            total, weights = total / whole, np.nan_to_num(weights / (whole if groups is None else whole[groups]))
+            whole = summed(weights)
+            total = total / whole
+            weights = weights / whole if groups is None else np.nan_to_num(weights / whole[groups])
     if np.isinf(total).any():
         raise SymerrError(f"the {kind} is too large: sizes up to 1.8e308 can be held")
-    origin = Reduction(kind, weights if np.ndim(weights) else float(weights), groups, unit_of(node))
+    origin = SegmentSum(kind, Sums((count, value.size), weights, groups), shape, unit_of(node))
     return node.made(float(total) if groups is None else total.reshape(shape), origin, (node,))
 
 
-def _groups(shape: tuple[int, ...], axis: int | None, by: Any) -> tuple[Numbers | None, tuple[int, ...]]:
+def sums_of(shape: Shape, axis: int | None, by: Any) -> tuple[Index | None, Shape]:
+    """The sum to which each row adds, or None if there is only one; and the shape of the sums."""
     if by is not None:
-        groups, count = groups_of(by._value if isinstance(by, Node) else by)
+        groups, count = groups_of(by.value if isinstance(by, Node) else by)
         if groups.shape != shape:
             raise SymerrError(f"there are {groups.size} labels for {math.prod(shape)} rows")
         return groups.ravel(), (count,)
-    if axis is not None and not -len(shape) <= axis < len(shape):
-        raise SymerrError(f"there is no axis {axis} in an array of shape {shape}")
-    if axis is None or len(shape) == 1:
+    if axis is None or len(kept := tuple(np.delete(shape, _checked_axis(axis, shape)).tolist())) == 0:
         return None, ()
-    kept = tuple(size for at, size in enumerate(shape) if at != axis % len(shape))
     return np.broadcast_to(np.expand_dims(np.arange(math.prod(kept)).reshape(kept), axis), shape).ravel(), kept
+
+
+def _checked_axis(axis: int, shape: Shape) -> int:
+    if not (isinstance(axis, int | np.integer) and -len(shape) <= axis < len(shape)):
+        raise SymerrError(f"there is no axis {axis} in an array of shape {shape}")
+    return int(axis) % len(shape)
+
+
+def _along(node: N, axis: int | None) -> tuple[N, int]:
+    """With no axis, NumPy works on the flattened array."""
+    if axis is not None:
+        return node, _checked_axis(axis, node.shape)
+    return node if len(node.shape) == 1 else take(node, np.arange(node.size)) if node.shape else joined([node]), 0
+
+
+def running_sum(node: N, axis: int | None = None) -> N:
+    """From a missing row on, it is missing too."""
+    node, axis = _along(_summable(node), axis)
+    with np.errstate(all="ignore"):
+        sums = np.cumsum(node.value, axis)
+    if np.isinf(sums).any():
+        raise SymerrError("the sum is too large: sizes up to 1.8e308 can be held")
+    return node.made(sums, CumulativeSum(axis, unit_of(node)), (node,))
+
+
+def ranked(node: N, choice: str, axis: int | None = None) -> N:
+    """The "min" or the "max", or with "sort" every row."""
+    node, axis = _along(node, axis)
+    if choice != "sort" and not node.shape[axis]:
+        raise SymerrError(f"{node.origin.name or 'the column'} has no values to take the {choice} of")
+    origin, values = Ranked(choice, axis, unit_of(node)), [np.asarray(node.value)[..., None]]
+    found = origin.replay(values, values)[..., 0]
+    if not found.ndim and np.isnan(found):
+        raise SymerrError(f"{node.origin.name or 'the column'} has no value at index {np.argmax(node.value)}")
+    return node.made(found if found.ndim else float(found), origin, (node,))
+
+
+def matrix_product(left: N, right: N) -> N:
+    """As NumPy's matmul, for vectors, matrices and stacks of them."""
+    if not (left.shape and right.shape) or left.shape[-1] != right.shape[-2:][0]:
+        raise SymerrError(f"arrays of shapes {left.shape} and {right.shape} have no matrix product")
+    if len(left.shape) == 1 or len(right.shape) == 1:
+        if len(right.shape) == 1:
+            return reduction(apply_elementary("mul", left, right), "sum", -1)
+        return reduction(apply_elementary("mul", pick(left, (..., None)), right), "sum", -2)
+    if len(left.shape) > 2 or len(right.shape) > 2:
+        terms = apply_elementary("mul", pick(left, (..., None)), pick(right, (..., None, slice(None), slice(None))))
+        return reduction(terms, "sum", -2)
+    product = elementary("mul", (unit_of(left), unit_of(right)))
+    with np.errstate(all="ignore"):
+        cells = np.asarray(left.value) @ right.value
+    if np.isinf(cells).any():
+        raise SymerrError("the product is too large: sizes up to 1.8e308 can be held")
+    return in_unit(left.made(cells, MatrixProduct(unit_of(left) * unit_of(right)), (left, right)), product.unit)
 
 
 def require_stackable(rows: int) -> None:
@@ -189,9 +241,9 @@ def joined(parts: Sequence[N]) -> N:
     """All their rows as one column, in the unit of the first."""
     require_stackable(len(parts))
     refuse_bare_rows(parts)
-    origin = Stack.of(parts, unit_of(parts[0]))
+    origin = Concatenate.of([part.size for part in parts], unit_of(parts[0]))
     if len(parts) * origin.starts[-1] > MAX_JOINED_CELLS:
         message = f"the number of columns joined, times their rows in all, may be at most {MAX_JOINED_CELLS:,}"
         raise SymerrError(message, hint="join the plain values and uncertainties, and then make one quantity")
     parts = [in_unit(part, origin.unit) for part in parts]
-    return parts[0].made(np.concatenate([part._value for part in parts], axis=None), origin, tuple(parts))
+    return parts[0].made(np.concatenate([part.value for part in parts], axis=None), origin, tuple(parts))

@@ -9,31 +9,35 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.functions import FUNCTIONS
+from symerr.arrays import Numbers
 from symerr.document.model import Block
 from symerr.document.result import Result
 from symerr.document.rounding import Digits
 from symerr.errors import SymerrError
+from symerr.graph.node import EXACT, LINEAR, Node, quick_operator
 from symerr.graph.sources import Source, new_source
-from symerr.kernels.operations import Numbers
-from symerr.quantities import chain_rule, numpy_functions
+from symerr.graph.walk import ancestry
+from symerr.primitives.elementwise import beneath_names
+from symerr.quantities import numpy_functions
 from symerr.quantities.arguments import as_factor, as_probability, as_stated
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import is_foreign, turn_astropy_away
-from symerr.quantities.graph import EXACT, Node, ancestry, beneath_names, countdown, stated_dofs
 from symerr.quantities.labels import with_labels
-from symerr.quantities.moments import effective_dof
 from symerr.quantities.operations import (
     apply,
     apply_elementary,
     elementary,
     in_unit,
+    matrix_product,
     pick,
     reduction,
     scalar_value,
     stack,
     take,
 )
-from symerr.sampling.distributions import coverage_factor
+from symerr.sampling.coverage import coverage, degrees_of_freedom
+from symerr.sampling.second_look import METHODS, Method
+from symerr.sampling.uncertainty import method, uncertainty
 from symerr.units.unit import PLAIN, parse_unit
 
 _UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstance(row.array, np.ufunc)} | {
@@ -43,6 +47,7 @@ _UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinsta
     "float_power": "pow",
     **{name: name for name in ("erf", "erfc", "gamma")},
 }
+_MANY_TRIALS = 10_000
 _OPERANDS = (float, int, tuple, list)
 _UFUNC_POWERS = {"square": 2.0, "reciprocal": -1.0, "positive": 1.0}
 _COMPARISONS = {"less": operator.lt, "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge}
@@ -54,35 +59,19 @@ def _exact(number: float) -> "Quantity":
     return operand(number)
 
 
+def _coerced(other: Any) -> "Quantity | None":
+    if type(other) is float or type(other) is int:
+        return _exact(other)
+    return operand(other) if isinstance(other, _OPERANDS) or is_foreign(other) else None
+
+
 def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Quantity"]:
-    """An operator method. Plain finite floats take a short route, since Python loops live on it."""
-    operation, compute = elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar
-
-    def method(self: "Quantity", other: Any) -> "Quantity":
-        if type(other) is not Quantity:
-            if type(other) is float or type(other) is int:
-                other = _exact(other)
-            elif isinstance(other, _OPERANDS) or is_foreign(other):
-                other = operand(other)
-            else:
-                return NotImplemented
-        left, right = (other, self) if reflected else (self, other)
-        a, b = left._value, right._value
-        if type(a) is float is type(b) and left._origin.unit is PLAIN is right._origin.unit and (b or op != "div"):
-            value = compute(a, b)
-            if value - value == 0:
-                result = Quantity()
-                result._value, result._origin, result._args = value, operation, (left, right)
-                result._u = result._notes = None
-                result._turn = next(countdown)
-                return result
-        return apply_elementary(op, left, right)
-
-    return method
+    general = partial(apply_elementary, op)
+    return quick_operator(elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar, reflected, _coerced, general)
 
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:
-    return lambda self, other: compare((self - other)._value, 0)
+    return lambda self, other: compare((self - other).value, 0)
 
 
 class Quantity(Node, Result):
@@ -95,59 +84,69 @@ class Quantity(Node, Result):
     __pandas_priority__ = 5000
 
     @property
-    def value(self) -> Numbers:
-        """The formula at the values of its inputs."""
-        return self._value
-
-    @property
     def u(self) -> Numbers:
         """The standard uncertainty: to first order, unless `method` says otherwise."""
-        u = self._u
-        if type(u) is float is type(self._value):
+        u = self.known_u
+        if type(u) is float is type(self.value):
             return u
-        u = chain_rule.uncertainty(self)
-        if type(u) is float:
-            return u if type(self._value) is float else np.broadcast_to(u, self.shape)
+        u = uncertainty(self)
+        if isinstance(u, float):
+            return np.broadcast_to(u, self.shape) if self.shape else u
         u.setflags(False)
         return u
 
     @property
     def method(self) -> str:
-        """ "linear", or "second order" or "Monte Carlo" where first order is blind."""
-        return chain_rule.method(self)
+        """ "linear", or how u was found where first order does not do: "second order", "Monte Carlo", or
+        "the central 68%" if the result has no finite variance.
+        """
+        return method(self)
 
     @property
     def dof(self) -> Numbers:
         """The effective degrees of freedom."""
-        if type(self._origin) is Source and type(self._value) is float and self._u:
-            return self._origin.dof
-        dof = effective_dof(chain_rule.sensitivity(self), scalar=not self.shape)
-        return np.broadcast_to(dof, self._value.size).reshape(self.shape) if self.shape else float(dof)
+        if type(self.origin) is Source and type(self.value) is float and self.known_u:
+            return self.origin.dof
+        return self._shaped(degrees_of_freedom(self))
+
+    def _shaped(self, rows: Numbers) -> Numbers:
+        if isinstance(rows, float):
+            return np.broadcast_to(rows, self.shape) if self.shape else rows
+        return np.broadcast_to(rows, self.size).reshape(self.shape) if self.shape else rows.item()
 
     @property
     def unit(self) -> str:
         """The unit as text, empty for a plain number."""
         turn_astropy_away()
-        return str(self._origin.unit)
+        return str(self.origin.unit)
 
     @property
     def name(self) -> str | None:
-        return self._origin.name
+        return self.origin.name
 
     @property
     def ndim(self) -> int:
         return len(self.shape)
 
     def coverage_factor(self, p: float = 0.95) -> Numbers:
-        return coverage_factor(as_probability(p), self.dof, stated_dofs(self))
+        """U over u, which is Student's t at the effective dof wherever the interval is y ± k·u."""
+        found = coverage(self, as_probability(p))
+        if not found.is_sampled.any():
+            return self._shaped(found.k)
+        with np.errstate(all="ignore"):
+            return self._shaped(np.where(found.is_sampled, np.ravel(self.expanded(p)) / np.ravel(self.u), found.k))
 
     def expanded(self, p: float = 0.95, *, k: float | None = None) -> Numbers:
-        """The expanded uncertainty U, for a coverage probability or a given factor."""
-        return (self.coverage_factor(p) if k is None else as_factor(k)) * self.u
+        """The expanded uncertainty U: half the width of the interval, or a given factor times u."""
+        if k is not None:
+            return as_factor(k) * self.u
+        found = coverage(self, as_probability(p))
+        return self._shaped(found.above / 2 - found.below / 2)
 
     def interval(self, p: float = 0.95) -> tuple[Numbers, Numbers]:
-        half_width = self.expanded(p)
-        return self._value - half_width, self._value + half_width
+        """The ends of an interval that holds p: y ± k·u, or the propagated distribution's own where that differs."""
+        found = coverage(self, as_probability(p))
+        return self.value + self._shaped(found.below), self.value + self._shaped(found.above)
 
     def to(self, unit: str) -> "Quantity":
         return in_unit(self, parse_unit(unit))
@@ -175,8 +174,7 @@ class Quantity(Node, Result):
         return self.__array_function__(np.transpose, (), (self,), {}) if self.ndim > 1 else self
 
     def __matmul__(self, other: Any) -> "Quantity":
-        other = operand(other)
-        return (self * other).sum(-1) if other.ndim < 2 else (self[..., None] * other).sum(-2)
+        return matrix_product(self, operand(other))
 
     def __rmatmul__(self, other: Any) -> "Quantity":
         return operand(other) @ self
@@ -188,7 +186,7 @@ class Quantity(Node, Result):
 
     def __iter__(self) -> Iterator["Quantity"]:
         rows = range(len(self))
-        chain_rule.uncertainty(self)
+        uncertainty(self)
         return map(partial(take if self.ndim == 1 else pick, self), rows)
 
     def __bool__(self) -> bool:
@@ -202,7 +200,7 @@ class Quantity(Node, Result):
 
     def __pow__(self, exponent: Any) -> "Quantity":
         if isinstance(exponent, (int, float, np.number)):
-            return self._unary("power", _exact(exponent)._value)
+            return self._unary("power", _exact(exponent).value)
         return apply_elementary("pow", self, operand(exponent))
 
     def __rpow__(self, base: Any) -> "Quantity":
@@ -218,21 +216,21 @@ class Quantity(Node, Result):
         return self._unary("abs")
 
     def _unary(self, op: str, data: float | None = None) -> "Quantity":
-        operation = elementary(op, (self._origin.unit,), data)
-        if type(self._value) is float:
-            return Quantity.made(scalar_value(operation, self._value), operation, (self,))
+        operation = elementary(op, (self.origin.unit,), data)
+        if type(self.value) is float:
+            return Quantity.made(scalar_value(operation, self.value), operation, (self,))
         return apply(Quantity, operation, (self,))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
         name = ufunc.__name__
-        if method != "__call__" or options:
+        if how != "__call__" or options:
             return NotImplemented
         if name in _UFUNC_POWERS:
             return self._unary("power", _UFUNC_POWERS[name])
         if name in _COMPARISONS:
             return _COMPARISONS[name](operand(inputs[0]), inputs[1])
         if name in ("isnan", "isfinite", "isinf"):
-            return ufunc(self._value)
+            return ufunc(self.value)
         if name in ("exp2", "matmul"):
             return 2**self if name == "exp2" else operand(inputs[0]) @ inputs[1]
         if name not in _UFUNCS:
@@ -251,18 +249,17 @@ class Quantity(Node, Result):
         and siunitx; options such as `decimal_comma=True` or `k=2` combine with them.
         """
         k = self.coverage_factor() if style == "expanded" or options.get("expanded") else 1.0
-        return format_numbers(self._value, self.u, self.unit, style, {"digits": digits, **options}, k)
+        return format_numbers(self.value, self.u, self.unit, style, {"digits": digits, **options}, k)
 
     def __format__(self, spec: str) -> str:
-        return format_by_spec(self._value, self.u, self.unit, spec)
+        return format_by_spec(self.value, self.u, self.unit, spec)
 
     def __repr__(self) -> str:
         return self.format()
 
     def blocks(self) -> list[Block]:
-        own = quantity_blocks(
-            self.name, self._value, self.u, self.unit, self.method, math.inf if self.shape else self.dof
-        )
+        dof, k = (math.inf, None) if self.shape else (float(self.dof), float(self.coverage_factor()))
+        own = quantity_blocks(self.name, self.value, self.u, self.unit, _how(self), dof, k)
         return [*own, *getattr(beneath_names(self).origin, "remarks", ())]
 
     def data(self) -> Mapping[str, Any]:
@@ -277,13 +274,31 @@ class Quantity(Node, Result):
     def __reduce__(self) -> tuple[Any, ...]:
         """As a flat list, so that a long chain needs no recursion. Sources keep their keys."""
         at = {node: position for position, node in enumerate(ancestry([self]))}
-        return _rebuild, ([(node._value, node._origin, [at[arg] for arg in node.arguments]) for node in at],)
+        records = [(node.value, node.origin, [at[arg] for arg in node.arguments], _fixed_u(node)) for node in at]
+        return _rebuild, (records,)
 
 
-def _rebuild(records: list[tuple[Numbers, Any, list[int]]]) -> Quantity:
+def _how(quantity: Quantity) -> str | None:
+    """Where u does not come from first order, a remark that says so."""
+    if quantity.method == LINEAR:
+        return None
+    trials = quantity.noted().trials
+    count = f" of {trials:,} trials" * (0 < trials < _MANY_TRIALS)
+    if quantity.method == METHODS[Method.CENTRAL]:
+        return f"u is half the width of {quantity.method}{count}, since there is no finite variance"
+    return f"u by {quantity.method}{count}, since first order is blind here"
+
+
+def _fixed_u(node: Node) -> Numbers | None:
+    """A source's u, or a scalar's that is first order. Any other is found again."""
+    is_plain = not node.shape and (node.notes is None or node.notes.method == LINEAR)
+    return node.known_u if is_plain or not node.args else None
+
+
+def _rebuild(records: list[tuple[Numbers, Any, list[int], Numbers | None]]) -> Quantity:
     nodes: list[Quantity] = []
-    for value, origin, args in records:
-        nodes.append(Quantity.made(value, origin, tuple([nodes[arg] for arg in args]), getattr(origin, "u", None)))
+    for value, origin, args, u in records:
+        nodes.append(Quantity.made(value, origin, tuple([nodes[arg] for arg in args]), u))
     return nodes[-1]
 
 

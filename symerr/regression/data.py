@@ -6,18 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.kernels.careful import careful_value, domain_error
-from symerr.kernels.operations import Numbers, extremes, least
+from symerr.kernels.operations import extremes, least
 from symerr.kernels.rows import over_rows
 from symerr.quantities.angles import refuse_bare_data
-from symerr.quantities.chain_rule import uncertainty
 from symerr.quantities.labels import aligned_labels
 from symerr.quantities.quantity import Quantity
 from symerr.regression.equation import Equation
 from symerr.regression.model import FitModel, compiled
+from symerr.sampling.uncertainty import uncertainty
 from symerr.syntax.nodes import normalised
 
 
@@ -86,14 +87,14 @@ def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) ->
     for name, (call, inputs) in equation.calls.items():
         given[name] = as_variable(call.evaluate({each: given[each] for each in inputs}), name)
     aligned_labels(given.values())
-    roles = [(type(given[n]._value) is not float, given[n]._origin.unit) if n in given else None for n in names]
+    roles = [(type(given[n].value) is not float, given[n].origin.unit) if n in given else None for n in names]
     model = compiled(equation, tuple(roles))
     for side in (model.left, model.right):
         refuse_bare_data(side, given)
     kept, left_out = _complete_rows(model.columns, given)
     if kept is not None:
         given = {name: each[kept] if name in model.columns else each for name, each in given.items()}
-    found = Snapshot(model, given, given[model.left_names[0]]._value, kept, left_out, unused)
+    found = Snapshot(model, given, given[model.left_names[0]].value, kept, left_out, unused)
     return found._replace(target=_left_side(found)) if model.is_transformed else found
 
 
@@ -110,12 +111,12 @@ def _refuse_misspelt(equation: Equation, given: Collection[str], unused: list[st
 
 
 def _complete_rows(names: list[str], given: dict[str, Quantity]) -> tuple[Numbers | None, int]:
-    rows, missing = given[names[0]]._value.size, None
+    rows, missing = given[names[0]].value.size, None
     for name in names:
         column = given[name]
-        if column._value.size != rows:
+        if column.value.size != rows:
             raise SymerrError(f"the numbers of rows differ: {listed(f'{n} has {len(given[n])}' for n in names)}")
-        for numbers in (column._value, uncertainty(column)):
+        for numbers in (column.value, uncertainty(column)):
             if type(numbers) is not float and rows and math.isnan(least(numbers)):
                 missing = np.isnan(numbers) if missing is None else missing | np.isnan(numbers)
     return (None, 0) if missing is None else (np.flatnonzero(~missing), int(missing.sum()))

@@ -2,26 +2,31 @@
 
 import math
 from functools import cached_property
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.graph.sources import new_key
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.moments import norms
+from symerr.graph.sources import Source
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.groups import from_factor
-from symerr.kernels.operations import Numbers
+from symerr.primitives.linear import Gather
+from symerr.primitives.weights import whitened
 from symerr.propagation.covariance import correlation, covariance
 from symerr.quantities.angles import is_in_radians
 from symerr.quantities.arguments import as_probability
-from symerr.quantities.linear import shifted_by
 from symerr.quantities.operations import apply_elementary, in_unit
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sensitivity import Sensitivity
-from symerr.regression.descent import only
+from symerr.regression.descent import Bounds, only
 from symerr.regression.linear import Solution
 from symerr.regression.model import FitModel
-from symerr.regression.problem import Problem, whitened
+from symerr.regression.node import FitNode, pool_for
+from symerr.regression.noise import Noise
+from symerr.regression.problem import Problem
 from symerr.regression.significance import Significance, f_test, ratio, special, t_test
 from symerr.regression.triangles import triangle
 from symerr.units.unit import Unit
@@ -44,6 +49,8 @@ def spans(basis: Numbers, others: Numbers) -> bool:
 class Estimates:
     """`weighted` says that the rows' uncertainties are known; unless `rescaled`, they alone set the parameters'."""
 
+    bounds: Bounds | None = None
+
     def __init__(
         self,
         model: FitModel,
@@ -53,10 +60,10 @@ class Estimates:
         problem: Problem | None,
         weighted: bool,
         rescaled: bool,
-        shared: list[Sensitivity] | None = None,
+        noise: Noise | None = None,
     ) -> None:
         self.model, self.solution, self.n, self._problem = model, solution, rows, problem
-        self.weighted, self.rescaled, self.shared = weighted, rescaled, shared
+        self.weighted, self.rescaled, self._noise = weighted, rescaled, noise or Noise([], {}, {})
         names = model.parameters
         self.dof = rows - len(names)
         self.s = solution.misfit / math.sqrt(self.dof)
@@ -64,12 +71,33 @@ class Estimates:
         self.chi2 = self.sse if weighted else None
         self.from_scatter = rescaled or not weighted
         self.scale, self.scale_dof = (self.s, float(self.dof)) if self.from_scatter else (1.0, math.inf)
-        self.pool = new_key()
-        labels = [f"{name} (rows)" for name in names] if shared else names
-        units = [model.units[name] for name in names]
         self.factor = self.scale * (solution.factor if solution.wider is None else solution.wider)
-        own = from_factor(solution.values.tolist(), self.factor, labels, units, self.scale_dof, self.pool)
-        self.params = dict(zip(names, map(shifted_by, own, shared, names) if shared else own))
+
+    @property
+    def _scatter_size(self) -> tuple[float, float] | None:
+        return (self.scale, self.scale_dof) if self.from_scatter else None
+
+    @cached_property
+    def pool(self) -> int:
+        """Of the sources that rest on this fit's estimate of the scatter."""
+        return pool_for(self.model, self.scale, self.scale_dof)
+
+    @cached_property
+    def shared(self) -> list[Source]:
+        """The sources that its rows share."""
+        return list({source: None for part in self._noise.shared.values() for source in part.sources()})
+
+    @cached_property
+    def params(self) -> dict[str, Quantity]:
+        """By name. They are functions of the rows, and their u are the standard errors."""
+        names, values = self.model.parameters, self.solution.values.tolist()
+        units = [self.model.units[name] for name in names]
+        if not self.has_rows:
+            return dict(zip(names, from_factor(values, self.factor, names, units, self.scale_dof, self.pool)))
+        node = FitNode(self.problem, self.solution, self.bounds, self._noise, self._scatter_size)
+        us = norms(jacobian(node())).tolist() if self._noise.shared else starmap(math.hypot, self.factor.tolist())
+        made = zip(values, map(Gather, range(len(names)), units, names), us)
+        return {name: Quantity.unbuilt(value, origin, (node,), u) for name, (value, origin, u) in zip(names, made)}
 
     @property
     def has_rows(self) -> bool:
@@ -120,7 +148,9 @@ class Estimates:
     def _total(self) -> float:
         """The root of the total sum of squares. A term with no parameter counts as part of the left side."""
         if self._problem is None:
-            return abs(only(self.solution.triangle, [self.model.intercept] * self.is_centred).item(-1))
+            return abs(
+                only(self.solution.triangle, [] if self.model.intercept is None else [self.model.intercept]).item(-1)
+            )
         target = self.problem.columns(None)[-1] if self.model.is_linear else self.problem.points[-1]
         columns = np.array([np.ones(self.n), target][1 - self.is_centred :])
         return abs(triangle(whitened(columns, self.at_solution.weights)).item(-1))

@@ -4,16 +4,22 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from symerr.algebra.program import Builder
 from symerr.document.model import Block, Inline, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError
-from symerr.propagation.arguments import as_scalar, title
+from symerr.first_order.chain_rule import first_order
+from symerr.first_order.dof import effective_dof
+from symerr.primitives.elementwise import Operation, beneath_names
+from symerr.propagation.arguments import as_scalar, title, with_parameters_as_inputs
 from symerr.propagation.check import check
 from symerr.propagation.covariance import correlation
-from symerr.quantities.graph import Operation, beneath_names
+from symerr.quantities.arguments import as_probability
 from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
+from symerr.sampling.distributions import coverage_factor
 from symerr.units.unit import PLAIN
 
 
@@ -78,12 +84,16 @@ def fieller(quantity: Any, denominator: Any = None, *, p: float = 0.95) -> Fiell
     if denominator is not None:
         result = result / as_scalar(denominator, "Fieller's interval")
     above, below = _as_ratio(result)
-    if not (check(above).ok and check(below).ok):
+    if not (check(with_parameters_as_inputs(above)).ok and check(with_parameters_as_inputs(below)).ok):
         hint = "use monte_carlo"
         raise SymerrError("Fieller's interval needs a numerator and a denominator that are linear", hint=hint)
     # With z the change in the ratio, |e - z·b| ≤ k·u(e - z·b) is a quadratic in z, where e = above - ratio·below.
     error = above - result.value * below
-    k, r = result.coverage_factor(p), correlation(error, below)[0, 1]
+    found = first_order(result)
+    k, r = (
+        coverage_factor(as_probability(p), np.ravel(effective_dof(found.jacobian, found.u)).item()),
+        correlation(error, below)[0, 1],
+    )
     g, width = k * below.u / abs(below.value), k * error.u / abs(below.value)
     square, linear = 1 - g * g, r * g * width
     discriminant = (r * g) ** 2 + square

@@ -12,11 +12,12 @@ from symerr.arrays import Array
 from symerr.document.model import Block, Number, Paragraph, Symbol, Table, Text
 from symerr.document.result import Result
 from symerr.errors import SymerrError
+from symerr.first_order.matrices import same
 from symerr.inputs.constructors import as_quantity
 from symerr.kernels.operations import extremes
 from symerr.kernels.rows import common_shape, over_rows
+from symerr.primitives.weights import own_weights
 from symerr.quantities.arguments import as_probability
-from symerr.quantities.moments import norm
 from symerr.quantities.quantity import Quantity
 from symerr.regression import prediction
 from symerr.regression.data import as_mapping, as_variable
@@ -27,7 +28,7 @@ from symerr.regression.profile import profile_end
 from symerr.regression.region import Region, region
 from symerr.regression.residuals import Diagnostics, RowStatistics, diagnostics, row_statistics
 from symerr.regression.significance import Significance, f_test
-from symerr.regression.summary import summary
+from symerr.regression.summary import first_order_interval, summary
 from symerr.sampling.distributions import coverage_factor
 
 
@@ -52,7 +53,7 @@ class Profile(Result):
                 Symbol(name),
                 Number(q.value, None, q.unit, q.u),
                 between(self[name], q.u),
-                between(q.interval(self.p), q.u),
+                between(first_order_interval(q, self.p), q.u),
             ]
             for name, q in self._params.items()
         ]
@@ -62,7 +63,6 @@ class Profile(Result):
 class Fit(Estimates, Result):
     """Correlated parameters with their inference. It is a snapshot: later changes to the data do not reach it."""
 
-    bounds: Bounds | None = None
     left_out = 0  # rows with missing values
     remarks: Sequence[str] = ()  # to show after the summary
 
@@ -115,7 +115,8 @@ class Fit(Estimates, Result):
         intervals: dict[str, tuple[float, float]] = {}
         for name in chosen:
             position, centre = self.model.parameters.index(name), chosen[name].value
-            shared = k * norm(self.shared[position]) if self.shared else 0.0
+            own = math.hypot(*self.factor[position])  # which holds the shared sources too, if they are in the weights
+            shared = k * math.sqrt(max(0.0, chosen[name].u ** 2 - own**2)) if self.shared else 0.0
             ends = {
                 side: profile_end(self.problem, self.solution, bounds, position, k * self.scale, side)
                 for side in (-1, 1)
@@ -160,9 +161,7 @@ def compare(smaller: Fit, larger: Fit) -> Significance:
     if smaller.dof < larger.dof:
         smaller, larger = larger, smaller
     a, b = smaller.problem, larger.problem
-    same_weights = (
-        a.weights is b.weights if a.weights is None or b.weights is None else np.array_equal(a.weights, b.weights)
-    )
+    same_weights = same(own_weights(a.weights), own_weights(b.weights))
     if not np.array_equal(a.points[-1], b.points[-1]) or not same_weights:
         raise SymerrError("these fits cannot be compared: their left sides, rows or weights differ")
     gain = (smaller.solution.misfit - larger.solution.misfit) * (smaller.solution.misfit + larger.solution.misfit)

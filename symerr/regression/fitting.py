@@ -7,19 +7,23 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError, counted, did_you_mean, listed
+from symerr.primitives.weights import whitened
 from symerr.propagation.lazy import is_lazy
+from symerr.propagation.weighting import MOST_ROUNDS
 from symerr.regression.data import Snapshot, snapshot
 from symerr.regression.descent import Bounds
 from symerr.regression.equation import Equation, parse_equation
-from symerr.regression.estimates import in_unit_of
+from symerr.regression.estimates import in_unit_of, spans
 from symerr.regression.fit import Fit
-from symerr.regression.linear import Dependent, solve_linear
+from symerr.regression.linear import Dependent, Solution, solve_linear
 from symerr.regression.model import FitModel
-from symerr.regression.noise import carried_through, noise_of, weighted_problem
+from symerr.regression.noise import Noise, noise_of, shared_variables, weighted_problem
 from symerr.regression.nonlinear import solve_nonlinear
 from symerr.regression.problem import ErrorsInVariables, Problem
 from symerr.regression.widening import widened
 from symerr.syntax.nodes import normalised
+
+_SETTLED = 1e-6  # standard errors
 
 
 def fit(
@@ -58,35 +62,54 @@ def fit_equation(
     rows = snapshot(equation, data, parameters)
     model, limits = rows.model, None
     require_dof(model, len(rows.target), rows.left_out, rows.unused)
-    statistical, systematic = noise_of(rows)
-    problem = weighted_problem(rows, statistical)
+    noise = noise_of(rows)
+    problem = weighted_problem(rows, noise)
     given = (
         {at: _number(model, at, value) for at, value in _by_position(model, start, "start").items()} if start else {}
     )
     try:
-        if model.is_linear and not bounds and type(problem) is Problem:
-            solution = solve_linear(checked_triangle(problem), model.parameters, problem)
-        else:
+        if not model.is_linear or bounds or type(problem) is not Problem:
             _require_a_predictor(rows)
             limits = _bounds(model, bounds or {}, given)
-            solution = solve_nonlinear(problem, given, limits)
-            if isinstance(problem, ErrorsInVariables):
-                solution = widened(problem, solution)
+        solution = _solved(problem, given, limits)
+        if noise.own and noise.shared:
+            problem, solution = _with_shared_sources(problem, solution, noise, limits)
+        if isinstance(problem, ErrorsInVariables):
+            solution = widened(problem, solution)
     except Dependent as error:
         general = "drop a term; for a polynomial far from zero, subtract a round number from x first"
         error.hint = _misspelling(error.parameters, rows.unused) or error.hint or general
         error.span = equation.span
         raise
-    shared = (
-        carried_through(problem.at(solution.values), solution.values, solution.factor, systematic)
-        if systematic
-        else None
-    )
     result = Fit(
-        model, solution, problem.rows, problem=problem, weighted=bool(statistical), rescaled=rescale, shared=shared
+        model, solution, problem.rows, problem=problem, weighted=bool(noise.own), rescaled=rescale, noise=noise
     )
     result.bounds, result.left_out = limits, rows.left_out
     return result
+
+
+def _solved(problem: Problem, start: dict[int, float], limits: Bounds | None) -> Solution:
+    if limits is None:
+        return solve_linear(checked_triangle(problem), problem.model.parameters, problem)
+    return solve_nonlinear(problem, start, limits)
+
+
+def _with_shared_sources(
+    problem: Problem, solution: Solution, noise: Noise, limits: Bounds | None
+) -> tuple[Problem, Solution]:
+    """Generalised least squares on the whole covariance, which depends on the curve that it gives."""
+    for count in range(MOST_ROUNDS):
+        shared, at = shared_variables(problem, noise, solution.values), problem.at(solution.values)
+        if not count and (
+            not shared.size
+            or spans(*(whitened(each, at.weights) for each in (at.columns(solution.values)[:-1], shared.T)))
+        ):
+            return problem, solution  # the parameters take it all up, so it would change neither them nor χ²
+        problem, before = problem.sharing(shared), solution.values
+        solution = _solved(problem, dict(enumerate(before.tolist())), limits)
+        if np.all(abs(solution.values - before) <= _SETTLED * np.hypot.reduce(solution.factor, axis=1, initial=0.0)):
+            return problem, solution
+    raise SymerrError("the fit did not converge: its weights and its curve keep changing each other")
 
 
 def checked_triangle(problem: Problem) -> Any:

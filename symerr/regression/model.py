@@ -9,7 +9,7 @@ from symerr.algebra.derivatives import at_zero, gradient, is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Builder, Program
 from symerr.errors import SymerrError, listed, located
-from symerr.quantities.graph import Operation
+from symerr.primitives.elementwise import Operation
 from symerr.regression.equation import Equation
 from symerr.regression.parameter_units import Inferred, infer_units
 from symerr.units.dimensions import has_units

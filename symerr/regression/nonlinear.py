@@ -7,9 +7,10 @@ import numpy as np
 
 from symerr.arrays import Array
 from symerr.errors import SymerrError, listed
+from symerr.primitives.weights import whitened
 from symerr.regression.descent import Bounds, Point, descend, length, polish, remaining
 from symerr.regression.linear import Solution, inverse_of
-from symerr.regression.problem import Problem, whitened
+from symerr.regression.problem import Problem
 from symerr.regression.search import Projection, some_rows, starts
 from symerr.regression.twins import plainest
 

@@ -31,12 +31,12 @@ def _reduce(frame: Any, text: str, parameters: Collection[str]) -> _Part:
     data = snapshot(parse_equation(text), frame, parameters)
     if not len(data.target):
         return _Part(0, data.left_out)
-    statistical, systematic = noise_of(data)
-    problem = weighted_problem(data, statistical)
-    if systematic or type(problem) is not Problem:
+    noise = noise_of(data)
+    problem = weighted_problem(data, noise)
+    if noise.shared or type(problem) is not Problem:
         raise SymerrError("a fit of a Dask frame takes only independent uncertainties, of its left side")
     ranges = [extremes(data.given[name].value) for name in data.model.columns]
-    return _Part(problem.rows, data.left_out, checked_triangle(problem), bool(statistical), ranges)
+    return _Part(problem.rows, data.left_out, checked_triangle(problem), bool(noise.own), ranges)
 
 
 def fit_partitions(equation: Equation, frame: Any, rescale: bool, parameters: Collection[str]) -> Fit:

@@ -21,8 +21,9 @@ from symerr.inputs.constructors import as_quantity
 from symerr.inputs.notation import is_exact, width_in
 from symerr.kernels.operations import interpret
 from symerr.kernels.roots import find_roots
+from symerr.primitives.elementwise import Operation
+from symerr.primitives.weights import own_weights
 from symerr.quantities.arguments import as_measurement
-from symerr.quantities.graph import Operation
 from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
 from symerr.regression.estimates import Estimates, in_unit_of
@@ -76,7 +77,7 @@ def _scatter(fit: Estimates, value: Numbers, stated: Any = None, count: int = 1)
         return Quantity.of(new_source(*as_measurement(np.zeros(shape), u, "u_new"), **shared))
     u = fit.scale
     if fit.weighted:
-        weights = fit.at_solution.weights
+        weights = own_weights(fit.at_solution.weights)
         if weights is None or weights.ndim > 1 or np.ptp(weights) > 1e-9 * weights[0]:
             hint = "state it, as in predict_new(x = 4, u_new = 0.1) or calibrate([0.71, 0.72] ± 0.01)"
             raise SymerrError("the rows have different uncertainties, so that of a new one is not known", hint=hint)
@@ -156,11 +157,12 @@ def in_original_variable(
     if prediction.shape:
         raise SymerrError("take one prediction at a time")
     value = float(untransform(fit, scope, prediction.value, at))
-    half_width = prediction.expanded(p)
     ends = []
-    for side in (-1, 1):
+    for end in prediction.interval(p):
         # A path that turns back has crossed a pole, as 1/R does at zero.
-        path = untransform(fit, scope, prediction.value + side * half_width * np.geomspace(1e-3, 1, 30), at, value)
+        path = untransform(
+            fit, scope, prediction.value + (end - prediction.value) * np.geomspace(1e-3, 1, 30), at, value
+        )
         direction = math.copysign(1, path[0] - value)
         ends.append(float(path[-1]) if np.all(direction * np.diff(path) >= 0) else direction * math.inf)
     name = response_of(fit.model) or ""

@@ -9,11 +9,11 @@ from symerr.arrays import Array
 from symerr.document.model import Block, Number, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
+from symerr.first_order.matrices import factor_of
 from symerr.propagation.covariance import correlation
 from symerr.quantities.arguments import as_probability
 from symerr.regression.estimates import Estimates
 from symerr.regression.significance import special
-from symerr.sampling.distributions import factor_of
 
 
 @dataclass(frozen=True, repr=False)

@@ -9,7 +9,12 @@ from symerr.arrays import Array, Index
 from symerr.document.model import Block, Inline, Number, Paragraph, Table, Text
 from symerr.document.result import Result
 from symerr.errors import listed
+from symerr.first_order.chain_rule import first_order
+from symerr.first_order.dof import effective_dof
+from symerr.primitives.weights import own_weights
 from symerr.quantities.arguments import as_probability
+from symerr.quantities.operations import apply
+from symerr.quantities.quantity import Quantity, operand
 from symerr.regression.estimates import Estimates
 from symerr.regression.problem import whitened
 from symerr.regression.significance import p_text, special, two_sided_p
@@ -25,7 +30,7 @@ _HIGH_INFLATION = 10
 
 @dataclass(frozen=True, repr=False)
 class RowStatistics(Result):
-    """Arrays with an entry for each row used. The intervals come from the fit alone, without any shared source."""
+    """Arrays with an entry for each row used."""
 
     p: float
     index: Index
@@ -86,7 +91,7 @@ class RowStatistics(Result):
 
 def row_us(fit: Estimates) -> Array:
     """The standard deviation of one observation in each row."""
-    weights = fit.at_solution.weights
+    weights = own_weights(fit.at_solution.weights)
     if weights is None:
         return np.full(fit.n, fit.scale)
     return fit.scale * (1 / weights if weights.ndim == 1 else np.linalg.norm(np.linalg.inv(weights), axis=1))
@@ -104,6 +109,12 @@ def row_statistics(fit: Estimates, p: float) -> RowStatistics:
     k = coverage_factor(as_probability(p), fit.scale_dof)
     columns = problem.columns(solution.values)
     fitted_u, observed = _lengths(fit.factor.T @ columns[:-1]), fit.problem.points[-1]
+    if fit.shared:  # the mean at each row's x, as `predict` gives it
+        given, at = problem.data.given, zip(fit.model.variables, problem.points)
+        args = [*fit.params.values(), *(operand(point) if point.ndim else given[name] for name, point in at)]
+        found = first_order(apply(Quantity, fit.model.right, args))
+        fitted_u = found.u * np.ones(fit.n)
+        k = coverage_factor(as_probability(p), effective_dof(found.jacobian, found.u))
     fitted, new_u = observed - fit.residuals, _lengths(np.array([fitted_u, row_us(fit)]))
     spread = whitened(solution.factor.T @ columns[:-1], problem.weights)
     leverage = np.einsum("ij,ij->j", spread, spread)

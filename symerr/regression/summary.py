@@ -2,10 +2,12 @@
 
 from symerr.document.model import Block, Heading, Inline, Number, Paragraph, Symbol, Table, Text, percent, symbols
 from symerr.errors import counted
+from symerr.quantities.quantity import Quantity
 from symerr.regression.estimates import Estimates
 from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.region import region
 from symerr.regression.significance import p_text, p_value
+from symerr.sampling.distributions import coverage_factor
 
 _MOST_IN_A_MATRIX = 12
 
@@ -28,10 +30,16 @@ def weighting(fit: Estimates) -> str:
     return f"{kind}, {'rescaled by the scatter' if fit.rescaled else 'taken as absolute'}."
 
 
+def first_order_interval(parameter: Quantity, p: float) -> tuple[float, float]:
+    """The estimate ± t standard errors, which goes with the t test beside it."""
+    half_width = coverage_factor(p, parameter.dof) * parameter.u
+    return parameter.value - half_width, parameter.value + half_width
+
+
 def parameter_table(fit: Estimates) -> Table:
     rows: list[list[Text]] = []
     for name, each in fit.params.items():
-        test, (low, high) = fit.test(name), each.interval()
+        test, (low, high) = fit.test(name), first_order_interval(each, 0.95)
         value, u, first, last = (Number(x, 10, u=each.u) for x in (each.value, each.u, low, high))
         rows.append(
             [Symbol(name), value, u, each.unit, Number(test.statistic, 3), p_value(test.p), [first, " to ", last]]
@@ -117,8 +125,8 @@ def roles(fit: Estimates, left_out: int) -> Paragraph:
 
 
 def _shared(fit: Estimates) -> list[Block]:
-    names = {source.name or "an unnamed source": None for each in fit.shared or () for source in each.sources()}
-    text: list[Inline] = ["The standard errors include what all rows share: ", *symbols(list(names)[:10]), "."]
+    names = {source.name or "an unnamed source": None for source in fit.shared}
+    text: list[Inline] = ["The standard errors include what the rows share: ", *symbols(list(names)[:10]), "."]
     return [Paragraph(text)] if names else []
 
 

@@ -7,10 +7,10 @@ from itertools import combinations, islice
 from symerr.document.math import GAP, PLUS, Fenced, Glyph, Math, Root, Script, applied, digits, row, squared
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, symbols
 from symerr.document.widths import LINE_WIDTH, broken, chained, equation, width_of
+from symerr.graph.node import unit_of
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
 from symerr.quantities.display import shown
-from symerr.quantities.graph import unit_of
 from symerr.quantities.quantity import Quantity
 from symerr.regression.prediction import NEW_OBSERVATION
 from symerr.reports import layout
@@ -190,6 +190,6 @@ class Steps:
         else:
             dof = f", with {round(result.dof, 1):g} effective degrees of freedom," * (result.dof < 1000)
             yield Paragraph(f"The result{dof} is:")
-        yield equation(broken(self._name, shown(result.value, result.u, result.unit, result.dof)))
+        yield equation(broken(self._name, shown(result.value, result.u, result.unit, result.coverage_factor())))
         if not (verdict := check(result.named(outline.name))).ok:
             yield from verdict.blocks()

@@ -8,7 +8,7 @@ import numpy as np
 from symerr.document.math import GAP, Fenced, Glyph, Math, Matrix, Script, digits, joined, row, squared
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.widths import broken, chained, equation
-from symerr.quantities.graph import Operation
+from symerr.primitives.elementwise import Operation
 from symerr.regression.fit import Fit
 from symerr.reports.as_typed import AsTyped, is_printable, named, partial
 from symerr.reports.outline import Outline, outline
@@ -97,7 +97,7 @@ def _solution(fit: Fit, variance: Variance) -> Iterator[Block]:
         estimates = Matrix([[Number(each.value, 5, each.unit)] for each in fit.params.values()])
         names = Matrix([[Symbol(name)] for name in fit.params])
         yield equation(chained(names, joined([inverse, transposed, *weights, _bold("y")], GAP), estimates))
-    apart = ", before the shared sources are added," * bool(fit.shared)
+    apart = ", before the shared sources are added," * bool(fit.shared and np.ndim(fit.at_solution.weights) < 2)
     apart = apart if fit.solution.wider is None else ", before it is widened,"
     units = " (in the parameters' units)" * any(each.unit for each in fit.params.values())
     yield Paragraph([*([] if is_linear else weighted), f"The covariance of the estimates{units}{apart} is:"])

@@ -10,9 +10,9 @@ import sympy as sp
 
 from symerr.algebra.program import Step
 from symerr.document.rounding import TYPED_DIGITS, is_typed
-from symerr.kernels.careful import careful_outputs, expand
+from symerr.graph.node import unit_of
+from symerr.kernels.careful import careful_components, careful_outputs
 from symerr.propagation.covariance import correlation
-from symerr.quantities.graph import unit_of
 from symerr.reports import layout
 from symerr.reports.layout import Set
 from symerr.reports.outline import Outline
@@ -39,7 +39,7 @@ class Values:
         self._multiplies_readings = any(self.units[arg].offset for arg in scaled)
         self.us = {at: inputs[at].u for at in outline.uncertain}
         us = np.array([self.us.get(at, 0.0) for at in range(len(inputs))]).reshape(-1, 1)
-        components = expand(resolve(plain, units, exact).program, values, us).components[:, 0]
+        components = careful_components(resolve(plain, units, exact).program, values, us)[:, 0]
         self.contributions = {at: float(components[at]) for at in self.us}
         matrix = correlation(*[inputs[at] for at in self.us]) if self.us else np.empty((0, 0))
         positions = list(self.us)

@@ -7,20 +7,13 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.program import Builder, Program, Step
+from symerr.graph.node import EXACT, Node, unit_of
 from symerr.graph.sources import Source
+from symerr.graph.walk import ancestry, named_inputs
 from symerr.inputs.notation import is_exact
+from symerr.primitives.elementwise import Operation, beneath_names, is_written_out
+from symerr.primitives.linear import Concatenate, SegmentSum
 from symerr.propagation.formula import Formula
-from symerr.quantities.graph import (
-    EXACT,
-    Node,
-    Operation,
-    Reduction,
-    Stack,
-    ancestry,
-    beneath_names,
-    named_inputs,
-    unit_of,
-)
 from symerr.quantities.quantity import Quantity
 from symerr.regression.prediction import NEW_OBSERVATION
 from symerr.units.unit import parse_unit
@@ -100,18 +93,18 @@ def of_formula(formula: Formula) -> Outline:
     return outline(piece.written, piece.symbol_names(), uncertain, formula.name)
 
 
-def _is_written_out(node: Node) -> bool:
-    return type(node.origin) is Operation and not node.origin.stated
-
-
 def _with_means_written_out(result: Quantity) -> Quantity:
     """A mean of a few separate quantities, as their weighted sum."""
     node = beneath_names(result)
-    if type(node.origin) is not Reduction or type((column := node.arguments[0]).origin) is not Stack or node.shape:
+    if (
+        type(node.origin) is not SegmentSum
+        or type((column := node.arguments[0]).origin) is not Concatenate
+        or node.shape
+    ):
         return result
     if any(cell.shape for cell in column.arguments):
         return result
-    weights = np.broadcast_to(node.origin.weights, column.shape)
+    weights = np.broadcast_to(node.origin.sums.weights, column.shape)
     builder = Builder()
     inputs = builder.inputs(len(weights))
     total = builder.total(builder.add("mul", builder.const(float(f"{w:.10g}")), at) for w, at in zip(weights, inputs))
@@ -125,9 +118,9 @@ def of_quantity(result: Quantity) -> Outline:
     aliases = {node: name for name, node in reversed(named_inputs(result))}
     at: dict[Node, int] = {}
     leaves: dict[object, tuple[int, Node]] = {}
-    for node in ancestry([result], _is_written_out):
+    for node in ancestry([result], is_written_out):
         origin = node.origin
-        if _is_written_out(node):
+        if is_written_out(node):
             # An operation that was built on plain numbers takes each argument divided by its unit.
             args = [
                 at[arg] if unit == unit_of(arg) else _as_number(builder, at[arg], arg)
@@ -137,7 +130,7 @@ def of_quantity(result: Quantity) -> Outline:
             if node in aliases and builder.steps[at[node]].op != "input":
                 builder.labels[at[node]] = aliases[node]
         elif type(origin) is Source and origin.is_exact and not node.shape and (origin == EXACT or node not in aliases):
-            at[node] = _stated(builder, node._value, node)
+            at[node] = _stated(builder, node.value, node)
         else:
             key = origin if type(origin) is Source else node
             if key not in leaves:
@@ -163,6 +156,6 @@ def _as_number(builder: Builder, step: int, like: Node) -> int:
 
 
 def _described(node: Node, aliases: dict[Node, str]) -> str | None:
-    kind = getattr(node.origin, "kind", None)
+    kind = node.origin.of if isinstance(node.origin, SegmentSum) else getattr(node.origin, "choice", None)
     column = kind and aliases.get(node.arguments[0])
     return None if not column else f"{column}_bar" if kind == "mean" and "_" not in column else f"{kind}({column})"

@@ -9,8 +9,9 @@ from itertools import groupby
 from symerr.document.model import Block, Heading, Number, Paragraph, Symbol, Table, Text, as_given
 from symerr.document.rounding import TYPED_DIGITS, is_typed
 from symerr.graph.sources import Source
+from symerr.primitives.elementwise import Operation
+from symerr.primitives.linear import Concatenate
 from symerr.quantities.display import shown
-from symerr.quantities.graph import Operation, Stack
 from symerr.quantities.quantity import Quantity
 from symerr.reports.derivation import input_table
 
@@ -37,7 +38,7 @@ def prose(comments: Sequence[tuple[int, str]]) -> Iterator[Block]:
 
 def is_input(quantity: Quantity) -> bool:
     origin = quantity.origin
-    return type(origin) in (Source, Stack) or (type(origin) is Operation and origin.stated)
+    return type(origin) in (Source, Concatenate) or (type(origin) is Operation and origin.stated)
 
 
 def inputs(quantities: Sequence[Quantity]) -> Iterator[Block]:

@@ -7,20 +7,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symerr.kernels.operations import Numbers
+from symerr.arrays import Array, Numbers
 
 
 class Shape(NamedTuple):
     half_width: float  # in standard deviations
-    from_normal: Callable[[Numbers, Numbers], Numbers]  # from standard normal draws, and u/value
-    from_uniform: Callable[[Numbers], Numbers] | None = None  # from draws on [0, 1], which cost less
+    from_normal: Callable[[Array, Numbers], Array]  # from standard normal draws, and u/value
+    from_uniform: Callable[[Array], Array] | None = None  # from draws on [0, 1], which cost less
 
 
-def _bounded(half_width: float, quantile: Callable[[Numbers], Numbers]) -> Shape:
-    def from_uniform(draws: Numbers) -> Numbers:
+def _bounded(half_width: float, quantile: Callable[[Array], Array]) -> Shape:
+    def from_uniform(draws: Array) -> Array:
         return quantile(2 * draws - 1) * half_width
 
-    def from_normal(draws: Numbers, relative: Numbers) -> Numbers:
+    def from_normal(draws: Array, relative: Numbers) -> Array:
         from scipy.special import ndtr
 
         return from_uniform(ndtr(draws))
@@ -28,7 +28,7 @@ def _bounded(half_width: float, quantile: Callable[[Numbers], Numbers]) -> Shape
     return Shape(half_width, from_normal, from_uniform)
 
 
-def _lognormal(draws: Numbers, relative: Numbers) -> Numbers:
+def _lognormal(draws: Array, relative: Numbers) -> Array:
     log_variance = np.log1p(relative**2)
     return np.expm1(np.sqrt(log_variance) * draws - log_variance / 2) / np.where(relative == 0, 1, relative)
 
@@ -42,22 +42,7 @@ SHAPES = {
 }
 
 
-def factor_of(correlation: Numbers) -> Numbers:
-    """F with F·Fᵀ equal to this positive semidefinite matrix, or to each of a stack. Singular matrices are fine."""
-    return eigen_factor(*np.linalg.eigh(correlation))
-
-
-def eigen_factor(weights: Numbers, directions: Numbers) -> Numbers:
-    noise = 4 * weights.shape[-1] * math.ulp(1.0)
-    return directions * np.sqrt(np.where(weights > noise, weights, 0))[..., None, :]
-
-
-def triangle_of(matrix: Numbers) -> Numbers:
-    """The R of a QR decomposition: Rᵀ·R is matrixᵀ·matrix, without the loss of digits of forming it."""
-    return np.linalg.qr(matrix, mode="r")
-
-
-def copula_correlation(correlation: Numbers, shapes: list[tuple[str, float]]) -> Numbers:
+def copula_correlation(correlation: Array, shapes: list[tuple[str, float]]) -> Array:
     """The correlation that normal draws need so that they have the given one after being bent to these shapes.
 
     With Hermite coefficients a and b, normals correlated by r give shapes correlated by the sum of a[k]·b[k]·r**k.

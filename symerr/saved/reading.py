@@ -10,12 +10,13 @@ import numpy as np
 
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError
+from symerr.graph.node import EXACT
+from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Group, Source, new_source
-from symerr.kernels.operations import Numbers
-from symerr.kernels.rows import common_shape
+from symerr.primitives.elementwise import Operation
 from symerr.quantities.arguments import as_dof, as_measurement, as_numbers
-from symerr.quantities.graph import EXACT, Operation, Pick, Reduction, Stack
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.distributions import SHAPES
 from symerr.saved.first_rules import upgraded
@@ -24,6 +25,13 @@ from symerr.units.names import Base, any_base_of, stored_base_of
 from symerr.units.unit import Unit, parse_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
+
+
+def _concrete(kind: type) -> list[Any]:
+    return [kind] * hasattr(kind, "kind") + [each for below in kind.__subclasses__() for each in _concrete(below)]
+
+
+_PRIMITIVES: dict[str, type[Primitive]] = {each.kind: each for each in _concrete(Primitive)}
 
 
 def loads(text: str | bytes) -> dict[str, Any]:
@@ -61,12 +69,6 @@ def _numbers(record: Any) -> Numbers:
 def _index(index: Any, size: int) -> int:
     _require(type(index) is int and 0 <= index < size, "an index is out of range")
     return index
-
-
-def _rows(record: Any, count: int, size: int) -> Numbers:
-    rows = np.array(record["cells"], dtype=np.int64)
-    _require(rows.shape == (count,) and ((rows >= 0) & (rows < size)).all(), "rows are out of range")
-    return rows
 
 
 def _unit(text: str, lookup: Callable[[str], Base] = stored_base_of) -> Unit:
@@ -116,7 +118,7 @@ class _Decoder:
         nodes: list[Quantity] = []
         for record in self._content["nodes"]:
             value, args = _numbers(record["value"]), tuple(nodes[_index(arg, len(nodes))] for arg in record["args"])
-            origin = self._origin(record, value, args)
+            origin = self._node_origin(record, value, args)
             nodes.append(Quantity.made(value, origin, args, getattr(origin, "u", None)))
         return {
             name: np.array(found, dtype=str).astype(object)
@@ -125,31 +127,26 @@ class _Decoder:
             for name, found in self._content["results"].items()
         }
 
-    def _origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
-        unit, name, shape = _unit(record["unit"]), _name(record["name"]), np.shape(value)
-        match record["kind"], args:
-            case "source", ():
-                return self._source(record, value, name=name, unit=unit)
-            case "operation", _:
-                operation = self._operations[_index(record["operation"], len(self._operations))]
-                _require(
-                    len(args) == len(operation.units) and common_shape([a.shape for a in args]) == shape, "sizes differ"
-                )
-                return operation
-            case "pick", (column,) if column.shape:
-                size = column.value.size
-                return Pick(
-                    _rows(record["rows"], value.size, size) if shape else _index(record["rows"], size), unit, name
-                )
-            case "reduction", (column,) if column.shape:
-                weights, size = _numbers(record["weights"]), column.value.size
-                _require(np.shape(weights) in ((), (size,)), "the weights do not match the rows")
-                return Reduction(
-                    str(record["of"]), weights, _rows(record["groups"], size, value.size) if shape else None, unit, name
-                )
-            case "stack", _ if shape == (sum(np.size(arg.value) for arg in args),):
-                return Stack.of(args, unit, name)
-        raise SymerrError("a node is of no known kind, or has the wrong arguments")
+    def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
+        unit, name = _unit(record["unit"]), _name(record["name"])
+        if record["kind"] == "source" and not args:
+            return self._source(record, value, name=name, unit=unit)
+        _require(record["kind"] in _PRIMITIVES, "a node is of no known kind, or has the wrong arguments")
+        saved = {
+            key: self._setting(key, each, len(args) + np.size(value)) for key, each in record.items() if key != "value"
+        }
+        try:
+            shapes = [arg.shape for arg in args]
+            return _PRIMITIVES[record["kind"]].restored(saved | {"unit": unit, "name": name}, np.shape(value), shapes)
+        except ValueError as error:
+            raise SymerrError(str(error)) from None
+
+    def _setting(self, key: str, saved: Any, most_inputs: int) -> Any:
+        if key == "operation":
+            return self._operations[_index(saved, len(self._operations))]
+        if isinstance(saved, dict) and "steps" in saved:
+            return _program(saved, most_inputs, stored_base_of)
+        return _numbers(saved) if isinstance(saved, dict | float) else saved
 
     def _source(self, record: Any, value: Numbers, **attributes: Any) -> Source:
         checked, u = as_measurement(value, _numbers(record["u"]), None)

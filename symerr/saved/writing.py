@@ -9,14 +9,17 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.program import Program
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError
+from symerr.graph.node import Node
 from symerr.graph.sources import Source
+from symerr.graph.walk import ancestry
 from symerr.inputs.constructors import as_quantity
-from symerr.kernels.operations import Numbers
-from symerr.quantities.graph import Node, Operation, Pick, Reduction, Stack, ancestry
+from symerr.primitives.elementwise import Operation
+from symerr.primitives.linear import Concatenate
 from symerr.units.unit import Unit, parse_unit
 
-VERSION = 2
+VERSION = 3
 UNIT_RULES = 2  # an operation without this mark follows first_rules.py
 
 
@@ -67,19 +70,19 @@ class _Encoder:
 
     def node(self, node: Node, at: dict[Node, int]) -> dict[str, Any]:
         origin = node.origin
-        record = {"kind": type(origin).__name__.lower(), "name": origin.name, "unit": _unit(origin.unit)}
-        record |= {"value": _numbers(node._value), "args": [at[arg] for arg in node.arguments]}
-        match origin:
-            case Source():
-                record |= self.source(origin)
-            case Operation():
-                record["operation"] = self.operations.setdefault(origin, len(self.operations))
-            case Pick():
-                record["rows"] = _numbers(origin.rows)
-            case Reduction():
-                groups = None if origin.groups is None else _numbers(origin.groups)
-                record |= {"of": origin.kind, "weights": _numbers(origin.weights), "groups": groups}
-        return record
+        is_source = isinstance(origin, Source)
+        record = {"kind": "source" if is_source else origin.kind, "name": origin.name, "unit": _unit(origin.unit)}
+        record |= {"value": _numbers(node.value), "args": [at[arg] for arg in node.arguments]}
+        if isinstance(origin, Source):
+            return record | self.source(origin)
+        return record | {key: self._setting(each) for key, each in origin.saved().items()}
+
+    def _setting(self, setting: Any) -> Any:
+        if isinstance(setting, Operation):
+            return self.operations.setdefault(setting, len(self.operations))
+        if isinstance(setting, Program):
+            return _program(setting)
+        return setting if setting is None or isinstance(setting, str) else _numbers(setting)
 
 
 def _operation(operation: Operation) -> dict[str, Any]:
@@ -93,8 +96,10 @@ def _operation(operation: Operation) -> dict[str, Any]:
     return record | {"input_names": list(operation.input_names), "exact": exact, "stated": operation.stated}
 
 
-def _joins_columns(node: Node) -> bool:
-    return type(node.origin) is Stack and any(arg.shape for arg in node.arguments)
+def _version_for(node: Node) -> int:
+    if isinstance(node.origin, Concatenate) and any(arg.shape for arg in node.arguments):
+        return 2
+    return 1 if isinstance(node.origin, Source) else node.origin.since
 
 
 def dumps(mapping: Mapping[str, Any]) -> str:
@@ -110,7 +115,7 @@ def dumps(mapping: Mapping[str, Any]) -> str:
     at, encoder = {node: index for index, node in enumerate(ancestry(list(results.values())))}, _Encoder()
     content = {
         "format": "symerr",
-        "version": VERSION if any(map(_joins_columns, at)) else 1,  # the lowest that can hold them
+        "version": max(map(_version_for, at), default=1),  # the lowest that can hold them
         "results": {name: text[name] if name in text else at[results[name]] for name in mapping},
         "nodes": [encoder.node(node, at) for node in at],
         "operations": list(map(_operation, encoder.operations)),

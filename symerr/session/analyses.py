@@ -4,10 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from symerr.arrays import Numbers
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table
 from symerr.document.result import Result
 from symerr.errors import SymerrError
-from symerr.kernels.operations import Numbers
+from symerr.graph.node import unit_of
 from symerr.propagation.arguments import as_scalar, title
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
@@ -15,7 +16,6 @@ from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.monte_carlo import monte_carlo
 from symerr.propagation.second_order import second_order
 from symerr.propagation.solve import solve
-from symerr.quantities.graph import unit_of
 from symerr.quantities.quantity import Quantity
 from symerr.session.context import CommandSpec, Context, Handler
 from symerr.syntax.tree import Command
@@ -67,7 +67,7 @@ def _of_one(analysis: Callable[..., Result], *options: str) -> Handler:
 def _interval(quantity: Quantity, p: Any = 0.95, k: Any = None) -> Interval:
     result = as_scalar(quantity, "interval")
     expanded = result.expanded(p, k=k)
-    low, high = result.value - expanded, result.value + expanded
+    low, high = (result.value - expanded, result.value + expanded) if k else result.interval(p)
     return Interval(result, None if k else p, k or result.coverage_factor(p), expanded, low, high)
 
 
@@ -81,7 +81,6 @@ def _matrix(context: Context, command: Command) -> Result:
 def _monte_carlo(context: Context, command: Command) -> Result:
     operands, chosen = context.arguments(command, 1, _MOST_OPERANDS, ("trials", "seed", "tolerance"))
     given = list(map(context.quantity, operands))
-    chosen.setdefault("trials", min(1_000_000, context.max_trials))
     limits: Any = {"progress": context.progress, "most_trials": context.max_trials}
     return monte_carlo(given if len(given) > 1 else given[0], **chosen, **limits)
 

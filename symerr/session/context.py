@@ -10,15 +10,15 @@ import numpy as np
 from symerr.document.model import Style
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed, located
+from symerr.graph.node import unit_of
 from symerr.inputs.constructors import as_quantity, measured, plain_number
 from symerr.inputs.interpreter import Procedures
 from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.definitions import PROCEDURES
 from symerr.propagation.monte_carlo import MAX_TRIALS
-from symerr.propagation.trials import Progress
-from symerr.quantities.graph import unit_of
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
+from symerr.sampling.replay import Progress
 from symerr.session.workspace import Cell, Workspace
 from symerr.syntax.tree import Command, Expression, Node
 

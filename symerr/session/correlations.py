@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError, located
+from symerr.first_order.chain_rule import jacobian
+from symerr.graph.node import unit_of
+from symerr.graph.walk import named_inputs
 from symerr.inputs.groups import correlated
 from symerr.inputs.notation import is_exact, width_in
-from symerr.quantities.chain_rule import sensitivity
-from symerr.quantities.graph import named_inputs, unit_of
 from symerr.quantities.quantity import Quantity
 from symerr.syntax.tree import Correlation
 
@@ -33,8 +34,10 @@ def require_measured(name: str, quantity: Any) -> None:
     """A computed quantity already has the correlations that its inputs give it."""
     if not isinstance(quantity, Quantity):
         raise SymerrError(f"{name} is not a quantity")
-    inputs = [each for each, node in named_inputs(quantity) if each.isidentifier() and each != name and np.any(node._u)]
-    if inputs or any(source.group for source in sensitivity(quantity).sources()):
+    inputs = [
+        each for each, node in named_inputs(quantity) if each.isidentifier() and each != name and np.any(node.known_u)
+    ]
+    if inputs or any(source.group for source in jacobian(quantity).sources()):
         cause = f"is computed from {inputs[0]}" if inputs else "was made with its correlations"
         hint = f"state correlations between measured inputs; delete corr({name}, ...) withdraws one"
         raise SymerrError(f"{name} {cause}, so no correlation can be stated for it", hint=hint)

@@ -39,7 +39,7 @@ class Questioned(Result):
 def presented(result: Result) -> Result:
     """A quantity, or a result about one (which holds it as `.result`), with the check if that fails."""
     subject = getattr(result, "result", result)
-    if not isinstance(subject, Quantity) or subject.shape:
+    if not isinstance(subject, Quantity) or subject.shape or not subject.args:  # an input is as it was stated
         return result
     verdict = check(subject)
     return result if verdict.ok else Questioned(result, verdict)

@@ -9,7 +9,7 @@ from typing import Any
 
 from symerr.errors import SymerrError, warn_of
 from symerr.propagation.lazy import is_lazy
-from symerr.propagation.trials import Progress
+from symerr.sampling.replay import Progress
 from symerr.session.tabulator import Tabulator
 from symerr.tables.forks import with_polars
 

@@ -10,7 +10,7 @@ from symerr.algebra.translate import names_used
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.groups import readings
-from symerr.propagation.covariance import weighted_mean
+from symerr.propagation.weighting import weighted_mean
 from symerr.quantities.quantity import Quantity
 from symerr.session.session import Session
 from symerr.syntax.parser import parse

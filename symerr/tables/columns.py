@@ -8,11 +8,11 @@ import polars as pl
 
 from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
+from symerr.first_order.jacobian import Jacobian
 from symerr.graph.sources import new_source
 from symerr.quantities.arguments import as_count
-from symerr.quantities.linear import shifted_by
 from symerr.quantities.quantity import Quantity
-from symerr.quantities.sensitivity import Sensitivity
+from symerr.quantities.shifting import shifted_by
 from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import SHARES
 from symerr.tables.headers import Header, bare_unit, read_headers
@@ -121,7 +121,7 @@ class ColumnReader:
             new_source(0.0, 1.0, name=name or None, dof=dof).replaced(key + 1): self._read(at, header.name, batch).value
             for at, name, dof, key in header.shared
         }
-        total = shifted_by(own, Sensitivity(shared), header.name)
+        total = shifted_by(own, Jacobian(value.size, shared), header.name)
         for row in np.flatnonzero(np.abs(total.u - u) > 1e-3 * u)[:1]:
             message = f"{self.cells.place} {batch.lines[row]}: u_{header.name} does not agree with its parts"
             raise SymerrError(message, hint=f"if you have edited it, delete the columns u_{header.name}@...")

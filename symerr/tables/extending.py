@@ -9,7 +9,7 @@ import narwhals.stable.v2 as nw
 import polars as pl
 
 from symerr.errors import SymerrError, listed
-from symerr.quantities.failures import FailedRows, collected_failures
+from symerr.kernels.failures import FailedRows, collected_failures
 from symerr.tables.batches import Batch
 from symerr.tables.columns import ColumnReader
 from symerr.tables.files import open_cells

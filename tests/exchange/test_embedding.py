@@ -56,7 +56,7 @@ def test_saved_results_stay_correlated_with_those_in_memory():
 
 def test_a_damaged_or_newer_file():
     assert "damaged" in refused(se.loads, SAMPLE[:-20]) and "damaged" in refused(se.loads, SAMPLE.replace("0.1", "0.7"))
-    assert "upgrade" in refused(se.loads, SAMPLE.replace('"version": 1', '"version": 3'))
+    assert "upgrade" in refused(se.loads, SAMPLE.replace('"version": 1', '"version": 4'))
     assert "does not hold" in refused(se.loads, "[1]")
 
 

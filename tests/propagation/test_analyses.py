@@ -186,6 +186,6 @@ def test_an_interrupt_stops_the_trials():
 
 
 def test_the_check():
-    assert se.check(se.rectangular(10, 0.1) * se.readings([1.001, 1.002, 0.999])).ok
+    assert se.check(se.rectangular(10, 0.005) * se.readings([1.001, 1.002, 0.999])).ok
     failed = se.check(se.formula("y = a/b + c")(a=(1, 0.01), b=(1, 0.6), c=(0, 0.1)))
     assert (failed.ok, failed.blame) == (False, "b")

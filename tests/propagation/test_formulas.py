@@ -301,12 +301,13 @@ def test_a_formula_is_immutable_and_shares_its_own_sources():
 
 def test_evaluate_needs_little_beyond_its_outputs():
     x, f = np.linspace(1, 2, 4_000_000), se.formula("y = sin(a)*exp(b)/(a + b)")
+    us = x / 100
     tracemalloc.start()
-    value, u = f.evaluate(a=(x, x), b=(x, 0.1))
+    value, u = f.evaluate(a=(x, us), b=(x, 0.1))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 2 * x.nbytes + 3e6 * cores()
-    assert (value[-1], u[-1]) == close(by_mpmath("sin(a)*exp(b)/(a + b)", {"a": (2, 2), "b": (2, 0.1)}))
+    assert (value[-1], u[-1]) == close(by_mpmath("sin(a)*exp(b)/(a + b)", {"a": (2, 0.02), "b": (2, 0.1)}))
 
 
 def test_threads():

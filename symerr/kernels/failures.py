@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from symerr.algebra.program import Program
+from symerr.arrays import Array, Index, Mask
 from symerr.errors import SymerrWarning
 from symerr.kernels.careful import careful_value, domain_error
-from symerr.kernels.operations import Numbers
 
 
 class FailedRows(NamedTuple):
@@ -37,9 +37,9 @@ def collected_failures() -> Iterator[list[FailedRows]]:
 
 class Failures:
     def __init__(self) -> None:
-        self._found: list[tuple[int, int, Numbers]] = []
+        self._found: list[tuple[int, int, Array]] = []
 
-    def note(self, rows: Numbers, values: Numbers, failed: Numbers) -> None:
+    def note(self, rows: Index, values: Array, failed: Mask) -> None:
         """From any thread. A row with a missing input is no failure."""
         if (failed := failed & ~np.isnan(values).any(axis=0)).any():
             self._found.append((int(rows[failed.argmax()]), int(failed.sum()), values[:, failed.argmax()]))
@@ -48,15 +48,16 @@ class Failures:
         if not self._found:
             return
         row, _, values = min(self._found, key=lambda found: found[0])
-        values, cause = values[: program.arity], "its input is at the edge of the domain, so it has no uncertainty"
-        if np.isnan(careful_value(program, values)):
-            error = domain_error(program, values)
+        cause = "its uncertainty is too large to hold"
+        if np.isnan(careful_value(program, values[: program.arity])):
+            error = domain_error(program, values[: program.arity])
             cause = f"{error.message} in {error.span.excerpt}" if error.span else error.message
-        count = sum(count for _, count, _ in self._found)
-        if (collected := _collected.get()) is not None:
-            collected.append(FailedRows(count, size, row, cause))
-            return
-        message = (
-            f"{count:,} of {size:,} rows {'is' if count == 1 else 'are'} NaN; the first is at index {row}: {cause}"
-        )
-        warnings.warn(message, SymerrWarning, stacklevel=5)
+        report(FailedRows(sum(count for _, count, _ in self._found), size, row, cause))
+
+
+def report(failed: FailedRows) -> None:
+    if (collected := _collected.get()) is not None:
+        collected.append(failed)
+        return
+    rows = f"{failed.rows:,} of {failed.of:,} rows {'is' if failed.rows == 1 else 'are'} NaN"
+    warnings.warn(f"{rows}; the first is at index {failed.first}: {failed.cause}", SymerrWarning, stacklevel=6)

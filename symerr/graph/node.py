@@ -1,0 +1,156 @@
+"""A node is a source, or a primitive applied to other nodes. It never changes, but it keeps notes of what is found."""
+
+import itertools
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from symerr.arrays import Numbers, Shape
+from symerr.graph.primitive import Primitive
+from symerr.graph.sources import Source, new_source
+from symerr.units.unit import PLAIN, Unit
+
+Origin = Source | Primitive
+N = TypeVar("N", bound="Node")
+
+LINEAR = "linear"
+EXACT = new_source(0.0, 0.0)  # the origin of every unnamed exact number
+
+_building = threading.Lock()
+_countdown = itertools.count(0, -1)
+
+
+@dataclass(slots=True)
+class Notes:
+    """What the layers above have worked out about a node. This layer does not know the types of their results."""
+
+    method: str = LINEAR
+    trials: int = 0  # of the draws behind u, if it rests on any
+    first_order: Any = None
+    coverages: dict[float, Any] = field(default_factory=dict)
+
+
+# In place of notes, so that a call or a fit need not pay for nodes that are seldom used: each argument is still a
+# number, a (value, u) pair, or a function that gives it.
+UNBUILT = Notes()
+
+
+class Node:
+    __slots__ = ("_value", "args", "known_u", "notes", "origin", "row_labels", "turn")
+
+    origin: Origin
+    args: tuple[Any, ...]  # read `arguments`, unless the notes are known not to be UNBUILT
+    known_u: Numbers | None
+    notes: Notes | None
+    row_labels: tuple[Any, ...]  # set only if its rows came from another library with labels
+    turn: int  # it counts down, so a node's is lower than those of the nodes beneath it
+    _value: Numbers
+
+    if TYPE_CHECKING:
+
+        @property
+        def value(self) -> Numbers: ...
+
+    else:
+        value = property(attrgetter("_value"), doc="The model at the values of its inputs.")
+
+    @classmethod
+    def made(cls, value: Numbers, origin: Origin, args: tuple["Node", ...] = (), u: Numbers | None = None) -> Self:
+        if not isinstance(value, float):
+            value.setflags(False)
+        node = cls()
+        node._value, node.known_u, node.origin, node.args, node.notes = value, u, origin, args, None
+        node.turn = next(_countdown)
+        return node
+
+    @classmethod
+    def unbuilt(cls, value: float, origin: Primitive, given: tuple[Any, ...], u: float) -> Self:
+        node = cls.made(value, origin, given, u)
+        node.notes = UNBUILT
+        return node
+
+    @classmethod
+    def of(cls, source: Source) -> Self:
+        return cls.made(source.value, source, (), source.u)
+
+    @property
+    def arguments(self) -> tuple[Self, ...]:
+        if self.notes is UNBUILT:
+            self._build_arguments()
+        return self.args
+
+    @property
+    def shape(self) -> Shape:
+        return () if isinstance(self._value, float) else self._value.shape
+
+    @property
+    def size(self) -> int:
+        return 1 if isinstance(self._value, float) else self._value.size
+
+    def noted(self) -> Notes:
+        """Its own notes, to write in."""
+        if self.notes is UNBUILT:
+            self._build_arguments()
+        if self.notes is None:
+            self.notes = Notes()
+        return self.notes
+
+    def _build_arguments(self) -> None:
+        given = self.args
+        if self.notes is UNBUILT and isinstance(self.origin, Primitive):
+            built = tuple(map(self._built, given, [*self.origin.input_names, None]))
+            with _building:
+                if self.notes is UNBUILT:
+                    self.args, self.notes = built, None
+
+    def _built(self, given: Any, name: str | None) -> Self:
+        if callable(given):
+            return given()
+        value, u = given if type(given) is tuple else (given, 0.0)
+        return self.of(new_source(float(value), float(u), name=name))
+
+
+def unit_of(node: Node) -> Unit:
+    return node.origin.unit
+
+
+def unbuilt_node_source(value: str, u: str, args: str) -> tuple[str, dict[str, object]]:
+    """Python that makes `node`, a `kind` of this `origin`, inside a generated function; and the names that it reads."""
+    fields = {"_value": value, "known_u": u, "origin": "origin", "args": args, "notes": "UNBUILT"}
+    lines = ["node = kind()", *(f"node.{name} = {text}" for name, text in fields.items()), "node.turn = next(turns)"]
+    return "; ".join(lines), {"UNBUILT": UNBUILT, "turns": _countdown}
+
+
+def quick_operator(
+    origin: Primitive,
+    compute: Callable[[float, float], float],
+    reflected: bool,
+    coerce: Callable[[Any], N | None],
+    general: Callable[[N, N], N],
+) -> Callable[[N, Any], N]:
+    """An operator method that makes a node of two plain finite floats itself, since Python loops live on its speed."""
+
+    def method(self: N, other: Any) -> N:
+        kind = type(self)
+        if type(other) is not kind and (other := coerce(other)) is None:
+            return NotImplemented
+        args = left, right = (other, self) if reflected else (self, other)
+        a, b = left._value, right._value
+        if type(a) is float and type(b) is float and left.origin.unit is PLAIN is right.origin.unit:
+            try:
+                value = compute(a, b)
+            except ZeroDivisionError:
+                return general(left, right)
+            if value - value == 0:
+                node = kind()
+                node._value = value
+                node.origin = origin
+                node.args = args
+                node.known_u = node.notes = None
+                node.turn = next(_countdown)
+                return node
+        return general(left, right)
+
+    return method

@@ -1,0 +1,63 @@
+"""Operations that choose rows by value. The derivative is that of the rows chosen, and each trial chooses again."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from symerr.arrays import Array, Index, Numbers, Shape
+from symerr.graph.maps import Selection
+from symerr.graph.primitive import Expansion, Primitive, require
+from symerr.units.unit import Unit
+
+_RADII_APART = 4  # rows that differ by so many radii keep their order
+
+
+@dataclass(eq=False)
+class Ranked(Primitive):
+    """The least, the greatest, or all in order, along an axis. A missing row ranks last."""
+
+    kind = "ranked"
+
+    choice: str  # "min", "max" or "sort"
+    axis: int
+    unit: Unit
+    name: str | None = None
+
+    def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
+        if self.choice == "sort":
+            return np.sort(args[0], self.axis)
+        return (np.min if self.choice == "min" else np.max)(args[0], self.axis)
+
+    def _chosen(self, values: Array) -> Index:
+        if self.choice == "sort":
+            return np.argsort(values, self.axis, kind="stable")
+        return (np.argmin if self.choice == "min" else np.argmax)(values, self.axis, keepdims=True)
+
+    def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
+        """A row that may trade places with another can move by as much as that one can."""
+        values, axis = np.asarray(args[0]), self.axis
+        radius, chosen = np.broadcast_to(np.asarray(radii[0]), values.shape), self._chosen(values)
+        positions = np.take_along_axis(np.arange(values.size).reshape(values.shape), chosen, axis)
+        reach = _RADII_APART * (values.ravel()[positions] * 0 + radius.ravel()[positions])
+        if self.choice == "sort":
+            widest = np.fmax.reduce(radius, axis, keepdims=True, initial=0.0)
+            steps = np.diff(np.asarray(value), axis=axis, prepend=-np.inf, append=np.inf)
+            gaps = np.fmin(np.delete(steps, 0, axis), np.delete(steps, -1, axis))
+            remainder = np.where(gaps < reach + _RADII_APART * widest, widest, 0.0)
+        else:
+            is_rival = ~(abs(values - values.ravel()[positions]) >= reach + _RADII_APART * radius)
+            np.put_along_axis(is_rival, chosen, False, axis)
+            remainder = np.where(is_rival, radius, 0.0).max(axis)
+        return Expansion([Selection((positions.size, values.size), 1.0, positions.ravel())], np.ravel(remainder))
+
+    def saved(self) -> dict[str, Any]:
+        return {"choice": self.choice, "axis": self.axis}
+
+    @classmethod
+    def restored(cls, saved: Mapping[str, Any], shape: Shape, shapes: Sequence[Shape]) -> Self:
+        (own,), choice, axis = shapes, saved["choice"], int(saved["axis"])
+        require(choice in ("min", "max", "sort") and axis in range(len(own)), "the choice or the axis is unknown")
+        require(shape == (own if choice == "sort" else own[:axis] + own[axis + 1 :]), "sizes differ")
+        return cls(choice, axis, saved["unit"], saved["name"])

@@ -1,0 +1,153 @@
+"""The covariance by which rows are weighted, in a fit or a mean: what is each row's own, and what they share.
+
+All of it counts, at every size. The shared part is taken at the fitted values, since at the observed ones a common
+scale error would pull the result down (Peelle's puzzle).
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array, Numbers
+from symerr.errors import SymerrError
+from symerr.first_order.blocks import Block
+from symerr.first_order.chain_rule import first_order, jacobian
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import (
+    are_rows_aligned,
+    are_rows_independent,
+    channel,
+    channels_of,
+    covariance_factor,
+    covariance_matrix,
+    norms,
+    require_matrix_allowed,
+    width_of,
+)
+from symerr.graph.sources import Source
+from symerr.graph.walk import rebuilt
+from symerr.inputs.constructors import as_quantity
+from symerr.primitives.weights import unwhitened, weights_of, whitened
+from symerr.quantities.operations import reduction, sums_of, take
+from symerr.quantities.quantity import Quantity
+from symerr.sampling.uncertainty import beyond_first_order
+
+MAX_SHARED_CELLS = 50_000_000  # rows times the variables that they share
+MOST_ROUNDS = 50  # of weighting and fitting in turn
+
+
+class Parts(NamedTuple):
+    own: Jacobian
+    shared: Jacobian
+
+
+def parts_of(column: Quantity) -> Parts:
+    """A source is shared if it moves the rows that it reaches in at most half as many ways, as a scalar moves two."""
+    whole = jacobian(column)
+    if are_rows_aligned(whole):
+        return Parts(whole, Jacobian(whole.rows))
+    shared = [source for source, weight in whole.shared.items() if np.count_nonzero(weight * np.ones(whole.rows)) > 1]
+    shared += [source for source, block in whole.per_row.items() if 2 * _rank(block) <= np.count_nonzero(block.sizes())]
+    own = whole.without(shared)
+    if not own and whole.rows <= width_of(whole) and np.linalg.matrix_rank(covariance_factor(whole)) == whole.rows:
+        return Parts(whole, own)  # between them, they leave no row without an uncertainty of its own
+    return Parts(own, whole.only(shared))
+
+
+def _rank(block: Block) -> int:
+    if not isinstance(matrix := block.plain, np.ndarray):
+        return block.width()
+    sizes = block.sizes()
+    return int(np.linalg.matrix_rank(matrix[sizes > 0] / sizes[sizes > 0, None])) if sizes.any() else 0
+
+
+def own_covariance(column: Quantity, own: Jacobian) -> Array:
+    """The variance of each row if they are independent, and else their matrix."""
+    excess = np.square(beyond_first_order(column)) * np.ones(own.rows)
+    return norms(own) ** 2 + excess if are_rows_independent(own) else covariance_matrix(own) + np.diag(excess)
+
+
+def shared_factor(shared: Jacobian, covariance: Array) -> Array:
+    """U, with U·Uᵀ the covariance that adds to this one of the rows' own."""
+    if shared.rows * (width := width_of(shared)) > MAX_SHARED_CELLS:
+        message = f"{shared.rows:,} rows that share {width:,} variables are too many to weight"
+        raise SymerrError(f"{message}: the limit is {MAX_SHARED_CELLS:,} for the two multiplied")
+    if not (covariance > 0).all():
+        require_matrix_allowed(shared.rows)
+    return covariance_factor(shared)
+
+
+def shared_at(column: Quantity, parts: Parts, fitted: Numbers) -> Jacobian:
+    """The shared part, with the rows' own sources moved so that the column has its fitted values."""
+    if not parts.own or not np.any(first_order(column).remainder):
+        return parts.shared
+    covariance = own_covariance(column, parts.own)
+    with np.errstate(all="ignore"):
+        weights = np.nan_to_num(np.asarray(weights_of(covariance)), posinf=0.0)
+    pull = unwhitened(whitened(fitted - np.asarray(column.value), weights), weights)
+    of_scalars, of_arrays = channels_of(parts.own)
+    moves: dict[object, Any] = {key: float(np.sum(weight * pull)) for key, weight in of_scalars.items()}
+    moves |= {key: block.transposed_dot(pull[:, None])[:, 0] for key, block in of_arrays.items()}
+    own = set(parts.own.sources())
+
+    def moved(node: Quantity) -> Quantity | None:
+        if not isinstance(source := node.origin, Source) or source not in own:
+            return None
+        steps = [each * moves.get(channel(source.owner, at), 0.0) for at, each in enumerate(source.loadings.tolist())]
+        value = source.value + source.u * np.reshape(sum(steps) * np.ones(node.size), node.shape)
+        return Quantity.of(source.replaced(value=value if node.shape else float(value)))
+
+    (at_fitted,) = rebuilt([column], moved)
+    return jacobian(at_fitted).only(parts.shared.sources()) if np.isfinite(at_fitted.value).all() else parts.shared
+
+
+def weighted_mean(*quantities: Any, by: Any = None) -> Quantity:
+    """The mean of least variance, of one column or of several scalars; with `by`, one for each label."""
+    if len(quantities) == 1 and isinstance(only := quantities[0], tuple) and all(isinstance(q, Quantity) for q in only):
+        quantities = only
+    column = as_quantity(quantities[0] if len(quantities) == 1 else [as_quantity(each) for each in quantities])
+    if column.ndim != 1:
+        raise SymerrError("weighted_mean takes one column, or several single quantities")
+    present = np.flatnonzero(~np.isnan(column.value))
+    rows = column if present.size == column.size else take(column, present)
+    if not present.size or not np.all(rows.u > 0):
+        raise SymerrError("a weighted mean needs an uncertainty in every row", hint="for plain numbers, use readings")
+    groups, _ = sums_of(column.shape, None, by)
+    weights = np.zeros(column.shape)
+    weights[present] = _mean_weights(rows, np.zeros(present.size, dtype=np.intp) if groups is None else groups[present])
+    return reduction(column, "weighted_mean", by=by, weights=weights)
+
+
+def _mean_weights(column: Quantity, groups: Any) -> Array:
+    unit = float(np.median(column.u))  # in which no square overflows
+    scaled = column * (1 / unit) if not (column.origin.unit.offset or 1e-100 < unit < 1e100) else column
+    parts, values = parts_of(scaled), np.asarray(scaled.value)
+    covariance = own_covariance(scaled, parts.own)
+    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+
+    def solved(shared: Array | None) -> Array:
+        if covariance.ndim == 1 and shared is None:
+            return covariance.min() / covariance
+        weights = np.zeros(groups.size)
+        for rows in filter(len, members):
+            block = covariance[rows] if covariance.ndim == 1 else covariance[np.ix_(rows, rows)]
+            whitening = weights_of(block, None if shared is None else shared[rows])
+            weights[rows] = unwhitened(whitened(np.ones(rows.size), whitening), whitening)
+        return weights
+
+    def means(weights: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return (np.bincount(groups, weights * values) / np.bincount(groups, weights))[groups]
+
+    variances = covariance if covariance.ndim == 1 else covariance.diagonal()
+    weights = solved(None if variances.all() else shared_factor(parts.shared, variances))
+    for _ in range(MOST_ROUNDS if parts.shared else 0):
+        before = means(weights)
+        shared = shared_factor(shared_at(scaled, parts, before), variances)
+        firsts = np.unique(groups, return_index=True)[1][np.unique(groups, return_inverse=True)[1]]
+        if variances.all() and np.allclose(shared, shared[firsts], rtol=1e-12, atol=0):
+            break  # what moves all the rows of a mean alike changes no weight
+        weights = solved(shared)
+        if np.all(abs(means(weights) - before) <= 1e-10 * scaled.u):
+            break
+    return weights

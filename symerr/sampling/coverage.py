@@ -1,0 +1,180 @@
+"""Intervals that hold their probability: y ± k·u, unless the propagated distribution's own is too far from that."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array, Index, Mask, Numbers
+from symerr.first_order.chain_rule import first_order
+from symerr.first_order.dof import effective_dof
+from symerr.first_order.moments import norms
+from symerr.graph.node import LINEAR, Node
+from symerr.graph.walk import ancestry, sources_of
+from symerr.sampling.distributions import coverage_factor
+from symerr.sampling.draws import Manner
+from symerr.sampling.row_models import RowModel, WholeModel, affordable, row_models
+from symerr.sampling.uncertainty import method, uncertainty
+
+MOST_SHIFT = 0.25  # of an end, in half-widths
+_MOST_WIDTH_ERROR = 0.1
+_SURE_SHIFT = 0.15  # a bound below this needs no draws
+_TRIALS_TO_JUDGE, _TRIALS_TO_QUOTE, _PROBES = 2**14, 2**19, 32
+_WORK_TO_JUDGE = 2**25
+_TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
+
+
+class Coverage(NamedTuple):
+    """Flat arrays, with an entry for each row."""
+
+    k: Array  # Student's t at the effective dof
+    below: Array  # the ends of the interval, less the value
+    above: Array
+    is_sampled: Mask  # whether they are the distribution's own
+    shift: Array  # how far an end of y ± k·u is off, in half-widths; a bound, where no draws were needed
+    outside: Array  # the share of the draws that left the domain
+    trials: int = 0  # the fewest behind any row that had draws
+
+
+def degrees_of_freedom(node: Node) -> Numbers:
+    """Flat. Where u does not come from first order, neither can they, and they count as infinite."""
+    found = first_order(node)
+    dof = effective_dof(found.jacobian, found.u)
+    if method(node) == LINEAR:
+        return dof
+    return np.where(np.isclose(np.ravel(uncertainty(node)), found.u, rtol=1e-9, atol=0), dof, math.inf)
+
+
+def coverage(node: Node, p: float) -> Coverage:
+    kept = node.noted().coverages
+    if p not in kept:
+        kept.clear()
+        kept[p] = judged(node, p)
+    return kept[p]
+
+
+def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, always: bool = False) -> Coverage:
+    """With `always`, draws are made also where a bound vouches for the interval, if they are cheap."""
+    u, found = np.ravel(uncertainty(node)) + 0 * np.ravel(node.value), first_order(node)
+    dof, stated = degrees_of_freedom(node), {source.dof for source in found.jacobian.sources()}
+    dof = dof if isinstance(dof, float) else np.where(np.isnan(dof), math.inf, dof)
+    k = np.full(u.size, coverage_factor(p, dof if node.shape else np.ravel(dof).item(), stated))
+    with np.errstate(all="ignore"):
+        bound = np.where(np.equal(found.remainder, 0), 0.0, k * found.remainder / found.u) * np.ones(u.size)
+        is_normal = _is_nearly_normal(node, p)
+    doubts = ~((bound <= min(_SURE_SHIFT, 0.6 * tolerance)) & is_normal) & (u > 0)
+    result = Coverage(k, -k * u, k * u, np.zeros(u.size, dtype=bool), np.where(u > 0, bound, 0.0), np.zeros(u.size))
+    rows = np.flatnonzero(doubts | (always & (u > 0) & (bound > 0)))
+    if not rows.size:
+        return result
+    has_dof = any([source.dof < math.inf for source in sources_of(ancestry([node]))])
+    models = row_models(node, rows, with_dof=True) if node.shape else [(rows, WholeModel(node, rows))]
+    trials = []
+    for own, model in models:
+        judge = _Judge(result, p, tolerance, has_dof)
+        trials.append(judge.run(rows[own], model, doubts[rows[own]], is_normal[rows[own]]))
+    return result._replace(trials=min(filter(None, trials), default=0))
+
+
+def _is_nearly_normal(node: Node, p: float) -> Mask:
+    """Whether, to first order, inputs of other shapes have too small a share to move the interval.
+
+    A bounded input with a share s of the variance takes at most 1.5·s² off the kurtosis, and by Cornish and Fisher's
+    series a quantile z then moves by that times (z² - 3)·z/24. A lognormal's tail is long, so its share counts tenfold.
+    """
+    found = first_order(node)
+    share = np.zeros(node.size)
+    for shape in {source.distribution for source in found.jacobian.sources()} - {"normal"}:
+        part = found.jacobian.only([source for source in found.jacobian.sources() if source.distribution == shape])
+        share += (norms(part) / found.u) ** 2 * (10 if shape == "lognormal" else 1)
+    z = coverage_factor(p, math.inf)
+    return (share <= 0.4) & (1.5 * share**2 * abs(z * z - 3) / 24 <= 0.04)
+
+
+def ends_of(changes: Array, p: float) -> tuple[Array, Array]:
+    """Of the probabilistically symmetric interval of each row's finite draws (JCGM 101, 7.7)."""
+    inside = np.isfinite(changes)
+    counts = np.count_nonzero(inside, axis=1)
+    ordered = np.sort(changes if inside.all() else np.where(inside, changes, np.nan), axis=1)
+    spare = np.maximum(counts - (p * counts + 0.5).astype(int), 1)
+    below, rows = (spare + 1) // 2, np.arange(len(changes))
+    return ordered[rows, below - 1], ordered[rows, np.maximum(counts - 1 - spare + below, 0)]
+
+
+def trials_to_quote(model: RowModel) -> int:
+    return affordable(model.cost, model.least_trials, _TRIALS_TO_QUOTE)
+
+
+class _Judge(NamedTuple):
+    """It writes its findings into `result`."""
+
+    result: Coverage
+    p: float
+    tolerance: float
+    has_dof: bool
+
+    def run(self, rows: Index, model: RowModel, doubts: Mask, is_normal: Mask) -> int:
+        if model.cost * _TRIALS_TO_JUDGE > _WORK_TO_JUDGE:
+            left = np.flatnonzero(doubts)
+            if is_normal[left].any():
+                (bend,) = model.subset(left).summarised(_PROBES, self._bend)
+                shift = bend / self.result.above[rows[left]] / 2
+                is_straight = (shift <= min(_SURE_SHIFT, 0.6 * self.tolerance)) & is_normal[left]
+                self.result.shift[rows[left[is_straight]]] = shift[is_straight]
+                left = left[~is_straight]
+            if not left.size:
+                return 0
+            rows, model = rows[left], model.subset(left)
+        trials = affordable(model.distinct()[0].cost, model.least_trials, _TRIALS_TO_JUDGE, _WORK_TO_JUDGE)
+        close_calls = np.flatnonzero(self._compared(rows, model, trials)[0] > 1 - self._noise(trials))
+        if not close_calls.size:
+            return trials
+        rows, model = rows[close_calls], model.subset(close_calls)
+        trials = trials_to_quote(model.distinct()[0])
+        excess, below, above = self._compared(rows, model, trials)
+        is_off = excess > max(1, self._noise(trials))
+        self.result.below[rows[is_off]], self.result.above[rows[is_off]] = below[is_off], above[is_off]
+        self.result.is_sampled[rows[is_off]] = True
+        return trials
+
+    def _noise(self, trials: int) -> float:
+        """Three standard errors of the width of a normal interval from so many draws, in tolerances."""
+        z, tail = float(coverage_factor(self.p, math.inf)), (1 - self.p) / 2
+        error = math.sqrt(tail * math.pi / trials) * math.exp(z * z / 2) / z
+        return 3 * error / (_MOST_WIDTH_ERROR * self.tolerance / MOST_SHIFT)
+
+    def _bend(self, model: RowModel) -> list[Array]:
+        """The most that a few draws, pushed well out, differ from the linearisation."""
+        scale = max(2.0, float(coverage_factor(self.p, math.inf)))
+        far, near = (model.changes(_PROBES, Manner(each)) for each in (scale, _TINY_SCALE))
+        return [abs(far - near * (scale / _TINY_SCALE)).max(axis=1)]
+
+    def _figures(self, trials: int, model: RowModel) -> list[Array]:
+        changes = model.changes(trials, Manner())
+        figures = [1 - np.isfinite(changes).mean(axis=1), *ends_of(changes, self.p)]
+        if self.has_dof:
+            as_assumed = model.changes(trials, Manner(_TINY_SCALE, with_shapes=False))
+            figures += [end / _TINY_SCALE for end in ends_of(as_assumed, self.p)]
+        return figures
+
+    def _compared(self, rows: Index, whole: RowModel, trials: int) -> tuple[Array, Array, Array]:
+        """How far y ± k·u is off, in tolerances, and the distribution's own ends."""
+        model, repeats = whole.distinct()
+        outside, below, above, *assumed = (
+            each[repeats] for each in model.summarised(trials, partial(self._figures, trials))
+        )
+        half = self.result.above[rows]
+        shift, excess = self._gap(below, above, -half, half)
+        if assumed:  # what finite dof alone do to a linear model of normal inputs is left to Welch–Satterthwaite
+            shift, excess = map(np.fmin, (shift, excess), self._gap(below, above, *assumed))
+        is_rounding = half < 100 * np.spacing(abs(whole.values))
+        self.result.shift[rows], self.result.outside[rows] = np.where(is_rounding, 0.0, shift), outside
+        return np.where(is_rounding & (above - below < 4 * half), 0.0, excess), below, above
+
+    def _gap(self, below: Array, above: Array, low: Array, high: Array) -> tuple[Array, Array]:
+        with np.errstate(all="ignore"):
+            half = (above - below) / 2
+            shift = np.maximum(abs(low - below), abs(high - above)) / half
+            width_error = abs((high - low) / 2 - half) / half
+        return shift, np.maximum(shift / MOST_SHIFT, width_error / _MOST_WIDTH_ERROR) * MOST_SHIFT / self.tolerance

@@ -1,0 +1,123 @@
+"""Random draws of sources (JCGM 101, 6.4), each as its change from its value, divided by its u."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array, Index, Numbers
+from symerr.first_order.matrices import factor_of
+from symerr.graph.maps import as_column, at
+from symerr.graph.sources import Source
+from symerr.sampling.distributions import SHAPES, copula_correlation
+
+_PAIRS_AT_A_TIME = 16_384  # few enough to stay in cache
+
+
+class Manner(NamedTuple):
+    """How to draw. The same seed gives the same underlying numbers in every manner."""
+
+    scale: float = 1.0  # of every change
+    with_dof: bool = True  # whether finite dof make a normal source Student's t
+    with_shapes: bool = True  # otherwise every source is normal
+
+
+AS_STATED = Manner()
+
+
+def generator_for(seed: int, block: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(block,))))
+
+
+def normals(generator: np.random.Generator, rows: int, trials: int) -> Array:
+    """By Box and Muller's method in single precision, which NumPy vectorises: seven digits, out to 6.7."""
+    size = rows * trials
+    pairs = np.empty((2, (size + 1) // 2))
+    for start in range(0, pairs.shape[1], _PAIRS_AT_A_TIME):
+        first, second = pairs[:, start : start + _PAIRS_AT_A_TIME]
+        radius, angle = generator.bit_generator.random_raw(first.size).view(np.uint32).astype(np.float32).reshape(2, -1)
+        radius += 0.5
+        radius *= 2.0**-32
+        np.log(radius, out=radius)
+        radius *= -2
+        np.sqrt(radius, out=radius)
+        angle *= math.tau * 2.0**-32
+        np.multiply(radius, np.cos(angle), out=first)
+        np.multiply(radius, np.sin(angle, out=angle), out=second)
+    return pairs.ravel()[:size].reshape(rows, trials)
+
+
+@lru_cache(maxsize=8)
+def even_normals(rows: int, trials: int) -> Array:
+    """Evenly spread quantiles, shuffled in each row. For a few inputs they are far more exact than random draws."""
+    from scipy.special import ndtri
+
+    quantiles = ndtri((np.arange(trials) + 0.5) / trials)
+    return np.random.default_rng(0).permuted(np.tile(quantiles / quantiles.std(), (rows, 1)), axis=1)
+
+
+class _Member(NamedTuple):
+    source: Source
+    place: slice
+    relative: Numbers  # u/value, which a lognormal needs
+
+
+class Draws:
+    """`wanted` gives the rows to draw of each source, or None for all. Correlated sources must want the same rows.
+
+    Those that are not normal are joined by a Gaussian copula.
+    """
+
+    def __init__(self, wanted: Mapping[Source, Index | None]) -> None:
+        self.places: dict[Source, slice] = {}
+        self.remarks: list[str] = []
+        self.rows = 0
+        owners: dict[int, list[_Member]] = {}
+        self._pools: dict[int, list[_Member]] = {}
+        for source, rows in wanted.items():
+            start, self.rows = self.rows, self.rows + (source.size if rows is None else rows.size)
+            self.places[source] = slice(start, self.rows)
+            relative = at(np.ravel(source.u / source.value), rows) if source.distribution == "lognormal" else 0.0
+            member = _Member(source, self.places[source], as_column(relative))
+            owners.setdefault(source.owner, []).append(member)
+            if source.dof < math.inf and source.distribution == "normal":
+                self._pools.setdefault(source.pool or source, []).append(member)
+        self._shaped = [m for m, *others in owners.values() if not others and m.source.distribution != "normal"]
+        self._groups = [(members, self._factor(members)) for members in owners.values() if len(members) > 1]
+
+    def _factor(self, members: list[_Member]) -> Array:
+        width = max([member.source.loadings.size for member in members])
+        factor = np.array([np.pad(m.source.loadings, (0, width - m.source.loadings.size)) for m in members])
+        if all([member.source.distribution == "normal" for member in members]):
+            return factor
+        wanted = factor @ factor.T
+        needed = copula_correlation(wanted, [(m.source.distribution, float(np.mean(m.relative))) for m in members])
+        if ((np.abs(needed) == 1) & (np.abs(wanted) < 0.99)).any():
+            self.remarks.append("Inputs of these shapes cannot be as strongly correlated as was stated.")
+        factor = factor_of(needed)
+        return factor / np.linalg.norm(factor, axis=1, keepdims=True)
+
+    def drawn(self, generator: np.random.Generator, trials: int, manner: Manner) -> Array:
+        """With a row for each that is wanted, at its source's place."""
+        draws = normals(generator, self.rows, trials)
+        for members, factor in self._groups:
+            shape = draws[members[0].place].shape
+            independent = normals(generator, factor.shape[1], math.prod(shape))
+            # einsum, unlike BLAS, adds in the same order on any number of threads.
+            for member, mixed in zip(members, np.einsum("ij,jk->ik", factor, independent)):
+                bend = SHAPES[member.source.distribution if manner.with_shapes else "normal"].from_normal
+                draws[member.place] = bend(mixed.reshape(shape), member.relative)
+        for members in self._pools.values() if manner.with_dof else ():
+            source, place, _ = members[0]
+            rows = 1 if source.pool else place.stop - place.start
+            widening = np.sqrt(source.dof / generator.chisquare(source.dof, (rows, trials)))
+            for member in members:
+                draws[member.place] *= widening
+        for source, place, relative in self._shaped if manner.with_shapes else ():
+            form, own = SHAPES[source.distribution], draws[place]
+            own[:] = (
+                form.from_uniform(generator.random(out=own)) if form.from_uniform else form.from_normal(own, relative)
+            )
+        return draws if manner.scale == 1 else np.multiply(draws, manner.scale, out=draws)

@@ -1,0 +1,189 @@
+"""The model run again on blocks of trials. Each block has its own generator, so threads change nothing."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array, Index, Shape
+from symerr.graph.maps import at
+from symerr.graph.node import Node
+from symerr.graph.primitive import Primitive
+from symerr.graph.sources import Source
+from symerr.graph.walk import Degree, as_trial, degrees
+from symerr.kernels.threads import share_out
+from symerr.sampling.draws import AS_STATED, Draws, Manner, generator_for
+from symerr.sampling.straight import StraightPart, straight_part
+
+Progress = Callable[[int, int], None]  # (done, total); it may be called from any thread
+
+_BLOCK_TRIALS = 32_768
+_LARGEST_ARRAY, _CELLS_DRAWN = 2**17, 2**21  # in a block
+_WORK_WORTH_THREADS = 2**20
+
+
+class _Reading(NamedTuple):
+    """Some of the rows that a node has been run for: at these positions among them, or all."""
+
+    node: Node
+    picks: Index | None
+
+    def of(self, trials: Array) -> Array:
+        return trials if self.picks is None else trials.reshape(-1, trials.shape[-1])[self.picks]
+
+
+class _Task(NamedTuple):
+    node: Node
+    primitive: Primitive
+    readings: list[_Reading]
+    centres: list[Array]
+    done_with: list[Node]
+
+
+class Replay:
+    """Of these rows of each root, or of all. Only the rows that they depend on are drawn and computed."""
+
+    def __init__(self, roots: Sequence[Node], rows: Sequence[Index | None] = (), seed: int = 0) -> None:
+        self._seed, self._degree = seed, degrees(roots)
+        self._rows: dict[Node, Index | None] = {}  # for which each node is run
+        wanted = list(zip(roots, rows or [None] * len(roots)))
+        requests: dict[Node, list[Index | None]] = {}
+        for root, own in wanted:
+            requests.setdefault(root, []).append(own)
+        calls = self._planned(requests, Degree.CURVED)
+        frontier = {
+            node: _union(node, asked) for node, asked in requests.items() if self._degree[node] == Degree.STRAIGHT
+        }
+        self._straight: StraightPart | None = straight_part(frontier)
+        if self._straight:
+            self._rows |= frontier
+            self._sources: list[Node] = []
+            self._draws = Draws(dict.fromkeys(self._straight.sources))
+        else:
+            calls += self._planned(requests, Degree.STRAIGHT)
+            self._sources = [node for node in requests if isinstance(node.origin, Source) and self._degree[node]]
+            self._draws = Draws(self._rows_to_draw(requests))
+        self._rows |= {node: None for node in requests if not self._degree[node]}
+        self._exact = {node: as_trial(node.value) for node in requests if not self._degree[node]}
+        self._outputs = [self._reading(root, own) for root, own in wanted]
+        self._tasks = self._as_tasks(calls[::-1], set(roots))
+        self.values = np.concatenate([np.ravel(self._centre(reading)) for reading in self._outputs])
+        sizes = [self._count(node) for node in self._rows if self._degree[node]]
+        self.cost = self._draws.rows + sum([self._count(t.node) + t.primitive.work for t in self._tasks]) + 1
+        fitting = min(_LARGEST_ARRAY // max(*sizes, 1, 1), _CELLS_DRAWN // (self._draws.rows + 1))
+        self.block_size = max(1, min(_BLOCK_TRIALS, fitting))
+
+    def _planned(
+        self, requests: dict[Node, list[Index | None]], degree: Degree
+    ) -> list[tuple[Node, Primitive, Sequence[Index | None]]]:
+        """From the roots down, each node of this degree that is asked for, with the rows that it asks of others."""
+        calls: list[tuple[Node, Primitive, Sequence[Index | None]]] = []
+        for node in reversed(self._degree):
+            if self._degree[node] != degree or node not in requests or isinstance(origin := node.origin, Source):
+                continue
+            rows, needs = _union(node, requests[node]), None
+            if rows is not None and (narrowed := origin.for_rows(rows, node.shape, [arg.shape for arg in node.args])):
+                origin, needs = narrowed
+            self._rows[node] = None if needs is None else rows
+            calls.append((node, origin, needs or [None] * len(node.args)))
+            for arg, asked in zip(node.args, calls[-1][2]):
+                requests.setdefault(arg, []).append(asked)
+        return calls
+
+    def _rows_to_draw(self, requests: Mapping[Node, list[Index | None]]) -> dict[Source, Index | None]:
+        by_owner: dict[int, list[Index | None]] = {}
+        sources = {node: node.origin for node in self._degree if node in requests and isinstance(node.origin, Source)}
+        for node in self._sources:
+            by_owner.setdefault(sources[node].owner, []).extend(requests[node])
+        self._rows |= {node: _union(node, by_owner[sources[node].owner]) for node in self._sources}
+        return {source: self._rows[node] for node, source in sources.items() if self._degree[node]}
+
+    def _as_tasks(self, calls: list[tuple[Node, Primitive, Sequence[Index | None]]], kept: set[Node]) -> list[_Task]:
+        last_reader = {arg: node for node, _, _ in calls for arg in node.args if arg not in kept}
+        tasks = []
+        for node, primitive, needs in calls:
+            readings = [self._reading(arg, asked) for arg, asked in zip(node.args, needs)]
+            done_with = [arg for arg in dict.fromkeys(node.args) if last_reader.get(arg) is node]
+            tasks.append(_Task(node, primitive, readings, list(map(self._centre, readings)), done_with))
+        return tasks
+
+    def _count(self, node: Node) -> int:
+        return node.size if (rows := self._rows[node]) is None else rows.size
+
+    def _shape(self, node: Node) -> Shape:
+        return node.shape if (rows := self._rows[node]) is None else rows.shape
+
+    def _reading(self, node: Node, asked: Index | None) -> _Reading:
+        rows = self._rows[node]
+        return _Reading(node, asked if asked is None or rows is None else np.searchsorted(rows, asked))
+
+    def _centre(self, reading: _Reading) -> Array:
+        value, rows = reading.node.value, self._rows[reading.node]
+        return reading.of(as_trial(value if rows is None else np.ravel(value)[rows]))
+
+    @property
+    def remarks(self) -> list[str]:
+        origins = [node.origin for node in self._sources]
+        is_lost = any(
+            [isinstance(s, Source) and np.any((s.u < 20 * np.spacing(abs(s.value))) & (s.u > 0)) for s in origins]
+        )
+        lost = ["An input's u is too small for a float of its size to show; subtract an offset first."] * is_lost
+        return lost + self._draws.remarks
+
+    @property
+    def magnitude(self) -> float:
+        """Of the largest number on the way, which bounds the rounding errors."""
+        return max([float(np.fmax.reduce(np.abs(node.value), axis=None, initial=0.0)) for node in self._rows])
+
+    def _run(self, block: int, outcomes: Array, manner: Manner) -> None:
+        count = outcomes.shape[1]
+        draws, trials = self._draws.drawn(generator_for(self._seed, block), count, manner), dict(self._exact)
+        if self._straight:
+            trials |= {node: each.reshape(*self._shape(node), count) for node, each in self._straight.trials(draws)}
+        moved: set[Source] = set()
+        for node in self._sources:
+            source, rows = node.origin, self._rows[node]
+            assert isinstance(source, Source)
+            own = draws[self._draws.places[source]]
+            if source not in moved:
+                moved.add(source)
+                own *= source.u if isinstance(source.u, float) else at(source.u.ravel(), rows)[:, None]
+                own += source.value if isinstance(source.value, float) else at(source.value.ravel(), rows)[:, None]
+            trials[node] = own.reshape(*self._shape(node), count)
+        for node, primitive, readings, centres, done_with in self._tasks:
+            trials[node] = primitive.replay([reading.of(trials[reading.node]) for reading in readings], centres)
+            for arg in done_with:
+                del trials[arg]
+        start = 0
+        for reading in self._outputs:
+            found = reading.of(trials[reading.node])
+            rows = math.prod(found.shape[:-1])
+            outcomes[start : start + rows] = found.reshape(rows, found.shape[-1])
+            start += rows
+
+    def outcomes(
+        self, trials: int, manner: Manner = AS_STATED, progress: Progress | None = None, first_block: int = 0
+    ) -> Array:
+        """With a row for each that was asked for. A trial outside the model's domain is not finite."""
+        size, finished = self.block_size, []
+        outcomes = np.empty((self.values.size, trials))
+
+        def work(blocks: Iterator[int]) -> None:
+            for block in blocks:
+                self._run(first_block + block, outcomes[:, block * size : (block + 1) * size], manner)
+                finished.append(block)
+                if progress:
+                    progress(min(len(finished) * size, trials), trials)
+
+        share_out(-(-trials // size), work, None if trials * self.cost > _WORK_WORTH_THREADS else 1)
+        return outcomes
+
+
+def _union(node: Node, requests: Sequence[Index | None]) -> Index | None:
+    """The rows that are asked for, in order; None for all of them."""
+    asked = [rows for rows in requests if rows is not None]
+    if len(asked) < len(requests) or not node.shape:
+        return None
+    rows = np.unique(np.concatenate(asked))
+    return None if rows.size == node.size else rows

@@ -1,0 +1,127 @@
+"""A result's u: to first order, with a second look at the rows whose bound does not vouch for that."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from symerr.arrays import Array, Index, Numbers, Shape
+from symerr.errors import SymerrError
+from symerr.first_order.chain_rule import first_order
+from symerr.graph.node import LINEAR, Node
+from symerr.graph.sources import Source
+from symerr.kernels.failures import FailedRows, report
+from symerr.kernels.propagating import Propagated, gathered, propagate_rows
+from symerr.kernels.rows import flat
+from symerr.kernels.variance import MOST_REMAINDER
+from symerr.primitives.elementwise import Operation, fused
+from symerr.sampling.row_models import FormulaModel, RowModel, row_models
+from symerr.sampling.second_look import METHODS, Looked, Method, edge_error, second_look
+
+_AT_THE_EDGE = "its input is at the edge of the domain, so it has no uncertainty"
+
+
+def uncertainty(node: Node) -> Numbers:
+    """A float, or an array shaped like the value. For a source it may be one float for all rows."""
+    if node.known_u is None:
+        if type(node.value) is float:
+            node.known_u = _of_scalar(node)
+        else:
+            settle(node, _by_one_kernel(node) or _by_the_chain_rule(node))
+    assert node.known_u is not None
+    return node.known_u
+
+
+def method(node: Node) -> str:
+    uncertainty(node)
+    return node.notes.method if node.notes else LINEAR
+
+
+def _of_scalar(node: Node) -> float:
+    found = first_order(node)
+    u = float(found.u)
+    if not found.scatter <= MOST_REMAINDER * u and u != math.inf:
+        ((_, model),) = row_models(node, np.zeros(1, dtype=np.intp), with_dof=False)
+        looked = second_look(model, np.array([u]), np.array([found.scatter]))
+        if looked.methods[0] == Method.OUTSIDE:
+            raise edge_error(model)
+        u = looked.u.item()
+        _note(node, looked)
+    if not math.isfinite(u):
+        raise SymerrError("this result has no uncertainty: that of a row is missing, or it is too large to hold")
+    return u
+
+
+def independent_sources(args: Sequence[Node]) -> dict[int, Numbers] | None:
+    """The u of each uncertain argument by position, if every argument is a source and no two are related."""
+    sources = [arg.origin for arg in args if isinstance(arg.origin, Source)]
+    uncertain = {position: source for position, source in enumerate(sources) if not source.is_exact}
+    are_apart = len(sources) == len(args) and len({source.owner for source in uncertain.values()}) == len(uncertain)
+    return {position: source.u for position, source in uncertain.items()} if are_apart else None
+
+
+def _by_one_kernel(node: Node) -> Propagated | None:
+    """Row-by-row work on independent sources needs no Jacobian."""
+    if not isinstance(node.origin, Operation):
+        return None
+    operation, leaves = fused(node, lambda each: False)
+    if not (us := independent_sources(leaves)):
+        return None
+    return propagate_rows(operation.program, [leaf.value for leaf in leaves], us, node.shape, warn=False)
+
+
+def _by_the_chain_rule(node: Node) -> Propagated:
+    found, value = first_order(node), np.asarray(node.value)
+    u = found.u + 0 * value.ravel()
+    if isinstance(found.scatter, float) and not found.scatter:
+        doubtful = np.empty(0, dtype=np.intp)
+    else:
+        doubtful = np.flatnonzero(~(found.scatter <= MOST_REMAINDER * u) & ~np.isnan(value.ravel()))
+    return Propagated(value, u.reshape(value.shape), doubtful, np.broadcast_to(found.scatter, u.shape)[doubtful])
+
+
+def settle(node: Node, found: Propagated) -> None:
+    """Give an array its u."""
+    if found.doubtful.size:
+        _note(node, _looked_again(found, row_models(node, found.doubtful, with_dof=False)))
+    node.known_u = found.u
+
+
+def evaluated(
+    operation: Operation, values: Sequence[Numbers], us: dict[int, Numbers], shape: Shape
+) -> tuple[Array, Array]:
+    """The value and u for a caller's own arrays of normal inputs, of which nothing is copied or kept."""
+    found = propagate_rows(operation.program, values, us, shape, unchecked_names=operation.input_names)
+    if (rows := found.doubtful).size:
+        centres = gathered([flat(value, shape) for value in values], rows)
+        spreads = gathered([flat(us.get(position, 0.0), shape) for position in range(len(values))], rows)
+        model = FormulaModel(operation, found.value.ravel()[rows], centres, spreads, ["normal"] * len(values))
+        _looked_again(found, [(np.arange(rows.size), model)])
+    return found.value, found.u
+
+
+def _looked_again(found: Propagated, models: Iterable[tuple[Index, RowModel]]) -> Looked:
+    """It mends `found.u` in place."""
+    u, methods, trials = found.u.reshape(-1), np.zeros(found.doubtful.size, dtype=np.intp), []
+    for own, model in models:
+        rows = found.doubtful[own]
+        u[rows], methods[own], count = second_look(model, u[rows], found.remainder[own])
+        trials += [count] if count else []
+    if (failed := found.doubtful[methods == Method.OUTSIDE]).size:
+        report(FailedRows(failed.size, u.size, int(failed[0]), _AT_THE_EDGE))
+    return Looked(u, methods, min(trials, default=0))
+
+
+def _note(node: Node, looked: Looked) -> None:
+    notes = node.noted()
+    notes.method, notes.trials = METHODS[max(0, looked.methods.max())], looked.trials
+
+
+def beyond_first_order(node: Node) -> Numbers:
+    """For each row, as a flat array or a float, the u that first order does not account for."""
+    if method(node) == LINEAR:
+        return 0.0
+    u, first = np.ravel(uncertainty(node)), np.nan_to_num(first_order(node).u)
+    with np.errstate(all="ignore"):
+        excess = np.where(u > first * (1 + 1e-9), u * np.sqrt(1 - (first / u) ** 2), 0.0)
+    return excess if node.shape else excess.item()
