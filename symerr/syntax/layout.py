@@ -11,6 +11,10 @@ MAX_INPUTS = 200_000  # in one statement
 
 _MARKS = re.compile(r"""#[^\n]*|"[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|,(?=\s*[\])])|[()\[\]\n\ufeff\u200b]""")
 _INPUT = re.compile(r"\b[^\W\d]\w*+(?!\()")
+_TEXT = r"""(?:"[^"\n]*"|'[^'\n]*'|“[^“”\n]*”)"""
+_LOAD = re.compile(rf"load[ \t]+{_TEXT}(?:{_TEXT}|[^\n;])*+")
+_LIST_OF_WORDS = re.compile(rf"({_TEXT}|\b(?:columns|names|units) *= *\[(?=[^\[\]]*\]))((?<=\[)[^\]]*)?")
+_WORD = re.compile(rf"({_TEXT}|[0-9]+ *(?=,|$))|[^,\s](?:[^,]*[^,\s])?")
 _CLOSER = {"(": ")", "[": "]"}
 
 
@@ -49,4 +53,13 @@ def flatten(text: str) -> tuple[str, list[Comment]]:
     for statement in re.split("[\n;]", flat) if len(flat) > MAX_INPUTS else ():
         if len(statement) > MAX_INPUTS and len(set(_INPUT.findall(statement.split("=", 1)[-1]))) > MAX_INPUTS:
             raise SymerrError(f"a statement may have at most {MAX_INPUTS:,} inputs")
-    return flat, comments
+    return _LOAD.sub(_with_plain_words, flat), comments
+
+
+def _with_plain_words(load: re.Match[str]) -> str:
+    """In `units = [°C, kg m]`, the grammar sees each item as a name, and `load` takes its text from the source."""
+
+    def plain(items: re.Match[str]) -> str:
+        return items[1] + _WORD.sub(lambda word: word[1] or "x" * len(word[0]), items[2] or "")
+
+    return _LIST_OF_WORDS.sub(plain, load[0])

@@ -38,19 +38,21 @@ class _LeftOut:
 
 
 def _told(lines: list[int], what: str) -> list[str]:
-    where = (
-        f"{counted(len(lines), 'line')}, from line {min(lines)}" if len(lines) > 1 else f"line {max(lines, default=0)}"
-    )
-    return [f"{what} left out on {where}."] * bool(lines)
+    if len(lines) > 1:
+        return [f"{what} left out on {counted(len(lines), 'line')}, from line {min(lines)}."]
+    return [f"{what} left out on line {line}." for line in lines]
 
 
 def _one_ahead(items: Iterator[T]) -> Iterator[T]:
     """The next is made on another core while this one is used."""
-    with ThreadPoolExecutor(1) as worker:
+    worker = ThreadPoolExecutor(1)
+    try:
         coming = worker.submit(next, items, None)
         while (item := coming.result()) is not None:
             coming = worker.submit(next, items, None)
             yield item
+    finally:
+        worker.shutdown(wait=False)  # this may run in the garbage collector, which must not wait
 
 
 def _parsed(data: bytes, delimiter: str, kinds: Mapping[str, type[pl.DataType]]) -> tuple[pl.DataFrame, bool]:

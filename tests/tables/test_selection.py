@@ -75,9 +75,10 @@ def test_a_renamed_column_keeps_its_shared_sources(saved, tmp_path):
 
 def test_at_the_prompt_and_as_flags(saved, tmp_path):
     path = saved("1,9,2,7\n3,9,4,7\n")
-    options = 'columns = [1, 3, 4], names = [t, a, T], units = [s, m/s^2, "°C"]'
+    options = 'columns = [1, 3, 4], names = [t, a, T], delimiter = ",", units = ["s", m s^-2, °C]'
     opened = session(f's = 5; load "data.csv", {options}', directory=tmp_path)
     assert [opened[name].unit for name in "taT"] == ["s", "m/s²", "°C"]
+    assert opened.run('load "data.csv"; units = [1, 2 + 3]')[-1].value.tolist() == [1, 5]
     flags = ["--columns", "1,3", "--names", "t,a", "--units", "s,m/s^2"]
     assert command("table", path, "v = a*t", "-o", tmp_path / "out.csv", *flags).returncode == 0
     written = pl.read_csv(tmp_path / "out.csv")

@@ -46,6 +46,11 @@ def test_lines_are_counted_through_a_long_cell(saved, lines):
     assert f"line {lines + 4}:" in refused(se.load, saved(f'x,note\n1,"{note}"\n2,b\nl,c\n4,d\n5,e\n'))
 
 
+def test_lines_are_counted_through_empty_ones(saved):
+    for text in ("x\n1\n\n\n2\n3\nl\n4\n", "x y\r1 2\r\r# c\r2 3\r3 4\rl 5\r4 6\r"):
+        assert "line 7: 'l'" in refused(se.load, saved(text))
+
+
 def test_quotation_marks_astray(saved, monkeypatch):
     notes = se.load(saved('x,note\n1,5" tube\n2,"a" b\n3, "c, d" \n4,6" tube\n'))["note"]
     assert notes.tolist() == ['5" tube', '"a" b', "c, d", '6" tube']
