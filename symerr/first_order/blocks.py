@@ -21,7 +21,7 @@ from symerr.first_order.matrices import (
     times,
 )
 from symerr.first_order.terms import NARROW, Base, Term, gram, in_passes, term_dots
-from symerr.graph.maps import LinearMap, Selection
+from symerr.graph.maps import LinearMap, Selection, totals_by
 
 _MOST_BASES = 6  # that are written out; more are joined into one
 _CANCELLED = 1e-6  # a variance this small beside its terms has lost digits, and is found again from the row itself
@@ -195,7 +195,7 @@ def _used(term: Term) -> Index:
 
 def _uncancelled(term: Term, variances: Array) -> Array:
     """What a term's variances would be if the rows of its base could not cancel."""
-    own = term.base and term.base.own_gram
+    own = term.base.own_gram if term.base else None
     if own is None or isinstance(term.left, Selection):
         return variances
     return np.asarray(times(powered(term.left, 2), own.diagonal()[:, None]))[:, 0]
@@ -221,7 +221,7 @@ def _one_to_a_row(matrix: Matrix) -> Selection | None:
     if np.bincount(rows).max(initial=0) > 1:
         return None
     count = matrix.shape[0]
-    return Selection(matrix.shape, np.bincount(rows, entries, count), np.bincount(rows, columns, count).astype(np.intp))
+    return Selection(matrix.shape, totals_by(rows, entries, count), np.bincount(rows, columns, count).astype(np.intp))
 
 
 def _fourth_power(term: Term) -> Term | None:

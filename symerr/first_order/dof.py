@@ -33,4 +33,4 @@ def effective_dof(jacobian: Jacobian, u: Numbers) -> Numbers:
             else:
                 inverse = inverse + row_covariance(standardised.only(members), whole) ** 2 / first.dof
         only = next(iter(pools.values()))[0].dof  # rounding must not take a whole number of dof below itself
-        return np.where(abs(only * inverse - 1) < 1e-9, only, np.divide(1, inverse))
+        return np.where(np.abs(only * inverse - 1) < 1e-9, only, np.divide(1, inverse))

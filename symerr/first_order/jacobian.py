@@ -93,7 +93,7 @@ class Jacobian:
         elif shared:
             shared = dict(zip(shared, step.dot(self.shared_matrix()).T))
         if rows == 1:
-            shared = {source: weight if type(weight) is float else weight.item() for source, weight in shared.items()}
+            shared = {source: each if isinstance(each, float) else each.item() for source, each in shared.items()}
         return Jacobian(rows, shared, {source: block.mapped(step) for source, block in self.per_row.items()})
 
     def shared_matrix(self) -> Array:

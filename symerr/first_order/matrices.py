@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from symerr.arrays import Array, Index
-from symerr.graph.maps import Selection, Sums, at, sparse_matrix
+from symerr.graph.maps import Selection, Sums, at, sparse_matrix, totals_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -73,7 +73,7 @@ def summed(matrix: Matrix, sums: Sums) -> Written:
         weights = np.where(sums.weights == 0, 0.0, np.full(count, sums.weights * matrix.weights))
         if sums.groups is None and matrix.picks is None:
             return weights[None]
-        return np.bincount(sums.targets() * width + matrix.positions(), weights, rows * width).reshape(rows, width)
+        return totals_by(sums.targets() * width + matrix.positions(), weights, rows * width).reshape(rows, width)
     return sums.sparse() @ sparse(matrix)
 
 
@@ -121,13 +121,13 @@ def entries_at(matrix: Written, rows: Index, columns: Index) -> Array:
 
 def row_dots(a: Matrix, b: Matrix) -> Array:
     """The diagonal of a·bᵀ."""
-    if isinstance(b, Selection):
-        a, b = b, a
     if isinstance(a, Selection):
         if not isinstance(b, Selection):
             return a.weights * entries_at(b, np.arange(a.shape[0]), a.positions())
         products = np.broadcast_to(a.weights * b.weights, a.shape[0])
         return products if a.picks is b.picks else products * (a.positions() == b.positions())
+    if isinstance(b, Selection):
+        return b.weights * entries_at(a, np.arange(b.shape[0]), b.positions())
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return np.einsum("ij,ij->i", a, b)
     return (a * b).sum(axis=1)
@@ -136,7 +136,7 @@ def row_dots(a: Matrix, b: Matrix) -> Array:
 def row_sizes(matrix: Matrix) -> Array:
     """The largest size of an entry, in each row."""
     if isinstance(matrix, Selection):
-        return np.broadcast_to(abs(matrix.weights), matrix.shape[0])
+        return np.broadcast_to(np.abs(matrix.weights), matrix.shape[0])
     if isinstance(matrix, np.ndarray):
         return abs(matrix).max(axis=1, initial=0.0)
     return dense(abs(matrix).max(axis=1)).ravel()
@@ -184,4 +184,4 @@ def eigen_factor(weights: Array, directions: Array) -> Array:
 
 def triangle_of(matrix: Array) -> Array:
     """The R of a QR decomposition: Rᵀ·R is matrixᵀ·matrix, without the loss of digits of forming it."""
-    return np.linalg.qr(matrix, mode="r")
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -62,13 +62,13 @@ def channels_of(jacobian: Jacobian) -> Channels:
 def _variances(jacobian: Jacobian) -> Array:
     shared, per_row = channels_of(jacobian)
     parts = [*[weight * weight for weight in shared.values()], *[block.variances() for block in per_row.values()]]
-    total = reduce(np.add, parts, 0.0) if len(parts) != 1 else parts[0]
-    return total if np.shape(total) else np.full(jacobian.rows, total)
+    total = sum(parts, 0.0) if len(parts) != 1 else parts[0]
+    return total if isinstance(total, np.ndarray) else np.full(jacobian.rows, total)
 
 
 def sizes_of(jacobian: Jacobian) -> Array:
     """For each row, about the size of its largest weight."""
-    sizes = [*map(abs, jacobian.shared.values()), *(block.sizes() for block in jacobian.per_row.values())]
+    sizes = [*map(np.abs, jacobian.shared.values()), *(block.sizes() for block in jacobian.per_row.values())]
     return reduce(np.maximum, sizes, np.zeros(jacobian.rows))
 
 

@@ -1,4 +1,7 @@
-"""A scalar's derivatives by one reverse sweep of its operations, in plain floats. Python loops live on its speed."""
+"""A scalar's derivatives by one reverse sweep of its operations, in plain floats. Python loops live on its speed.
+
+So the types that the walk ensures are declared, and not checked again.
+"""
 
 import math
 from collections.abc import Container
@@ -22,7 +25,8 @@ class Sweep:
         adjoints, swept = {root: 1.0}, []
         waiting: list[tuple[int, Node]] = []
         node, is_linear = root, True
-        largest = abs(root.value)  # of the values and adjoints; a huge one could make much of a slope that underflowed
+        # Of the values and adjoints; a huge one could make much of a slope that underflowed.
+        largest: float = abs(root.value)  # type: ignore[assignment]
         while True:
             origin, notes, adjoint = node.origin, node.notes, adjoints[node]
             if type(origin) is not Operation or (notes and notes.first_order) or (planned and node in planned):
@@ -34,7 +38,7 @@ class Sweep:
                 try:
                     slopes = origin.slopes_of(*values)
                 except (ArithmeticError, ValueError):
-                    slopes, largest = [0.0] * len(args), math.inf
+                    slopes, largest = (0.0,) * len(args), math.inf
                 if not -HUGE < adjoint < HUGE:
                     largest = math.inf
                 if is_linear:
@@ -49,7 +53,8 @@ class Sweep:
                             adjoints[arg] = adjoint * slopes[position]
                             heappush(waiting, (arg.turn, arg))
                     elif u := arg.known_u:
-                        weights[arg.origin] = weights.get(arg.origin, 0.0) + adjoint * slopes[position] * u
+                        source: Source = arg.origin  # type: ignore[assignment]
+                        weights[source] = weights.get(source, 0.0) + adjoint * slopes[position] * u
             if not waiting:
                 break
             node = heappop(waiting)[1]  # the newest, so all that read it have been swept
@@ -63,14 +68,13 @@ class Sweep:
         try:
             for node in reversed(self._swept):
                 args = node.args
+                origin: Operation = node.origin  # type: ignore[assignment]
                 if len(args) == 2:
                     a, b = args
-                    radius, own = node.origin.bound_of(
-                        a.value, b.value, radius_of(a, a.known_u), radius_of(b, b.known_u)
-                    )
+                    radius, own = origin.bound_of(a.value, b.value, radius_of(a, a.known_u), radius_of(b, b.known_u))
                 else:
                     given = [radius_of(arg, arg.known_u) for arg in args]
-                    radius, own = node.origin.bound_of(*[arg.value for arg in args], *given)
+                    radius, own = origin.bound_of(*[arg.value for arg in args], *given)
                 radii[node] = radius
                 if own:
                     # Where the slope on the way up is zero, the steps above count this one through its radius.

@@ -29,7 +29,7 @@ from symerr.first_order.matrices import (
     times,
     transposed_times,
 )
-from symerr.graph.maps import LinearMap, Selection, Sums
+from symerr.graph.maps import LinearMap, Selection, Sums, totals_by
 
 MAX_WORK = 4_000_000_000  # passes times the rows that each goes through
 NARROW = 16  # columns, up to which a matrix is written out whatever its rows
@@ -64,6 +64,7 @@ class Base:
     def dot(self, columns: Array) -> Array:
         if self.step and self.inner:
             return self.step.dot(self.inner.dot(columns))
+        assert self.matrix is not None
         return np.asarray(self.matrix @ columns)
 
     def transposed_dot(self, columns: Array) -> Array:
@@ -157,8 +158,10 @@ def gram(a: Base, b: Base | None) -> "Written | None":
     if a is b and a.own_gram is not None:
         return a.own_gram
     found: Written | None
-    if a.matrix is not None and (b is None or b.matrix is not None):
-        found = a.matrix if b is None else a.matrix @ b.matrix.T
+    if a.matrix is not None and b is None:
+        found = a.matrix
+    elif a.matrix is not None and b and b.matrix is not None:
+        found = a.matrix @ b.matrix.T
     elif (rows := a.shape[0]) * (others := b.shape[0] if b else a.shape[1]) > _LARGEST_GRAM:
         return None
     elif b and rows > others:
@@ -214,4 +217,4 @@ def _by_the_step(a: Term, b: Term) -> Array | None:
         found = step.covariances(b.base.step, middle.T.tocsr(), picks[pairs], others)
     else:
         found = step.entries(picks[pairs], others)
-    return None if found is None else np.bincount(rows[pairs], products * found, a.shape[0])
+    return None if found is None else totals_by(rows[pairs], products * found, a.shape[0])

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
@@ -55,6 +55,15 @@ def sparse_matrix(entries: Array, rows: Index, columns: Index, shape: tuple[int,
     return csr_array((entries, (rows, columns)), shape=shape)
 
 
+def totals_by(groups: Index, terms: Array, count: int = 0) -> Array:
+    """The sum of each group's terms. NumPy alone gives integers if there are no terms."""
+    return np.bincount(groups, terms, count).astype(float, copy=False)
+
+
+@overload
+def at(numbers: Array, rows: Index | None) -> Array: ...
+@overload
+def at(numbers: Numbers, rows: Index | None) -> Numbers: ...
 def at(numbers: Numbers, rows: Index | None) -> Numbers:
     """These rows of a flat array, or the one number that stands for them all."""
     return numbers if rows is None or isinstance(numbers, float) else numbers[rows]
@@ -105,7 +114,7 @@ class Sums(LinearMap):
         if self.groups is None:
             return (weights * columns.sum(axis=0) if isinstance(weights, float) else weights @ columns)[None]
         if columns.shape[1] == 1:
-            return np.bincount(self.groups, weights * columns[:, 0], self.shape[0]).astype(float, copy=False)[:, None]
+            return totals_by(self.groups, weights * columns[:, 0], self.shape[0])[:, None]
         if columns.size > _CELLS_WORTH_SCIPY:
             return self.sparse() @ columns
         totals = np.zeros((self.shape[0], columns.shape[1]))

@@ -59,7 +59,7 @@ class Node:
     @classmethod
     def made(cls, value: Numbers, origin: Origin, args: tuple["Node", ...] = (), u: Numbers | None = None) -> Self:
         if not isinstance(value, float):
-            value.setflags(False)
+            value.setflags(False)  # type: ignore[call-arg]  # the stubs ask for a keyword, which is slower
         node = cls()
         node._value, node.known_u, node.origin, node.args, node.notes = value, u, origin, args, None
         node.turn = next(_countdown)

@@ -100,7 +100,7 @@ def rounding_error(program: Program, values: Array) -> Array:
     with np.errstate(all="ignore"):
         steps = _run(effects, values)
         for output in effects.outputs:
-            total += np.nan_to_num(abs(steps[output].narrow(52)), posinf=0.0)
+            total += np.nan_to_num(np.abs(steps[output].narrow(52)), posinf=0.0)
     return total
 
 

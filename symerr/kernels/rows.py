@@ -157,7 +157,8 @@ def on_trials(program: Program, inputs: Sequence[Array]) -> Array:
     shape = np.broadcast_shapes(*[column.shape for column in inputs])
     size = math.prod(shape)
     if len(program.steps) <= program.arity + 2 or not size:
-        found = np.asarray(program.run(inputs, apply_to_arrays)[program.outputs[0]])
+        steps: list[Numbers] = program.run(inputs, apply_to_arrays)
+        found = np.asarray(steps[program.outputs[0]])
         return found if found.shape == shape else np.broadcast_to(found, shape)
     columns = [column.reshape(()) if column.size == 1 < size else flat(column, shape) for column in inputs]
     kernel, output = row_kernel(program, tuple([column.ndim > 0 for column in columns])), np.empty(size)

@@ -198,7 +198,7 @@ class LeastSquares(Primitive):
     def restored(cls, saved: Mapping[str, Any], shape: Shape, shapes: Sequence[Shape]) -> Self:
         (count,), (rows,), moved = shape, shapes[-1], tuple(saved["moved"].astype(int).tolist())
         rank, pairs = np.size(saved["shrinking"]), (len(moved), len(moved), rows)
-        allowed = {
+        allowed: dict[str, list[Shape]] = {
             "solution": [shape],
             "factor": [(count, count)],
             "wider": [(), (count, count)],

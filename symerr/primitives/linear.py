@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from symerr.arrays import Array, Index, Numbers, Shape
-from symerr.graph.maps import Change, LinearMap, Placement, Selection, Sums, at
+from symerr.graph.maps import Change, LinearMap, Placement, Selection, Sums, at, totals_by
 from symerr.graph.primitive import Expansion, Primitive, Summand, require
 from symerr.units.unit import Unit
 
@@ -197,7 +197,7 @@ class Running(LinearMap):
         cells = middle.tocoo()
         if np.array_equal(rows, others):  # a cell counts from the later of its row and its column on
             first, last = np.minimum(cells.row, cells.col), np.maximum(cells.row, cells.col)
-            return self.dot(np.bincount(last, cells.data * self.entries(last, first), self.shape[0])[:, None])[rows, 0]
+            return self.dot(totals_by(last, cells.data * self.entries(last, first), self.shape[0])[:, None])[rows, 0]
         offsets = np.unique(cells.col - cells.row)
         if offsets.size > _MOST_DIAGONALS or self.lanes[1] < self.shape[0]:
             return None

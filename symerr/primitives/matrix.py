@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from symerr.arrays import Array, Index, Numbers, Shape
-from symerr.graph.maps import Change, LinearMap
+from symerr.graph.maps import Change, LinearMap, totals_by
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.units.unit import Unit
 
@@ -59,7 +59,7 @@ class Multiplying(LinearMap):
                 return None
             met = of_right // len(right.matrix) * left.count + of_left % left.count
             products = cells.data * left.entries(met, of_left) * right.entries(met, of_right)
-            return np.bincount(met, products, self.shape[0])[rows]
+            return totals_by(met, products, self.shape[0])[rows]
         if other.matrix.shape != self.matrix.shape or (cells.row != cells.col).any():
             return None
         return Multiplying(self.matrix * other.matrix, self.count, self.from_left).dot(middle.diagonal()[:, None])[

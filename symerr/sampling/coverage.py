@@ -140,13 +140,13 @@ class _Judge(NamedTuple):
 
     def _noise(self, trials: int) -> float:
         """Three standard errors of the width of a normal interval from so many draws, in tolerances."""
-        z, tail = float(coverage_factor(self.p, math.inf)), (1 - self.p) / 2
+        z, tail = coverage_factor(self.p, math.inf), (1 - self.p) / 2
         error = math.sqrt(tail * math.pi / trials) * math.exp(z * z / 2) / z
         return 3 * error / (_MOST_WIDTH_ERROR * self.tolerance / MOST_SHIFT)
 
     def _bend(self, model: RowModel) -> list[Array]:
         """The most that a few draws, pushed well out, differ from the linearisation."""
-        scale = max(2.0, float(coverage_factor(self.p, math.inf)))
+        scale = max(2.0, coverage_factor(self.p, math.inf))
         far, near = (model.changes(_PROBES, Manner(each)) for each in (scale, _TINY_SCALE))
         return [abs(far - near * (scale / _TINY_SCALE)).max(axis=1)]
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, overload
 
 import numpy as np
 
@@ -61,6 +61,10 @@ def copula_correlation(correlation: Array, shapes: list[tuple[str, float]]) -> A
     return needed
 
 
+@overload
+def coverage_factor(p: float, dof: float, stated: Iterable[float] = ()) -> float: ...
+@overload
+def coverage_factor(p: float, dof: Array, stated: Iterable[float] = ()) -> Array: ...
 def coverage_factor(p: float, dof: Numbers, stated: Iterable[float] = ()) -> Numbers:
     """Student's t for a two-sided interval, at the dof truncated as in GUM G.6.4.
 
@@ -75,7 +79,7 @@ def coverage_factor(p: float, dof: Numbers, stated: Iterable[float] = ()) -> Num
     for each in set(stated):
         truncated = np.where((truncated < each) & (each <= reaches), each, truncated)
     distinct, rows = np.unique(truncated, return_inverse=True)
-    return _student.__wrapped__(p, distinct)[rows].reshape(dof.shape)
+    return np.asarray(_student.__wrapped__(p, distinct))[rows].reshape(dof.shape)
 
 
 @lru_cache(maxsize=256)

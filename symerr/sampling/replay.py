@@ -126,7 +126,7 @@ class Replay:
     def remarks(self) -> list[str]:
         origins = [node.origin for node in self._sources]
         is_lost = any(
-            [isinstance(s, Source) and np.any((s.u < 20 * np.spacing(abs(s.value))) & (s.u > 0)) for s in origins]
+            [isinstance(s, Source) and np.any((s.u < 20 * np.spacing(np.abs(s.value))) & (s.u > 0)) for s in origins]
         )
         lost = ["An input's u is too small for a float of its size to show; subtract an offset first."] * is_lost
         return lost + self._draws.remarks
@@ -158,9 +158,9 @@ class Replay:
         start = 0
         for reading in self._outputs:
             found = reading.of(trials[reading.node])
-            rows = math.prod(found.shape[:-1])
-            outcomes[start : start + rows] = found.reshape(rows, found.shape[-1])
-            start += rows
+            size = math.prod(found.shape[:-1])
+            outcomes[start : start + size] = found.reshape(size, found.shape[-1])
+            start += size
 
     def outcomes(
         self, trials: int, manner: Manner = AS_STATED, progress: Progress | None = None, first_block: int = 0

@@ -61,16 +61,16 @@ def second_look(model: RowModel, first: Array, remainder: Array) -> Looked:
         has_steps = (first == 0) & ~np.isfinite(remainder)
     if not (rows := np.flatnonzero(may_double | may_be_blind | has_steps)).size:
         return Looked(u, methods, 0)
-    rounding, misfit, is_known = model.subset(rows).summarised(_PROBES, _probed_further)
+    rounding, misfit, valued = model.subset(rows).summarised(_PROBES, _probed_further)
     varies = ~(reach[rows] <= 100 * rounding)
-    u[rows[np.isnan(first[rows]) & is_known & ~varies]] = 0
+    u[rows[np.isnan(first[rows]) & (valued > 0) & ~varies]] = 0
     # A change too small to outweigh its rounding can be seen only in the series.
     is_explained = is_exact & np.where(varies, misfit < _QUADRATIC_MISFIT, ~has_steps[rows]) & (u[rows] >= 0)
     if isinstance(model, FormulaModel) and set(model.distributions) != {"normal"}:
         is_explained &= ~(varies & may_double[rows])
     by_series = rows[is_explained & may_double[rows]]
     u[by_series], methods[by_series] = np.hypot(u, second)[by_series], Method.SECOND_ORDER
-    to_draw = (varies | has_steps[rows]) & is_known & ~is_explained
+    to_draw = (varies | has_steps[rows]) & (valued > 0) & ~is_explained
     if not (rows := rows[to_draw]).size:
         return Looked(u, methods, 0)
     trials, sampled, how, drawn_second = _drawn(model.subset(rows))
@@ -89,10 +89,10 @@ def _probed(model: RowModel) -> list[Array]:
 
 
 def _probed_further(model: RowModel) -> list[Array]:
-    """The rounding, how far those draws are from the series, and whether the inputs' u are known at all."""
+    """The rounding, how far those draws are from the series, and how many of them have a value."""
     (odd, even), far = model.parts(_PROBES, NEAR), _changes(model, _PROBES, _FAR)
     misfit = np.abs(far - odd * (_FAR / NEAR) - even * (_FAR / NEAR) ** 2).max(axis=1) / largest(far)
-    return [model.rounding(), misfit, np.isfinite(far).any(axis=1)]
+    return [model.rounding(), misfit, np.isfinite(far).sum(axis=1, dtype=float)]
 
 
 def _drawn(whole: RowModel) -> tuple[int, Array, Index, Array]:
