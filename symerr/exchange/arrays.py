@@ -6,7 +6,7 @@ import numpy as np
 
 from symerr.exchange.with_uncertainties import from_uncertainties
 from symerr.quantities.foreign import Contents, contents_of
-from symerr.quantities.labels import with_labels
+from symerr.quantities.labels import common_labels, labels_of, with_labels
 from symerr.quantities.operations import apply_elementary
 from symerr.quantities.quantity import Quantity, operand
 
@@ -26,7 +26,9 @@ def from_library(given: Any, name: str | None = None) -> Quantity:
         plain = plain * operand(Contents(1.0, unit))
     elif unit:
         plain = apply_elementary("unit", plain, data=unit)
-    return with_labels(plain, labels)
+    elif plain is cells:  # one of ours that was only wrapped, and must not take the labels itself
+        plain = apply_elementary("same", plain, name=plain.name)
+    return with_labels(plain, common_labels([labels, labels_of(plain)]))
 
 
 def _kinds(cells: Any) -> set[type]:

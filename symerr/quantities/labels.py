@@ -1,6 +1,7 @@
 """The indexes of pandas and the dimensions of xarray. Rows are paired by position, so their labels must agree."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from symerr.errors import SymerrError
@@ -17,7 +18,13 @@ Labels = tuple[Axis, ...]  # of an array's last axes, as NumPy broadcasts them
 
 def library_of(given: Any) -> str:
     """The nearest library among its classes, so that a user's subclass of a series is still pandas'."""
-    libraries = [kind.__module__.partition(".")[0] for kind in type(given).__mro__]
+    kind: type = type(given)
+    return _library_of(kind)
+
+
+@lru_cache(maxsize=256)
+def _library_of(kind: type) -> str:
+    libraries = [each.__module__.partition(".")[0] for each in kind.__mro__]
     return next((each for each in libraries if each in ("pandas", "xarray", "astropy", "pint")), libraries[0])
 
 

@@ -43,11 +43,13 @@ class Snapshot(NamedTuple):
 
 
 def as_mapping(data: Any, wanted: Collection[str]) -> Mapping[str, Any]:
+    if hasattr(type(data), "data_vars"):  # xarray's dataset, whose coordinates are data too
+        return _normalised({name: data[name] for name in data.variables})
     if type(data) is dict or isinstance(data, Mapping):
         return data if all([type(name) is str and name.isascii() for name in data]) else _normalised(data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return {name: data[name] for name in data.dtype.names}
-    if hasattr(data, "colnames"):  # astropy's table
+    if hasattr(type(data), "colnames"):  # astropy's table
         return _normalised(data.columns)
     from symerr.tables.frames import as_frame, frame_columns
 

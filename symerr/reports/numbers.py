@@ -35,7 +35,7 @@ class Values:
         exact = {at: inputs[at].value for at in exponent_inputs(plain) if at not in outline.uncertain}
         everything, self.units, _ = resolve(replace(plain, outputs=tuple(range(len(plain.steps)))), units, exact)
         self.values = [float(np.ravel(each)[0]) for each in careful_outputs(everything, values)]
-        scaled = [arg for step in plain.steps if step.op in ("mul", "div", "pow") for arg in step.args]
+        scaled = [arg for step in plain.steps if step.op in ("mul", "div", "pow", "root") for arg in step.args]
         self._multiplies_readings = any(self.units[arg].offset for arg in scaled)
         self.us = {at: inputs[at].u for at in outline.uncertain}
         us = np.array([self.us.get(at, 0.0) for at in range(len(inputs))]).reshape(-1, 1)

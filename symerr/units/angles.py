@@ -9,10 +9,11 @@ import numpy as np
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Numbers
 from symerr.errors import Span, SymerrError
-from symerr.units.unit import Unit
+from symerr.units.unit import Unit, parse_unit
 
 _GIVE_RADIANS = ("asin", "acos", "atan", "atan2", "radians")
 _LARGEST_MULTIPLE = 50  # of an angle in radians; 57.3 times one is a number of degrees
+_LARGEST_ANGLE = 1000  # in radians; a far larger number has too few decimals to be told from a multiple of π
 
 
 class Plain(NamedTuple):
@@ -53,13 +54,14 @@ def is_unlike_radians(unit: Unit) -> bool:
 
 def of_numbers(numbers: Numbers) -> Plain:
     """Exact numbers. A multiple of π to its last digit, as Python's pi/6 and radians(30) are, is in radians."""
-    if not np.any(numbers):
+    size = abs(numbers) if isinstance(numbers, float) else float(np.max(np.abs(numbers), initial=0))
+    if not size:
         return Plain(is_zero=True)
-    if np.max(np.abs(numbers)) < 1000:
-        degrees = np.degrees(numbers)
-        if np.allclose(degrees, np.round(degrees, 2), rtol=1e-15, atol=0):
+    if size < _LARGEST_ANGLE:
+        hundredths = numbers * (18000 / math.pi)  # of a degree
+        if np.all(abs(hundredths - np.rint(hundredths)) <= 1e-15 * abs(hundredths)):
             return RADIANS
-    return BARE if np.ndim(numbers) else Plain(factor=float(numbers))
+    return Plain(factor=numbers) if isinstance(numbers, float) else BARE
 
 
 def of_unit(unit: Unit) -> Plain:
@@ -92,7 +94,9 @@ def _of_step(step: Step, args: list[Plain]) -> Plain:
             return Plain(left.radians + sign * right.radians, left.factor * factor, left.is_ratio or right.is_ratio)
         case "add" | "sub" | "min" | "max" | "hypot" | "neg" | "abs":
             return of_either(args)
-        case "unit" | "convert":
+        case "unit":
+            return of_unit(parse_unit(step.data))
+        case "convert":
             return RATIO
         case "pow" | "sqrt" | "root":
             return BARE if all(arg.is_bare for arg in args) else RATIO

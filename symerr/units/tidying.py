@@ -10,6 +10,7 @@ from symerr.units.unit import PLAIN, Unit, combined, parse_unit
 from symerr.units.vocabulary import pint_name_of
 
 _NAMED = ("N", "J", "W", "Pa", "V", "Ω", "C", "F", "T", "H", "S", "Wb")
+_BASIC = ("s", "m", "g", "A", "mol")
 _SI = {"[mass]": "kg", "[length]": "m", "[time]": "s", "[current]": "A", "[substance]": "mol"}
 _PREFIXES = ("", "k", "m", "µ", "n", "p", "M", "G")
 _MOST_FACTORS_SEARCHED = 8  # for some that cancel, among all their subsets
@@ -22,14 +23,29 @@ def tidied(unit: Unit) -> Unit:
         return unit
     if len(unit.factors) > 1 and not unit.dimension and not _has_angle(unit):
         return PLAIN
-    merged = _without_arcs(_without_ratios(_merged(unit))) if len(unit.factors) > 1 else unit
-    if _has_angle(merged) or {base.symbol for base, _ in merged.factors} == {"N", "m"}:  # N·m may be a torque
+    merged = _without_arcs(_without_ratios(_merged(_in_turns(unit)))) if len(unit.factors) > 1 else unit
+    if _has_angle(merged) or _may_be_torque(merged):
         return merged
     return _renamed(merged)
 
 
 def _has_angle(unit: Unit) -> bool:
     return any(base.angular for base, _ in unit.factors)
+
+
+def _may_be_torque(unit: Unit) -> bool:
+    return sorted((base.symbol[-1], power) for base, power in unit.factors) == [("N", 1), ("m", 1)]
+
+
+def _in_turns(unit: Unit) -> Unit:
+    """rpm as turn/min, if the turn or the minute can then cancel."""
+    rpm, second = "revolutions_per_minute", base_of("s")
+    power = next((power for base, power in unit.factors if base.pint_name == rpm), 0)
+    rest = [(base, own) for base, own in unit.factors if base.pint_name != rpm]
+    meets_time = any(base.dimension == second.dimension and own * power > 0 for base, own in rest)
+    if not (meets_time or any(base.pint_name == "turn" and own * power < 0 for base, own in rest)):
+        return unit
+    return combined([(base_of("turn"), Fraction(power)), *rest, (base_of("min"), Fraction(-power))])
 
 
 def _merged(unit: Unit) -> Unit:
@@ -61,20 +77,24 @@ def _without_arcs(unit: Unit) -> Unit:
 
 
 def _renamed(unit: Unit) -> Unit:
-    """A simpler name for the same size, or else SI's base units where they are plainly simpler."""
+    """A simpler name for the same size or, where they are plainly simpler, SI's units. Only the decimal point moves."""
+    if not unit.dimension or [power for _, power in unit.factors] == [1]:
+        return unit
     axes = dict(unit.dimension)
-    is_mixed = any(axis not in axes for base, _ in unit.factors for axis, _ in base.dimension)
-    names = [] if [power for _, power in unit.factors] == [1] else [*_NAMED]
-    if is_mixed or (len(unit.factors) == 1 and unit.factors[0][0].pint_name.endswith("hertz")):
-        names += ["s", "m", "g", "A", "mol"]
-    for name in names:
-        if base_of(name).dimension == unit.dimension:
-            for named in (parse_unit(prefix + name) for prefix in _PREFIXES if pint_name_of(prefix + name)):
-                if math.isclose(named.scale, unit.scale):
-                    return named
+    is_mixed = any(axis not in axes for base, _ in unit.factors for axis, _ in base.dimension)  # as Ω·F is
+    hertz = [power for base, power in unit.factors if base.pint_name.endswith("hertz")]
+    names = [*_NAMED, *_BASIC] if is_mixed or len(hertz) == len(unit.factors) else _NAMED
+    name = next((name for name in names if base_of(name).dimension == unit.dimension), None)
+    for prefixed in (parse_unit(prefix + name) for prefix in _PREFIXES if name and pint_name_of(prefix + name)):
+        if math.isclose(prefixed.scale, unit.scale):
+            return prefixed
+    if not math.isclose(10.0 ** round(math.log10(unit.scale)), unit.scale):
+        return unit
+    if name in _NAMED and len(unit.factors) > 2 and any(len(base.dimension) > 1 for base, _ in unit.factors):
+        return parse_unit(name)
     loses_roots = _has_roots([power for _, power in unit.factors]) and not _has_roots(list(axes.values()))
-    is_decimal = math.isclose(10.0 ** round(math.log10(unit.scale)), unit.scale)
-    if (loses_roots or (is_mixed and len(axes) == 1)) and is_decimal and axes and axes.keys() <= _SI.keys():
+    is_speed = hertz == [1] and axes == {"[length]": 1, "[time]": -1}
+    if (loses_roots or is_speed or (is_mixed and len(axes) == 1)) and axes.keys() <= _SI.keys():
         return combined([(base_of(symbol), axes[axis]) for axis, symbol in _SI.items() if axis in axes])
     return unit
 

@@ -58,6 +58,11 @@ def test_dimensions():
     assert "dimension" in refused(TOTAL, a=grid, b=grid.T) and "dimension" in refused(TOTAL, a=grid, b=grid[:, 0])
 
 
+def test_a_fit_against_a_coordinate():
+    data = xr.Dataset({"y": ("t", [2.0, 4, 6])}, {"t": [1.0, 2, 3]})
+    assert se.fit("y = v*t", data).params["v"].value == close(2)
+
+
 def test_a_labelled_matrix():
     values, cov = pd.Series([1.0, 2], ["a", "b"]), pd.DataFrame([[1.0, 0], [0, 4]], ["a", "b"], ["a", "b"])
     assert [each.u for each in se.correlated(values, cov=cov)] == [1, 2]

@@ -77,6 +77,8 @@ def test_a_weighted_mean_is_the_same_on_every_scale(weight, scale):
 def test_a_derivation_puts_in_the_reading():
     text = str(se.derive(last(GIVEN + "R = 100 [ohm]*(1 + A*t + B*t**2)")))
     assert "138.5055" in text and "373" not in text
+    root = last(GIVEN + "R = 138.5055 ± 0.001 ohm; solve 100 [ohm]*(1 + A*s + B*s**2) = R for s start 20 [degC]")
+    assert (root.value, root.unit) == (close(100), "°C") and "373" not in str(se.derive(root))
 
 
 TEMPERATURES = np.array([0.0, 20, 50, 80, 100])
