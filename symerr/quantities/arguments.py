@@ -35,7 +35,7 @@ def _as_array(given: Any, what: str) -> Numbers:
     if unit:
         raise SymerrError(f"{what} is a plain number, and cannot be in {unit}")
     if hasattr(given, "std_dev"):
-        hint = "convert it with se.from_uncertainties"
+        hint = "convert it with se.from_uncertainties or se.from_pint"
         raise SymerrError(f"{what} has an uncertainty from another library, which would be lost", hint=hint)
     try:
         array = np.asarray(given)

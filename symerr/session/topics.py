@@ -7,7 +7,8 @@ TOPICS = {
         "x = 12.1 ± 0.3 ± 0.2",
     ),
     "definitions": (
-        "Definitions stay live, as in a spreadsheet, and may come before their inputs.",
+        "Definitions stay live, as in a spreadsheet, and may come before their inputs. "
+        "When load or fit replaces a name, what was computed from it is frozen.",
         "area = pi*r**2\nr = 2 ± 0.1\narea\nr = 3 ± 0.1\narea\nf(x) = x/(1 + x)\nf(r)",
     ),
     "correlations": (
@@ -19,7 +20,8 @@ TOPICS = {
         "t = [0.5, 1.0, 1.5] ± 0.01\nk = 4.9 ± 0.1\nh = k*t**2\nh[0]\nmean(h)\nweighted_mean([1.2 ± 0.1, 1.4 ± 0.2])",
     ),
     "units": (
-        "A unit stands bare after a whole measurement, or in brackets anywhere. -> converts.",
+        "A unit stands bare after a whole measurement, or in brackets anywhere. -> converts. "
+        "In a product, write (T -> K) for a temperature in °C.",
         "m = 2 ± 0.02 kg\nF = m * 9.81 [m/s^2]\nF -> kN\nT = 25 ± 0.5 °C\nT -> degF",
     ),
     "distributions": (

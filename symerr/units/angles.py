@@ -58,7 +58,7 @@ def of_numbers(numbers: Numbers) -> Plain:
     if not size:
         return Plain(is_zero=True)
     if size < _LARGEST_ANGLE:
-        hundredths = numbers * (18000 / math.pi)  # of a degree
+        hundredths = np.multiply(numbers, 18000 / math.pi)  # of a degree
         if np.all(abs(hundredths - np.rint(hundredths)) <= 1e-15 * abs(hundredths)):
             return RADIANS
     return Plain(factor=numbers) if isinstance(numbers, float) else BARE

@@ -92,6 +92,7 @@ def test_a_stated_interval_is_the_one_that_is_printed_and_drawn(dof):
     assert x.u == close(1 / stats.t.ppf(0.975, dof))
     assert x.interval() == close((9, 11)) and (2 * x).interval() == close((18, 22))
     assert se.certificate([10, 20], 1, p=0.95, dof=dof).expanded() == close([1, 1])
+    assert "10.0 ± 1.0" in x.render(expanded=True) and "10.0 ± 1.0" in x.format(style="expanded")
     assert se.monte_carlo(x).interval() == close((9, 11), abs=0.03)
 
 

@@ -101,3 +101,9 @@ def test_no_two_pi_is_gained_or_lost(text):
 )
 def test_what_counts_cycles_plainly(text, value):
     assert last(text).value == close(value, rel=1e-7)
+
+
+def test_a_float_is_a_multiple_of_pi_only_where_its_digits_can_show_it():
+    x = se.measured(30, 1, unit="deg")
+    assert (318 * np.pi + x).value == close(318 * np.pi + np.pi / 6)
+    assert "deg or rad" in refused(lambda: 319 * np.pi + x) and "deg or rad" in refused(lambda: 3.14159 + x)
