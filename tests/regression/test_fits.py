@@ -216,7 +216,8 @@ def test_names_at_the_prompt():
     s = session(f"x = {X.tolist()}; y = {Y.tolist()}; a = 0; fit y = a + b*x")
     assert s["b"].value == close(X @ Y / (X @ X))
     s.run("twice = 2*b; fit y = a + b*(x - mean(x)) for a")
-    assert (s["a"].value, s["twice"].value) == close((Y.mean(), 2 * np.polyfit(X, Y, 1)[0]))
+    assert (s["a"].value, s["twice"].value) == close((Y.mean(), 2 * X @ Y / (X @ X)))
+    assert s.run("twice = 2*b")[-1].value == close(2 * np.polyfit(X, Y, 1)[0])
 
 
 def test_missing_rows_and_extrapolation():
