@@ -4,8 +4,8 @@ from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
-from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.jacobian import Jacobian
@@ -43,7 +43,7 @@ def _linked(variable: Any, key: Any, source: Source, row: int) -> _Link:
     return link
 
 
-def _source_for(variables: Numbers) -> Source:
+def _source_for(variables: NDArray[np.object_]) -> Source:
     """One new source for an array of their variables, or for a single one."""
     flat = variables.ravel().tolist()
     name = flat[0].tag if not variables.ndim and isinstance(flat[0].tag, str) else None
@@ -95,16 +95,18 @@ def _to_one(value: float, found: Jacobian, u: float, excess: float) -> Any:
 
     if not excess and not abs(norm(found) - u) <= 1e-6 * u:
         return ufloat(value, u)
-    weights = [(source, 0, weight) for source, weight in found.shared.items()]
+    weights = [(source, 0, float(weight)) for source, weight in found.shared.items()]
     for source, block in found.per_row.items():
         matrix = block.plain
         entries, _, rows = nonzeros(block.written() if matrix is None else matrix)
         weights += [(source, row, entry) for row, entry in zip(rows.tolist(), entries.tolist())]
     total = ufloat(value, excess) if excess else value
-    for source, row, weight in filter(lambda entry: abs(entry[2]) > 0, weights):
+    for source, row, weight in [entry for entry in weights if abs(entry[2]) > 0]:
         for key, part, loading in _independent_parts(source):
             if (link := _by_source.get((key, row))) is None:
-                variable = ufloat(*(float(each.flat[row]) if np.ndim(each) else each for each in (part.value, part.u)))
+                variable = ufloat(
+                    *(each if isinstance(each, float) else each.item(row) for each in (part.value, part.u))
+                )
                 variable.tag = link = _linked(variable, key, part, row)
             total = total + weight * loading / link.variable.s * (link.variable - link.variable.n)
     return total if hasattr(total, "derivatives") else 0 * ufloat(0, 1) + value
@@ -117,6 +119,6 @@ def _independent_parts(source: Source) -> list[tuple[Any, Source, float]]:
     parts = []
     for column, loading in enumerate(source.loadings):
         group = Group(np.eye(1, len(source.loadings), column), source.group.key)
-        part = new_source(0.0 * abs(source.value), 1.0, group=group, dof=source.dof, pool=source.pool)
+        part = new_source(source.value - source.value, 1.0, group=group, dof=source.dof, pool=source.pool)
         parts += [(channel(group.key, column), part, float(loading))] if loading else []
     return parts

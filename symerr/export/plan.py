@@ -66,7 +66,7 @@ def _plan(
         u = builder.add("sqrt", builder.add("max", variance, builder.const(0)))
     general, final = builder.finish([*values, *us, *covs, *held], [value, u]), FoldingBuilder()
     inputs = final.inputs(general.arity - len(fixed))
-    outputs = final.inline(general, [*inputs, *(final.const(q.value) for q in fixed)])
+    outputs = final.inline(general, [*inputs, *(final.const(float(q.value)) for q in fixed)])
     safe_remark = re.sub(r"[^\w\s+\-*/^=().,;:\[\]%]|\*/|/\*", "", " ".join(in_ascii(remark).split()), flags=re.ASCII)
     return Plan(
         final.finish(inputs, outputs), name if name and name.isidentifier() else "f", names, pairs, safe_remark[:300]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.arrays import Numbers
+from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError, counted, listed
 from symerr.first_order.matrices import eigen_factor, triangle_of
 from symerr.graph.node import unit_of
@@ -25,7 +25,7 @@ _TOLERANCE = 1e-10  # for rounding in a matrix that was computed
 
 def from_factor(
     values: Sequence[float],
-    factor: Numbers,
+    factor: Array,
     names: Sequence[str | None],
     units: Sequence[Unit] = (),
     dof: float = math.inf,
@@ -78,12 +78,12 @@ def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> t
         raise SymerrError("the inputs to correlate come as a list")
     given = [as_quantity(each) for each in inputs]
     _require_in_order(inputs, cov if corr is None else corr)
-    matrix = as_numbers(cov if corr is None else corr, "the matrix")
-    if corr is not None and type(matrix) is float and len(given) == 2:
+    matrix = np.asarray(as_numbers(cov if corr is None else corr, "the matrix"))
+    if corr is not None and not matrix.ndim and len(given) == 2:
         matrix = np.array([[1, matrix], [matrix, 1]])
     if np.shape(matrix) != (len(given),) * 2 or not given or np.isnan(matrix).any():
         raise SymerrError(f"{counted(len(given), 'input')} need a full {len(given)}×{len(given)} matrix")
-    us = [each.u for each in given]
+    us: Sequence[Numbers] = [each.u for each in given]
     if corr is None:
         if not all(map(is_exact, given)):
             raise SymerrError("with cov, the inputs are plain values", hint="to keep their uncertainties, give corr")
@@ -112,7 +112,7 @@ def _require_in_order(inputs: Any, matrix: Any) -> None:
     common_labels([labels_of(inputs), *((Axis(None, axis.index),) for axis in labels_of(matrix))])
 
 
-def _split_covariance(covariance: Numbers) -> tuple[list[float], Numbers]:
+def _split_covariance(covariance: Array) -> tuple[list[float], Array]:
     variances = np.diag(covariance)
     if (variances < 0).any() or covariance[variances == 0].any():
         raise SymerrError("this covariance matrix is impossible: a variance is negative, or zero beside a covariance")
@@ -120,7 +120,7 @@ def _split_covariance(covariance: Numbers) -> tuple[list[float], Numbers]:
     return np.sqrt(variances).tolist(), covariance / scale / scale[:, None] + np.diag(variances == 0)
 
 
-def _checked_factor(correlation: Numbers, names: list[str]) -> Numbers:
+def _checked_factor(correlation: Array, names: list[str]) -> Array:
     if np.abs(correlation - correlation.T).max() > _TOLERANCE:
         raise SymerrError("the matrix is not symmetric")
     if np.abs(np.diag(correlation) - 1).max() > _TOLERANCE:
@@ -137,7 +137,7 @@ def _checked_factor(correlation: Numbers, names: list[str]) -> Numbers:
     return factor / np.linalg.norm(factor, axis=1, keepdims=True)
 
 
-def _connected(correlation: Numbers) -> list[int]:
+def _connected(correlation: Array) -> list[int]:
     """A label for each input, shared by those that correlations link."""
     labels = np.arange(len(correlation))
     for row in correlation != 0:

@@ -56,7 +56,7 @@ class Piece:
         units = tuple([arg.origin.unit for arg in args])
         if self.plain and not any(units):
             return self.plain
-        exact = tuple((at, args[at].value) for at in self._exponents if not args[at].shape and not args[at].u)
+        exact = tuple((at, float(args[at].value)) for at in self._exponents if not args[at].shape and not args[at].u)
         if (found := self._in_units.get((units, exact))) is None:
             if len(self._in_units) >= _MOST_KEPT:
                 self._in_units.clear()

@@ -35,7 +35,7 @@ def _unit_after(value: Quantity, width: Quantity, is_written_out: bool) -> Unit:
     own = unit_of(width)
     if unit_of(value) or str(own) == "%" or not (is_written_out and is_relative(own, PLAIN)):
         return unit_of_measurement(unit_of(value), own)
-    if np.any((value.value != 0) & (abs(value.value) <= width.value)):  # as a factor of 1 ± 4 [ppm] is
+    if np.any((value.value != 0) & (np.abs(value.value) <= width.value)):  # as a factor of 1 ± 4 [ppm] is
         hint = f"write (v ± u) [{own}] for a value in {own}, or measured(v, u [{own}]) for a share"
         raise SymerrError(f"{own} could be the unit of the value too, or a share of it", hint=hint)
     return own
@@ -53,7 +53,7 @@ def _measure(is_written_out: bool, name: str | None, value: Quantity, *widths: Q
     single = len(parts) + len(us) == 1
     for count, u in enumerate(us, 1):
         label = name if single or not name else f"{name} (± {count})" if len(us) > 1 else f"{name} (±)"
-        centre, own_unit = (0.0 * abs(value.value), unit.as_difference()) if parts else (value.value, unit)
+        centre, own_unit = (value.value - value.value, unit.as_difference()) if parts else (value.value, unit)
         source = new_source(*as_measurement(centre, u, name), name=label, unit=own_unit)
         parts.append(with_labels(Quantity.of(source), labels))
     if single:

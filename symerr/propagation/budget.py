@@ -73,7 +73,7 @@ class Budget(Result):
             parts = [Number(u, unit=unit, u=u) for u in (self.statistical, self.systematic)]
             blocks.append(Paragraph(["Per row (statistical): ", parts[0], "; shared (systematic): ", parts[1]]))
         if result.u:
-            expanded, level = self.k * result.u, f" at {100 * self.p:g}%" if self.p else ""
+            expanded, level = self.k * float(result.u), f" at {100 * self.p:g}%" if self.p else ""
             stated: list[Inline] = [Number(expanded, unit=unit, u=expanded), " with k = ", Number(self.k, 3)]
             blocks.append(Paragraph([f"Expanded uncertainty{level}: ", *stated]))
         return blocks
@@ -99,7 +99,7 @@ def _cells(row: BudgetRow, unit: str) -> list[Text]:
 def budget(quantity: Any, *, p: float = 0.95, k: float | None = None) -> Budget:
     """Each input's share of the variance. Covariances have rows too, so the shares add up to 1."""
     result = as_scalar(quantity, "a budget")
-    model, u = with_parameters_as_inputs(result), result.u
+    model, u = with_parameters_as_inputs(result), float(result.u)
     whole, known = jacobian(model), source_names(model)
     names = {s: known.get(s) or s.name or f"input {count}" for count, s in enumerate(sorted(whole.sources()), 1)}
     if result.method == LINEAR:
@@ -111,20 +111,21 @@ def budget(quantity: Any, *, p: float = 0.95, k: float | None = None) -> Budget:
         rows = [BudgetRow(f"higher order in {', '.join(list(names.values())[:4])}", 1.0, "shared", contribution=u)]
         parts_of_u = (0.0, u) if whole.shared else (u, 0.0)
     rows.sort(key=lambda row: -abs(row.share))
-    coverage = (p, result.coverage_factor(p)) if k is None else (None, as_factor(k))
+    coverage = (p, float(result.coverage_factor(p))) if k is None else (None, as_factor(k))
     return Budget(result, tuple(rows), *parts_of_u, *coverage)
 
 
 def _input_row(name: str, source: Source, part: Jacobian, u: float, unit: Unit) -> BudgetRow:
-    contribution = abs(part.shared[source]) if part.shared else norm(part)
+    contribution = abs(float(part.shared[source])) if part.shared else norm(part)
     share = (contribution / u) ** 2 if u else 0.0
     common: Any = {"unit": str(source.unit), "distribution": source.distribution, "dof": source.dof}
     common["contribution"] = contribution
     if part.per_row:
         return BudgetRow(name, share, "per row", u=source.u if isinstance(source.u, float) else None, **common)
     per = str(unit.as_difference() / source.unit.as_difference())
-    slope = part.shared[source] / source.u
-    return BudgetRow(name, share, "shared", source.value, source.u, sensitivity=slope, sensitivity_unit=per, **common)
+    slope = float(part.shared[source] / source.u)
+    value, own_u = float(source.value), float(source.u)
+    return BudgetRow(name, share, "shared", value, own_u, sensitivity=slope, sensitivity_unit=per, **common)
 
 
 def _covariance_rows(parts: dict[Source, Jacobian], names: dict[Source, str], u: float) -> Iterator[BudgetRow]:

@@ -127,7 +127,7 @@ class Formula(Result):
             values.append(value)
             if type(u) is not float or u:
                 us[position] = u
-        shape = common_shape([() if type(value) is float else value.shape for value in values], names)
+        shape = common_shape([() if isinstance(value, float) else value.shape for value in values], names)
         if not shape or not us:
             return self._numbers(inputs)
         return evaluated(self._direct, values, us, shape)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.arrays import Numbers
+from symerr.arrays import Array
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Table, percent
 from symerr.document.result import Result
 from symerr.document.rounding import last_place
@@ -31,7 +31,7 @@ _SAMPLES_TO_CUT_BY = 10_000
 class MonteCarlo(Result):
     """`value` and `u` are the mean and standard deviation of the `samples`, which leave out the trials `outside`."""
 
-    def __init__(self, quantity: Quantity, outcomes: Numbers, seed: int, remarks: Sequence[str] = ()) -> None:
+    def __init__(self, quantity: Quantity, outcomes: Array, seed: int, remarks: Sequence[str] = ()) -> None:
         self.quantity, self.name, self.unit = quantity, quantity.name, quantity.unit
         self.trials, self.seed, self.remarks = outcomes.size, seed, tuple(remarks)
         inside = np.isfinite(outcomes)
@@ -73,7 +73,7 @@ class MonteCarlo(Result):
     def median(self) -> float:
         return float(np.median(self.samples))
 
-    def _lowest(self, count: int, sign: int) -> Numbers:
+    def _lowest(self, count: int, sign: int) -> Array:
         """The lowest of sign × samples, in order. A few samples show where to cut, which spares sorting them all."""
         few = np.sort(sign * self.samples[:_SAMPLES_TO_CUT_BY])
         cut = few[min(few.size - 1, int(1.25 * few.size * count / self.samples.size) + 20)]
@@ -130,7 +130,7 @@ class MonteCarlo(Result):
 class JointMonteCarlo(Result):
     """Several results on the same trials: a sequence of `MonteCarlo`, with their covariance and correlation."""
 
-    def __init__(self, results: Sequence[MonteCarlo], outcomes: Numbers) -> None:
+    def __init__(self, results: Sequence[MonteCarlo], outcomes: Array) -> None:
         self.results = tuple(results)
         with np.errstate(all="ignore"):
             scaled = [(row - result.value) / (result.u or 1) for row, result in zip(outcomes, results)]
@@ -203,7 +203,7 @@ def monte_carlo(
 
 def _adaptive(
     runner: Replay, results: list[Quantity], tolerance: float | None, most: int, progress: Progress | None
-) -> tuple[Numbers, bool]:
+) -> tuple[Array, bool]:
     size, most = runner.block_size, affordable(runner.cost, _LEAST_TRIALS, most, 8 * _USUAL_WORK)
     outcomes, wanted = np.empty((len(results), 0)), _BATCHES * 10_000
     while True:
@@ -216,7 +216,7 @@ def _adaptive(
         wanted = int(outcomes.shape[1] * min(8, 1.5 * excess * excess))
 
 
-def _instability(result: Quantity, outcomes: Numbers, tolerance: float | None) -> float:
+def _instability(result: Quantity, outcomes: Array, tolerance: float | None) -> float:
     """Twice the largest standard error of the figures reported, in tolerances."""
     batches = [MonteCarlo(result, part, 0) for part in np.array_split(outcomes, _BATCHES)]
     settled = MonteCarlo(result, outcomes, 0).settled

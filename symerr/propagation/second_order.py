@@ -45,7 +45,7 @@ def second_order(quantity: Any) -> SecondOrder:
         root, np.zeros(1, int), degree, lambda node: degree[node] is Degree.CURVED, MAX_INPUTS
     )
     if not leaves:
-        return SecondOrder(result.name, result.value, 0.0, 0.0, 0.0, result.unit)
+        return SecondOrder(result.name, float(result.value), 0.0, 0.0, 0.0, result.unit)
     if len(leaves) > MAX_INPUTS or any(degree[leaf.node] is Degree.CURVED for leaf in leaves):
         message = f"second order takes formulas and sums of at most {MAX_INPUTS:,} inputs, and this result is none"
         raise SymerrError(message, hint="use monte_carlo")
@@ -55,6 +55,7 @@ def second_order(quantity: Any) -> SecondOrder:
         components = careful_components(program, model.centres, model.us)[:, 0]
         slopes = components if model.factor is None else model.factor[0].T @ components
         (hessian,), third = curvature_along(program, model.centres, along, third=True)
+        assert third is not None
         scale = max(np.abs(slopes).max(), np.abs(hessian).max()) or 1.0
         first = np.sum((slopes / scale) ** 2)
         variance = first + np.sum((hessian / scale) ** 2) / 2 + np.sum(slopes / scale * (third / scale))
@@ -65,4 +66,4 @@ def second_order(quantity: Any) -> SecondOrder:
         raise SymerrError("second order is blind here too", hint="use monte_carlo")
     bias = float(np.trace(hessian)) / 2
     u, first_order_u = (float(scale) * math.sqrt(each) for each in (variance, first))
-    return SecondOrder(result.name, result.value + bias, u, bias, first_order_u, result.unit)
+    return SecondOrder(result.name, float(result.value) + bias, u, bias, first_order_u, result.unit)

@@ -53,7 +53,7 @@ def solve(quantity: Any, u: Any, unknown: str) -> Solution:
     """The "cov(V,A)", "corr(V,A)" or "u(V)" at which the first-order uncertainty is `u`. Other correlations stay."""
     result = as_scalar(quantity, "solve")
     stated = as_scalar(u, "the target")
-    target = width_in(stated, unit_of(result), result.value)
+    target = float(width_in(stated, unit_of(result), result.value))
     if target < 0:
         raise SymerrError("the target uncertainty cannot be negative")
     call = parse_expression(unknown)
@@ -87,7 +87,7 @@ def _with_sources_for(result: Quantity, names: list[str], need_u: bool) -> tuple
         if type(source) is not Source:
             source = new_source(node.value, first_order(node).u, unit=unit_of(node))
         if source.is_exact and need_u:
-            source = source.replaced(new_key(), u=1e-3 * abs(source.value) or 1.0)
+            source = source.replaced(new_key(), u=1e-3 * abs(float(source.value)) or 1.0)
         replacements[key] = source
     if len(replacements) < len(names):
         raise SymerrError(f"{listed(names)} are the same input")
@@ -113,7 +113,7 @@ def _unreachable(result: Quantity, target: float, label: str, low: float, high: 
 def _for_uncertainty(result: Quantity, target: float, label: str, sources: list[Source]) -> Solution:
     """With t the input's signed contribution, the variance is (t + centre)² + floor²."""
     (source,), whole = sources, jacobian(result)
-    weight = whole.shared.get(source, 0.0)
+    weight = float(whole.shared.get(source, 0.0))
     rest = whole.without([source])
     alone = norm(rest)
     if not weight:
@@ -126,16 +126,16 @@ def _for_uncertainty(result: Quantity, target: float, label: str, sources: list[
     half = math.sqrt(max(0, target - floor)) * math.sqrt(target + floor)
     roots = [root for root in (-centre + half, -centre - half) if root >= 0] or [0.0]
     nearest = min(roots, key=lambda root: abs(root - abs(weight)))
-    return _solution(nearest / abs(weight) * source.u, label, source.unit.as_difference())
+    return _solution(nearest / abs(weight) * float(source.u), label, source.unit.as_difference())
 
 
 def _for_pair(result: Quantity, target: float, label: str, sources: list[Source]) -> Solution:
-    (a, b), shared = sources, jacobian(result).shared
-    weights = shared.get(a, 0.0), shared.get(b, 0.0)
+    (a, b), shared, u = sources, jacobian(result).shared, float(result.u)
+    weights = float(shared.get(a, 0.0)), float(shared.get(b, 0.0))
     if not all(weights):
-        raise _unreachable(result, target, label, result.u, result.u)
-    scale = max(*map(abs, weights), result.u)
-    slope, variance = 2 * (weights[0] / scale) * (weights[1] / scale), (result.u / scale) ** 2
+        raise _unreachable(result, target, label, u, u)
+    scale = max(*map(abs, weights), u)
+    slope, variance = 2 * (weights[0] / scale) * (weights[1] / scale), (u / scale) ** 2
     now, least, most = _correlation_range(a, b)
     r = now + (target / scale * (target / scale) - variance) / slope
     if not least - _SLACK <= r <= most + _SLACK:
@@ -144,7 +144,7 @@ def _for_pair(result: Quantity, target: float, label: str, sources: list[Source]
     r = min(most, max(least, r))
     if label.startswith("corr"):
         return _solution(r, label, correlation=r)
-    return _solution(r * a.u * b.u, label, a.unit.as_difference() * b.unit.as_difference(), r)
+    return _solution(r * float(a.u) * float(b.u), label, a.unit.as_difference() * b.unit.as_difference(), r)
 
 
 def _correlation_range(a: Source, b: Source) -> tuple[float, float, float]:

@@ -35,13 +35,12 @@ def format_measure(measure: Measure, style: str, options: dict[str, Any]) -> str
 
 
 def format_numbers(value: Numbers, u: Numbers, unit: str, style: str, options: dict[str, Any], k: Numbers = 1.0) -> str:
-    if type(value) is float:
-        return format_measure(Measure(value, u, unit, k), style, options)
+    if isinstance(value, float):
+        return format_measure(Measure(value, float(u), unit, float(k)), style, options)
+    us, ks = np.asarray(u), np.broadcast_to(k, value.shape)
 
     def cell(row: int) -> str:
-        return format_measure(
-            Measure(value.item(row), u.item(row), "", np.broadcast_to(k, value.shape).item(row)), style, options
-        )
+        return format_measure(Measure(value.item(row), us.item(row), "", ks.item(row)), style, options)
 
     rows, cells = np.arange(value.size).reshape(value.shape), cast(Any, {"int": cell})
     separator = "; " if options.get("decimal_comma") else ", "
@@ -81,8 +80,9 @@ def quantity_blocks(
         remarks.append(f"{round(dof, 1):g} dof")
     aside = f"  ({'; '.join(remarks)})" if remarks else ""
     label: list[Inline] = [Symbol(name), " = "] if name else []
-    if type(value) is float:
-        return [Paragraph([*label, shown(value, u, unit, k), aside])]
+    if isinstance(value, float):
+        return [Paragraph([*label, shown(value, float(u), unit, k), aside])]
+    u = np.asarray(u)
     if value.ndim == 1 and value.size <= (_ROWS_ON_A_LINE if u.any() else _ROWS_SHOWN):
         cells: list[Any] = [part for pair in zip(value.tolist(), u.tolist()) for part in (", ", shown(*pair))]
         return [Paragraph([*label, "[", *cells[1:], f"] {unit}".rstrip(), aside])]

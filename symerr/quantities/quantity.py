@@ -92,7 +92,7 @@ class Quantity(Node, Result):
         u = uncertainty(self)
         if isinstance(u, float):
             return np.broadcast_to(u, self.shape) if self.shape else u
-        u.setflags(False)
+        u.setflags(False)  # type: ignore[call-arg]  # the stubs ask for a keyword, which is slower
         return u
 
     @property
@@ -200,7 +200,7 @@ class Quantity(Node, Result):
 
     def __pow__(self, exponent: Any) -> "Quantity":
         if isinstance(exponent, (int, float, np.number)):
-            return self._unary("power", _exact(exponent).value)
+            return self._unary("power", float(_exact(exponent).value))
         return apply_elementary("pow", self, operand(exponent))
 
     def __rpow__(self, base: Any) -> "Quantity":

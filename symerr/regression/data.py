@@ -1,12 +1,12 @@
 """A fit's snapshot of its data: each name's role, and the rows that are complete."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Numbers
+from symerr.arrays import Array, Index, Numbers
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
@@ -25,8 +25,8 @@ from symerr.syntax.nodes import normalised
 class Snapshot(NamedTuple):
     model: FitModel
     given: dict[str, Quantity]  # the columns, cut to the complete rows, and the constants
-    target: Numbers  # the left side
-    kept: Numbers | None  # the index in the data of each row, if any were left out
+    target: Array  # the left side
+    kept: Index | None  # the index in the data of each row, if any were left out
     left_out: int
     unused: list[str]  # names in the data that the model does not use
 
@@ -34,11 +34,11 @@ class Snapshot(NamedTuple):
         return int(row if self.kept is None else self.kept[row])
 
     def place(self, row: int) -> str:
-        values = [f"{name} = {self.given[name].value[row]:.6g}" for name in self.model.columns[:6]]
+        values = [f"{name} = {np.asarray(self.given[name].value)[row]:.6g}" for name in self.model.columns[:6]]
         return f"row {self.index_of(row) + 1} (index {self.index_of(row)}), where {listed(values)}"
 
-    def outside_domain(self, program: Any, inputs: list[Numbers], row: int) -> SymerrError:
-        error = domain_error(program, [each[row] if np.ndim(each) else each for each in inputs])
+    def outside_domain(self, program: Any, inputs: Sequence[Numbers], row: int) -> SymerrError:
+        error = domain_error(program, [np.asarray(each)[row] if np.ndim(each) else each for each in inputs])
         return SymerrError(f"in {self.place(row)}: {error.message}", error.span or self.model.equation.span)
 
 
@@ -96,7 +96,7 @@ def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) ->
     kept, left_out = _complete_rows(model.columns, given)
     if kept is not None:
         given = {name: each[kept] if name in model.columns else each for name, each in given.items()}
-    found = Snapshot(model, given, given[model.left_names[0]].value, kept, left_out, unused)
+    found = Snapshot(model, given, np.asarray(given[model.left_names[0]].value), kept, left_out, unused)
     return found._replace(target=_left_side(found)) if model.is_transformed else found
 
 
@@ -112,19 +112,19 @@ def _refuse_misspelt(equation: Equation, given: Collection[str], unused: list[st
             raise SymerrError(f"{name} {cause}", span, hint or "a parameter can stand only on the right of an equation")
 
 
-def _complete_rows(names: list[str], given: dict[str, Quantity]) -> tuple[Numbers | None, int]:
-    rows, missing = given[names[0]].value.size, None
+def _complete_rows(names: list[str], given: dict[str, Quantity]) -> tuple[Index | None, int]:
+    rows, missing = given[names[0]].size, None
     for name in names:
         column = given[name]
-        if column.value.size != rows:
+        if column.size != rows:
             raise SymerrError(f"the numbers of rows differ: {listed(f'{n} has {len(given[n])}' for n in names)}")
         for numbers in (column.value, uncertainty(column)):
-            if type(numbers) is not float and rows and math.isnan(least(numbers)):
+            if not isinstance(numbers, float) and rows and math.isnan(least(numbers)):
                 missing = np.isnan(numbers) if missing is None else missing | np.isnan(numbers)
     return (None, 0) if missing is None else (np.flatnonzero(~missing), int(missing.sum()))
 
 
-def _left_side(found: Snapshot) -> Numbers:
+def _left_side(found: Snapshot) -> Array:
     program, values = found.model.left.program, [found.given[name].value for name in found.model.left_names]
     (target,) = over_rows(program, values, found.given[found.model.columns[0]].shape)
     if target.size and not all(map(math.isfinite, extremes(target))):

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.arrays import Numbers
+from symerr.arrays import Array
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import norms
@@ -40,7 +40,7 @@ def in_unit_of(given: Any, unit: Unit, name: str) -> Quantity:
     return in_unit(quantity, unit)
 
 
-def spans(basis: Numbers, others: Numbers) -> bool:
+def spans(basis: Array, others: Array) -> bool:
     """Whether each of the other columns is a combination of the basis, as a constant is of indicator columns."""
     found = triangle(np.vstack([basis, others]))[:, len(basis) :]
     return bool(np.all(np.abs(found[len(basis) :]).max(axis=0) <= 1e-9 * np.abs(found).max(axis=0)))
@@ -120,11 +120,11 @@ class Estimates:
         return self.params[name]
 
     @property
-    def covariance(self) -> Numbers:
+    def covariance(self) -> Array:
         return covariance(*self.params.values())
 
     @property
-    def correlation(self) -> Numbers:
+    def correlation(self) -> Array:
         return correlation(*self.params.values())
 
     @property
@@ -133,7 +133,7 @@ class Estimates:
         return float(special().chdtrc(self.dof, self.sse)) if self.weighted else None
 
     @cached_property
-    def residuals(self) -> Numbers:
+    def residuals(self) -> Array:
         """The left side less the fitted value, in each row that was used."""
         return self.problem.columns(self.solution.values)[-1]
 
@@ -193,4 +193,4 @@ class Estimates:
             raise SymerrError("a parameter is tested against one value")
         gap = parameter - stated
         against = stated.name if stated.u and stated.name else f"{stated.value:.6g} {stated.unit}".strip()
-        return t_test(f"{name} = {against}", ratio(gap.value, gap.u), gap.dof)
+        return t_test(f"{name} = {against}", ratio(float(gap.value), float(gap.u)), float(gap.dof))

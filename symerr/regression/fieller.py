@@ -70,7 +70,7 @@ def _as_ratio(result: Quantity) -> tuple[Quantity, Quantity]:
         if op != "input" and (op not in ("neg", "add", "sub", "mul", "div") or len(varying) != 1):
             break
         node = args[last] if op == "input" else sides[varying[0]]
-        other = sides[1 - varying[0]].value if len(sides) == 2 else 0.0
+        other = float(sides[1 - varying[0]].value) if len(sides) == 2 else 0.0
         slope = {"neg": -1, "sub": 1 - 2 * sum(varying), "mul": other, "div": 1 / (other or 1)}.get(op, 1)
         shift += scale * {"add": other, "sub": -slope * other}.get(op, 0)
         scale *= slope
@@ -94,7 +94,7 @@ def fieller(quantity: Any, denominator: Any = None, *, p: float = 0.95) -> Fiell
         coverage_factor(as_probability(p), np.ravel(effective_dof(found.jacobian, found.u)).item()),
         correlation(error, below)[0, 1],
     )
-    g, width = k * below.u / abs(below.value), k * error.u / abs(below.value)
+    g, width = k * float(below.u) / abs(float(below.value)), k * float(error.u) / abs(float(below.value))
     square, linear = 1 - g * g, r * g * width
     discriminant = (r * g) ** 2 + square
     ends = -math.inf, math.inf
@@ -104,6 +104,6 @@ def fieller(quantity: Any, denominator: Any = None, *, p: float = 0.95) -> Fiell
         )
         ends = float(low), float(high)
     if square > 0:
-        return Fieller(result.name, result.value, result.unit, p, *ends, bounded=True)
+        return Fieller(result.name, float(result.value), result.unit, p, *ends, bounded=True)
     excluded = ends if math.isfinite(ends[0]) else None
-    return Fieller(result.name, result.value, result.unit, p, -math.inf, math.inf, False, excluded)
+    return Fieller(result.name, float(result.value), result.unit, p, -math.inf, math.inf, False, excluded)

@@ -51,9 +51,9 @@ class Profile(Result):
         rows: list[list[Text]] = [
             [
                 Symbol(name),
-                Number(q.value, None, q.unit, q.u),
-                between(self[name], q.u),
-                between(first_order_interval(q, self.p), q.u),
+                Number(float(q.value), None, q.unit, float(q.u)),
+                between(self[name], float(q.u)),
+                between(first_order_interval(q, self.p), float(q.u)),
             ]
             for name, q in self._params.items()
         ]
@@ -69,7 +69,7 @@ class Fit(Estimates, Result):
     @cached_property
     def scope(self) -> Scope:
         given = self.problem.data.given
-        ranges = {name: extremes(given[name].value) for name in self.model.columns}
+        ranges = {name: extremes(np.asarray(given[name].value)) for name in self.model.columns}
         return Scope({name: given[name] for name in self.model.constants}, ranges)
 
     def design(self, data: Any = None) -> Array:
@@ -114,7 +114,7 @@ class Fit(Estimates, Result):
         bounds = self.bounds or Bounds(*np.outer([-np.inf, np.inf], np.ones(len(self.params))))
         intervals: dict[str, tuple[float, float]] = {}
         for name in chosen:
-            position, centre = self.model.parameters.index(name), chosen[name].value
+            position, centre = self.model.parameters.index(name), float(chosen[name].value)
             own = math.hypot(*self.factor[position])  # which holds the shared sources too, if they are in the weights
             shared = k * math.sqrt(max(0.0, chosen[name].u ** 2 - own**2)) if self.shared else 0.0
             ends = {

@@ -10,6 +10,7 @@ import numpy as np
 
 from symerr.arrays import Array
 from symerr.errors import SymerrError, listed
+from symerr.primitives.weights import own_weights
 from symerr.regression.extended import Pair, apply_to_pairs, row_sums
 from symerr.regression.problem import Problem
 from symerr.regression.triangles import lapack, merged, triangle
@@ -99,8 +100,8 @@ def _refined(problem: Problem, rough: Solution) -> Solution:
             mixed = Pair(np.zeros((count + 1, len(points[-1][part]))))
             for output, row in zip(program.outputs, change):
                 mixed = mixed.plus(steps[output].times(Pair(row[:, None])))
-            if problem.weights is not None:
-                mixed = mixed.times(Pair(problem.weights[part]))
+            if (weights := own_weights(problem.weights)) is not None:
+                mixed = mixed.times(Pair(weights[part]))
             high, low = map(np.asarray, mixed)
             if not np.isfinite(high).all():  # splitting a double overflows near the top of its range
                 return rough

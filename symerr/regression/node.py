@@ -85,7 +85,7 @@ def _scattered(left: Quantity, scatter: Source, predictors: list[Quantity]) -> Q
     """
     column, rows, signs = _column_beneath(left, predictors)
     name = column.name or ""
-    key = key_for("scatter", name, hashlib.sha256(np.ascontiguousarray(column.value)).digest())
+    key = key_for("scatter", name, hashlib.sha256(np.ascontiguousarray(column.value).data).digest())
     source = scatter.replaced(
         key_for(key, scatter.pool or 0),
         value=np.broadcast_to(0.0, column.shape),

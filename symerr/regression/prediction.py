@@ -70,7 +70,7 @@ def mean_response(fit: Estimates, scope: Scope, at: Mapping[str, Quantity]) -> Q
 def _scatter(fit: Estimates, value: Numbers, stated: Any = None, count: int = 1) -> Quantity:
     """The error of new observations, or of their mean. It rests on the same s as the parameters, and shares its dof."""
     unit, shape = fit.model.left.unit.as_difference(), np.shape(value)
-    shared = {"name": NEW_OBSERVATION, "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
+    shared: dict[str, Any] = {"name": NEW_OBSERVATION, "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
     if stated is not None:
         u = width_in(as_quantity(stated), unit, value) * (fit.scale if fit.weighted else 1)  # rescaled as the rows were
         shared |= {} if fit.rescaled and fit.weighted else {"dof": math.inf, "pool": None}
@@ -93,6 +93,7 @@ def predict(fit: Estimates, scope: Scope, given: Mapping[str, Any], new: bool = 
     if new:
         result = result + _scatter(fit, result.value, u_new)
     origin = copy.copy(result.origin)
+    assert isinstance(origin, Operation)
     origin.name = fit.model.equation.left_text
     if fit.model.is_transformed and not result.shape and response_of(fit.model):
         origin.remarks = in_original_variable(fit, scope, result, 0.95, at).blocks()
@@ -182,7 +183,7 @@ def calibrate(fit: Estimates, scope: Scope, readings: Any) -> Quantity:
     if is_exact(observed[response]):
         target = target + _scatter(fit, target.value, count=np.size(left.value))
     args = [*fit.params.values(), *(scope.constants[each] for each in model.variables if each != name), target]
-    program = _inverse(model, [arg.value for arg in args], scope.ranges[name])
+    program = _inverse(model, [float(arg.value) for arg in args], scope.ranges[name])
     names = [*model.parameters, *(each for each in model.variables if each != name), model.equation.left_text]
     result = apply(Quantity, Operation(program, [PLAIN] * len(args), name, names), args)
     _warn_outside(name, result.value, scope)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symerr.arrays import Array, Index
+from symerr.arrays import Array, Index, Numbers
 from symerr.document.model import Block, Inline, Number, Paragraph, Table, Text
 from symerr.document.result import Result
 from symerr.errors import listed
@@ -106,7 +106,7 @@ def _lengths(vectors: Array) -> Array:
 
 def row_statistics(fit: Estimates, p: float) -> RowStatistics:
     problem, solution = fit.at_solution, fit.solution
-    k = coverage_factor(as_probability(p), fit.scale_dof)
+    k: Numbers = coverage_factor(as_probability(p), fit.scale_dof)
     columns = problem.columns(solution.values)
     fitted_u, observed = _lengths(fit.factor.T @ columns[:-1]), fit.problem.points[-1]
     if fit.shared:  # the mean at each row's x, as `predict` gives it

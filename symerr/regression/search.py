@@ -4,6 +4,7 @@ import numpy as np
 
 from symerr.arrays import Array, Numbers
 from symerr.kernels.operations import interpret
+from symerr.primitives.weights import own_weights
 from symerr.regression.descent import Bounds, Point, descend, only
 from symerr.regression.problem import Problem
 
@@ -47,7 +48,8 @@ class Projection:
         values: list[Numbers] = [np.float64(0)] * len(self.bounds.low)
         for position, column in zip(self.others, candidates.T):
             values[position] = column[:, None]
-        weights = np.ones((len(candidates), problem.rows)) * (1.0 if problem.weights is None else problem.weights)
+        own = own_weights(problem.weights)
+        weights = np.ones((len(candidates), problem.rows)) * (1.0 if own is None else own)
         columns = [output * weights for output in interpret(problem.model.linear_part, [*values, *problem.points])]
         while len(columns) > 1:
             basis = columns.pop(0)

@@ -129,9 +129,10 @@ def pearson(x: Any, y: Any, rho: float = 0) -> Pearson:
     aligned_labels(columns)
     if not columns[0].shape or columns[0].shape != columns[1].shape:
         raise SymerrError("pearson takes two columns of the same length")
-    if type(rho := as_numbers(rho, "rho")) is not float or not -1 < rho < 1:
+    if not isinstance(stated := as_numbers(rho, "rho"), float) or not -1 < stated < 1:
         raise SymerrError("rho lies between -1 and 1")
-    values = [as_numbers(column.value, column.name or "a column") for column in columns]
+    rho = stated
+    values = [np.asarray(as_numbers(column.value, column.name or "a column")) for column in columns]
     if (missing := np.isnan(values[0]) | np.isnan(values[1])).any():
         values = [each[~missing] for each in values]
     n, needed = len(values[0]), 4 if rho else 3

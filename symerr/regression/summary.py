@@ -32,15 +32,15 @@ def weighting(fit: Estimates) -> str:
 
 def first_order_interval(parameter: Quantity, p: float) -> tuple[float, float]:
     """The estimate ± t standard errors, which goes with the t test beside it."""
-    half_width = coverage_factor(p, parameter.dof) * parameter.u
-    return parameter.value - half_width, parameter.value + half_width
+    value, half_width = float(parameter.value), float(coverage_factor(p, parameter.dof) * parameter.u)
+    return value - half_width, value + half_width
 
 
 def parameter_table(fit: Estimates) -> Table:
     rows: list[list[Text]] = []
     for name, each in fit.params.items():
         test, (low, high) = fit.test(name), first_order_interval(each, 0.95)
-        value, u, first, last = (Number(x, 10, u=each.u) for x in (each.value, each.u, low, high))
+        value, u, first, last = (Number(float(x), 10, u=float(each.u)) for x in (each.value, each.u, low, high))
         rows.append(
             [Symbol(name), value, u, each.unit, Number(test.statistic, 3), p_value(test.p), [first, " to ", last]]
         )

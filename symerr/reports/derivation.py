@@ -42,7 +42,11 @@ def general_law(name: str) -> Block:
 
 def input_table(names: Sequence[str], inputs: Sequence[Quantity]) -> Table:
     rows: list[list[Text]] = [
-        [Symbol(name), as_given(q.value, 10, q.unit, q.u), as_given(q.u, 3, q.unit) if q.u else "exact"]
+        [
+            Symbol(name),
+            as_given(float(q.value), 10, q.unit, float(q.u)),
+            as_given(float(q.u), 3, q.unit) if q.u else "exact",
+        ]
         for name, q in zip(names, inputs)
     ]
     return Table(["quantity", "value", "standard uncertainty"], rows)
@@ -142,15 +146,15 @@ class Steps:
             yield Paragraph("Each pair of correlated inputs adds its covariance term.")
 
     def _worked(self, variance: Variance, numbers: Values) -> Iterator[Block]:
-        result, names = numbers.result, self._outline.names
+        result, names, u = numbers.result, self._outline.names, float(numbers.result.u)
         terms = [term for term in variance.terms if all(numbers.contributions[at] for at in term.inputs)]
-        if not result.u or not terms:
+        if not u or not terms:
             return
         scale, unit = (
-            (abs(result.value), "") if variance.is_relative else (1.0, str(unit_of(result).as_difference() ** 2))
+            (abs(float(result.value)), "") if variance.is_relative else (1.0, str(unit_of(result).as_difference() ** 2))
         )
         shares = [numbers.share(term.inputs, scale) for term in terms]
-        if not 1e-150 < result.u / scale < 1e150:
+        if not 1e-150 < u / scale < 1e150:
             return
         places = enough_digits(lambda places: math.fsum(rounded(share, places) for share in shares))
         if places > _MOST_DIGITS:
@@ -159,7 +163,7 @@ class Steps:
             )
             return
         each = layout.total([(1 if share > 0 else -1, layout.number(abs(share), places, unit)) for share in shares])
-        summed = layout.number((result.u / scale) ** 2, 4, unit)
+        summed = layout.number((u / scale) ** 2, 4, unit)
         idle = [names[term.inputs[0]] for term in variance.terms if len(term.inputs) == 1 and term not in terms]
         vanish: list[Inline] = ["At these values, nothing comes from ", *symbols(idle), ". The rest gives:"]
         yield Paragraph(vanish if idle else "With the values put in:")
@@ -173,8 +177,8 @@ class Steps:
         root: Math = Root(summed.math)
         if variance.is_relative:
             root = layout.product([layout.number(scale, 4, result.unit), layout.Set(root)], crosses=True).math
-        u = Number(result.u, None, str(unit_of(result).as_difference()), result.u)
-        yield equation(lines, chained(u_of(self._outline.name), root, u))
+        stated = Number(u, None, str(unit_of(result).as_difference()), u)
+        yield equation(lines, chained(u_of(self._outline.name), root, stated))
 
     def _numbers_only(self) -> Iterator[Block]:
         yield Paragraph("The derivatives of this model are too long to print. They enter the law of propagation:")
@@ -188,8 +192,13 @@ class Steps:
         if result.method != "linear":
             yield Paragraph(f"First order is blind at these values, so the uncertainty comes from {result.method}:")
         else:
-            dof = f", with {round(result.dof, 1):g} effective degrees of freedom," * (result.dof < 1000)
-            yield Paragraph(f"The result{dof} is:")
-        yield equation(broken(self._name, shown(result.value, result.u, result.unit, result.coverage_factor())))
+            dof = float(result.dof)
+            aside = f", with {round(dof, 1):g} effective degrees of freedom," * (dof < 1000)
+            yield Paragraph(f"The result{aside} is:")
+        yield equation(
+            broken(
+                self._name, shown(float(result.value), float(result.u), result.unit, float(result.coverage_factor()))
+            )
+        )
         if not (verdict := check(result.named(outline.name))).ok:
             yield from verdict.blocks()

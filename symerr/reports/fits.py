@@ -94,10 +94,11 @@ def _solution(fit: Fit, variance: Variance) -> Iterator[Block]:
     ] * fit.weighted
     if is_linear:
         yield Paragraph([*weighted, "The estimates, computed by QR decomposition, are:"])
-        estimates = Matrix([[Number(each.value, 5, each.unit)] for each in fit.params.values()])
+        estimates = Matrix([[Number(float(each.value), 5, each.unit)] for each in fit.params.values()])
         names = Matrix([[Symbol(name)] for name in fit.params])
         yield equation(chained(names, joined([inverse, transposed, *weights, _bold("y")], GAP), estimates))
-    apart = ", before the shared sources are added," * bool(fit.shared and np.ndim(fit.at_solution.weights) < 2)
+    has_weight_matrix = fit.at_solution.weights is not None and fit.at_solution.weights.ndim == 2
+    apart = ", before the shared sources are added," * bool(fit.shared and not has_weight_matrix)
     apart = apart if fit.solution.wider is None else ", before it is widened,"
     units = " (in the parameters' units)" * any(each.unit for each in fit.params.values())
     yield Paragraph([*([] if is_linear else weighted), f"The covariance of the estimates{units}{apart} is:"])

@@ -32,12 +32,12 @@ class Values:
         self.result = outline.result
         plain = replace(program, steps=tuple(_without_empty_conversion(step, inputs) for step in program.steps))
         units, values = list(map(unit_of, inputs)), np.array([[each.value] for each in inputs]).reshape(-1, 1)
-        exact = {at: inputs[at].value for at in exponent_inputs(plain) if at not in outline.uncertain}
+        exact = {at: float(inputs[at].value) for at in exponent_inputs(plain) if at not in outline.uncertain}
         everything, self.units, _ = resolve(replace(plain, outputs=tuple(range(len(plain.steps)))), units, exact)
         self.values = [float(np.ravel(each)[0]) for each in careful_outputs(everything, values)]
         scaled = [arg for step in plain.steps if step.op in ("mul", "div", "pow", "root") for arg in step.args]
         self._multiplies_readings = any(self.units[arg].offset for arg in scaled)
-        self.us = {at: inputs[at].u for at in outline.uncertain}
+        self.us = {at: float(inputs[at].u) for at in outline.uncertain}
         us = np.array([self.us.get(at, 0.0) for at in range(len(inputs))]).reshape(-1, 1)
         components = careful_components(resolve(plain, units, exact).program, values, us)[:, 0]
         self.contributions = {at: float(components[at]) for at in self.us}
@@ -125,7 +125,9 @@ def substituted(variance: Variance, numbers: Values, terms: Sequence[Term]) -> A
 
 def with_coefficients(numbers: Values, terms: Sequence[Term], is_relative: bool) -> Any:
     """For a formula too wide to take its numbers: each derivative is worked out first."""
-    scale, unit = (numbers.result.value, Unit()) if is_relative else (1.0, unit_of(numbers.result).as_difference())
+    scale, unit = (
+        (float(numbers.result.value), Unit()) if is_relative else (1.0, unit_of(numbers.result).as_difference())
+    )
     spreads = {inputs: numbers.spread(inputs) for inputs, _ in terms}
     slopes = {at: numbers.contributions[at] / scale / spreads[at,][0] for at, *more in spreads if not more}
 

@@ -120,7 +120,7 @@ def of_quantity(result: Quantity) -> Outline:
     leaves: dict[object, tuple[int, Node]] = {}
     for node in ancestry([result], is_written_out):
         origin = node.origin
-        if is_written_out(node):
+        if isinstance(origin, Operation) and is_written_out(node):
             # An operation that was built on plain numbers takes each argument divided by its unit.
             args = [
                 at[arg] if unit == unit_of(arg) else _as_number(builder, at[arg], arg)
@@ -130,7 +130,7 @@ def of_quantity(result: Quantity) -> Outline:
             if node in aliases and builder.steps[at[node]].op != "input":
                 builder.labels[at[node]] = aliases[node]
         elif type(origin) is Source and origin.is_exact and not node.shape and (origin == EXACT or node not in aliases):
-            at[node] = _stated(builder, node.value, node)
+            at[node] = _stated(builder, float(node.value), node)
         else:
             key = origin if type(origin) is Source else node
             if key not in leaves:
@@ -155,7 +155,7 @@ def _as_number(builder: Builder, step: int, like: Node) -> int:
     return builder.add("div", counted, builder.add("unit", builder.const(1), data=unit.as_difference()))
 
 
-def _described(node: Node, aliases: dict[Node, str]) -> str | None:
+def _described(node: Quantity, aliases: dict[Quantity, str]) -> str | None:
     kind = node.origin.of if isinstance(node.origin, SegmentSum) else getattr(node.origin, "choice", None)
     column = kind and aliases.get(node.arguments[0])
     return None if not column else f"{column}_bar" if kind == "mean" and "_" not in column else f"{kind}({column})"

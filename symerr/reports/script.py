@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import groupby
 
+import numpy as np
+
 from symerr.document.model import Block, Heading, Number, Paragraph, Symbol, Table, Text, as_given
 from symerr.document.rounding import TYPED_DIGITS, is_typed
 from symerr.graph.sources import Source
@@ -54,7 +56,7 @@ def inputs(quantities: Sequence[Quantity]) -> Iterator[Block]:
 
 def _cells(column: Quantity, rows: Sequence[int]) -> list[Text]:
     """Typed numbers get the same count of decimals throughout."""
-    values, us = ([numbers.item(row) for row in rows] for numbers in (column.value, column.u))
+    values, us = (np.take(numbers, rows).tolist() for numbers in (column.value, column.u))
     places = [
         Decimal(f"{value:.{TYPED_DIGITS}g}").normalize().as_tuple().exponent for value in values if value == value
     ]
@@ -74,9 +76,9 @@ def _cells(column: Quantity, rows: Sequence[int]) -> list[Text]:
 
 def _columns(columns: Sequence[Quantity]) -> Table:
     """A long, narrow table is folded to stand side by side."""
-    count = columns[0].value.size
+    count = columns[0].size
     header: list[Text] = [[Symbol(q.name or ""), f" ({q.unit})" * bool(q.unit)] for q in columns]
-    folds = max(1, min(_MOST_COLUMNS // len(columns) - any(q.u.any() for q in columns), count // _LEAST_ROWS))
+    folds = max(1, min(_MOST_COLUMNS // len(columns) - any(np.any(q.u) for q in columns), count // _LEAST_ROWS))
     is_cut = count > _MOST_ROWS * folds
     chosen = [*range(_LEAST_ROWS), count - 1] if is_cut else range(count)
     rows = list(map(list, zip(*(_cells(column, chosen) for column in columns))))

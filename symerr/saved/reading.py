@@ -28,7 +28,8 @@ _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for
 
 
 def _concrete(kind: type) -> list[Any]:
-    return [kind] * hasattr(kind, "kind") + [each for below in kind.__subclasses__() for each in _concrete(below)]
+    subclasses: list[type] = kind.__subclasses__()
+    return [kind] * hasattr(kind, "kind") + [each for below in subclasses for each in _concrete(below)]
 
 
 _PRIMITIVES: dict[str, type[Primitive]] = {each.kind: each for each in _concrete(Primitive)}
@@ -101,7 +102,7 @@ def _operation(record: Any) -> Operation:
     is_current = record.get("unit_rules") == UNIT_RULES
     program = _program(record["program"], len(units), stored_base_of if is_current else any_base_of)
     _require(program.arity == len(units) == len(names), "an operation has the wrong inputs")
-    exact = {int(position): _numbers(float(value)) for position, value in record["exact"].items()}
+    exact = {int(position): float(_numbers(float(value))) for position, value in record["exact"].items()}
     if not is_current:
         program, units = upgraded(program, units, exact)
     return Operation(program, units, _name(record["name"]), names, exact, bool(record["stated"]))
@@ -110,7 +111,7 @@ def _operation(record: Any) -> Operation:
 class _Decoder:
     def __init__(self, content: dict[str, Any]) -> None:
         self._content = content
-        self._factors = list(map(_numbers, content["factors"]))
+        self._factors = [np.asarray(_numbers(factor)) for factor in content["factors"]]
         self._operations = list(map(_operation, content["operations"]))
         self._shapes: dict[Any, Any] = {}
 

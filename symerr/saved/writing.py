@@ -31,7 +31,7 @@ def checksum(content: Mapping[str, Any]) -> str:
 
 def _numbers(numbers: Numbers) -> Any:
     """An array keeps its shape apart from its cells, so that an empty one survives."""
-    if not np.ndim(numbers):
+    if not isinstance(numbers, np.ndarray) or not numbers.ndim:
         return numbers if isinstance(numbers, int) else float(numbers)
     cells = [None if cell != cell else cell for cell in numbers.ravel().tolist()]
     return {"shape": list(numbers.shape), "cells": cells}
@@ -70,8 +70,8 @@ class _Encoder:
 
     def node(self, node: Node, at: dict[Node, int]) -> dict[str, Any]:
         origin = node.origin
-        is_source = isinstance(origin, Source)
-        record = {"kind": "source" if is_source else origin.kind, "name": origin.name, "unit": _unit(origin.unit)}
+        kind = "source" if isinstance(origin, Source) else origin.kind
+        record: dict[str, Any] = {"kind": kind, "name": origin.name, "unit": _unit(origin.unit)}
         record |= {"value": _numbers(node.value), "args": [at[arg] for arg in node.arguments]}
         if isinstance(origin, Source):
             return record | self.source(origin)
@@ -112,7 +112,8 @@ def dumps(mapping: Mapping[str, Any]) -> str:
         n: c.tolist() for n, c in mapping.items() if isinstance(c, np.ndarray) and c.size and isinstance(c.flat[0], str)
     }
     results = {name: as_quantity(given, name) for name, given in mapping.items() if name not in text}
-    at, encoder = {node: index for index, node in enumerate(ancestry(list(results.values())))}, _Encoder()
+    at: dict[Node, int] = {node: index for index, node in enumerate(ancestry(list(results.values())))}
+    encoder = _Encoder()
     content = {
         "format": "symerr",
         "version": max(map(_version_for, at), default=1),  # the lowest that can hold them

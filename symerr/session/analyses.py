@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from symerr.arrays import Numbers
+from symerr.arrays import Array
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table
 from symerr.document.result import Result
 from symerr.errors import SymerrError
@@ -33,8 +33,8 @@ class Interval(Result):
     high: float
 
     def blocks(self) -> list[Block]:
-        result, unit = self.result, self.result.unit
-        ends: list[Inline] = [Number(self.low, u=result.u), " to ", Number(self.high, unit=unit, u=result.u)]
+        result, unit, u = self.result, self.result.unit, float(self.result.u)
+        ends: list[Inline] = [Number(self.low, u=u), " to ", Number(self.high, unit=unit, u=u)]
         expanded = Number(self.U, unit=str(unit_of(result).as_difference()), u=self.U)
         factor: list[Inline] = ["  (U = ", expanded, ", k = ", Number(self.k, 3), ")"]
         label = f"{100 * self.p:g}% interval of " if self.p else "Interval of "
@@ -45,7 +45,7 @@ class Interval(Result):
 class Matrix(Result):
     of: str
     names: list[str]
-    matrix: Numbers
+    matrix: Array
 
     def blocks(self) -> list[Block]:
         symbols = [Symbol(name) for name in self.names]
@@ -66,9 +66,9 @@ def _of_one(analysis: Callable[..., Result], *options: str) -> Handler:
 
 def _interval(quantity: Quantity, p: Any = 0.95, k: Any = None) -> Interval:
     result = as_scalar(quantity, "interval")
-    expanded = result.expanded(p, k=k)
+    expanded = float(result.expanded(p, k=k))
     low, high = (result.value - expanded, result.value + expanded) if k else result.interval(p)
-    return Interval(result, None if k else p, k or result.coverage_factor(p), expanded, low, high)
+    return Interval(result, None if k else p, k or float(result.coverage_factor(p)), expanded, float(low), float(high))
 
 
 def _matrix(context: Context, command: Command) -> Result:

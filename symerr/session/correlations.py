@@ -50,7 +50,7 @@ def coefficient(statement: Correlation, given: Any, a: Quantity, b: Quantity) ->
         if not isinstance(given, Quantity) or given.shape or not is_exact(given):
             raise SymerrError(f"{label} must be one exact number")
         if statement.kind == "corr":
-            if abs(r := given.to("").value) > 1:
+            if abs(r := float(given.to("").value)) > 1:
                 raise SymerrError(f"a correlation lies from -1 to 1, but {label} is {r:.6g}")
             return r
         product = np.unique(a.u * b.u)

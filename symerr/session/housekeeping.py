@@ -19,8 +19,8 @@ def _summary(workspace: Workspace, name: str) -> Text:
         if not isinstance(found, Quantity):
             return "text"
         if found.shape:
-            return f"{counted(found.value.size, 'row')}{found.unit and ' in '}{found.unit}"
-        return shown(found.value, found.u, found.unit)
+            return f"{counted(found.size, 'row')}{found.unit and ' in '}{found.unit}"
+        return shown(float(found.value), float(found.u), found.unit)
     except SymerrError as error:
         return f"error: {error.message}"
 

@@ -84,7 +84,7 @@ def _set_out(session: Runner, statement: Statement, results: list[Any], is_last:
         case Correlation(kind, pair, body):
             a, b, given = Symbol(pair[0].data), Symbol(pair[1].data), session.context.quantity(body)
             start = "The correlation of " if kind == "corr" else "The covariance of "
-            stated = Paragraph([start, a, " and ", b, " is ", shown(given.value, 0, given.unit), "."])
+            stated = Paragraph([start, a, " and ", b, " is ", shown(float(given.value), 0, given.unit), "."])
             yield Entry("block", stated, (a.name, b.name))
         case FunctionDefinition():
             yield Entry("block", _typeset(session, statement, statement.name))

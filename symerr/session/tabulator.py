@@ -124,7 +124,7 @@ class Tabulator:
     def _refuse_misfit(self, name: str, result: Quantity, column: Any, rows: int) -> None:
         span = self._definitions[name].span
         if result.shape not in ((), (rows,)):
-            raise SymerrError(f"{name} has {result.value.size:,} rows, but the table has {rows:,}", span)
+            raise SymerrError(f"{name} has {result.size:,} rows, but the table has {rows:,}", span)
         is_same = isinstance(column, Quantity) and np.array_equal(column.value, result.value, equal_nan=True)
         if column is not None and not (is_same and column.unit == result.unit):
             raise SymerrError(f"the table has a column {name} already, and it is kept", span, "choose another name")

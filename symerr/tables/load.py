@@ -61,8 +61,9 @@ def _on_one_line(text: str) -> str:
 def _described(column: Any) -> list[Text]:
     if not isinstance(column, Quantity):
         return [f'"{shorten(_on_one_line(column[0]), 20)}" (text)' if len(column) else "", ""]
-    present = np.flatnonzero(~np.isnan(column.value + column.u))
-    first = shown(column.value[present[0]], column.u[present[0]], column.unit) if present.size else ""
+    values, us = np.asarray(column.value), np.asarray(column.u)
+    present = np.flatnonzero(~np.isnan(values + us))
+    first = shown(values[present[0]], us[present[0]], column.unit) if present.size else ""
     return [first, str(len(column) - present.size or "")]
 
 
