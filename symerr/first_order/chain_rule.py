@@ -121,7 +121,7 @@ def _is_zero(bound: Numbers) -> bool:
 
 def _expanded(node: Node, origin: Primitive, args: Sequence[Node], beneath: list[FirstOrder]) -> FirstOrder:
     varying = tuple([bool(found.jacobian) for found in beneath])
-    if not any(varying):
+    if args and not any(varying):
         return FirstOrder(Jacobian(node.size))
     is_linear = origin.is_linear_in(varying)
     radii: list[Numbers | None] = [None] * len(args)

@@ -46,7 +46,9 @@ def sparse(matrix: Matrix) -> "csr_array":
     from scipy.sparse import csr_array
 
     if isinstance(matrix, Selection):
-        cells = np.full(matrix.shape[0], matrix.weights), matrix.positions(), np.arange(matrix.shape[0] + 1)
+        index = np.int32 if max(matrix.shape) < 2**31 else np.intp
+        starts = np.arange(matrix.shape[0] + 1, dtype=index)
+        cells = np.full(matrix.shape[0], matrix.weights), matrix.positions().astype(index), starts
         return csr_array(cells, shape=matrix.shape)
     return csr_array(matrix)
 
@@ -59,7 +61,10 @@ def selected(matrix: Matrix, selection: Selection) -> Matrix:
     if isinstance(matrix, Selection):
         columns = picks if matrix.picks is None else matrix.picks if picks is None else matrix.picks[picks]
         return Selection((selection.shape[0], matrix.shape[1]), weights * at(matrix.weights, picks), columns)
-    rows = matrix if picks is None else matrix[picks]
+    rows = matrix.tocsr() if picks is None else matrix.tocsr()[picks]
+    if isinstance(weights, float) and weights == 1:
+        return rows
+    rows.sum_duplicates()  # SciPy would otherwise do it later, in place, to the indices that the two then share
     scales = weights if isinstance(weights, float) else np.repeat(weights, np.diff(rows.indptr))
     return type(rows)((rows.data * scales, rows.indices, rows.indptr), shape=rows.shape)
 

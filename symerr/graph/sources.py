@@ -61,6 +61,7 @@ class Source(int):
     pool: int | None = None  # a key shared by sources whose u rest on one estimate of scatter, and so share their dof
     group: Group | None = None
     member: int = 0  # its row in the group's factor
+    column: str | None = None  # the name under which a table holds it
     links: Any = ()  # to the variables of the uncertainties package that it came from
 
     @property

@@ -51,7 +51,7 @@ def degrees(roots: Sequence[Node]) -> dict[Node, Degree]:
             found[node] = Degree.EXACT if origin.is_exact else Degree.STRAIGHT
             continue
         beneath = [found[arg] for arg in node.args]
-        highest = max(beneath, default=Degree.EXACT)
+        highest = max(beneath, default=Degree.CURVED)
         bends = highest is Degree.STRAIGHT and not origin.is_linear_in(tuple(map(bool, beneath)))
         found[node] = Degree.CURVED if bends else highest
     return found

@@ -142,7 +142,12 @@ class LeastSquares(Primitive):
         return found.T
 
     def _within_bounds(self, at: Array, step: Array) -> Array:
-        return step if self.bounds is None else np.clip(at + step, *self.bounds) - at
+        """A step stops short at the first bound that it meets."""
+        if self.bounds is None:
+            return step
+        allowed = np.clip(at + step, *self.bounds) - at
+        share = np.where(allowed == 0, 1.0, allowed / step).min(axis=1, keepdims=True)
+        return np.clip(at + step * share * (1 + 1e-12), *self.bounds) - at
 
     def _step(self, at: Array, points: list[Array], shifts: Array) -> tuple[Array, Array, Array]:
         """For each trial: χ², the step along the columns of the factor, and the points' new shifts."""

@@ -24,6 +24,7 @@ from symerr.first_order.moments import (
     require_matrix_allowed,
     width_of,
 )
+from symerr.graph.maps import Selection
 from symerr.graph.sources import Source
 from symerr.graph.walk import rebuilt
 from symerr.inputs.constructors import as_quantity
@@ -78,27 +79,52 @@ def shared_factor(shared: Jacobian, covariance: Array) -> Array:
 
 
 def shared_at(column: Quantity, parts: Parts, fitted: Numbers) -> Jacobian:
-    """The shared part, with the rows' own sources moved so that the column has its fitted values."""
-    if not parts.own or not np.any(first_order(column).remainder):
+    """The shared part, as it would be if the column had been observed at its fitted values."""
+    if not parts.own:
         return parts.shared
-    covariance = own_covariance(column, parts.own)
+    # An error that is only added, as in (k*y) ± 0.1, is not where the observations are.
+    observed = parts.own.only([source for source in parts.own.sources() if np.any(source.value)])
+    if observed and np.any(first_order(column).remainder):
+        column = _moved(column, observed, fitted)
+    shared, values = jacobian(column).only(parts.shared.sources()), np.asarray(column.value)
+    followed = [_following(shared.only([source]), values, fitted) for source in shared.sources()]
+    return Jacobian.total(shared.rows, [(Selection((shared.rows, shared.rows)), part) for part in followed])
+
+
+def _following(part: Jacobian, values: Array, fitted: Numbers) -> Jacobian:
+    """A sensitivity that is a straight line in the observed values, as a scale error's is, follows them."""
+    factor = shared_factor(part, np.ones(1))
+    moved = factor.copy()
+    for before, after in zip(factor.T, moved.T):
+        rows = np.flatnonzero(before)
+        terms = np.stack([values[rows], np.ones(rows.size)][: min(2, rows.size - 1)] or [0 * values[rows]], axis=1)
+        line = np.linalg.lstsq(terms, before[rows])[0]
+        if np.allclose(terms @ line, before[rows], rtol=1e-9, atol=0):
+            after[rows] += line[0] * (fitted - values)[rows]
+    squares = np.square(factor).sum(axis=1)
+    return part.scaled(np.divide((factor * moved).sum(axis=1), squares, out=np.ones(part.rows), where=squares > 0))
+
+
+def _moved(column: Quantity, own: Jacobian, fitted: Numbers) -> Quantity:
+    """The column with these sources at the likeliest values that give it the fitted ones."""
+    covariance = own_covariance(column, own)
     with np.errstate(all="ignore"):
         weights = np.nan_to_num(np.asarray(weights_of(covariance)), posinf=0.0)
     pull = unwhitened(whitened(fitted - np.asarray(column.value), weights), weights)
-    of_scalars, of_arrays = channels_of(parts.own)
+    of_scalars, of_arrays = channels_of(own)
     moves: dict[object, Any] = {key: float(np.sum(weight * pull)) for key, weight in of_scalars.items()}
     moves |= {key: block.transposed_dot(pull[:, None])[:, 0] for key, block in of_arrays.items()}
-    own = set(parts.own.sources())
+    movable = set(own.sources())
 
     def moved(node: Quantity) -> Quantity | None:
-        if not isinstance(source := node.origin, Source) or source not in own:
+        if not isinstance(source := node.origin, Source) or source not in movable:
             return None
         steps = [each * moves.get(channel(source.owner, at), 0.0) for at, each in enumerate(source.loadings.tolist())]
         value = source.value + source.u * np.reshape(sum(steps) * np.ones(node.size), node.shape)
         return Quantity.of(source.replaced(value=value if node.shape else float(value)))
 
     (at_fitted,) = rebuilt([column], moved)
-    return jacobian(at_fitted).only(parts.shared.sources()) if np.isfinite(at_fitted.value).all() else parts.shared
+    return at_fitted if np.isfinite(at_fitted.value).all() else column
 
 
 def weighted_mean(*quantities: Any, by: Any = None) -> Quantity:

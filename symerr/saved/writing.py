@@ -12,11 +12,13 @@ from symerr.algebra.program import Program
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import Node
+from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry
 from symerr.inputs.constructors import as_quantity
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.linear import Concatenate
+from symerr.units.dimensions import has_units
 from symerr.units.unit import Unit, parse_unit
 
 VERSION = 3
@@ -70,12 +72,13 @@ class _Encoder:
 
     def node(self, node: Node, at: dict[Node, int]) -> dict[str, Any]:
         origin = node.origin
+        settings = self.source(origin) if isinstance(origin, Source) else self._settings(origin)
         kind = "source" if isinstance(origin, Source) else origin.kind
         record: dict[str, Any] = {"kind": kind, "name": origin.name, "unit": _unit(origin.unit)}
-        record |= {"value": _numbers(node.value), "args": [at[arg] for arg in node.arguments]}
-        if isinstance(origin, Source):
-            return record | self.source(origin)
-        return record | {key: self._setting(each) for key, each in origin.saved().items()}
+        return record | {"value": _numbers(node.value), "args": [at[arg] for arg in node.arguments]} | settings
+
+    def _settings(self, primitive: Primitive) -> dict[str, Any]:
+        return {key: self._setting(each) for key, each in primitive.saved().items()}
 
     def _setting(self, setting: Any) -> Any:
         if isinstance(setting, Operation):
@@ -102,6 +105,11 @@ def _version_for(node: Node) -> int:
     return 1 if isinstance(node.origin, Source) else node.origin.since
 
 
+def _version_of_rules(operation: Operation) -> int:
+    """The rules for units changed after version 2."""
+    return 3 if any(operation.units) or has_units(operation.written) else 1
+
+
 def dumps(mapping: Mapping[str, Any]) -> str:
     """Quantities by name, with their whole models. Sources keep their identity, also with those still in memory."""
     if not isinstance(mapping, Mapping) or not all(isinstance(name, str) for name in mapping):
@@ -114,11 +122,14 @@ def dumps(mapping: Mapping[str, Any]) -> str:
     results = {name: as_quantity(given, name) for name, given in mapping.items() if name not in text}
     at: dict[Node, int] = {node: index for index, node in enumerate(ancestry(list(results.values())))}
     encoder = _Encoder()
+    nodes = [encoder.node(node, at) for node in at]
     content = {
         "format": "symerr",
-        "version": max(map(_version_for, at), default=1),  # the lowest that can hold them
+        "version": max(
+            [1, *map(_version_for, at), *map(_version_of_rules, encoder.operations)]
+        ),  # the lowest that can hold them
         "results": {name: text[name] if name in text else at[results[name]] for name in mapping},
-        "nodes": [encoder.node(node, at) for node in at],
+        "nodes": nodes,
         "operations": list(map(_operation, encoder.operations)),
         "factors": [_numbers(factor) for _, factor in encoder.factors.values()],
     }

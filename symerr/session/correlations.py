@@ -1,16 +1,19 @@
 """Correlations that arrive one pair at a time, joined into a matrix when they are used."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from symerr.errors import SymerrError, located
 from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.matrices import same
 from symerr.graph.node import unit_of
-from symerr.graph.walk import named_inputs
+from symerr.graph.sources import Source, key_for
+from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
 from symerr.inputs.groups import correlated
 from symerr.inputs.notation import is_exact, width_in
+from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.syntax.tree import Correlation
 
@@ -74,4 +77,47 @@ def correlate(stated: Mapping[str, Quantity], pairs: Sequence[tuple[Any, Any]]) 
     for statement, given in pairs:
         a, b = (node.data for node in statement.pair)
         matrix[at[a], at[b]] = matrix[at[b], at[a]] = coefficient(statement, given, stated[a], stated[b])
-    return dict(zip(stated, correlated(list(stated.values()), corr=matrix)))
+    made = correlated(list(stated.values()), corr=matrix)
+    return {name: _with_key(new, key_of(old)) for (name, old), new in zip(stated.items(), made)}
+
+
+def key_of(stated: Quantity) -> int:
+    """The key that an input has whatever its correlations, so that results made before they were stated can find it."""
+    origin = stated.origin
+    return origin if isinstance(origin, Source) else key_for(*map(int, sources_of(ancestry([stated]))))
+
+
+def _with_key(quantity: Quantity, key: int) -> Quantity:
+    assert isinstance(quantity.origin, Source)
+    return with_labels(Quantity.of(quantity.origin.replaced(key)), labels_of(quantity))
+
+
+def brought_up_to_date(
+    result: Quantity, stated: Mapping[str, Quantity], current: Callable[[str], Quantity]
+) -> Quantity:
+    """A result that is not computed again, such as a fit's parameter, with its inputs as they are now correlated."""
+    names = {key_of(quantity): name for name, quantity in stated.items()}
+
+    def replacement(node: Quantity) -> Quantity | None:
+        name = names.get(key_of(node)) if isinstance(node.origin, Source) or node.origin.name in stated else None
+        return None if name is None or (found := current(name)) is node else found
+
+    return rebuilt([result], replacement)[0]
+
+
+def with_sources_kept(result: Quantity, inputs: Collection[object], earlier: list[Source]) -> Quantity:
+    """A result that was computed again, in which each ± that has not changed is the source that it was.
+
+    `earlier` holds the statement's own sources, and is brought up to date.
+    """
+    given = set(map(id, inputs))
+    own = sources_of(node for node in ancestry([result], lambda node: id(node) not in given) if id(node) not in given)
+    kept = {
+        new: old
+        for new, old in zip(own, earlier)
+        if new != old and not new.group and same((new.value, new.u, new.dof), (old.value, old.u, old.dof))
+    }
+    earlier[:] = [kept.get(source, source) for source in own]
+    if not kept:
+        return result
+    return rebuilt([result], lambda node: Quantity.of(kept[node.origin]) if node.origin in kept else None)[0]

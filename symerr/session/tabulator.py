@@ -15,7 +15,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.session.session import Session
 from symerr.syntax.parser import parse
 from symerr.syntax.tree import Command, Comment, Definition, Expression, Node
-from symerr.tables.results import result_columns
+from symerr.tables.results import ResultWriter
 
 _REDUCTIONS = ("mean", "sum", "weighted_mean", "readings")
 
@@ -61,6 +61,7 @@ class Tabulator:
             self._session[name] = given
             if self._session[name].shape or name in columns:
                 raise SymerrError(f"the constant {name} must be a single number, and not have the name of a column")
+        self._writer = ResultWriter(self._session[name] for name in constants or {})
         self._definitions = {name: s for s in self._statements if isinstance(s, Definition) for name in s.names}
         bodies = [statement.body for statement in self._statements if hasattr(statement, "body")]
         paired = [node.data for statement in self._statements for node in getattr(statement, "pair", ())]
@@ -102,6 +103,7 @@ class Tabulator:
     def __call__(self, columns: Mapping[str, Any], rows: int, groups: Any) -> tuple[dict[str, Any], Any]:
         """The new columns and, if they have a row for each group, the first row of each."""
         for name, column in columns.items():
+            column = self._writer.combinations.rejoined(column) if isinstance(column, Quantity) else column
             self._session.context.workspace.reload(name, column)
         if not self._started:
             self._start(groups)
@@ -109,17 +111,14 @@ class Tabulator:
         if not names:
             raise SymerrError("no definition uses a column", hint=f"the columns are {listed(self._columns)}")
         summaries = [name for name in names if not self._reaches_columns(name, through_reductions=False)]
-        found: dict[str, Any] = {}
+        given = {name: self._session[name] for name, column in columns.items() if isinstance(column, Quantity)}
         if groups is not None and names[-1] in summaries:
             firsts = np.unique(groups, return_index=True)[1]
-            for name in summaries:
-                result = self._session[name]
-                found |= result_columns(name, result[firsts] if result.shape else result, len(firsts))
-            return found, firsts
+            results = {name: each[firsts] if (each := self._session[name]).shape else each for name in summaries}
+            return self._writer.columns(results, {}, len(firsts), is_summary=True), firsts
         for name in names:
             self._refuse_misfit(name, self._session[name], columns.get(name), rows)
-            found |= result_columns(name, self._session[name], rows, with_value=name not in columns)
-        return found, None
+        return self._writer.columns({name: self._session[name] for name in names}, given, rows, is_summary=False), None
 
     def _refuse_misfit(self, name: str, result: Quantity, column: Any, rows: int) -> None:
         span = self._definitions[name].span

@@ -8,9 +8,10 @@ from typing import Any
 from symerr.algebra.ordering import dependency_order
 from symerr.algebra.translate import Translator, names_used
 from symerr.errors import Span, SymerrError, did_you_mean, listed, located
+from symerr.graph.sources import Source
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.quantities.quantity import Quantity
-from symerr.session.correlations import correlate, linked_names, pair_key
+from symerr.session.correlations import brought_up_to_date, correlate, linked_names, pair_key, with_sources_kept
 from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition
 
 _ABSENT: Any = object()
@@ -29,6 +30,7 @@ class Cell:
     origin: Hashable = None  # of loaded data: the file, and the part of it
     position: int | None = None  # which of the values of `a, b = ...` it is
     needs: dict[str, Span] = field(default_factory=dict)
+    sources: list[Source] = field(default_factory=list)  # that its statement last made
     _model: tuple[dict[str, Any], Model, list[str]] | None = None  # with the functions and inputs it was compiled for
 
     @staticmethod
@@ -36,6 +38,11 @@ class Cell:
         parameters = getattr(statement, "parameters", ())
         needs = {used: span for used, span in names_used(statement.body, name).items() if used not in parameters}
         return Cell(statement, procedures, needs=needs)
+
+    @property
+    def may_hold_a_snapshot(self) -> bool:
+        """Whether its value may come from inputs that it does not name, as a parameter's or a prediction's does."""
+        return self.statement is None or any(need.endswith("()") for need in self.needs)
 
     def model(self, functions: dict[str, Any], name: str | None) -> tuple[Model, list[str]]:
         """Kept while the functions stay the same, so that each ± in it stays the same source."""
@@ -181,7 +188,8 @@ class Workspace:
     def pair(self, a: str, b: str, cell: Cell | None) -> None:
         """State the correlation of two names, or with None withdraw it."""
         affected = linked_names([a, b], self._partners)
-        self._invalidate([pair_key(a, b), *affected, *(f"={name}" for name in affected)])
+        snapshots = [key for key, each in self.cells.items() if each.may_hold_a_snapshot]
+        self._invalidate([pair_key(a, b), *affected, *snapshots, *(f"={name}" for name in affected)])
         for name, other in ((a, b), (b, a)):
             partners = self._partners.get(name, frozenset())
             self._write(self._partners, name, partners | {other} if cell else partners - {other})
@@ -190,6 +198,7 @@ class Workspace:
     def _unpair_all(self, name: str) -> None:
         for other in self._partners.get(name, ()):
             self.pair(name, other, None)
+        self._write(self._partners, name)
 
     @property
     def names(self) -> list[str]:
@@ -283,7 +292,28 @@ class Workspace:
             raise self._undefined(name, wanted)
         else:
             value = self._evaluated(self.cells[name], name if name.isidentifier() else None)
+            is_snapshot = name not in self._partners and self.cells[name].may_hold_a_snapshot
+            if self._partners and is_snapshot and isinstance(value, Quantity):
+                value = self._with_stated_correlations(key, value, needs)
         self._store(key, value, needs)
+
+    def _with_stated_correlations(self, key: str, result: Quantity, needs: list[str]) -> Quantity:
+        """It adds the names that this uses to `needs`."""
+        stated = {}
+        for name in self._partners:
+            as_stated = f":{name}" if self._partners[name] else name
+            if name in self.cells and (as_stated in self._values or not self._is_waiting(as_stated, key)):
+                stated[name] = self.value(as_stated)
+
+        def current(name: str) -> Quantity:
+            needs.append(name)
+            return self.value(name)
+
+        return brought_up_to_date(result, {n: q for n, q in stated.items() if isinstance(q, Quantity)}, current)
+
+    def _is_waiting(self, key: str, other: str) -> bool:
+        """Whether it needs the other, or a name that has no definition yet."""
+        return other in self._order([key]) or bool(self.missing(key))
 
     def _evaluated(self, cell: Cell, name: str | None) -> Any:
         if cell.position is not None:
@@ -298,9 +328,10 @@ class Workspace:
             return cell.value
         model, inputs = cell.model(self.functions_for(cell.needs), name)
         with located(cell.statement.body.span):
-            result = model.evaluate(
-                {each: self._values[f"{each} as given" if each == name else each] for each in inputs}
-            )
+            given = {each: self._values[f"{each} as given" if each == name else each] for each in inputs}
+            result = model.evaluate(given)
+        if name and isinstance(result, Quantity) and not model.is_one_program:
+            result = with_sources_kept(result, given.values(), cell.sources)
         if name and not isinstance(result, Quantity):
             kind = "several quantities" if isinstance(result, tuple) else "text"
             raise SymerrError(f"{name} must be one quantity, but this is {kind}", cell.statement.body.span)

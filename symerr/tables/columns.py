@@ -8,15 +8,12 @@ import polars as pl
 
 from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
-from symerr.first_order.jacobian import Jacobian
-from symerr.graph.sources import new_source
 from symerr.quantities.arguments import as_count
-from symerr.quantities.quantity import Quantity
-from symerr.quantities.shifting import shifted_by
 from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import SHARES
 from symerr.tables.headers import Header, bare_unit, read_headers
 from symerr.tables.numbers import Column, NumberReader, holds_labels
+from symerr.tables.parts import RowSources
 from symerr.units.unit import PLAIN, Unit, conversion
 from symerr.units.widths import absolute_width
 
@@ -49,7 +46,8 @@ class ColumnReader:
     def columns(self, batch: Batch, wanted: Container[str] | None = None) -> dict[str, Any]:
         """Each column as a quantity, or as an array of text."""
         self.numbers.survey(batch.cells, batch.lines)
-        return {h.name: self._column(h, batch) for h in self.headers if wanted is None or h.name in wanted}
+        sources = RowSources()
+        return {h.name: self._column(h, batch, sources) for h in self.headers if wanted is None or h.name in wanted}
 
     @property
     def full_headers(self) -> list[str]:
@@ -67,7 +65,7 @@ class ColumnReader:
             raise SymerrError(f"the column {name} does not hold numbers")
         return column
 
-    def _column(self, header: Header, batch: Batch) -> Any:
+    def _column(self, header: Header, batch: Batch, sources: RowSources) -> Any:
         cells = batch.cells.to_series(header.position)
         must_be_numbers, has_unit = header.position in self._numeric or bool(header.u), bool(header.unit)
         may_be_labels = header.position == 0 and len(self.headers) > 1 and not (must_be_numbers or has_unit)
@@ -84,9 +82,12 @@ class ColumnReader:
             u, cells = self._uncertainty(header.u, batch, value, unit), batch.cells.to_series(header.u.position)
         for row in np.flatnonzero(u < 0)[:1]:
             raise self.numbers.error(header.name, cells, batch.lines, int(row), "is a negative uncertainty", None)
-        if header.per_row is None:
-            return Quantity.of(new_source(value, u, name=header.name, unit=unit))
-        return self._with_shared_sources(header, batch, value, u, unit)
+        if not header.parts:
+            return sources.plain(header.name, value, u, unit)
+        parts = [(part, self._read(position, header.name, batch).value) for position, part in header.parts]
+        return sources.restored(
+            header.name, value, u, unit, parts, lambda row: f"{self.cells.place} {batch.lines[row]}"
+        )
 
     def _in_one_unit(self, header: Header, column: Column) -> tuple[Array, Numbers, Unit]:
         """That of the header, or else of the first cell. Beside plain numbers, 25% is 0.25."""
@@ -112,20 +113,6 @@ class ColumnReader:
             relative = np.abs(value) * standard * own.scale
             u = np.where(rows, relative if header.is_relative else absolute_width(standard, own, unit, value), u)
         return u
-
-    def _with_shared_sources(self, header: Header, batch: Batch, value: Numbers, u: Numbers, unit: Unit) -> Quantity:
-        assert header.per_row is not None
-        per_row = self._read(header.per_row, header.name, batch).value
-        own = Quantity.of(new_source(value, per_row, name=f"{header.name} (per row)", unit=unit))
-        shared = {
-            new_source(0.0, 1.0, name=name or None, dof=dof).replaced(key + 1): self._read(at, header.name, batch).value
-            for at, name, dof, key in header.shared
-        }
-        total = shifted_by(own, Jacobian(value.size, shared), header.name)
-        for row in np.flatnonzero(np.abs(total.u - u) > 1e-3 * u)[:1]:
-            message = f"{self.cells.place} {batch.lines[row]}: u_{header.name} does not agree with its parts"
-            raise SymerrError(message, hint=f"if you have edited it, delete the columns u_{header.name}@...")
-        return total
 
 
 def _labels(cells: pl.Series) -> Any:

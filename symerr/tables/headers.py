@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from symerr.errors import SymerrError
 from symerr.syntax.nodes import normalised
+from symerr.tables.parts import Part, read_part
 from symerr.units.unit import PLAIN, Unit, parse_unit
 
 _U_WORD = r"(?:u|err|error|unc|uncertainty|sigma|σ|sd|std|sem?)"
@@ -15,8 +16,6 @@ _COVERAGE = re.compile(r"[(\[,]?\s*\bk\s*=\s*([1-9][0-9]*(?:\.[0-9]+)?)\s*[)\]]?
 _FULL_WIDTH = str.maketrans("（）［］", "()[]")
 _U_OF_PREVIOUS = ("±", "+/-", "+-", "uncertainty", "unc")
 _UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\[(.*)\]|\((.*)\))|(.+?)\s+(?:/|in)\s+(.+)|(\w+)/(.+)|(.+) (%)")
-_SHARED = re.compile(r"u_(?P<of>.+?)@(?P<source>.*?)(?:~(?P<dof>[0-9.e+]+))?#(?P<key>[0-9a-f]{12})")
-_PER_ROW = re.compile(r"u_(?P<of>.+)@row")
 _NO_UNIT = ("", "-", "1", "a.u.", "au", "arb", "arb.", "counts", "Sequence", "Index", "index", "#")
 _RELATIVE = ("rel", "rel.", "relative")
 _CLOCK_FORMAT = re.compile(r"[hms]+(:[hms]+)+([.,][0s]+)?|h:min(:s)?|min:s(ec)?")
@@ -36,21 +35,12 @@ class Header:
     u: "Header | None" = None
     k: float = 1.0  # of a column of expanded uncertainties
     is_relative: bool = False  # of a column of uncertainties
-    per_row: int | None = None  # written by symerr beside u, when a part of u is shared between rows
-    shared: list[tuple[int, str, float, int]] = field(default_factory=list)  # position, source, dof, key
+    parts: list[tuple[int, Part]] = field(default_factory=list)  # of its u, as symerr writes them, with positions
 
     @property
     def positions(self) -> list[int]:
-        others = [self.u and self.u.position, self.per_row, *(position for position, *_ in self.shared)]
+        others = [self.u and self.u.position, *(position for position, _ in self.parts)]
         return [self.position, *(position for position in others if isinstance(position, int))]
-
-
-def shared_header(of: str, source: str | None, dof: float, key: int) -> str:
-    return f"u_{of}@{source or ''}{f'~{dof:g}' if dof < float('inf') else ''}#{key:012x}"
-
-
-def per_row_header(of: str) -> str:
-    return f"u_{of}@row"
 
 
 def distinct_headers(texts: Sequence[str]) -> list[str]:
@@ -141,7 +131,7 @@ def _header(position: int, text: str, unit_text: str, names: Collection[str]) ->
 
 def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[Header], list[str]]:
     """The columns of values, and cautions about how they were read."""
-    parts = [_SHARED.fullmatch(text) or _PER_ROW.fullmatch(text) for text in texts]
+    parts = list(map(read_part, texts))
     names, units = {text.partition(" ")[0] for text in texts}, [*units, *[""] * len(texts)]
     unitless = _bracketed_names(texts)
     units = [unit or "-" * (text in unitless) for text, unit in zip(texts, units)]
@@ -153,11 +143,8 @@ def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[
     _make_distinct(headers)
     by_name = {header.name: header for header in headers}
     for position, part in enumerate(parts):
-        if part and (owner := by_name.get(part["of"])):
-            if part.re is _PER_ROW:
-                owner.per_row = position
-            else:
-                owner.shared.append((position, part["source"], float(part["dof"] or "inf"), int(part["key"], 16)))
+        if part and (owner := by_name.get(part[0])):
+            owner.parts.append((position, part[1]))
     return headers, notes
 
 

@@ -1,51 +1,175 @@
 """Results as the columns of a table: the value, its u, and the parts of u from which `load` restores it."""
 
-import hashlib
+import math
 import warnings
-from typing import Any
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError, SymerrWarning
-from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.blocks import Block
+from symerr.first_order.chain_rule import first_order, jacobian
 from symerr.first_order.jacobian import Jacobian
-from symerr.first_order.moments import are_rows_independent, channels_of, norms
+from symerr.first_order.matrices import factor_of, nonzeros
+from symerr.first_order.moments import Channel, are_rows_independent, channels_of, norms, row_correlations
+from symerr.graph.maps import Selection, totals_by
+from symerr.graph.node import LINEAR
+from symerr.graph.sources import Source
+from symerr.graph.walk import ancestry, sources_of
 from symerr.quantities.quantity import Quantity
-from symerr.tables.headers import per_row_header, shared_header
+from symerr.tables.combinations import Combinations
+from symerr.tables.parts import ENTANGLED, PER_ROW, Part, Variable, part_header
 
 MAX_SHARED_SOURCES = 200
 
+Parts = dict[Part, Numbers]
 
-def result_columns(name: str, result: Quantity, rows: int, with_value: bool = True) -> dict[str, Any]:
-    unit = f" [{result.unit}]" if result.unit else ""
-    columns = {f"{name}{unit}": result.value} if with_value else {}
-    columns[f"u_{name}{unit}"] = result.u
-    whole = jacobian(result)
-    shared = whole.only(whole.shared)
-    rest = whole.only(whole.per_row)
-    if rows > 1 and not are_rows_independent(rest):
+
+class ResultWriter:
+    """It lasts from one batch of rows to the next, so that all get the same columns."""
+
+    def __init__(self, constants: Iterable[Quantity]) -> None:
+        self.combinations = Combinations()
+        self.combinations.add(constants)
+        self._headers: list[str] | None = None
+
+    def columns(
+        self, results: Mapping[str, Quantity], given: Mapping[str, Quantity], rows: int, is_summary: bool
+    ) -> dict[str, Array]:
+        """`given` are the columns that the results were made from. A summary's rows are groups, and leave those out."""
+        nodes = ancestry([*results.values(), *given.values()], lambda node: bool(node.shape))
+        of_rows = {source.owner for source in sources_of(nodes) if np.ndim(source.value)}
+        constants = [node for node in nodes if not node.shape and node.args]
+        self.combinations.add(each for each in constants if of_rows.isdisjoint(s.owner for s in jacobian(each).per_row))
+        # A correlation that the definitions state between two columns goes beside those columns.
+        restated = {
+            name: each for name, each in given.items() if getattr(each.origin, "group", None) and not is_summary
+        }
+        wholes = {name: _on_rows(jacobian(each), rows) for name, each in (restated | dict(results)).items()}
+        own = {n: whole.only([s for s in whole.per_row if s.owner in of_rows]) for n, whole in wholes.items()}
+        by_row = _as_summaries(own) if is_summary else _as_row_variables(own, results)
+        found: dict[str, Numbers] = {}
+        for name, result in (restated | dict(results)).items():
+            unit = f" [{result.unit}]" if result.unit else ""
+            columns = {} if name in given else {f"{name}{unit}": result.value}
+            columns |= {f"u_{name}{unit}": result.u} if name in results else {}
+            parts = _all_parts(name, result, by_row[name], self._shared(name, wholes[name].without(own[name].per_row)))
+            columns |= {part_header(name, part): column for part, column in parts.items()}
+            missing = np.isnan(result.value)
+            for header, column in columns.items():
+                found[header] = np.where(missing, np.nan, column) if missing.any() else column
+        return self._as_before(found, rows)
+
+    def _shared(self, name: str, shared: Jacobian) -> Parts | None:
+        """None if they cannot be named."""
+        members = {source.owner: source for source in reversed(shared.shared)}
+        parts: Parts = {}
+        for channel, weight in channels_of(shared.only(shared.shared)).shared.items():
+            key, member = channel if isinstance(channel, tuple) else (int(channel), 0)
+            source, is_mixed = (
+                members[key],
+                members[key].loadings.size > 1 and np.count_nonzero(members[key].loadings) > 1,
+            )
+            label = source.name if (source.name or "").isidentifier() and source.name != PER_ROW else None
+            stated = source.dof, source.pool, "normal" if source.loadings.size > 1 else source.distribution
+            parts[Variable("correlated" if is_mixed else label or "shared", key, member, *stated)] = weight
+        if len({source.owner for source in shared.per_row}) < len(shared.per_row):
+            return None
+        for source, block in shared.per_row.items():
+            if source not in self.combinations.of:
+                return None
+            parts |= {variable: block.dot(weights[:, None])[:, 0] for variable, weights in self.combinations.of[source]}
+        if len(parts) > MAX_SHARED_SOURCES:
+            message = f"{name} has {len(parts):,} shared sources, but a table holds at most {MAX_SHARED_SOURCES}"
+            raise SymerrError(message, hint="save it with dumps")
+        return parts
+
+    def _as_before(self, found: dict[str, Numbers], rows: int) -> dict[str, Array]:
+        self._headers = self._headers or list(found)
+        for header in found.keys() - set(self._headers):
+            hint = "give the uncertainties a column of their own"
+            raise SymerrError(f"{header} is needed only far down the table, where an input turns uncertain", hint=hint)
+        return {header: np.full(rows, found.get(header, 0.0)) for header in self._headers}
+
+
+def _on_rows(whole: Jacobian, rows: int) -> Jacobian:
+    return whole if whole.rows == rows else whole.take(np.zeros(rows, dtype=np.intp))
+
+
+def _all_parts(name: str, result: Quantity, by_row: Parts | None, shared: Parts | None) -> Parts:
+    if by_row is None or shared is None:
         message = (
-            f"the rows of {name} are correlated in a way that a table cannot keep; save it with dumps to keep that"
+            f"the rows of {name} are correlated in a way that a table cannot keep; to use it again, save with dumps"
         )
         warnings.warn(message, SymerrWarning, stacklevel=2)
-    if parts := _shared_parts(name, shared):
-        columns |= {per_row_header(name): norms(rest), **parts}
-    missing = np.isnan(result.value)
-    return {header: np.where(missing, np.nan, np.broadcast_to(column, rows)) for header, column in columns.items()}
+        return {ENTANGLED: result.u}
+    with np.errstate(all="ignore"):
+        if result.method != LINEAR:  # the parts are first order, and must not add up to more than u
+            factor = np.fmin(1.0, result.u / first_order(result).u)
+            by_row, shared = ({p: np.nan_to_num(w) * factor for p, w in each.items()} for each in (by_row, shared))
+        if not shared:
+            return by_row
+        common = np.hypot.reduce(np.broadcast_arrays(0.0, *shared.values()))
+        own = np.hypot.reduce(np.broadcast_arrays(0.0, 0.0 * result.u, *by_row.values()))
+        if not by_row or result.method != LINEAR:
+            is_more = result.u > np.hypot(common, own) * (1 + 1e-9)
+            own = np.where(is_more, result.u * np.sqrt(1 - (common / result.u) ** 2), own)
+    return {PER_ROW: own, **by_row, **shared}
 
 
-def _shared_parts(name: str, shared: Jacobian) -> dict[str, Any]:
-    channels = channels_of(shared).shared
-    if len(channels) > MAX_SHARED_SOURCES:
-        message = f"{name} has {len(channels):,} shared sources, but a table holds at most {MAX_SHARED_SOURCES}"
-        raise SymerrError(message, hint="save it with dumps")
-    members = {source.owner: source for source in reversed(shared.sources())}
-    parts = {}
-    for channel, weight in channels.items():
-        owner, column = channel if isinstance(channel, tuple) else (channel, 0)
-        source = members[owner]
-        identity = f"{int(owner)} {column} None"
-        key = int.from_bytes(hashlib.sha256(identity.encode()).digest()[:6])
-        label = "correlated" if source.group else source.name if (source.name or "").isidentifier() else "shared"
-        parts[shared_header(name, label, source.dof, key)] = weight
-    return parts
+def _diagonal(block: Block) -> Numbers | None:
+    """The weight of each row on the same row of its source, if it has no other."""
+    matrix = block.plain
+    if isinstance(matrix, Selection) and matrix.picks is None:
+        return matrix.weights
+    if matrix is None or matrix.shape[0] != matrix.shape[1]:
+        return None
+    entries, rows, columns = nonzeros(matrix)
+    is_known = ~np.isnan(entries)
+    return totals_by(rows, entries, matrix.shape[0]) if np.array_equal(rows[is_known], columns[is_known]) else None
+
+
+def _as_row_variables(own: Mapping[str, Jacobian], results: Mapping[str, Quantity]) -> dict[str, Parts | None]:
+    """A variable goes by the column that it came from, or by the first result that has it."""
+    variables: dict[Channel, Variable] = {}
+    for name, result in results.items():
+        if isinstance(source := result.origin, Source) and not source.group and _is_plain(source):
+            variables.setdefault(source, Variable(source.column or name))
+    found: dict[str, Parts | None] = {}
+    for name, whole in own.items():
+        members, parts = {source.owner: source for source in whole.per_row}, dict[Part, Numbers]()
+        found[name] = parts
+        for count, (channel, block) in enumerate(channels_of(whole).per_row.items(), 1):
+            source = members[channel[0] if isinstance(channel, tuple) else channel]
+            is_alone = source.loadings.size == 1
+            label = source.column if source.column and is_alone else f"{name}.{count}"
+            stated = Variable(label, None, 0, source.dof, source.pool, source.distribution if is_alone else "normal")
+            if (weights := _diagonal(block)) is None:
+                found[name] = None
+                break
+            parts[variables.setdefault(channel, stated)] = weights
+        if list(parts) == [Variable(name)]:
+            parts.clear()  # its u says it all
+    return found
+
+
+def _is_plain(source: Source) -> bool:
+    return source.dof == math.inf and source.distribution == "normal"
+
+
+def _as_summaries(own: Mapping[str, Jacobian]) -> dict[str, Parts | None]:
+    """The rows behind a summary are gone, so only the correlations among its own columns are kept."""
+    uncertain = {name: whole for name, whole in own.items() if whole}
+    found: dict[str, Parts | None] = {name: {} for name in own}
+    if not are_rows_independent(*uncertain.values()):
+        return found | dict.fromkeys(uncertain)
+    us = list(map(norms, uncertain.values()))
+    if len(us) > 1:
+        with np.errstate(all="ignore"):
+            correlations = np.nan_to_num(row_correlations([each.divided(u) for each, u in zip(uncertain.values(), us)]))
+        if np.count_nonzero(correlations) > len(us) * len(correlations):
+            first, factor = next(iter(uncertain)), factor_of(correlations)
+            for position, (name, u) in enumerate(zip(uncertain, us)):
+                found[name] = {Variable(f"{first}.{at + 1}"): u * factor[:, position, at] for at in range(len(us))}
+    return found

@@ -16,7 +16,7 @@ import symerr as se
 
 def test_nulls_stay_nulls():
     cells = {"lot": ["a", None, "a"], "x": [1.0, None, 2.0], "u_x": [0.1, 0.1, None]}
-    expected = {**cells, "z": [2, None, 4], "u_z": [0.2, None, None]}
+    expected = {**cells, "z": [2, None, 4], "u_z": [0.2, None, None], "u_z@row:x": [0.2, None, None]}
     assert se.table(pl.DataFrame(cells), "z = 2*x").to_dict(as_series=False) == expected
     assert se.table(pa.table(cells), "z = 2*x").to_pydict() == expected
     assert se.table(pd.DataFrame(cells).convert_dtypes(), "z = 2*x")["z"].isna().tolist() == [False, True, False]

@@ -1,0 +1,72 @@
+"""The combinations of rows that constants bring to a table, such as a mean of blanks or a fit's parameters."""
+
+import hashlib
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.matrices import nonzeros
+from symerr.first_order.terms import Term
+from symerr.graph.maps import Selection
+from symerr.graph.sources import Source, key_for
+from symerr.graph.walk import rebuilt
+from symerr.quantities.operations import reduction
+from symerr.quantities.quantity import Quantity
+from symerr.tables.parts import Variable
+
+
+class Combination(NamedTuple):
+    variable: Variable
+    weights: Array  # of unit length, on the rows of the source, each divided by its u
+
+
+class Combinations:
+    """For each array source, orthonormal combinations of its rows. Each has a key that comes from its content."""
+
+    def __init__(self) -> None:
+        self.of: dict[Source, list[Combination]] = {}
+
+    def add(self, constants: Iterable[Quantity]) -> None:
+        for constant in constants:
+            for source, block in jacobian(constant).per_row.items():
+                for left, base in block.terms:
+                    # All of a small base, so that one fit gives the same variables whichever parameters are used.
+                    width = left.shape[1]
+                    rows = Term(Selection((width, width)), base) if base else Term(left)
+                    used = np.arange(rows.shape[0]) if not base or base.step else np.unique(nonzeros(left)[2])
+                    for direction in rows.written(used):
+                        self._extend(source, direction, constant.name)
+
+    def _extend(self, source: Source, direction: Array, name: str | None) -> None:
+        known = self.of.setdefault(source, [])
+        if not abs(direction).max(initial=0.0) > 0:
+            return
+        rest = direction / direction[abs(direction).argmax()]
+        for _ in range(2):  # the second pass takes off the rounding of the first
+            rest = rest - sum([each.weights * (each.weights @ rest) for each in known], 0.0)
+        if (size := float(np.linalg.norm(rest))) < 1e-9:
+            return
+        weights = rest / size
+        content = hashlib.sha256((weights.astype(np.float32).round(6) + 0).tobytes()).digest()
+        dof = source.dof if source.pool else source.dof / float(np.sum(weights**4))
+        label = next((each for each in (name, source.name) if each and each.isidentifier()), "shared")
+        pool = source.pool if dof < math.inf else None
+        known.append(Combination(Variable(label, key_for(int(source), content), 0, dof, pool), weights))
+
+    def rejoined(self, column: Quantity) -> Quantity:
+        """A column from an earlier table, with the variables that stand for these combinations made them again."""
+        by_key = {each.variable.key: (source, each.weights) for source, known in self.of.items() for each in known}
+
+        def combination(node: Quantity) -> Quantity | None:
+            if not isinstance(node.origin, Source) or node.origin.owner not in by_key:
+                return None
+            source, weights = by_key[node.origin.owner]
+            slopes = np.divide(weights, np.ravel(source.u), out=np.zeros(weights.size), where=weights != 0)
+            total = reduction(Quantity.of(source.replaced(unit=node.origin.unit)), "combination", weights=slopes)
+            return total - total.value
+
+        return rebuilt([column], combination)[0] if by_key else column

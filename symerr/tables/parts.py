@@ -1,0 +1,119 @@
+"""The `@` columns beside a result's u, from which its correlations are restored. Their format is in docs/tables.md."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array, Numbers
+from symerr.errors import SymerrError
+from symerr.graph.sources import Group, Source, key_for, new_key, new_source
+from symerr.primitives.opaque import Opaque
+from symerr.quantities.quantity import Quantity
+from symerr.quantities.shifting import moving_with
+from symerr.units.unit import Unit
+
+SHAPES_KEPT = ("rectangular", "triangular", "arcsine")
+_SHORT_KEY = 2**48  # the first release wrote keys below this, which stand for no source in memory
+_HEADER = re.compile(
+    r"u_(?P<of>.+?)@(?:(?P<whole>row|entangled)|(?:row:(?P<column>[^~^#]+)|(?P<source>[^~^#]*))"
+    rf"(?:\^(?P<shape>{'|'.join(SHAPES_KEPT)}))?(?:~(?P<dof>[0-9.e+]+)(?:/(?P<pool>[0-9a-f]{{8}}))?)?"
+    r"(?(column)|#(?P<key>[0-9a-f]{31}|[0-9a-f]{12})(?:\.(?P<member>[0-9]{1,4}))?))"
+)
+
+
+class Variable(NamedTuple):
+    """An independent variable of unit variance: one that all rows share if it has a key, and else one in each row."""
+
+    name: str
+    key: int | None = None
+    member: int = 0  # which column of a group's factor
+    dof: float = math.inf
+    pool: int | None = None
+    distribution: str = "normal"
+
+    def __str__(self) -> str:
+        shape = f"^{self.distribution}" * (self.distribution in SHAPES_KEPT)
+        dof = (f"~{self.dof:.12g}" + (f"/{self.pool % 2**32:08x}" if self.pool else "")) * (self.dof < math.inf)
+        if self.key is None:
+            return f"row:{self.name}{shape}{dof}"
+        key = f"{self.key - 1:012x}" if self.key <= _SHORT_KEY else f"{self.key:031x}"
+        return f"{self.name}{shape}{dof}#{key}" + f".{self.member}" * bool(self.member)
+
+
+PER_ROW, ENTANGLED = "row", "entangled"
+Part = Variable | str  # or one of those two
+
+
+def part_header(of: str, part: Part) -> str:
+    return f"u_{of}@{part}"
+
+
+def read_part(header: str) -> tuple[str, Part] | None:
+    """The name of the result, and which part of its u this is; None for any other header."""
+    if not (match := _HEADER.fullmatch(header)):
+        return None
+    key = match["key"] and int(match["key"], 16) + (len(match["key"]) == 12)
+    stated = float(match["dof"] or "inf"), int(match["pool"] or "0", 16) or None, match["shape"] or "normal"
+    name = match["column"] or match["source"]
+    return match["of"], match["whole"] or Variable(name, key or None, int(match["member"] or 0), *stated)
+
+
+class RowSources:
+    """The sources of one batch of rows, so that its columns get the same ones."""
+
+    def __init__(self) -> None:
+        self._keys: dict[str, int] = {}
+
+    def _key(self, variable: str) -> int:
+        return self._keys.setdefault(variable, new_key())
+
+    def plain(self, name: str, value: Array, u: Numbers, unit: Unit, label: str | None = None) -> Quantity:
+        source = new_source(value, u, name=label or name, unit=unit, column=name)
+        return Quantity.of(source.replaced(self._key(name)))
+
+    def _source(self, variable: Variable, rows: int) -> Source:
+        name, key, member, dof, pool, distribution = variable
+        stated = {"name": name or None, "dof": dof, "pool": pool, "distribution": distribution}
+        if key is None:
+            source = new_source(
+                np.zeros(rows), 1.0, column=name, group=Group(np.ones((1, 1)), self._key(name)), **stated
+            )
+        else:
+            source = new_source(0.0, 1.0, group=Group(np.eye(1, member + 1, member), key), **stated)
+        return source.replaced(key_for(source.owner, member))
+
+    def restored(
+        self,
+        name: str,
+        value: Array,
+        u: Numbers,
+        unit: Unit,
+        parts: Sequence[tuple[Part, Array]],
+        place: Callable[[int], str],
+    ) -> Quantity:
+        """What the parts leave of u is the result's own, and independent from row to row."""
+        whole = {part: column for part, column in parts if isinstance(part, str)}
+        if ENTANGLED in whole:
+            cause = f"the rows of {name} are correlated in a way that its table did not keep"
+            hint = f"use one table step, or dumps; to take its rows as independent, delete u_{name}@{ENTANGLED}"
+            return Quantity.made(value, Opaque(cause, hint, unit, name), (), u * np.ones(value.size))
+        variables = [(part, column) for part, column in parts if isinstance(part, Variable)]
+        by_row, shared = (
+            np.hypot.reduce(
+                [np.zeros(value.size), *(column for part, column in variables if (part.key is None) == own)]
+            )
+            for own in (True, False)
+        )
+        with np.errstate(all="ignore"):
+            per_row = whole[PER_ROW] if PER_ROW in whole else np.maximum(u, by_row)
+            for row in np.flatnonzero(abs(np.hypot(np.maximum(per_row, by_row), shared) - u) > 1e-3 * u)[:1]:
+                hint = f"if you have edited it, delete the columns u_{name}@..."
+                raise SymerrError(f"{place(int(row))}: u_{name} does not agree with its parts", hint=hint)
+            rest = np.where(per_row > by_row * (1 + 1e-9), per_row * np.sqrt(1 - (by_row / per_row) ** 2), 0 * per_row)
+        own = self.plain(name, value, rest, unit, f"{name} (per row)")
+        return moving_with(
+            own, [(Quantity.of(self._source(part, value.size)), column) for part, column in variables], name
+        )

@@ -1,0 +1,88 @@
+"""Each primitive against plain NumPy and finite differences, in a part of its rows, and saved."""
+
+import numpy as np
+import pytest
+from support import close, refused
+
+import symerr as se
+from symerr.graph.primitive import Primitive
+from symerr.graph.walk import ancestry
+from symerr.sampling.draws import AS_STATED
+from symerr.sampling.replay import Replay
+
+VALUES = np.array([[4, 1, 0.5, 2.2], [1.2, 3, -1, 0.7], [0.2, -0.8, 5, 1.7]])
+US = np.linspace(0.001, 0.002, 12).reshape(3, 4)
+AT = np.arange(4.0)
+
+
+def fitted(x):
+    if isinstance(x, se.Quantity):
+        return np.stack(list(se.fit("y = a + b*t", {"t": AT, "y": x[0]}).params.values()))
+    return np.polyfit(AT, x[0], 1, w=1 / US[0])[::-1]
+
+
+CASES = [
+    ("operation", lambda x: np.sin(x) * x[0]),
+    ("pick", lambda x: x[::-1, [0, 0, 2]]),
+    ("stack", lambda x: np.concatenate([x[0], x[:, 1]])),
+    ("reduction", lambda x: x.mean(axis=0)),
+    ("cumsum", lambda x: np.cumsum(x, axis=1)),
+    ("ranked", lambda x: np.sort(x, axis=0)),
+    ("ranked", lambda x: np.min(x, axis=1)),
+    ("matmul", lambda x: x @ x.T),
+    ("least_squares", fitted),
+]
+cases = pytest.mark.parametrize(("kind", "function"), CASES)
+
+
+def kinds(above):
+    return {getattr(above, "kind", None)}.union(*map(kinds, above.__subclasses__()))
+
+
+def test_every_primitive_has_a_case():
+    in_memory = {kind for kind in kinds(Primitive) if kind and "dask" not in kind and "lazy" not in kind}
+    assert in_memory == {kind for kind, _ in CASES}
+
+
+@cases
+def test_its_value_and_its_jacobian(kind, function):
+    found = function(se.measured(VALUES, US))
+    assert kind in [getattr(node.origin, "kind", None) for node in ancestry([found])]
+    steps = np.diag(US.ravel()).reshape(12, 3, 4) / 100
+    factor = np.array([np.ravel(function(VALUES + step) - function(VALUES - step)) * 50 for step in steps]).T
+    assert found.value == close(function(VALUES))
+    assert se.covariance(found) == close(factor @ factor.T, rel=1e-6, abs=1e-13)
+
+
+@cases
+def test_its_trials(kind, function, monkeypatch):
+    monkeypatch.setattr("symerr.sampling.straight.MOST_ROWS", 0)
+    x = se.measured(VALUES, 500 * US if kind != "least_squares" else US)
+    found = function(x)
+    for rows in (None, np.array([1, 0, 1])):
+        outcomes = Replay([x, found], [None, rows]).outcomes(20, AS_STATED).T
+        expected = [
+            np.ravel(function(each[:12].reshape(3, 4)))[slice(None) if rows is None else rows] for each in outcomes
+        ]
+        assert outcomes[:, 12:] == close(np.array(expected), abs=1e-9)
+
+
+@cases
+def test_it_is_saved_whole(kind, function):
+    found = function(se.measured(VALUES, US))
+    saved = se.loads(se.dumps({"y": found}))["y"]
+    assert (saved - found).u == close(np.zeros(found.shape), abs=1e-15) and saved.u == close(found.u)
+    first = np.ravel(found)[0], np.ravel(saved)[0]
+    assert se.monte_carlo(first[0], 1000).u == close(se.monte_carlo(first[1], 1000).u)
+
+
+def test_shapes_that_have_no_matrix_product():
+    assert "no matrix product" in refused(lambda: se.measured(np.eye(2), 0.1) @ np.ones((1, 2)))
+    stacked = se.measured(np.stack([VALUES, 2 * VALUES]), 0.1)
+    assert (stacked @ VALUES.T).value == close(stacked.value @ VALUES.T)
+    assert (np.ones(3) @ stacked).value == close(np.ones(3) @ stacked.value)
+
+
+def test_a_matrix_product_has_its_unit():
+    product = se.measured(np.eye(2), 0.1, unit="m") @ se.measured(np.eye(2), unit="cm")
+    assert product.to("m^2").value == close(np.eye(2) / 100)

@@ -1,0 +1,165 @@
+"""The rules for u, intervals and the check, against closed forms, quadrature and plain draws."""
+
+import math
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+from support import close, pair, refused, session
+
+import symerr as se
+
+DOUBLING = 6**-0.5  # x**2 at this x ± 1 has twice its first-order u
+
+
+def deviation(function, centre, u):
+    moments = [
+        integrate.quad(lambda z, k=k: function(centre + u * z) ** k * stats.norm.pdf(z), -9, 9, limit=400)[0]
+        for k in (1, 2)
+    ]
+    return math.sqrt(moments[1] - moments[0] ** 2)
+
+
+@pytest.mark.parametrize(
+    ("x", "is_replaced"), [(0, True), (1e-9, True), (DOUBLING - 1e-3, True), (DOUBLING + 1e-3, False)]
+)
+def test_the_second_order_term_takes_over_where_it_doubles_u(x, is_replaced):
+    expected = math.sqrt(2 + 4 * x * x) if is_replaced else 2 * x
+    square, column = se.formula("x**2"), se.measured(np.array([3, x]), 1)
+    found = [square(x=(x, 1)), se.measured(x, 1) ** 2, (column**2)[1], column[1] ** 2, (column[::-1] ** 2)[:1].sum()]
+    assert [each.u for each in found] == close([expected] * 5)
+    assert {each.method for each in found} == {"second order" if is_replaced else "linear"}
+    assert square.evaluate(x=(column.value, 1))[1] == close([6, expected])
+
+
+@pytest.mark.parametrize(
+    ("text", "function", "x", "u"),
+    [
+        ("x**3", lambda x: x**3, 0.01, 1),
+        ("sin(x) - x", lambda x: np.sin(x) - x, 0, 0.5),
+        ("max(x, 0)", lambda x: max(x, 0), -0.5, 1),
+        ("floor(x)", math.floor, 2.5, 0.3),
+        ("floor(x)", math.floor, 2, 0.3),
+        ("tanh(x)", math.tanh, 20, 15),
+        ("abs(x)", abs, 0, 2),
+    ],
+)
+def test_a_small_ordinary_term_hides_no_blindness(text, function, x, u):
+    formula, expected = se.formula(f"{text} + z"), deviation(function, x, u)
+    assert formula(x=(x, u), z=(5, 1e-5)).u == close(expected, rel=0.01)
+    assert formula.evaluate(x=(np.full(3, float(x)), u), z=(5, 1e-5))[1] == close([expected] * 3, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    ("text", "x", "u", "slope"),
+    [("exp(x)", 0, 2, 1), ("1/x", 1, 0.9, 1), ("abs(x)", 0.01, 1, 1), ("sqrt(x)", 1, 0.9, 0.5)],
+)
+def test_first_order_stands_until_it_is_doubled(text, x, u, slope):
+    result = se.formula(text)(x=(x, u))
+    assert (result.u, result.method) == (close(slope * u), "linear") and not se.check(result).ok
+
+
+@pytest.mark.parametrize("rows", [10, 64, 65, 2000])
+def test_a_sum_is_judged_alike_whether_it_is_written_out_or_replayed(rows):
+    zeros = se.measured(np.zeros(rows), 1)
+    assert (zeros**2).sum().u == close(math.sqrt(2 * rows), rel=0.02)
+    beside = se.measured(np.linspace(0.002, 1, rows), 1)
+    assert abs(beside).sum().u == close(math.sqrt(rows)) and ((beside + 1) ** 2).sum().method == "linear"
+    assert (zeros**2).sum().interval() == close(stats.chi2.ppf([0.025, 0.975], rows), abs=0.08 * math.sqrt(2 * rows))
+
+
+def test_a_result_with_no_variance_says_what_its_u_is():
+    result = 1 / se.measured(1, 2)
+    expected = np.ptp(np.quantile(1 / np.random.default_rng(0).normal(1, 2, 10**6), [0.158655, 0.841345])) / 2
+    assert (result.u, result.method) == (close(expected, rel=0.01), "the central 68%")
+    assert "no finite variance" in result.render("text")
+
+
+def test_rows_beyond_first_order_keep_their_correlations():
+    x = se.measured(np.zeros(3), 1)
+    assert se.correlation(x**2, 1 - x**2, x, by_row=True)[1] == close(
+        np.array([[1, -1, 0], [-1, 1, 0], [0, 0, 1]]), abs=0.01
+    )
+    assert se.correlation((x[0] * np.ones(2)) ** 2, x[1] ** 2)[0] == close([1, 1, 0], abs=0.01)
+    assert ((x[0] * np.ones(300)) ** 2).mean().u == close(math.sqrt(2), rel=0.02)
+
+
+@pytest.mark.parametrize("p", [0.68, 0.95, 0.99])
+@pytest.mark.parametrize(
+    ("made", "distribution"),
+    [
+        (lambda v: se.rectangular(v, 1), stats.uniform(4, 2)),
+        (lambda v: se.arcsine(v, 1), stats.arcsine(4, 2)),
+        (lambda v: np.exp(se.measured(v - 5, 0.6)), stats.lognorm(0.6)),
+        (lambda v: se.measured(v - 5, 1) ** 2 + se.measured(v - 5, 1) ** 2, stats.chi2(2)),
+        (lambda v: se.measured(v, 2, dof=3), stats.t(3, 5, 2)),
+    ],
+)
+def test_an_interval_holds_its_probability_in_scalars_and_in_columns(made, distribution, p):
+    low, high = distribution.interval(p)
+    for result in (made(5.0), made(np.full(3, 5.0))):
+        ends = np.array([np.ravel(end)[-1] for end in result.interval(p)])
+        assert np.ptp(ends) == close(high - low, rel=0.11) and ends == close(
+            (low, high), rel=0, abs=0.13 * (high - low)
+        )
+        assert np.ravel(result.expanded(p))[-1] == close(np.ptp(ends) / 2)
+        assert np.ravel(result.coverage_factor(p) * result.u)[-1] == close(np.ptp(ends) / 2)
+
+
+@pytest.mark.parametrize(("share", "is_replaced"), [(0.3, False), (0.6, False), (0.97, True)])
+def test_the_interval_is_replaced_only_where_it_is_off(share, is_replaced):
+    result = se.rectangular(0, math.sqrt(3 * share)) + se.measured(0, math.sqrt(1 - share))
+    assert (result.coverage_factor() != close(stats.norm.ppf(0.975))) == is_replaced != se.check(result).ok
+
+
+def test_finite_dof_alone_never_replace_an_interval():
+    total = se.readings([1.0, 2]) + se.readings([3.0, 4])  # Welch–Satterthwaite is far from the draws here
+    assert total.coverage_factor() == close(stats.t.ppf(0.975, 2)) and se.check(total).ok
+    assert se.check(total * se.measured(1, 0.001)).ok
+
+
+def test_a_failed_check_prints_the_interval_that_is_given():
+    ratio = se.measured(1, 0.1) / se.measured(1, 0.3)
+    assert se.check(ratio).monte_carlo.interval() == close(ratio.interval())
+    shown = se.Session().run("a = 1 ± 0.1; b = 1 ± 0.3; interval a/b")[-1]
+    assert (shown.low, shown.high) == close(ratio.interval(), rel=0.01)
+
+
+def test_an_angle_is_not_torn_apart():
+    angle = np.arctan2(se.measured([0, 1e-3], 0.005), se.measured(-0.1, 0.005))
+    assert pair(se.monte_carlo(angle[0])) == close((math.pi, 0.05), rel=0.01)
+    assert angle.expanded() == close([0.098] * 2, rel=0.02) and se.check(np.degrees(angle[1])).ok
+
+
+@pytest.mark.parametrize("count", [4, 5, 8])
+def test_routine_results_get_no_warning_of_an_unsettled_variance(count):
+    mean = se.readings(np.linspace(9, 11, count)) * se.measured(2, 0.01)
+    assert "settle" not in str(se.monte_carlo(mean))
+    assert "settle" in str(se.monte_carlo(1 / se.measured(1, 0.5)))
+
+
+@pytest.mark.parametrize("rows", [256, 257])
+def test_drawing_the_sums_of_normal_rows_is_the_same_as_drawing_the_rows(rows):
+    x = se.measured(np.ones(rows + 1), 0.5)
+    found = se.monte_carlo((np.diff(x) ** 2).mean(), 20_000)
+    plain = (np.diff(np.random.default_rng(1).normal(1, 0.5, (20_000, rows + 1))) ** 2).mean(axis=1)
+    assert pair(found) == close((plain.mean(), plain.std()), rel=0.025)
+
+
+def test_a_dear_model_runs_fewer_trials_and_says_so():
+    total = (se.rectangular(np.ones(300_000), 0.5) ** 2).mean()
+    verdict = se.check(total)
+    assert not verdict.ok and f"({verdict.monte_carlo.trials:,} trials)" in str(verdict)
+    assert verdict.monte_carlo.value == close(1 + 0.25 / 3, abs=3e-4)
+    assert "the limit is" in refused(se.monte_carlo, total, 10**7)
+
+
+def test_the_draws_are_normal():
+    samples = se.monte_carlo(se.measured(0, 1), 4_000_000).samples
+    assert stats.kstest(samples[:300_000], "norm").pvalue > 0.01
+    assert np.mean(abs(samples) > 4) == close(2 * stats.norm.sf(4), rel=0.2)
+    assert abs(np.corrcoef(samples[:-16_384] ** 2, samples[16_384:] ** 2)[0, 1]) < 0.002
+
+
+def test_the_prompt_does_not_question_an_input_as_it_was_stated():
+    assert "fails" not in str(session("x = 1").run("a = rectangular(0, 1)")[-1])
