@@ -9,7 +9,7 @@ MAX_CHARACTERS = 4_000_000
 MAX_NESTING = 250
 MAX_INPUTS = 200_000  # in one statement
 
-_MARKS = re.compile(r"""#[^\n]*|"[^"\n]*"|'[^'\n]*'|“[^“”\n]*”|,(?=\s*[\])])|[()\[\]\n\ufeff\u200b]""")
+_MARKS = re.compile(r"""#[^\n]*|"[^"\n]*"|(?<![\w'])'[^'\n]*'|“[^“”\n]*”|,(?=\s*[\])])|[()\[\]\n\ufeff\u200b]""")
 _INPUT = re.compile(r"\b[^\W\d]\w*+(?!\()")
 _TEXT = r"""(?:"[^"\n]*"|'[^'\n]*'|“[^“”\n]*”)"""
 _LOAD = re.compile(rf"load[ \t]+{_TEXT}(?:{_TEXT}|[^\n;])*+")

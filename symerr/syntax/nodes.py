@@ -21,6 +21,7 @@ _OPERATORS = {
     **dict.fromkeys("/÷", "div"),
     **dict.fromkeys(["**", "^"], "pow"),
 }
+_PRIMES = str.maketrans("′’", "''")
 _CONCISE = re.compile(r"([^(eE]+)(?:[eE]([^(]+))?\((.+)\)(?:[eE](.+))?")
 _SHORT = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
 _SIMPLEST = re.compile(rf"(-?{_SHORT})(?: ?(?:±|\+/-) ?({_SHORT})|\(([0-9]{{1,9}})\))")
@@ -126,8 +127,8 @@ class Nodes:
         return Node("measure", span, (_number(value, span, power), _number(u, span, power - last_place)))
 
     def name(self, parts: list[Token]) -> Node:
-        span, name = span_of(parts[0]), normalised(parts[0].value)
-        if not name.isidentifier():
+        span, name = span_of(parts[0]), normalised(parts[0].value).translate(_PRIMES)
+        if not name.rstrip("'").isidentifier():
             raise SymerrError(f"{span.excerpt} is not a name", span, "write sqrt(x)" if "√" in name else None)
         return Node("name", span, (), "pi" if name == "π" else name)
 

@@ -100,6 +100,8 @@ def _implicit_definition(command: Command) -> Definition | None:
     unknowns, guesses = command.clauses.get("for", ()), command.clauses.get("start", ())
     if command.name != "solve" or [u.kind for u in unknowns] != ["name"] or set(command.clauses) - {"for", "start"}:
         return None
+    if any(node.kind in ("name", "call") and node.data[-1] == "'" for item in command.items for node in item.walk()):
+        return None
     guesses = tuple(g if g.kind == "equation" else Node("equation", g.span, (unknowns[0], g)) for g in guesses)
     root = Node("call", command.span, (*command.items, *guesses), "root")
     return Definition((_definable(unknowns[0]),), root, command.span)
@@ -122,6 +124,7 @@ def _statements(items: tuple[Node, ...]) -> list[Statement]:
     left, body = last.children
     span = items[0].span.to(last.span)
     if left.kind == "call" and not earlier:
+        _refuse_primes(left)
         names = tuple(map(_definable, left.children))
         if len(set(names)) < len(names):
             raise SymerrError("a name appears twice here", left.span)
@@ -137,9 +140,16 @@ def _definable(node: Node) -> str:
     if node.kind != "name":
         hint = "to find a root, write: solve y*exp(y) = x for y; to fit a model, begin with fit"
         raise SymerrError(f"only a name can be defined, not {node.span.excerpt}", node.span, hint)
+    _refuse_primes(node)
     if node.data == "pi":
         raise SymerrError("pi is a constant and cannot be redefined", node.span)
     return node.data
+
+
+def _refuse_primes(node: Node) -> None:
+    if node.data.endswith("'"):
+        hint = "for a differential equation, write: solve y' = -k*y, y(0) = 1 for y(t)"
+        raise SymerrError("a prime marks a derivative, and cannot end a name that is defined", node.span, hint)
 
 
 def _explain(error: UnexpectedInput, text: str, flat: str) -> SymerrError:

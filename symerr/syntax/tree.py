@@ -24,6 +24,8 @@ class Node:
     slice                       column, bounds          which of the two bounds are given
     measure                     value, uncertainties
     unit, bare_unit, convert    operand                 the unit's span
+
+    The name of a derivative keeps its primes: x'' is the name "x''", and x'(0) is a call of "x'".
     """
 
     kind: str

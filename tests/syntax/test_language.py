@@ -11,6 +11,7 @@ from support import close, pair, refused, session
 import symerr as se
 from symerr.session.presentation import presented
 from symerr.syntax.layout import MAX_CHARACTERS, MAX_NESTING
+from symerr.syntax.parser import parse
 
 
 @pytest.mark.parametrize(
@@ -77,6 +78,19 @@ def test_an_error_names_its_place_and_cause(text, place, words):
 def test_any_identifier_is_a_name():
     f = se.formula("load = E*I + lambda*gamma - µ + 长度 + e")
     assert f(**{"E": 2, "I": 3, "lambda": 4, "gamma": 5, "µ": 1, "长度": 10, "e": 0.5}).value == 35.5
+
+
+@pytest.mark.parametrize(("first", "second"), [("'", "''"), ("′", "″"), ("’", "’’")])
+def test_primes_stay_in_a_name(first, second):
+    (command,) = parse(f"solve x{second} = -(x{first} + x), x(0) = 1, x{first}(0) = 0 for x(t)  # it's damped")
+    sides = [(item.children[0].kind, item.children[0].data) for item in command.items]
+    assert sides == [("name", "x''"), ("call", "x"), ("call", "x'")]
+    assert "derivative" in refused(session, f"x{first} = 3") and "derivative" in refused(session, f"f{first}(x) = 3")
+
+
+def test_a_system_has_its_unknowns_and_guesses():
+    (command,) = parse("solve x + y = 7, x*y = 12 for x, y start x = 3, y = 4")
+    assert [len(part) for part in (command.items, command.clauses["for"], command.clauses["start"])] == [2, 2, 2]
 
 
 def test_layout():
