@@ -21,7 +21,7 @@ SUMMARIES = [
     lambda z: np.max(z),
 ]
 formulas, seeds = st.sampled_from(FORMULAS), st.integers(0, 2**16)
-sizes = st.sampled_from([5, 64, 65, 300])  # a source's Jacobian is dense up to 64 rows
+sizes = st.sampled_from([5, 64, 65, 300])  # matrices are dense up to 64 by 64; 16 rows run as floats
 few = settings(max_examples=12)
 
 

@@ -19,6 +19,7 @@ from symerr.first_order.matrices import (
     row_sizes,
     sparse,
     times,
+    written,
 )
 from symerr.first_order.terms import NARROW, Base, Term, gram, in_passes, term_dots
 from symerr.graph.maps import LinearMap, Selection, totals_by
@@ -37,8 +38,7 @@ class Block:
 
     @staticmethod
     def diagonal(weights: Numbers, size: int) -> "Block":
-        matrix = Selection((size, size), weights)
-        return Block([Term(dense(matrix) if size * size <= SMALL else matrix)])
+        return Block([Term(Selection((size, size), weights))])
 
     @staticmethod
     def total(pieces: Sequence[tuple[int, "Block"]], rows: int) -> "Block":
@@ -90,13 +90,13 @@ class Block:
         """The squared length of each row."""
         if len(self.terms) == 1 and (self.terms[0].base is None or isinstance(self.terms[0].left, Selection)):
             return self.row_dots(self)
-        total, size = np.zeros((2, self.shape[0]))
+        total = size = np.zeros(self.shape[0])
         for a, b in combinations_with_replacement(self.terms, 2):
             if (found := term_dots(a, b)) is None:
                 return self._in_passes(self)
-            total += found if a is b else 2 * found
-            size += _uncancelled(a, found) if a is b else 0.0
-        rows = np.flatnonzero(total < _CANCELLED * size)
+            total, size = (total + found, size + _uncancelled(a, found)) if a is b else (total + 2 * found, size)
+        if not (rows := (total < _CANCELLED * size).nonzero()[0]).size:
+            return total
         if rows.size * self.cost > _WORK_TO_REDO:
             return np.where(total < _ROUNDING * size, 0.0, total)
         for block in in_passes(rows.size, self.cost):
@@ -131,7 +131,7 @@ class Block:
         total = np.zeros((rows, rows))
         for a, b in combinations_with_replacement(sorted(self.terms, key=lambda term: term.base is None), 2):
             if a.base is None:
-                found = dense(times(a.left, (b.left if isinstance(b.left, np.ndarray) else sparse(b.left)).T))
+                found = dense(times(a.left, written(b.left).T))
             elif (middle := gram(a.base, b.base)) is not None:
                 found = dense(times(a.left, times(b.left, middle.T).T))
             else:
@@ -153,7 +153,7 @@ class Block:
         picks = [Selection((columns.size, term.left.shape[1]), 1.0, columns) for columns, term in zip(used, self.terms)]
         starts = np.cumsum([0, *(columns.size for columns in used)]).tolist()
         pieces = [(start, Block([Term(pick, term.base)])) for start, pick, term in zip(starts, picks, self.terms)]
-        lefts = [dense(times(term.left, sparse(pick).T)) for pick, term in zip(picks, self.terms)]
+        lefts = [dense(times(term.left, written(pick).T)) for pick, term in zip(picks, self.terms)]
         return np.hstack(lefts) @ factor_of(Block.total(pieces, starts[-1]).covariance())
 
     def sparse_form(self) -> "Matrix | None":
@@ -204,11 +204,11 @@ def _uncancelled(term: Term, variances: Array) -> Array:
 def _joined(terms: list[Term]) -> list[Term]:
     from scipy.sparse import hstack, vstack
 
-    written = [(left, base.matrix) for left, base in terms if base and base.matrix is not None]
-    if len(written) < 2:
+    joinable = [(left, base.matrix) for left, base in terms if base and base.matrix is not None]
+    if len(joinable) < 2:
         return terms
-    left = hstack([sparse(left) for left, _ in written], format="csr")
-    matrix = vstack([sparse(matrix) for _, matrix in written], format="csr")
+    left = hstack([sparse(left) for left, _ in joinable], format="csr")
+    matrix = vstack([sparse(matrix) for _, matrix in joinable], format="csr")
     others = [term for term in terms if not term.base or term.base.matrix is None]
     return [*others, Term(left.toarray() if 4 * left.nnz > np.prod(left.shape) else left, Base(matrix.shape, matrix))]
 

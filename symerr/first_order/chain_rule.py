@@ -10,9 +10,10 @@ import numpy as np
 
 from symerr.arrays import Array, Numbers
 from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.matrices import SMALL
 from symerr.first_order.moments import are_rows_aligned, norm, norms
 from symerr.first_order.sweep import Sweep
-from symerr.graph.maps import LinearMap, Product, Selection, Sums, at
+from symerr.graph.maps import LinearMap, Product, Selection, Sums, at, totals_by
 from symerr.graph.node import Node
 from symerr.graph.primitive import Expansion, Primitive
 from symerr.graph.sources import Source
@@ -59,7 +60,14 @@ def first_order(root: Node) -> FirstOrder:
     """It is kept for the root, and for what scalars are taken from. Any other is dropped after its last use."""
     if found := known(root):
         return found
-    steps = _planned(root)
+    first = _step(root, {})
+    if not first.needs or all(map(_is_ready, first.needs)):  # the usual case needs no plan
+        beneath = list(map(first_order, first.needs))
+        found = root.noted().first_order = _quietly(first.finish, beneath) if beneath else first.finish(beneath)
+        for need in first.needs:
+            _release(need, {})
+        return found
+    steps = _planned(root, first)
     uses = Counter([need for step in steps.values() for need in step.needs])
     kept = {root, *(need for node, step in steps.items() if not node.shape for need in step.needs)}
     held: dict[Node, FirstOrder] = {}
@@ -82,16 +90,21 @@ def _release(node: Node, held: dict[Node, FirstOrder]) -> None:
         notes.first_order = None
 
 
-def _planned(root: Node) -> dict[Node, _Step]:
+@np.errstate(all="ignore")
+def _quietly(finish: Callable[[list[FirstOrder]], FirstOrder], beneath: list[FirstOrder]) -> FirstOrder:
+    return finish(beneath)
+
+
+def _planned(root: Node, first: _Step) -> dict[Node, _Step]:
     """A step for each node whose Jacobian must be found, after those that it needs."""
     steps: dict[Node, _Step] = {}
-    pending: list[tuple[Node, _Step | None]] = [(root, None)]
+    pending: list[tuple[Node, _Step | None]] = [(root, first), *[(need, None) for need in reversed(first.needs)]]
     while pending:
         node, step = pending.pop()
         if step:
             steps[node] = step
-        elif node not in steps and isinstance(node.origin, Primitive) and not _is_known(node):
-            step = _step(node, node.origin, steps)
+        elif node not in steps and not _is_ready(node):
+            step = _step(node, steps)
             pending += [(node, step), *[(need, None) for need in reversed(step.needs)]]
     return steps
 
@@ -100,11 +113,17 @@ def _is_known(node: Node) -> bool:
     return bool(node.notes and node.notes.first_order)
 
 
-def _step(node: Node, origin: Primitive, planned: dict[Node, _Step]) -> _Step:
+def _is_ready(node: Node) -> bool:
+    return isinstance(node.origin, Source) or _is_known(node)
+
+
+def _step(node: Node, planned: dict[Node, _Step]) -> _Step:
     args: Sequence[Node]
+    origin = node.origin
+    assert isinstance(origin, Primitive)
     if not isinstance(origin, Operation):
         args = node.arguments
-    elif not node.shape and (sweep := Sweep(node, planned)).is_reliable:
+    elif type(node.value) is float and (sweep := Sweep(node, planned)).is_reliable:
         return _swept(sweep)
     else:
         origin, args = fused(node, lambda each: each in planned or _is_known(each))
@@ -159,8 +178,15 @@ def _carried(step: LinearMap, bounds: Numbers) -> Array:
     return step.dot(np.broadcast_to(bounds, step.shape[1])[:, None])[:, 0]
 
 
+def _of_sources(sweep: Sweep, radii: dict[Node, float]) -> FirstOrder:
+    remainder = 0.0 if sweep.is_linear else sweep.remainder(radii)
+    return FirstOrder(Jacobian(1, sweep.weights), remainder, remainder)
+
+
 def _swept(sweep: Sweep) -> _Step:
     """Single rows are taken from their column all at once, since a loop may have taken very many."""
+    if not sweep.ends:
+        return _Step((), lambda _: _of_sources(sweep, {}))
     taken: dict[Node, list[tuple[Node, int]]] = {}
     for end in sweep.ends:
         column, row = (end.arguments[0], end.origin.rows) if isinstance(end.origin, Gather) else (end, 0)
@@ -173,14 +199,14 @@ def _swept(sweep: Sweep) -> _Step:
             adjoints, rows = [sweep.ends[end] for end, _ in ends], np.array([row for _, row in ends])
             if len(ends) == 1:
                 slopes.append(Selection((1, column.size), adjoints[0], rows if column.shape else None))
+            elif column.size <= SMALL:
+                slopes.append(Sums((1, column.size), totals_by(rows, np.array(adjoints), column.size)))
             else:
                 picks = Selection((rows.size, column.size), 1.0, rows)
                 slopes.append(Product(Sums((1, rows.size), np.array(adjoints)), picks))
             if not sweep.is_linear:
                 radii.update(zip([end for end, _ in ends], np.full(rows.size, at(_radius(found), rows)).tolist()))
-        remainder = 0.0 if sweep.is_linear else sweep.remainder(radii)
-        if not taken:
-            return FirstOrder(Jacobian(1, sweep.weights), remainder, remainder)
-        return _chained(1, Expansion(slopes, remainder), [FirstOrder(Jacobian(1, sweep.weights)), *beneath])
+        own = _of_sources(sweep, radii)
+        return _chained(1, Expansion(slopes, own.remainder), [FirstOrder(own.jacobian), *beneath])
 
     return _Step(list(taken), finish)

@@ -1,6 +1,7 @@
 """Effective degrees of freedom, by Welch–Satterthwaite (JCGM 100, G.4)."""
 
 import math
+from contextlib import nullcontext
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def effective_dof(jacobian: Jacobian, u: Numbers) -> Numbers:
             pools.setdefault(source.pool or source, []).append(source)
     if not pools:
         return math.inf
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore") if jacobian.per_row or jacobian.rows > 1 else nullcontext():
         standardised = jacobian.divided(u)
         whole = channels_of(standardised)
         inverse: Numbers = 0.0
@@ -33,4 +34,6 @@ def effective_dof(jacobian: Jacobian, u: Numbers) -> Numbers:
             else:
                 inverse = inverse + row_covariance(standardised.only(members), whole) ** 2 / first.dof
         only = next(iter(pools.values()))[0].dof  # rounding must not take a whole number of dof below itself
+        if isinstance(inverse, float):
+            return only if abs(only * inverse - 1) < 1e-9 else 1 / inverse if inverse else math.inf
         return np.where(np.abs(only * inverse - 1) < 1e-9, only, np.divide(1, inverse))

@@ -33,8 +33,10 @@ class Jacobian:
         return Jacobian(value.size, None, {source: Block.diagonal(u.ravel(), value.size)})
 
     @staticmethod
-    def total(rows: int, parts: Iterable[tuple[LinearMap, "Jacobian"]]) -> "Jacobian":
+    def total(rows: int, parts: Sequence[tuple[LinearMap, "Jacobian"]]) -> "Jacobian":
         """The chain rule: the sum of each map times its Jacobian."""
+        if len(parts) == 1 and not isinstance(parts[0][0], Placement):
+            return parts[0][1].mapped(parts[0][0])
         shared: dict[Source, Numbers] = {}
         placed: dict[Source, Array] = {}
         pieces: dict[Source, list[tuple[int, Block]]] = {}
@@ -104,11 +106,13 @@ class Jacobian:
         return matrix.T
 
     def scaled(self, factors: Numbers) -> "Jacobian":
+        if isinstance(factors, float) and not self.per_row:
+            return Jacobian(self.rows, {source: factors * weight for source, weight in self.shared.items()})
         return self.mapped(Selection((self.rows, self.rows), factors))
 
     def divided(self, scales: Numbers) -> "Jacobian":
         """Each row divided by its scale; a row whose scale is zero has no weights to divide."""
-        if np.min(scales, initial=1.0) > 1e-300:
+        if scales > 1e-300 if isinstance(scales, float) else scales.min(initial=1.0) > 1e-300:
             return self.scaled(1 / scales)
         root = np.sqrt(np.where(scales == 0, 1.0, scales))[()]  # the reciprocal of a tiny scale would overflow
         return self.scaled(1 / root).scaled(1 / root)

@@ -53,6 +53,12 @@ def sparse(matrix: Matrix) -> "csr_array":
     return csr_array(matrix)
 
 
+def written(matrix: Matrix) -> Written:
+    """Dense if it is already, or is small."""
+    is_dense = isinstance(matrix, np.ndarray) or matrix.shape[0] * matrix.shape[1] <= SMALL
+    return dense(matrix) if is_dense else sparse(matrix)
+
+
 def selected(matrix: Matrix, selection: Selection) -> Matrix:
     """selection·matrix"""
     weights, picks = selection.weights, selection.picks
@@ -156,7 +162,7 @@ def has_independent_rows(matrix: Matrix) -> bool:
 
 def powered(matrix: Matrix, power: int) -> Matrix:
     if isinstance(matrix, Selection):
-        return matrix.with_entries(lambda weights: weights**power)
+        return matrix.with_entries(lambda weights: np.power(weights, power))
     return matrix**power
 
 

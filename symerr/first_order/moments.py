@@ -50,6 +50,8 @@ def channels_of(jacobian: Jacobian) -> Channels:
             shared[key] = shared[key] + weight if key in shared else weight
     if not jacobian.per_row:
         return Channels(shared, {})
+    if len(jacobian.per_row) == 1 and (only := next(iter(jacobian.per_row))).loadings.tolist() == [1.0]:
+        return Channels(shared, {only.owner: jacobian.per_row[only]})
     pieces: dict[Channel, list[tuple[int, Block]]] = {}
     for source, block in jacobian.per_row.items():
         for column, loading in enumerate(source.loadings.tolist() if source.group else [1.0]):

@@ -29,7 +29,7 @@ from symerr.first_order.matrices import (
     times,
     transposed_times,
 )
-from symerr.graph.maps import LinearMap, Selection, Sums, totals_by
+from symerr.graph.maps import LinearMap, Selection, Sums, at, totals_by
 
 MAX_WORK = 4_000_000_000  # passes times the rows that each goes through
 NARROW = 16  # columns, up to which a matrix is written out whatever its rows
@@ -180,7 +180,7 @@ def _known_gram(base: Base) -> Array | None:
     if not (base.step and base.inner) or base.inner.base or not has_independent_rows(base.inner.left):
         return None
     left = base.inner.left
-    return base.step.weighted_gram(left.weights**2 if isinstance(left, Selection) else row_dots(left, left))
+    return base.step.weighted_gram(np.square(left.weights) if isinstance(left, Selection) else row_dots(left, left))
 
 
 def term_dots(a: Term, b: Term) -> Array | None:
@@ -205,6 +205,10 @@ def _by_the_step(a: Term, b: Term) -> Array | None:
     step, inner = (a.base.step, a.base.inner) if a.base else (None, None)
     if not step or not inner or inner.base or isinstance(a.left, np.ndarray) or isinstance(b.left, np.ndarray):
         return None
+    if a is b and isinstance(a.left, Selection) and has_independent_rows(inner.left):
+        variances = step.variances(row_dots(inner.left, inner.left))
+        if variances is not None:
+            return np.square(a.left.weights) * at(variances, a.left.picks)
     other = Term(b.left) if b.base is None else b.base.inner
     if not other or other.base:
         return None

@@ -39,6 +39,10 @@ class LinearMap(ABC):
         """The entry at each of these places, if there is a quick way to it."""
         return None
 
+    def variances(self, of_independent_rows: Array) -> Array | None:
+        """The diagonal of self·diag(those)·selfᵀ, if there is a quick way to it."""
+        return None
+
     def weighted_gram(self, variances: Numbers) -> Array | None:
         """self·diag(variances)·selfᵀ, if there is a quick way to it."""
         return None

@@ -3,7 +3,7 @@
 import itertools
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -29,7 +29,7 @@ class Notes:
     method: str = LINEAR
     trials: int = 0  # of the draws behind u, if it rests on any
     first_order: Any = None
-    coverages: dict[float, Any] = field(default_factory=dict)
+    coverage: Any = None  # the last that was asked for
 
 
 # In place of notes, so that a call or a fit need not pay for nodes that are seldom used: each argument is still a

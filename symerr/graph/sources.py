@@ -12,6 +12,8 @@ import numpy as np
 from symerr.arrays import Array, Numbers
 from symerr.units.unit import PLAIN, Unit
 
+_ALONE = np.ones(1)
+
 
 def _restart_keys() -> None:
     """Each process counts from its own random start, so that keys never collide between processes."""
@@ -76,11 +78,11 @@ class Source(int):
     @property
     def loadings(self) -> Array:
         """Its row of its group's factor."""
-        return self.group.factor[self.member] if self.group else np.ones(1)
+        return self.group.factor[self.member] if self.group else _ALONE
 
     @property
     def size(self) -> int:
-        return np.size(self.value)
+        return 1 if isinstance(self.value, float) else self.value.size
 
     def twin(self, key: int, **changes: Any) -> "Source":
         """Another source, fully correlated with this one."""

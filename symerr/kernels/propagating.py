@@ -1,8 +1,8 @@
 """A program's value, slopes or u over many rows: a tuned kernel first, and then care for the rows that need it."""
 
 import math
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +12,13 @@ from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.errors import SymerrError
 from symerr.kernels.careful import careful_components, careful_remainder, careful_value
 from symerr.kernels.failures import Failures
-from symerr.kernels.operations import extremes, least
-from symerr.kernels.rows import flat, over_rows
+from symerr.kernels.operations import array_form, extremes, least, reports_its_range
+from symerr.kernels.rows import BLOCK_ROWS, flat, on_few_rows, over_rows
 from symerr.kernels.variance import MOST_REMAINDER, expansion_program, value_program, variance_program
 
 _CAREFUL_CELLS = 2**20
 NO_ROWS: Index = np.empty(0, dtype=np.intp)
+_NO_BOUNDS = np.empty(0)
 
 
 def gathered(columns: Sequence[Array], rows: Index) -> Array:
@@ -45,7 +46,21 @@ def _split(given: Array, arity: int, uncertain: Sequence[int]) -> tuple[Array, A
     return given[:arity], us
 
 
+@lru_cache(maxsize=256)
+def _as_one_ufunc(program: Program) -> Callable[..., Array] | None:
+    """For a program that is one of NumPy's own functions: that, set to raise at anything that needs care."""
+    last = program.steps[-1]
+    if len(program.steps) > program.arity + 1 or last.args != tuple(range(program.arity)) or not last.args:
+        return None
+    return np.errstate(all="raise")(array_form(last)) if reports_its_range(program) else None
+
+
 def values_over_rows(program: Program, values: Sequence[Numbers], shape: Shape) -> Array:
+    if (step := _as_one_ufunc(program)) and math.prod(shape) <= BLOCK_ROWS:
+        try:
+            return step(*values)
+        except FloatingPointError:
+            pass
     failures = Failures()
 
     def repair(start: int, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -81,7 +96,11 @@ def propagate_rows(
 
     With `unchecked_names`, the us come straight from a caller, and a negative one is an error under its name.
     """
-    uncertain, failures = tuple(us), Failures()
+    uncertain, inputs = tuple(us), [*values, *us.values()]
+    tuned = variance_program(program, uncertain)
+    if (found := on_few_rows(tuned, inputs, shape)) is not None:
+        return Propagated(found[0], found[1], NO_ROWS, _NO_BOUNDS)
+    failures = Failures()
     doubts: dict[int, tuple[Index, Array]] = {}
 
     def repair(start: int, inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
@@ -103,10 +122,10 @@ def propagate_rows(
             u[rows] = np.where(known & ~np.isinf(first), first, np.nan)
             failures.note(start + rows, given, np.isnan(u[rows]) & ~doubtful & (known | warn))
 
-    value, u = over_rows(variance_program(program, uncertain), [*values, *us.values()], shape, repair)
+    value, u = over_rows(tuned, inputs, shape, repair)
     failures.warn(program, math.prod(shape))
     if not doubts:
-        return Propagated(value, u, NO_ROWS, u.ravel()[:0])
+        return Propagated(value, u, NO_ROWS, _NO_BOUNDS)
     return Propagated(value, u, *map(np.concatenate, zip(*[doubts[first] for first in sorted(doubts)])))
 
 
@@ -126,8 +145,11 @@ class Slopes(NamedTuple):
 def slopes_over_rows(program: Program, values: Sequence[Numbers], radii: dict[int, Numbers], shape: Shape) -> Slopes:
     """All are flat. `radii` holds that of each uncertain input, by position."""
     uncertain, inputs = tuple(radii), [*values, *radii.values()]
+    tuned = expansion_program(program, uncertain)
+    if (found := on_few_rows(tuned, inputs, shape)) is not None:
+        return Slopes(found[0], list(found[1:]), None)
     columns = [flat(column, shape) for column in inputs]
-    remainder, *slopes = outputs = over_rows(expansion_program(program, uncertain), columns, (math.prod(shape),))
+    remainder, *slopes = outputs = over_rows(tuned, columns, (math.prod(shape),))
     with np.errstate(all="ignore"):
         total = reduce(np.add, slopes)
         if not total.size or all(map(math.isfinite, extremes(total))):

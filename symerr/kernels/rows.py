@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property, lru_cache
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,12 @@ from symerr.errors import SymerrError
 from symerr.kernels.blocks import Block, BlockPlan
 from symerr.kernels.fused import MOST_STEPS, FusedPlan
 from symerr.kernels.operations import apply_to_arrays
+from symerr.kernels.source import on_floats
 from symerr.kernels.threads import share_out
 from symerr.kernels.variance import relying_on_flags
 
 BLOCK_ROWS = 32_768
+FEW_ROWS, _FEW_STEPS = 16, 500
 _BLOCK_CELLS = 8_000_000  # a program with very many buffers takes fewer rows at a time
 _SPARE_CELLS = 32_768
 _ROWS_WORTH_COMPILING = 6_000_000
@@ -143,6 +146,18 @@ def flat(column: Numbers, shape: Shape) -> Array:
     if not column.ndim:
         return column
     return (column if column.shape == shape else np.broadcast_to(column, shape)).ravel()
+
+
+def on_few_rows(program: Program, inputs: Sequence[Numbers], shape: Shape) -> Array | None:
+    """A program's outputs on a short column, as (outputs, rows), if all are finite. Floats beat NumPy here."""
+    if len(shape) != 1 or not 0 < shape[0] <= FEW_ROWS or len(program.steps) > _FEW_STEPS:
+        return None
+    try:
+        columns = [[column] * shape[0] if isinstance(column, float) else column.tolist() for column in inputs]
+        rows = list(starmap(on_floats(program), zip(*columns, strict=True)))
+        return np.array(rows).T.copy() if math.isfinite(sum(map(sum, rows))) else None
+    except (ArithmeticError, ValueError):
+        return None
 
 
 def over_rows(program: Program, inputs: Sequence[Numbers], shape: Shape, repair: Repair | None = None) -> list[Array]:

@@ -17,7 +17,6 @@ from symerr.graph.maps import LinearMap, Product, Selection
 from symerr.graph.node import EXACT, N, Node
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.graph.sources import Source
-from symerr.graph.walk import ancestry
 from symerr.kernels.careful import careful_value
 from symerr.kernels.operations import reports_its_range
 from symerr.kernels.propagating import slopes_over_rows
@@ -158,26 +157,27 @@ def _rows_beneath(rows: Index, own: Shape, shape: Shape) -> Index:
 
 def fused(root: N, stops: Callable[[N], bool]) -> tuple[Operation, list[N]]:
     """The row-by-row operations beneath a node as one, and its arguments: sources, scalars, and whatever `stops`."""
-
-    def is_inside(node: N) -> bool:
-        if node is root:
-            return True
-        return type(node.origin) is Operation and bool(node.shape) == bool(root.shape) and not stops(node)
-
-    def key_of(node: N) -> object:
-        return node.origin if type(node.origin) is Source and node.origin != EXACT else node
-
     at: dict[object, int] = {}
     leaves: list[N] = []
     steps: list[tuple[Program, tuple[int, ...]] | None] = []
-    for node in ancestry([root], is_inside):
-        if at.setdefault(key_of(node), len(steps)) < len(steps):
-            continue
-        if isinstance(origin := node.origin, Operation) and is_inside(node):
-            steps.append((origin.program, tuple([at[key_of(arg)] for arg in node.arguments])))
+    pending, is_scalar = [root], type(root.value) is float
+    while pending:
+        node = pending[-1]
+        origin = node.origin
+        if node in at:
+            pending.pop()
+        elif type(origin) is not Operation or (
+            node is not root and ((type(node.value) is float) != is_scalar or stops(node))
+        ):
+            at[node] = at.setdefault(origin, len(steps)) if type(origin) is Source and origin != EXACT else len(steps)
+            if at[node] == len(steps):
+                steps.append(None)
+                leaves.append(node)
+        elif waiting := [arg for arg in node.arguments if arg not in at]:
+            pending += waiting[::-1]
         else:
-            steps.append(None)
-            leaves.append(node)
+            steps.append((origin.program, tuple([at[arg] for arg in node.args])))
+            at[node] = len(steps) - 1
     return _chained(tuple(steps)), leaves
 
 

@@ -186,6 +186,9 @@ class Running(LinearMap):
     def with_entries(self, change: Change) -> "Running":
         return self
 
+    def variances(self, of_independent_rows: Array) -> Array:
+        return self.dot(of_independent_rows[:, None])[:, 0]
+
     def entries(self, rows: Index, columns: Index) -> Array:
         _, length, step = self.lanes
         is_one_lane = (rows // (length * step) == columns // (length * step)) & (rows % step == columns % step)

@@ -55,7 +55,7 @@ def check(quantity: Any, *, tolerance: float = MOST_SHIFT, most_trials: int = 1_
     result = as_scalar(quantity, "the check")
     found = judged(result, _P, tolerance, always=True)
     if tolerance == MOST_SHIFT:
-        result.noted().coverages[_P] = found
+        result.noted().coverage = found
     is_sampled = found.is_sampled.item() or (tolerance > MOST_SHIFT and coverage(result, _P).is_sampled.item())
     shift, outside = found.shift.item(), found.outside.item()
     if not is_sampled and outside <= _MOST_OUTSIDE and result.method == LINEAR:

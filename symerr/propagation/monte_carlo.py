@@ -28,6 +28,18 @@ _BATCHES = 16
 _SAMPLES_TO_CUT_BY = 10_000
 
 
+def _power_sums(samples: Array, centre: float, scale: float) -> Array:
+    """Of the first, second and fourth powers of (samples - centre)/scale, in parts small enough to stay in cache."""
+    sums = np.zeros(3)
+    for start in range(0, samples.size, 32_768):
+        part = samples[start : start + 32_768] - centre
+        part *= 1 / scale
+        total = part.sum()
+        part *= part
+        sums += total, part.sum(), np.einsum("i,i", part, part)
+    return sums
+
+
 class MonteCarlo(Result):
     """`value` and `u` are the mean and standard deviation of the `samples`, which leave out the trials `outside`."""
 
@@ -44,14 +56,20 @@ class MonteCarlo(Result):
     @cached_property
     def _moments(self) -> tuple[float, float, float]:
         """The mean, the standard deviation, and the relative standard error of the variance."""
-        count, origin = self.samples.size, self.quantity.value
-        scale = max(self.samples.max() - origin, origin - self.samples.min()) or 1.0
-        parts = np.array_split(self.samples, 1 + count // 65_536)  # small enough to stay in cache
-        shift = math.fsum(((part - origin) / scale).sum() for part in parts) / count
-        squares = (np.square((part - origin) / scale - shift) for part in parts)
-        second, fourth = np.sum([(square.sum(), np.square(square).sum()) for square in squares], axis=0)
-        scatter = math.sqrt(max(0, fourth / second**2 - 1 / count)) if second else 0.0
-        return float(origin + shift * scale), float(scale * math.sqrt(second / (count - 1))), scatter
+        count, first = self.samples.size, self.samples[:_SAMPLES_TO_CUT_BY]
+        # A few samples give a centre and a scale near enough for the powers to lose no digits.
+        centre = float(np.median(first[:101]))
+        scale = float(abs(first - centre).max()) or float(abs(self.samples - centre).max()) or 1.0
+        with np.errstate(over="ignore"):
+            if not np.isfinite(sums := _power_sums(self.samples, centre, scale)).all():
+                sums = _power_sums(self.samples, centre, scale := float(abs(self.samples - centre).max()))
+        shift, squares, fourth = sums[0] / count, sums[1], sums[2]
+        scatter = math.sqrt(max(0, fourth / squares**2 - 1 / count)) if squares else 0.0
+        return (
+            float(centre + shift * scale),
+            scale * math.sqrt(max(0, squares - count * shift**2) / (count - 1)),
+            scatter,
+        )
 
     @property
     def value(self) -> float:

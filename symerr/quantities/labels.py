@@ -62,7 +62,8 @@ def _common_axis(a: Axis, b: Axis) -> Axis:
 
 def aligned_labels(arrays: Iterable[Any]) -> Labels:
     """The labels that these quantities or arrays share. It is an error if they differ."""
-    return common_labels(map(labels_of, arrays))
+    several = [labels for each in arrays if (labels := labels_of(each))]
+    return common_labels(several) if several else ()
 
 
 def with_labels(node: N, labels: Labels) -> N:

@@ -11,6 +11,7 @@ from symerr.first_order.chain_rule import first_order
 from symerr.first_order.dof import effective_dof
 from symerr.first_order.moments import norms
 from symerr.graph.node import LINEAR, Node
+from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, sources_of
 from symerr.sampling.distributions import coverage_factor
 from symerr.sampling.draws import Manner
@@ -19,7 +20,7 @@ from symerr.sampling.uncertainty import method, uncertainty
 
 MOST_SHIFT = 0.25  # of an end, in half-widths
 _MOST_WIDTH_ERROR = 0.1
-_SURE_SHIFT = 0.15  # a bound below this needs no draws
+_SURE_SHIFT, _SURE_SHAPE = 0.15, 0.04  # bounds below these need no draws
 _TRIALS_TO_JUDGE, _TRIALS_TO_QUOTE, _PROBES = 2**14, 2**19, 32
 _WORK_TO_JUDGE = 2**25
 _TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
@@ -28,6 +29,7 @@ _TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
 class Coverage(NamedTuple):
     """Flat arrays, with an entry for each row."""
 
+    p: float
     k: Array  # Student's t at the effective dof
     below: Array  # the ends of the interval, less the value
     above: Array
@@ -47,11 +49,10 @@ def degrees_of_freedom(node: Node) -> Numbers:
 
 
 def coverage(node: Node, p: float) -> Coverage:
-    kept = node.noted().coverages
-    if p not in kept:
-        kept.clear()
-        kept[p] = judged(node, p)
-    return kept[p]
+    notes = node.noted()
+    if (kept := notes.coverage) is None or kept.p != p:
+        kept = notes.coverage = judged(node, p)
+    return kept
 
 
 def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, always: bool = False) -> Coverage:
@@ -62,34 +63,46 @@ def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, always: bool = F
     k = np.full(u.size, coverage_factor(p, dof if node.shape else np.ravel(dof).item(), stated))
     with np.errstate(all="ignore"):
         bound = np.where(np.equal(found.remainder, 0), 0.0, k * found.remainder / found.u) * np.ones(u.size)
-        is_normal = _is_nearly_normal(node, p)
+        by_shapes = _shift_by_shapes(node, p)
+    is_normal = by_shapes <= _SURE_SHAPE
     doubts = ~((bound <= min(_SURE_SHIFT, 0.6 * tolerance)) & is_normal) & (u > 0)
-    result = Coverage(k, -k * u, k * u, np.zeros(u.size, dtype=bool), np.where(u > 0, bound, 0.0), np.zeros(u.size))
-    rows = np.flatnonzero(doubts | (always & (u > 0) & (bound > 0)))
+    result = Coverage(
+        p, k, -k * u, k * u, np.zeros(u.size, dtype=bool), np.where(u > 0, bound + by_shapes, 0.0), np.zeros(u.size)
+    )
+    rows = np.flatnonzero(doubts | (always & (u > 0) & (bound + by_shapes > 0)))
     if not rows.size:
         return result
     has_dof = any([source.dof < math.inf for source in sources_of(ancestry([node]))])
     models = row_models(node, rows, with_dof=True) if node.shape else [(rows, WholeModel(node, rows))]
     trials = []
     for own, model in models:
-        judge = _Judge(result, p, tolerance, has_dof)
+        judge = _Judge(result, tolerance, has_dof)
         trials.append(judge.run(rows[own], model, doubts[rows[own]], is_normal[rows[own]]))
     return result._replace(trials=min(filter(None, trials), default=0))
 
 
-def _is_nearly_normal(node: Node, p: float) -> Mask:
-    """Whether, to first order, inputs of other shapes have too small a share to move the interval.
+def _shift_by_shapes(node: Node, p: float) -> Array:
+    """A bound on how far inputs that are not normal move the ends, to first order; infinite if their share is large.
 
     A bounded input with a share s of the variance takes at most 1.5·s² off the kurtosis, and by Cornish and Fisher's
     series a quantile z then moves by that times (z² - 3)·z/24. A lognormal's tail is long, so its share counts tenfold.
     """
-    found = first_order(node)
-    share = np.zeros(node.size)
-    for shape in {source.distribution for source in found.jacobian.sources()} - {"normal"}:
-        part = found.jacobian.only([source for source in found.jacobian.sources() if source.distribution == shape])
-        share += (norms(part) / found.u) ** 2 * (10 if shape == "lognormal" else 1)
+    found, squares = first_order(node), np.zeros(node.size)
+    owners: dict[int, list[Source]] = {}
+    for source in found.jacobian.sources():
+        if source.distribution != "normal":
+            owners.setdefault(source.owner, []).append(source)
+    for members in owners.values():
+        part, weight = found.jacobian.only(members).divided(found.u), 100 if _is_lognormal(members) else 1
+        block = part.per_row.get(members[0]) if len(members) == 1 else None
+        is_quick = block is not None and (node.size == 1 or block.plain is not None)
+        squares += weight * (block.fourth_powers() if block and is_quick else norms(part) ** 4)
     z = coverage_factor(p, math.inf)
-    return (share <= 0.4) & (1.5 * share**2 * abs(z * z - 3) / 24 <= 0.04)
+    return np.where(squares <= 0.4**2, 1.5 * squares * abs(z * z - 3) / 24, math.inf)
+
+
+def _is_lognormal(sources: list[Source]) -> bool:
+    return any(source.distribution == "lognormal" for source in sources)
 
 
 def ends_of(changes: Array, p: float) -> tuple[Array, Array]:
@@ -110,7 +123,6 @@ class _Judge(NamedTuple):
     """It writes its findings into `result`."""
 
     result: Coverage
-    p: float
     tolerance: float
     has_dof: bool
 
@@ -140,22 +152,22 @@ class _Judge(NamedTuple):
 
     def _noise(self, trials: int) -> float:
         """Three standard errors of the width of a normal interval from so many draws, in tolerances."""
-        z, tail = coverage_factor(self.p, math.inf), (1 - self.p) / 2
+        z, tail = coverage_factor(self.result.p, math.inf), (1 - self.result.p) / 2
         error = math.sqrt(tail * math.pi / trials) * math.exp(z * z / 2) / z
         return 3 * error / (_MOST_WIDTH_ERROR * self.tolerance / MOST_SHIFT)
 
     def _bend(self, model: RowModel) -> list[Array]:
         """The most that a few draws, pushed well out, differ from the linearisation."""
-        scale = max(2.0, coverage_factor(self.p, math.inf))
+        scale = max(2.0, coverage_factor(self.result.p, math.inf))
         far, near = (model.changes(_PROBES, Manner(each)) for each in (scale, _TINY_SCALE))
         return [abs(far - near * (scale / _TINY_SCALE)).max(axis=1)]
 
     def _figures(self, trials: int, model: RowModel) -> list[Array]:
         changes = model.changes(trials, Manner())
-        figures = [1 - np.isfinite(changes).mean(axis=1), *ends_of(changes, self.p)]
+        figures = [1 - np.isfinite(changes).mean(axis=1), *ends_of(changes, self.result.p)]
         if self.has_dof:
             as_assumed = model.changes(trials, Manner(_TINY_SCALE, with_shapes=False))
-            figures += [end / _TINY_SCALE for end in ends_of(as_assumed, self.p)]
+            figures += [end / _TINY_SCALE for end in ends_of(as_assumed, self.result.p)]
         return figures
 
     def _compared(self, rows: Index, whole: RowModel, trials: int) -> tuple[Array, Array, Array]:

@@ -2,22 +2,29 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache, partial
+from itertools import chain
 
 import numpy as np
 
+from symerr.algebra.folding import FoldingBuilder
+from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.errors import SymerrError
-from symerr.first_order.chain_rule import first_order
-from symerr.graph.node import LINEAR, Node
+from symerr.first_order.chain_rule import first_order, jacobian
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import are_independent, covariance_factor
+from symerr.graph.node import EXACT, LINEAR, Node
 from symerr.graph.sources import Source
 from symerr.kernels.failures import FailedRows, report
-from symerr.kernels.propagating import Propagated, gathered, propagate_rows
+from symerr.kernels.propagating import NO_ROWS, Propagated, gathered, propagate_rows
 from symerr.kernels.rows import flat
 from symerr.kernels.variance import MOST_REMAINDER
 from symerr.primitives.elementwise import Operation, fused
 from symerr.sampling.row_models import FormulaModel, RowModel, row_models
 from symerr.sampling.second_look import METHODS, Looked, Method, edge_error, second_look
 
+_MOST_MIXED, _ROWS_WORTH_MIXING = 8, 2000
 _AT_THE_EDGE = "its input is at the edge of the domain, so it has no uncertainty"
 
 
@@ -54,30 +61,61 @@ def _of_scalar(node: Node) -> float:
 
 def independent_sources(args: Sequence[Node]) -> dict[int, Numbers] | None:
     """The u of each uncertain argument by position, if every argument is a source and no two are related."""
-    sources = [arg.origin for arg in args if isinstance(arg.origin, Source)]
-    uncertain = {position: source for position, source in enumerate(sources) if not source.is_exact}
-    are_apart = len(sources) == len(args) and len({source.owner for source in uncertain.values()}) == len(uncertain)
-    return {position: source.u for position, source in uncertain.items()} if are_apart else None
+    us: dict[int, Numbers] = {}
+    owners = set()
+    for position, arg in enumerate(args):
+        if type(source := arg.origin) is not Source:
+            return None
+        if type(source.u) is not float or source.u:
+            us[position] = source.u
+            owners.add(source.group.key if source.group else source)
+    return us if len(owners) == len(us) else None
 
 
 def _by_one_kernel(node: Node) -> Propagated | None:
-    """Row-by-row work on independent sources needs no Jacobian."""
+    """Row-by-row work on independent inputs needs no Jacobian."""
     if not isinstance(node.origin, Operation):
         return None
     operation, leaves = fused(node, lambda each: False)
-    if not (us := independent_sources(leaves)):
+    values = [leaf.value for leaf in leaves]
+    if us := independent_sources(leaves):
+        return propagate_rows(operation.program, values, us, node.shape, warn=False)
+    scalars = tuple([at for at, leaf in enumerate(leaves) if not leaf.shape and (leaf.args or leaf.known_u)])
+    us = independent_sources([Node.of(EXACT) if at in scalars else leaf for at, leaf in enumerate(leaves)])
+    if us is None or not 0 < len(scalars) <= _MOST_MIXED or node.size < _ROWS_WORTH_MIXING:
         return None
-    return propagate_rows(operation.program, [leaf.value for leaf in leaves], us, node.shape, warn=False)
+    # A few correlated scalars, as a fit's parameters are, become sums of independent variables inside the kernel.
+    found = [first_order(leaves[at]) for at in scalars]
+    together = Jacobian.stacked([each.jacobian for each in found])
+    if not are_independent([together, *(jacobian(leaves[at]) for at in us)]) or any(each.scatter for each in found):
+        return None
+    with np.errstate(all="ignore"):
+        factor = covariance_factor(together)
+    count = factor.shape[1]
+    if not (count and np.isfinite(factor).all()):
+        return None
+    us |= dict.fromkeys(range(len(values), len(values) + count), 1.0)
+    given = [*values, *[0.0] * count, *factor.ravel().tolist()]
+    return propagate_rows(_mixing(operation.program, scalars, count), given, us, node.shape, warn=False)
+
+
+@lru_cache(maxsize=64)
+def _mixing(program: Program, scalars: tuple[int, ...], count: int) -> Program:
+    """From the inputs, `count` variables z and a matrix F: the program with F·z added to these inputs."""
+    builder = FoldingBuilder()
+    inputs, variables = builder.inputs(program.arity), builder.inputs(count)
+    factor = {at: builder.inputs(count) for at in scalars}
+    moved = [builder.total([at, *map(partial(builder.add, "mul"), factor.get(at, ()), variables)]) for at in inputs]
+    return builder.finish([*inputs, *variables, *chain(*factor.values())], builder.inline(program, moved))
 
 
 def _by_the_chain_rule(node: Node) -> Propagated:
     found, value = first_order(node), np.asarray(node.value)
     u = found.u + 0 * value.ravel()
     if isinstance(found.scatter, float) and not found.scatter:
-        doubtful = np.empty(0, dtype=np.intp)
-    else:
-        doubtful = np.flatnonzero(~(found.scatter <= MOST_REMAINDER * u) & ~np.isnan(value.ravel()))
-    return Propagated(value, u.reshape(value.shape), doubtful, np.broadcast_to(found.scatter, u.shape)[doubtful])
+        return Propagated(value, u.reshape(value.shape), NO_ROWS, u[:0])
+    doubtful = np.flatnonzero(~(found.scatter <= MOST_REMAINDER * u) & ~np.isnan(value.ravel()))
+    return Propagated(value, u.reshape(value.shape), doubtful, (found.scatter + np.zeros(u.size))[doubtful])
 
 
 def settle(node: Node, found: Propagated) -> None:
