@@ -48,7 +48,16 @@ MP.dps = 60
 _SAME_NAME = "sqrt exp expm1 log log10 log1p sign floor ceil hypot erf erfc gamma sin cos tan asin acos atan atan2"
 MPMATH = {name: getattr(MP, name) for name in f"{_SAME_NAME} sinh cosh tanh asinh acosh atanh radians degrees".split()}
 MPMATH |= {"log2": lambda x: MP.log(x, 2), "cbrt": lambda x: MP.sign(x) * MP.cbrt(abs(x)), "pi": MP.pi}
-MPMATH |= {"abs": abs, "min": min, "max": max}
+MPMATH |= {"abs": abs, "min": min, "max": max, "sinc": MP.sinc, "lambertw": MP.lambertw, "besselj": MP.besselj}
+MPMATH |= {"lgamma": lambda x: MP.log(abs(MP.gamma(x)))}
+
+
+def _voigt(x, sigma, gamma):
+    z = MP.mpc(x, gamma) / (sigma * MP.sqrt(2))
+    return (MP.exp(-z * z) * MP.erfc(-1j * z)).real / (sigma * MP.sqrt(2 * MP.pi))
+
+
+MPMATH["voigt"] = _voigt
 
 
 def by_mpmath(text, inputs):

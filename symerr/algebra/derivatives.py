@@ -10,7 +10,7 @@ from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
 
-ARGUMENTS = sp.symbols("x y", real=True)
+ARGUMENTS = sp.symbols("x y z w", real=True)
 RESULT = sp.Symbol("r", real=True)
 
 _ROW_OF_SYMPY = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max"}

@@ -4,7 +4,8 @@ import math
 import sys
 from typing import Any
 
-from symerr.algebra.functions import CAN_UNDERFLOW, FUNCTIONS, no_value
+from symerr.algebra.branches import Branches
+from symerr.algebra.functions import BRANCHING, CAN_UNDERFLOW, FUNCTIONS, no_value
 from symerr.algebra.program import Builder, Program, Step
 
 _LARGEST_UNROLLED_POWER = 16
@@ -19,10 +20,14 @@ class FoldingBuilder(Builder):
     def __init__(self, strict: bool = False) -> None:
         super().__init__()
         self._strict = strict
+        self._branches: Branches | None = None
 
     def add(self, op: str, *args: int, data: Any = None) -> int:
         if op == "pi":
             return self.const(math.pi)
+        if op in BRANCHING:
+            self._branches = self._branches or Branches(self)
+            return self._branches.lowered(op, *args)
         if op in FUNCTIONS:
             constants = [self.constant(arg) for arg in args]
             simpler = self._simplify(op, args, constants) if None in constants else self._fold(op, constants)
@@ -86,8 +91,13 @@ class FoldingBuilder(Builder):
         return self.add("mul", square, base) if exponent % 2 else square
 
 
+def has_branches(program: Program) -> bool:
+    """If so, a constant with no value may lie in a branch that is not taken."""
+    return any(step.op in BRANCHING for step in program.steps)
+
+
 def folded(program: Program) -> Program:
     """The program as it is run. A constant with no finite value, such as 9**9**9, is refused here."""
-    builder = FoldingBuilder(strict=True)
+    builder = FoldingBuilder(strict=not has_branches(program))
     inputs = builder.inputs(program.arity)
     return builder.finish(inputs, builder.inline(program, inputs))

@@ -10,13 +10,14 @@ from sympy.printing.str import StrPrinter
 from symerr.algebra.functions import BY_SPELLING
 from symerr.algebra.host import HostFunction
 from symerr.algebra.program import single_step
-from symerr.algebra.translate import Translator, UserFunction
+from symerr.algebra.translate import RESERVED, Translator, UserFunction
 from symerr.errors import SymerrError
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse
 from symerr.syntax.tree import FunctionDefinition
 
 _NAMES = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max", "Cbrt": "cbrt", "Sqrt": "sqrt"}
+_NAMES |= {"LambertW": "lambertw", "loggamma": "lgamma"}
 
 
 class _Printer(StrPrinter):
@@ -55,7 +56,7 @@ def host_functions(given: Mapping[str, Any] | None) -> dict[str, UserFunction]:
     """Each is a function of SymPy symbols, or a tuple of a numeric function and its derivative by each argument."""
     found: dict[str, UserFunction] = {}
     for name, function in (given or {}).items():
-        if not (isinstance(name, str) and name.isidentifier()) or name in BY_SPELLING:
+        if not (isinstance(name, str) and name.isidentifier()) or (name in BY_SPELLING and name in RESERVED):
             raise SymerrError(f"{name!r} cannot name a new function")
         name = normalised(name)
         if isinstance(function, tuple) and len(function) > 1 and all(map(callable, function)):

@@ -4,21 +4,24 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
 import sympy as sp
 
+from symerr.algebra import special
 from symerr.errors import Span, SymerrError
 
 # What a function asks of its arguments' units, and gives:
 #   plain    dimensionless in (angles in radians), a plain number out
 #   same     one dimension in, the same unit out
 #   compare  one dimension in, a plain number out
+#   density  one dimension in, its reciprocal out
 #   degrees  a plain number or an angle in degrees in, a plain number out
 #   a number the unit is raised to this power
 #   own      the rule is arithmetic's own, in units/dimensions.py
-UnitRule = Literal["plain", "same", "compare", "degrees", "own"] | float
+UnitRule = Literal["plain", "same", "compare", "density", "degrees", "own"] | float
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,7 @@ class Function:
     # In the arguments and the result, (size, reach): a change d leaves about size·(d/reach)² or less beyond the slope,
     # while d is within the reach. Without it, the second derivative at the point is used.
     bend: Callable[..., tuple[Any, Any]] | None = None
+    is_common: bool = True  # whether exported code can call it
 
 
 def _special(name: str) -> Callable[..., Any]:
@@ -58,6 +62,9 @@ def _scalar(array: Callable[..., Any]) -> Callable[..., float]:
 
 
 _xlogy, _hypot = sp.Function("xlogy"), sp.Function("hypot")
+_if, _sinc_dx, _besselj_dn, _voigt, _voigt_dx, _voigt_dgamma = sp.symbols(
+    "if sinc_dx besselj_dn voigt voigt_dx voigt_dgamma", cls=sp.Function
+)
 
 
 class cbrt(sp.Function):
@@ -122,7 +129,83 @@ def _like_erf(x: Any, result: Any) -> tuple[Any, Any]:
     return sp.exp(-(x**2)) / (1 + sp.Abs(x)), 1 / (1 + sp.Abs(x))
 
 
+def _like_lgamma(x: Any, result: Any) -> tuple[Any, Any]:
+    to_a_pole = sp.Max(x, sp.Abs(sp.sin(sp.pi * x)) / sp.pi)
+    return sp.polygamma(1, x) * to_a_pole**2, to_a_pole
+
+
+def _like_besselj(n: Any, x: Any, result: Any) -> tuple[Any, Any]:
+    reach = sp.Min(1, sp.Abs(x) / (1 + sp.Abs(n)))
+    return sp.Abs(result) + reach * _hypot(sp.besselj(n - 1, x), sp.besselj(n + 1, x)), reach
+
+
+def _like_voigt(x: Any, sigma: Any, gamma: Any, result: Any) -> tuple[Any, Any]:
+    width = sigma + gamma
+    return result, width / (2 + sp.Abs(x) * sigma / width**2)
+
+
+def _bessel_slopes(k: Any, n: Any, x: Any, function: Callable[..., Any]) -> tuple[Any, Any]:
+    return _besselj_dn(k + 1, n, x), (function(n - 1, x) - function(n + 1, x)) / 2
+
+
+def _voigt_slopes(k: Any, *point: Any) -> tuple[Any, Any, Any]:
+    """The profile spreads with sigma as heat does, and is harmonic in x and gamma."""
+    return _voigt_dx(k + 1, *point), point[1] * _voigt_dx(k + 2, *point), _voigt_dgamma(k, *point)
+
+
+def _voigt_dgamma_slopes(k: Any, *point: Any) -> tuple[Any, Any, Any]:
+    return _voigt_dgamma(k + 1, *point), point[1] * _voigt_dgamma(k + 2, *point), -_voigt_dx(k + 2, *point)
+
+
+def _computed(name: str, summary: str, symbolic: Any, array: Any, arity: int = 1, **more: Any) -> Function:
+    """A function that the standard library of an exported language lacks."""
+    return Function(name, summary, symbolic, _scalar(array), array, arity, is_common=False, **more)
+
+
+def _indicator(holds: Any) -> Any:
+    return sp.Piecewise((1, holds), (0, True))
+
+
+def _holds(number: Any) -> Any:
+    is_indicator = isinstance(number, sp.Piecewise) and [piece.expr for piece in number.args] == [1, 0]
+    return number.args[0].cond if is_indicator else sp.Ne(number, 0)
+
+
+def _comparison(name: str, relation: Any) -> Function:
+    """1 where it holds and 0 where it does not, or NaN beside a missing number."""
+    compare = getattr(operator, name)
+
+    def array(x: Any, y: Any) -> Any:
+        return np.where(np.isnan(x) | np.isnan(y), np.nan, compare(x, y))
+
+    def scalar(x: float, y: float) -> float:
+        return math.nan if math.isnan(x) or math.isnan(y) else float(compare(x, y))
+
+    return Function(
+        name,
+        "",
+        lambda x, y: _indicator(relation(x, y)),
+        scalar,
+        array,
+        2,
+        units="compare",
+        saturates=True,
+        slopes=lambda x, y, r: (sp.S.Zero,) * 2,
+        bend=lambda x, y, r: _to_a_step(x - y),
+    )
+
+
+def _logical(name: str, connective: Any, array: Any, arity: int) -> Function:
+    def symbolic(*arguments: Any) -> Any:
+        return _indicator(connective(*map(_holds, arguments)))
+
+    return Function(name, "", symbolic, _scalar(array), array, arity, slopes=lambda *_: (sp.S.Zero,) * arity)
+
+
 _POSITIVE, _WITHIN_ONE = "a positive number", "a number from -1 to 1"
+COMPARISONS = {"lt": "<", "le": "≤", "gt": ">", "ge": "≥", "eq": "=", "ne": "≠"}
+CONDITIONS = (*COMPARISONS, "and", "or", "not")
+BRANCHING = ("if", "and", "or", "not")
 
 # fmt: off
 _ROWS = [
@@ -194,6 +277,35 @@ _ROWS = [
              bend=lambda x, r: (1, 1 - sp.Abs(x))),
     Function("radians", "degrees to radians", lambda x: x * sp.pi / 180, math.radians, np.radians, units="degrees"),
     Function("degrees", "radians to degrees", lambda x: x * 180 / sp.pi, math.degrees, np.degrees),
+    _computed("sinc", "sin(x)/x, and 1 at 0", sp.sinc, special.sinc, saturates=True,
+              slopes=lambda x, r: (_sinc_dx(1, x),), bend=lambda x, r: (1 / _hypot(x, 2), 1)),
+    _computed("lgamma", "logarithm of the size of gamma(x)", sp.loggamma, _special("gammaln"), bend=_like_lgamma,
+              domain="a number that is not zero or a negative whole number"),
+    _computed("lambertw", "the w from -1 up for which w*exp(w) = x", sp.LambertW, special.lambertw,
+              domain="a number that is at least -1/e", slopes=lambda x, r: (sp.exp(-r) / (1 + r),),
+              bend=lambda x, r: (sp.Min(1 + r, 1), x + 1 / math.e)),
+    _computed("besselj", "Bessel function of the first kind, as besselj(n, x)", sp.besselj, _special("jv"), 2,
+              domain="a positive x, unless its order is a whole number", bend=_like_besselj,
+              slopes=lambda n, x, r: _bessel_slopes(0, n, x, sp.besselj)),
+    _computed("voigt", "Voigt profile of unit area, as voigt(x, sigma, gamma)", _voigt, special.voigt, 3,
+              domain="widths that are not negative, and not both zero", units="density", saturates=True,
+              slopes=lambda x, s, g, r: _voigt_slopes(0, x, s, g), bend=_like_voigt),
+    # Derivatives of these, whose first argument is the order.
+    _computed("sinc_dx", "", _sinc_dx, special.sinc_dx, 2, slopes=lambda k, x, r: (sp.S.Zero, _sinc_dx(k + 1, x))),
+    _computed("besselj_dn", "", _besselj_dn, special.besselj_dn, 3,
+              slopes=lambda k, n, x, r: (sp.S.Zero, *_bessel_slopes(k, n, x, partial(_besselj_dn, k)))),
+    _computed("voigt_dx", "", _voigt_dx, special.voigt_dx, 4, units="density",
+              slopes=lambda k, x, s, g, r: (sp.S.Zero, *_voigt_slopes(k, x, s, g))),
+    _computed("voigt_dgamma", "", _voigt_dgamma, special.voigt_dgamma, 4, units="density",
+              slopes=lambda k, x, s, g, r: (sp.S.Zero, *_voigt_dgamma_slopes(k, x, s, g))),
+    *map(_comparison, COMPARISONS, (sp.Lt, sp.Le, sp.Gt, sp.Ge, sp.Eq, sp.Ne)),
+    # branches.py writes the next four in terms of `when`, which is a number times a condition's 0 or 1.
+    Function("if", "", lambda c, a, b: sp.Piecewise((a, _holds(c)), (b, True)), _scalar(np.where), np.where, 3,
+             units="own", slopes=lambda c, a, b, r: (sp.S.Zero, _if(c, 1, 0), _if(c, 0, 1))),
+    _logical("and", sp.And, lambda x, y: 1.0 * np.logical_and(x, y), 2),
+    _logical("or", sp.Or, lambda x, y: 1.0 * np.logical_or(x, y), 2),
+    _logical("not", sp.Not, lambda x: 1.0 * np.logical_not(x), 1),
+    Function("when", "", operator.mul, operator.mul, operator.mul, 2, infix="*", slopes=lambda c, x, r: (sp.S.Zero, c)),
     Function("xlogy", "", lambda x, y: x * sp.log(y), _scalar(_special("xlogy")), _special("xlogy"), 2,
              slopes=lambda x, y, r: (sp.log(y), x / y)),
     Function("polygamma", "", sp.polygamma, _scalar(_special("polygamma")), _special("polygamma"), 2,
@@ -225,10 +337,10 @@ def no_value(name: str, arguments: list[float], span: Span | None) -> DomainErro
     if (row := FUNCTIONS.get(name)) is None:
         return DomainError("this function has no finite value here", span)
     with np.errstate(all="ignore"):
-        overflows = np.isinf(row.array(*arguments)) and all(arguments) and name not in ("log1p", "atanh")
+        overflows = np.isinf(row.array(*arguments)) and all(arguments) and name not in ("log1p", "atanh", "lgamma")
     if overflows or not row.domain or not all(map(math.isfinite, arguments)):
         return DomainError("the result is too large: sizes up to 1.8e308 can be held", span)
     if name == "pow":
         base, exponent = arguments
         return DomainError(f"({base:.6g})**{exponent:.6g} is not a real number" if base else "division by zero", span)
-    return DomainError(f"{name} needs {row.domain}", span, arguments[0])
+    return DomainError(f"{name} needs {row.domain}", span, arguments[0] if row.arity == 1 else None)

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Collection, Container, Mapping
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
-from symerr.algebra.functions import BY_SPELLING, VARIADIC
+from symerr.algebra.functions import BY_SPELLING, FUNCTIONS, VARIADIC
 from symerr.algebra.program import Builder, Program
 from symerr.errors import Span, SymerrError, counted, did_you_mean
 from symerr.syntax.nodes import missing_operator, normalised
@@ -14,6 +14,13 @@ from symerr.syntax.products import call_could_be_product
 from symerr.syntax.tree import FunctionDefinition, Node
 
 MAX_EXPANSION = 100_000  # functions that call functions grow exponentially
+# A user's own function cannot have one of these names. It takes the place of any other built-in function.
+_RESERVED_WORDS = """sqrt cbrt exp expm1 log ln log10 log2 log1p abs sign floor ceil min max hypot erf erfc gamma
+asin acos atan atan2 arcsin arccos arctan arctan2 sinh cosh tanh asinh acosh atanh arcsinh arccosh arctanh radians
+degrees root measured rectangular triangular arcsine lognormal resolution certificate constant sum mean weighted_mean
+readings u value corr cov predict predict_new calibrate sin cos tan"""
+RESERVED = frozenset(_RESERVED_WORDS.split())
+ROW_BY_ROW = {**BY_SPELLING, "if": FUNCTIONS["if"], "not": FUNCTIONS["not"]}
 _NO_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", " " * 10)
 
 
@@ -67,13 +74,22 @@ class Translator:
         return self.inputs[name]
 
     def function(self, definition: FunctionDefinition) -> UserFunction:
-        if definition.name in BY_SPELLING or definition.name in self._procedures or definition.name == "root":
+        if definition.name in RESERVED and self._is_built_in(definition.name):
             hint = "give an uncertainty with its value, as in x = 9.8 ± 0.1" if definition.name == "u" else None
             raise SymerrError(
                 f"{definition.name} is a built-in function and cannot be redefined", definition.span, hint
             )
         inner = self._scope(definition.parameters)
         return inner._as_function(inner.translate(definition.body))
+
+    def _is_built_in(self, name: str) -> bool:
+        return name in ROW_BY_ROW or name in self._procedures or name == "root"
+
+    def _is_procedure(self, call: Node) -> bool:
+        """min(x) is of a column, while min(x, y) goes row by row."""
+        if call.data not in self._procedures or (call.data in self.functions and call.data not in RESERVED):
+            return False
+        return call.data not in ROW_BY_ROW or sum(not _is_keyword(argument) for argument in call.children) == 1
 
     def _scope(self, parameters: tuple[str, ...]) -> "Translator":
         inner = Translator(self.functions, self._procedures)
@@ -87,6 +103,7 @@ class Translator:
     def _operands(self, node: Node) -> tuple[Node, ...]:
         if node.kind == "column" and _literal_cells(node):
             return ()
+        self._whole.update(_measurements_in(node))
         if node.kind != "call":
             return node.children
         self._require_known(node)
@@ -104,15 +121,17 @@ class Translator:
                 return builder.const(node.data)
             case "name":
                 return builder.add("pi") if node.data == "pi" else self.lookup(node.data)
-            case "add" | "sub" | "mul" | "div" | "pow" | "neg":
+            case "add" | "sub" | "mul" | "div" | "pow" | "neg" | "and" | "or" | "not":
                 return builder.add(node.kind, *args)
+            case "comparison":
+                return reduce(partial(builder.add, "and"), map(builder.add, node.data, args, args[1:]))
             case "group":
                 return args[0]
             case "call":
                 return self._call(node, args)
             case "unit" | "bare_unit" | "convert":
                 inner = node.children[0].inner
-                is_function = inner.kind == "call" and inner.data not in self._procedures
+                is_function = inner.kind == "call" and not self._is_procedure(inner)
                 if node.kind == "bare_unit" and (node not in self._whole or is_function):
                     raise missing_operator(node.children[0].span, node.data)
                 builder.span = node.data
@@ -128,7 +147,7 @@ class Translator:
 
     def _require_known(self, call: Node) -> None:
         name = call.data
-        if name not in BY_SPELLING and name not in self.functions and name not in self._procedures and name != "root":
+        if name not in self.functions and not self._is_built_in(name):
             mend = did_you_mean(name, [*BY_SPELLING, *self.functions, *self._procedures, "root"])
             place = Span(call.span.text, call.span.start, call.span.text.index("(", call.span.start))
             if call_could_be_product(call):
@@ -140,12 +159,12 @@ class Translator:
         if name == "root":
             return self._root(node, args)
         keywords = tuple(argument.children[0].data for argument in node.children if _is_keyword(argument))
-        if name in self._procedures:
+        if self._is_procedure(node):
             if not all(map(_is_keyword, node.children[len(args) - len(keywords) :])):
                 raise SymerrError("named arguments come last", node.span)
             return self.builder.add("call", *args, data=Call(name, keywords))
         if keywords:
-            raise SymerrError(f"{name} takes no named arguments", node.span)
+            raise SymerrError(f"{name} takes no named arguments", node.span, "to compare, write ==" * (name == "if"))
         if name in self.functions:
             program, parameters, free_names = self.functions[name]
             _require_arity(node, len(parameters))
@@ -155,7 +174,9 @@ class Translator:
                     f"written out, these functions have more than {MAX_EXPANSION:,} operations", node.span
                 )
             return self.builder.inline(program, [*args, *map(self.lookup, free_names)])[0]
-        row = BY_SPELLING[name]
+        row = ROW_BY_ROW[name]
+        if row.name == "log" and len(args) == 2:
+            return self.builder.add("div", *[self.builder.add("log", arg) for arg in args])
         if row.name in VARIADIC and len(args) > 2:
             return reduce(lambda left, right: self.builder.add(row.name, left, right), args)
         _require_arity(node, row.arity)
@@ -188,13 +209,19 @@ def _before_conversion(node: Node) -> Node:
     return node
 
 
+def _measurements_in(node: Node) -> list[Node]:
+    """The sides of a comparison and the branches of an `if` stand alone, so a bare unit may end them."""
+    stand_alone = node.kind == "comparison" or (node.kind == "call" and node.data == "if")
+    return list(map(_before_conversion, node.children)) if stand_alone else []
+
+
 def _is_keyword(argument: Node) -> bool:
     return argument.kind == "equation" and argument.children[0].kind == "name"
 
 
 def _require_arity(call: Node, arity: int) -> None:
     if len(call.children) != arity:
-        hint = "for another base, write log(x)/log(base)" if call.data == "log" else None
+        hint = {"log": "for another base, write log(x, base)", "if": "write if(condition, a, b)"}.get(call.data)
         raise SymerrError(f"{call.data} takes {counted(arity, 'argument')}, not {len(call.children)}", call.span, hint)
 
 
@@ -212,8 +239,9 @@ def _literal_cells(column: Node) -> tuple[tuple[float, float], ...] | None:
 
 def refuse_names_as_units(body: Node, defined: Container[str], defining: str | None = None) -> None:
     """`F = 2 m`, where m is also a name, could be metres or a product."""
-    stated = _before_conversion(body)
-    if stated.kind == "bare_unit" and not any(node.kind in ("measure", "call", "column") for node in stated.walk()):
+    for stated in (_before_conversion(body), *(each for node in body.walk() for each in _measurements_in(node))):
+        if stated.kind != "bare_unit" or any(node.kind in ("measure", "call", "column") for node in stated.walk()):
+            continue
         for word in re.findall(r"\w+", normalised(stated.data.source.translate(_NO_SUPERSCRIPTS))):
             if word in defined and word != defining:
                 raise missing_operator(stated.children[0].span, stated.data, f"{word} could be your {word} or a unit")

@@ -12,7 +12,8 @@ from symerr.errors import text_width
 
 SUPERSCRIPTS = str.maketrans("-−0123456789T", "⁻⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ")
 _ASCII = str.maketrans(
-    {"±": "+/-", "µ": "u", "·": "*", "×": "*", "−": "-", "–": "-", "°": "deg", "Δ": "delta_", "Ω": "ohm", "∞": "inf"}
+    {"≤": "<=", "≥": ">=", "≠": "!="}
+    | {"±": "+/-", "µ": "u", "·": "*", "×": "*", "−": "-", "–": "-", "°": "deg", "Δ": "delta_", "Ω": "ohm", "∞": "inf"}
     | {"∂": "d", "≈": "~", "→": "->", "─": "-", "∑": "sum", "′": "'", "ᵀ": "^T", "⋮": ":", "ŷ": "y", "\u0302": ""}
 )
 _UNITS_IN_ASCII = str.maketrans({"\u00c5": "angstrom", "\u212b": "angstrom", "‰": "permille"})  # an A is an ampere

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import sympy as sp
 from sympy.codegen import cfunctions
 
-from symerr.algebra.functions import FUNCTIONS
+from symerr.algebra.functions import COMPARISONS, CONDITIONS, FUNCTIONS
 from symerr.document.text import in_ascii
 from symerr.errors import SymerrError
 from symerr.export.c_names import is_taken_in_c
@@ -17,6 +17,7 @@ from symerr.export.plan import Plan
 _DEEPEST_INLINING = 4
 _MATLAB_WORDS = """break case catch classdef continue do else elseif end endif for function global if otherwise parfor
 persistent return spmd switch try until while pi nargin nthroot psi isnan weighted"""
+_CALLED = [name for name, row in FUNCTIONS.items() if row.is_common and name not in (*CONDITIONS, "when")]
 _ANGLES = ("radians", "degrees")
 _PRECISE = {name: getattr(cfunctions, name) for name in ("expm1", "log1p", "log2", "log10", "hypot")}
 
@@ -25,6 +26,8 @@ class Language:
     """`forms` spells what SymPy's printer lacks or gets wrong. "weighted" is a·b, but 0 if b is, whatever a is."""
 
     forms: ClassVar[dict[str, str]] = {}
+    signs: ClassVar = {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}
+    truth = "float({})"  # a comparison as 0 or 1
     reserved: Collection[str] = ()
 
     def __init__(self, plan: Plan) -> None:
@@ -53,6 +56,12 @@ class Language:
         if op in self.forms:
             return self.forms[op]
         row = FUNCTIONS[op]
+        if op == "when":
+            return self.form("mul")
+        if op in COMPARISONS:
+            return self.truth.format(f"{{0}} {self.signs[op]} {{1}}")
+        if not row.is_common:
+            raise SymerrError(f"{op.partition('_')[0]} cannot be exported, since these languages lack it or its slope")
         if row.infix:
             return "(-{0})" if row.arity == 1 else f"({{0}} {row.infix} {{1}})"
         if op in _ANGLES:
@@ -117,6 +126,7 @@ class Python(Language):
 
 
 class C(Language):
+    truth = "((double) ({}))"
     forms: ClassVar = {
         "weighted": "({1} != 0 ? {0} * {1} : 0.0)",
         "cbrt": "cbrt({0})",
@@ -125,7 +135,7 @@ class C(Language):
     }
 
     def is_reserved(self, name: str) -> bool:
-        return name in FUNCTIONS or is_taken_in_c(name)
+        return name in _CALLED or is_taken_in_c(name)
 
     def printed(self, expression: Any) -> str:
         return sp.ccode(expression, standard="c99")
@@ -148,7 +158,9 @@ class C(Language):
 
 
 class Matlab(Language):
-    reserved = (*_MATLAB_WORDS.split(), *FUNCTIONS)
+    reserved = (*_MATLAB_WORDS.split(), "double", *_CALLED)
+    signs: ClassVar = {**Language.signs, "ne": "~="}
+    truth = "double({})"
     forms: ClassVar = {
         "weighted": "weighted({0}, {1})",
         "mul": "({0} .* {1})",
@@ -177,6 +189,8 @@ class Matlab(Language):
 class Spreadsheet(Language):
     """Rows with tabs between their cells, to paste at A1. The inputs go into columns B and C."""
 
+    signs: ClassVar = {**Language.signs, "eq": "=", "ne": "<>"}
+    truth = "IF({},1,0)"
     forms: ClassVar = {
         "weighted": "IF({1}=0,0,{0}*{1})",
         "pow": "POWER({0},{1})",

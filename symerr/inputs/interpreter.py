@@ -10,6 +10,7 @@ from symerr.errors import Span, SymerrError, located
 from symerr.graph.node import EXACT, unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.inputs.notation import NOTATION
+from symerr.inputs.text import is_text, require_only_compared, with_text_as_codes
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.angles import plain_kind
 from symerr.quantities.labels import labels_of, with_labels
@@ -67,10 +68,9 @@ class Piece:
         args = [known[leaf] for leaf in self.leaves]
         if len(self.written.steps) == 1 and args and (not isinstance(args[0], Quantity) or not self._name):
             return args[0]
-        for position, arg in enumerate(args):
-            if not isinstance(arg, Quantity):
-                kind = "several quantities" if isinstance(arg, tuple) else "text"
-                raise SymerrError(f"this is {kind}, where one quantity is needed", self.written.spans.get(position))
+        if not all([isinstance(arg, Quantity) for arg in args]):
+            _refuse_several(self.written, dict(enumerate(args)))
+            args = with_text_as_codes(self.written, args)
         if len(self.written.steps) == 1 and args:
             return args[0].named(self._name)
         result = apply(Quantity, self.operation(args), args, with_u)
@@ -110,10 +110,10 @@ class Model:
                 if constants is None:
                     self._call(index, self.constants)
                 del self._calls[index]
-        for position, leaf in enumerate(self.result.leaves):
-            if len(self.result.written.steps) > 1 and leaf in self.constants:
-                with located(self.result.written.spans.get(position)):
-                    _quantities([self.constants[leaf]])
+        if self.constants and len((written := self.result.written).steps) > 1:
+            known = {at: self.constants[leaf] for at, leaf in enumerate(self.result.leaves) if leaf in self.constants}
+            _refuse_several(written, known)
+            require_only_compared(written, [at for at, value in known.items() if is_text(value)])
 
     @property
     def is_one_program(self) -> bool:
@@ -161,7 +161,7 @@ class Model:
             if call.name in _TAKE_A_VALUE and unit and len(args) > len(call.keywords) and _is_plain(args[0]):
                 args[0], unit = adorned(args[0], None, unit), PLAIN
             if call.name.startswith("<"):
-                result = procedure(call.literal, name, *_quantities(args))
+                result = procedure(call.literal, name, *args)
             else:
                 result = call_with(procedure, call.name, args, call.keywords)
             known[final] = adorned(result, name, unit)
@@ -171,10 +171,10 @@ def _is_plain(arg: Any) -> bool:
     return isinstance(arg, Quantity) and not unit_of(arg)
 
 
-def _quantities(args: list[Any]) -> list[Quantity]:
-    if not all(isinstance(arg, Quantity) for arg in args):
-        raise SymerrError("only numbers and quantities can stand here")
-    return args
+def _refuse_several(written: Program, inputs: Mapping[int, Any]) -> None:
+    for position, given in inputs.items():
+        if isinstance(given, tuple):
+            raise SymerrError("this is several quantities, where one quantity is needed", written.spans.get(position))
 
 
 def call_with(procedure: Callable[..., Any], name: str, args: Sequence[Any], keywords: Sequence[str]) -> Any:

@@ -10,9 +10,11 @@ from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
+from symerr.inputs.rows import chosen_rows, position_of
+from symerr.inputs.text import is_text
 from symerr.kernels.rows import common_shape
 from symerr.primitives.elementwise import Operation
-from symerr.quantities.arguments import as_count, as_measurement
+from symerr.quantities.arguments import as_measurement
 from symerr.quantities.labels import aligned_labels, with_labels
 from symerr.quantities.operations import apply, apply_elementary, stack
 from symerr.quantities.quantity import Quantity
@@ -41,7 +43,13 @@ def _unit_after(value: Quantity, width: Quantity, is_written_out: bool) -> Unit:
     return own
 
 
+def _quantities(*args: Any) -> None:
+    if not all(isinstance(arg, Quantity) for arg in args):
+        raise SymerrError("only numbers and quantities can stand here")
+
+
 def _measure(is_written_out: bool, name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
+    _quantities(value, *widths)
     labels = aligned_labels([value, *widths])
     common_shape([each.shape for each in (value, *widths)], ["the value", *["the uncertainty"] * len(widths)])
     for width in reversed(widths):
@@ -69,23 +77,33 @@ def _cells(cells: tuple[tuple[float, float], ...], name: str | None) -> Quantity
     return Quantity.of(new_source(*as_measurement(values, us if us.any() else 0.0, name)))
 
 
-def _column(_: None, name: str | None, *cells: Quantity) -> Quantity:
-    return stack(cells)
+def _column(_: None, name: str | None, *cells: Any) -> Any:
+    """Of numbers or of text; or, of columns, a matrix that has them as its rows."""
+    if all(isinstance(cell, str) for cell in cells):
+        return np.array(cells, dtype=object)
+    if any(map(is_text, cells)):
+        raise SymerrError("a column holds either numbers or single pieces of text")
+    _quantities(*cells)
+    if len({cell.shape for cell in cells}) > 1:
+        raise SymerrError("each cell of a column must be a single number, and the rows of a matrix equally long")
+    return np.stack(cells) if cells[0].shape else stack(cells)
 
 
-def _position(given: Quantity) -> int:
-    if not is_exact(given):
-        raise SymerrError("a row's index must be exact")
-    return as_count(given.value, "a row's index", -(2**53), 2**53)
+def _index(_: None, name: str | None, column: Any, *subscripts: Any) -> Any:
+    return chosen_rows(column, *subscripts)
 
 
-def _index(_: None, name: str | None, column: Quantity, position: Quantity) -> Quantity:
-    return column[_position(position)]
+def _slice(given: tuple[bool, ...], name: str | None, *bounds: Any) -> slice:
+    positions = map(position_of, bounds)
+    rows = slice(*[next(positions) if present else None for present in given])
+    if rows.step == 0:
+        raise SymerrError("a step cannot be zero")
+    return rows
 
 
-def _slice(given: tuple[bool, bool], name: str | None, column: Quantity, *bounds: Quantity) -> Quantity:
-    positions = map(_position, bounds)
-    return column[slice(*[next(positions) if present else None for present in given])]
+def _matmul(_: None, name: str | None, left: Any, right: Any) -> Any:
+    _quantities(left, right)
+    return left @ right
 
 
 def _text(text: str, name: str | None) -> str:
@@ -99,5 +117,6 @@ NOTATION: dict[str, Callable[..., Any]] = {
     "<column>": _column,
     "<index>": _index,
     "<slice>": _slice,
+    "<matmul>": _matmul,
     "<text>": _text,
 }

@@ -14,7 +14,7 @@ from symerr.kernels.blocks import Block, BlockPlan
 from symerr.kernels.source import define, print_steps
 
 MOST_STEPS = 1500  # LLVM's time grows faster than the program
-_CHEAP = ("input", "const", "add", "sub", "mul", "div", "neg", "abs", "trusted")
+_CHEAP = ("input", "const", "add", "sub", "mul", "when", "div", "neg", "abs", "trusted")
 _IN_THE_LOOP = (*_CHEAP, "sqrt", "min", "max", "sin", "cos")  # LLVM gets a sine and its cosine from one call
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symerr.algebra.functions import COMPARISONS
 from symerr.algebra.program import Step
 from symerr.arrays import Array, Mask, Numbers
 from symerr.kernels.operations import apply_to_arrays, array_form
@@ -72,7 +73,7 @@ _LOG_OF: dict[str, Callable[..., Numbers]] = {
     "cbrt": lambda x: x.log() / 3,
 }
 _SCALES_WITH_ARGUMENTS = ("add", "sub", "neg", "abs", "hypot", "radians", "degrees")
-_IGNORES_SCALE = ("atan2", "sign")
+_IGNORES_SCALE = ("atan2", "sign", *COMPARISONS)
 _LOGARITHMS = ("log", "log10", "log2")
 _LOGARITHMIC_WHEN_LARGE = ("log1p", "asinh", "acosh")
 
@@ -86,7 +87,7 @@ def apply_to_wide(step: Step, args: list[Wide]) -> Wide:
     if not args:
         return Wide.of(apply_to_arrays(step, []))
     function, x, y = array_form(step), args[0], args[-1]
-    if op == "mul":
+    if op in ("mul", "when"):
         return x.times(y)
     if op == "div":
         return Wide.of(x.mantissa / y.mantissa, x.exponent - y.exponent)

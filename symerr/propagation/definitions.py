@@ -6,23 +6,22 @@ from typing import Any, NamedTuple
 from symerr.algebra.ordering import dependency_order
 from symerr.algebra.translate import Translator, UserFunction, names_used, refuse_names_as_units
 from symerr.errors import SymerrError
-from symerr.inputs.constructors import INPUTS, as_quantity
+from symerr.inputs.constructors import INPUTS
 from symerr.inputs.groups import readings
 from symerr.inputs.interpreter import Model, Procedures
+from symerr.inputs.matrices import MATRICES
+from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
 from symerr.propagation.weighting import weighted_mean
-from symerr.quantities.quantity import Quantity
 from symerr.syntax.tree import Comment, Definition, Expression, FunctionDefinition, Statement
 
-
-def _sum(column: Any, by: Any = None) -> Quantity:
-    return as_quantity(column).sum(by=by)
-
-
-def _mean(column: Any, by: Any = None) -> Quantity:
-    return as_quantity(column).mean(by=by)
-
-
-PROCEDURES: Procedures = {**INPUTS, "sum": _sum, "mean": _mean, "weighted_mean": weighted_mean, "readings": readings}
+PROCEDURES: Procedures = {
+    **INPUTS,
+    **SUMMARIES,
+    **ALONG_ROWS,
+    **MATRICES,
+    "weighted_mean": weighted_mean,
+    "readings": readings,
+}
 
 
 class Joined(NamedTuple):

@@ -2,16 +2,18 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import Any, cast
 
 import numpy as np
 
-from symerr.arrays import Numbers
+from symerr.arrays import Array, Numbers
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text, style_of
 from symerr.document.text import TextWriter
 from symerr.errors import SymerrError, counted, listed
 
 _ROWS_SHOWN, _ROWS_AT_EACH_END, _ROWS_ON_A_LINE = 30, 5, 5
+_COLUMNS_SHOWN = 8
 _SPEC = re.compile(
     r"(?P<pad>(?:(?P<fill>.)?[<>^])?(?P<width>\d{0,6}))(?:\.(?P<digits>\d+))?(?P<kind>[ufeg]?)(?P<style>[SLP]?)"
 )
@@ -73,7 +75,14 @@ def shown(value: float, u: float, unit: str = "", k: float | None = None) -> Mea
 
 
 def quantity_blocks(
-    name: str | None, value: Numbers, u: Numbers, unit: str, remark: str | None, dof: float, k: float | None
+    name: str | None,
+    value: Numbers,
+    u: Numbers,
+    unit: str,
+    remark: str | None,
+    dof: float,
+    k: float | None,
+    groups: Sequence[str] = (),
 ) -> list[Block]:
     remarks = [remark] if remark else []
     if dof < 1000:
@@ -83,14 +92,25 @@ def quantity_blocks(
     if isinstance(value, float):
         return [Paragraph([*label, shown(value, float(u), unit, k), aside])]
     u = np.asarray(u)
-    if value.ndim == 1 and value.size <= (_ROWS_ON_A_LINE if u.any() else _ROWS_SHOWN):
+    if value.ndim == 2 and value.size > 0 and len(value) <= _ROWS_SHOWN and value.shape[1] <= _COLUMNS_SHOWN:
+        return [_matrix(label, value, u, unit, aside)]
+    if not groups and value.ndim == 1 and value.size <= (_ROWS_ON_A_LINE if u.any() else _ROWS_SHOWN):
         cells: list[Any] = [part for pair in zip(value.tolist(), u.tolist()) for part in (", ", shown(*pair))]
         return [Paragraph([*label, "[", *cells[1:], f"] {unit}".rstrip(), aside])]
     everything = range(value.size)
     ends = [*everything[:_ROWS_AT_EACH_END], None, *everything[-_ROWS_AT_EACH_END:]]
     rows: list[list[Text]] = [
-        ["...", "..."] if row is None else [str(row), shown(value.item(row), u.item(row))]
+        ["...", "..."] if row is None else [groups[row] if groups else str(row), shown(value.item(row), u.item(row))]
         for row in (everything if value.size <= _ROWS_SHOWN else ends)
     ]
+    noun = "group" if groups else "row"
     header: Text = [Symbol(name or "value"), f" ({unit})" if unit else ""]
-    return [Table(["row", header], rows, caption=counted(value.size, "row") + aside, align="rr")]
+    return [Table([noun, header], rows, caption=counted(value.size, noun) + aside, align="lr" if groups else "rr")]
+
+
+def _matrix(label: list[Inline], value: Array, u: Array, unit: str, aside: str) -> Block:
+    rows: list[list[Text]] = [
+        [str(at), *map(shown, values, us)] for at, (values, us) in enumerate(zip(value.tolist(), u.tolist()))
+    ]
+    caption = [*label, f"{len(value)}×{value.shape[1]} matrix", f" in {unit}" if unit else "", aside]
+    return Table(["row", *map(str, range(value.shape[1]))], rows, caption, align="r" * len(rows[0]))

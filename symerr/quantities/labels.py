@@ -11,6 +11,7 @@ from symerr.graph.node import N, Node
 class Axis(NamedTuple):
     name: Any  # xarray's name for it, or None
     index: Any  # a pandas index, or None
+    groups: tuple[str, ...] = ()  # the label of each row, if the rows are groups; they are only shown
 
 
 Labels = tuple[Axis, ...]  # of an array's last axes, as NumPy broadcasts them
@@ -57,7 +58,13 @@ def _common_axis(a: Axis, b: Axis) -> Axis:
     if a.index is not None and b.index is not None and not a.index.equals(b.index):
         hint = "line them up with a.align(b) or xarray.align, or pass .to_numpy() to pair them by position"
         raise SymerrError("these arrays have different indexes, so their rows do not belong together", hint=hint)
-    return Axis(b.name if a.name is None else a.name, b.index if a.index is None else a.index)
+    groups = a.groups or b.groups if a.groups == b.groups or not (a.groups and b.groups) else ()
+    return Axis(b.name if a.name is None else a.name, b.index if a.index is None else a.index, groups)
+
+
+def group_labels(column: Any) -> tuple[str, ...]:
+    labels = labels_of(column) if isinstance(column, Node) else ()
+    return labels[-1].groups if labels and column.shape == (len(labels[-1].groups),) else ()
 
 
 def aligned_labels(arrays: Iterable[Any]) -> Labels:

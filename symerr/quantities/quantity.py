@@ -22,7 +22,7 @@ from symerr.quantities import numpy_functions
 from symerr.quantities.arguments import as_factor, as_probability, as_stated
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import is_foreign, turn_astropy_away
-from symerr.quantities.labels import with_labels
+from symerr.quantities.labels import group_labels, with_labels
 from symerr.quantities.operations import (
     apply,
     apply_elementary,
@@ -259,7 +259,7 @@ class Quantity(Node, Result):
 
     def blocks(self) -> list[Block]:
         dof, k = (math.inf, None) if self.shape else (float(self.dof), float(self.coverage_factor()))
-        own = quantity_blocks(self.name, self.value, self.u, self.unit, _how(self), dof, k)
+        own = quantity_blocks(self.name, self.value, self.u, self.unit, _how(self), dof, k, group_labels(self))
         return [*own, *getattr(beneath_names(self).origin, "remarks", ())]
 
     def data(self) -> Mapping[str, Any]:

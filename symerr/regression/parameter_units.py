@@ -100,10 +100,12 @@ class _Solver:
             guess = given[0].times(given[1], 1 if op == "mul" else -1)
         elif isinstance(power, int | float):
             guess = _ONE.times(given[0], Fraction(power).limit_denominator(999))
-        elif op in ("add", "sub") or rule in ("same", "compare"):
-            stated = [each for each, arg in zip(given, args) if self._folder.constant(self._folded[arg]) != 0] or given
-            self.equate(stated[0], stated[-1])
-            guess = _ONE if rule == "compare" else stated[0]
+        elif op in ("add", "sub", "if") or rule in ("same", "compare", "density"):
+            alike = list(zip(given, args))[op == "if" :]
+            stated = [each for each, arg in alike if self._folder.constant(self._folded[arg]) != 0] or given[-1:]
+            for other in stated[1:]:
+                self.equate(stated[0], other)
+            guess = _ONE if rule == "compare" else _ONE.times(stated[0], -1) if rule == "density" else stated[0]
         elif rule:
             new_args = list(map(self._as_plain_number, args))
         self.guesses.append(guess)

@@ -82,7 +82,9 @@ class Steps:
             yield from budget(outline.result).blocks()
             return
         if self._printable:
-            yield Paragraph("The model is:")
+            yield Paragraph(
+                f"The model{', in the branch that holds at these values,' * outline.has_chosen_branches} is:"
+            )
             yield model_equations(outline)
         if numbers and outline.inputs and not self._short:
             yield from self._inputs(numbers)

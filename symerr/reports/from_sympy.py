@@ -9,7 +9,8 @@ import sympy as sp
 from symerr.reports import layout
 from symerr.reports.layout import Set
 
-_FUNCTIONS = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max"}
+_FUNCTIONS = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max", "LambertW": "lambertw"}
+_RELATIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 
 class FromSympy:
@@ -40,9 +41,18 @@ class FromSympy:
         if expression is sp.E:
             return layout.function("exp", [layout.ONE])
         name = expression.func.__name__
+        if name == "Piecewise":
+            (chosen, condition), *rest = expression.args
+            return layout.function("if", [self.of(condition), self.of(chosen), self.of(sp.Piecewise(*rest))])
+        if expression.is_Relational:
+            return layout.function(_RELATIONS[expression.rel_op], [self.of(side) for side in expression.args])
+        if name == "ITE":
+            return self.of(expression.to_nnf())
+        if name in ("And", "Or", "Not"):
+            return layout.function(name.lower(), [self.of(each) for each in expression.args])
         if name == "Heaviside":
             return layout.function("H", [self.of(expression.args[0])])
-        if name == "polygamma":
+        if name == "polygamma" and expression.args[0] == 0:
             return layout.function("ψ", [self.of(expression.args[1])])
         return layout.function(_FUNCTIONS.get(name, name), [self.of(each) for each in expression.args])
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from symerr.algebra.functions import COMPARISONS
 from symerr.document.math import (
     DOT,
     GAP,
@@ -21,16 +22,17 @@ from symerr.document.math import (
     Symbol,
     applied,
     digits,
+    joined,
     row,
 )
 from symerr.document.model import Style
 from symerr.document.numbers import number_layout
 from symerr.document.symbols import from_name
 
-SUM, SIGNED, PRODUCT, POWER, ATOM = range(5)
+LOGICAL, RELATION, SUM, SIGNED, PRODUCT, POWER, ATOM = range(7)
 
 _SPELLINGS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "asinh": "arsinh", "acosh": "arcosh"}
-_SPELLINGS |= {"atanh": "artanh"}
+_SPELLINGS |= {"atanh": "artanh", "lambertw": "W"}
 _SLASH = Glyph("/", "sign")
 
 
@@ -61,7 +63,7 @@ def total(terms: Sequence[tuple[int, Set]]) -> Set:
     (sign, first), *rest = terms
     start = first if sign > 0 else negated(first)
     later = [part for sign, term in rest for part in (PLUS if sign > 0 else MINUS, term.at_least(PRODUCT))]
-    return Set(row(start.math, *later), SUM) if rest else start
+    return Set(row(start.at_least(SUM), *later), SUM) if rest else start
 
 
 def _edge(node: Math, side: int) -> Math:
@@ -117,6 +119,15 @@ def function(name: str, arguments: Sequence[Set]) -> Set:
             return Set(Root(first, cube=name == "cbrt"), POWER)
         case "abs" | "floor" | "ceil":
             return Set(Fenced(first, name))
+        case "and" | "or":
+            return Set(joined([each.at_least(RELATION) for each in arguments], Glyph(f" {name} ", "text")), LOGICAL)
+        case "not":
+            return Set(row(Glyph("not ", "text"), arguments[0].at_least(SIGNED)), RELATION)
+        case sign if sign in COMPARISONS:
+            sides = [each.at_least(SUM) for each in arguments]
+            return Set(joined(sides, Glyph(COMPARISONS[sign], "operator")), RELATION)
+        case "besselj":
+            return Set(applied(Script(Glyph("J", "italic"), first), bodies[1]), POWER)
         case "gamma":
             return Set(applied(Glyph("Γ", "upright"), first), POWER)
         case "log10" | "log2":

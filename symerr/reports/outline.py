@@ -16,6 +16,7 @@ from symerr.primitives.linear import Concatenate, SegmentSum
 from symerr.propagation.formula import Formula
 from symerr.quantities.quantity import Quantity
 from symerr.regression.prediction import NEW_OBSERVATION
+from symerr.reports.branches import with_branches_taken
 from symerr.units.unit import parse_unit
 
 _SYMBOLS: dict[str | None, str] = {NEW_OBSERVATION: "epsilon"}
@@ -30,6 +31,7 @@ class Outline:
     uncertain: Sequence[int]
     inputs: Sequence[Quantity] = ()  # if there are values
     result: Quantity | None = None
+    has_chosen_branches: bool = False  # whether each `if` has given way to the branch that holds
 
     @property
     def name(self) -> str:
@@ -140,7 +142,9 @@ def of_quantity(result: Quantity) -> Outline:
     names = [aliases.get(node) or _described(node, aliases) for node in inputs]
     uncertain = [position for position, node in enumerate(inputs) if not is_exact(node)]
     written = builder.finish([step for step, _ in leaves.values()], [at[result]])
-    values = {} if result.shape else {"inputs": inputs, "result": result}
+    values: dict[str, Any] = {} if result.shape else {"inputs": inputs, "result": result}
+    if not result.shape and any(step.op == "if" for step in written.steps):
+        written, values["has_chosen_branches"] = with_branches_taken(written, inputs), True
     return outline(written, names, uncertain, None if result.name in names else result.name, **values)
 
 

@@ -1,5 +1,7 @@
 """The table of commands, and the help that is made from it."""
 
+import re
+
 from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
 from symerr.document.model import Block, Code, Paragraph, Table
 from symerr.document.result import Document, Result
@@ -33,11 +35,13 @@ def _help(context: Context, command: Command) -> Result:
     if topic == "functions" or topic in BY_SPELLING:
         chosen = [row for row in FUNCTIONS.values() if row.summary and BY_SPELLING.get(topic, row) is row]
         table = Table([], [[", ".join((row.name, *row.aliases)), row.summary] for row in chosen], align="ll")
-        return Document(table, *([] if topic in BY_SPELLING else [Paragraph(f"Also: {', '.join(procedures)}, root.")]))
+        return Document(
+            table, *([] if topic in BY_SPELLING else [Paragraph(f"Also: {', '.join(procedures)}, if, root.")])
+        )
     for name, (summary, example) in TOPICS.items():
         if (
             topic == name
-            or (topic in procedures and f"{topic}(" in example)
+            or (topic in (*procedures, "if") and re.search(rf"\b{topic}\(", example))
             or (topic, name) == ("cov", "correlations")
         ):
             return Document(Paragraph(summary), _indented(example))

@@ -13,6 +13,9 @@ from symerr.errors import SymerrError, did_you_mean, listed, located
 from symerr.graph.node import unit_of
 from symerr.inputs.constructors import as_quantity, measured, plain_number
 from symerr.inputs.interpreter import Procedures
+from symerr.inputs.notation import is_exact
+from symerr.inputs.statistics import sample_covariance
+from symerr.inputs.text import TextResult, is_text
 from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.definitions import PROCEDURES
 from symerr.propagation.monte_carlo import MAX_TRIALS
@@ -40,11 +43,19 @@ def _value(quantity: Any) -> Quantity:
     return measured(quantity.value, unit=quantity.unit)
 
 
+def _are_samples(*given: Any) -> bool:
+    return all(isinstance(each, Quantity) and each.ndim == 1 and is_exact(each) for each in given)
+
+
 def _corr(a: Any, b: Any) -> Quantity:
+    if _are_samples(a, b):
+        return sample_covariance(a, b, as_correlation=True)
     return measured(correlation(a, b, by_row=True)[..., 0, 1])
 
 
 def _cov(a: Any, b: Any) -> Quantity:
+    if _are_samples(a, b):
+        return sample_covariance(a, b, as_correlation=False)
     unit = unit_of(as_quantity(a)).as_difference() * unit_of(as_quantity(b)).as_difference()
     return measured(covariance(a, b, by_row=True)[..., 0, 1], unit=str(unit))
 
@@ -83,9 +94,16 @@ class Context:
             return self.workspace.value(key)
 
     def quantity(self, node: Node) -> Quantity:
+        if not isinstance(found := self.result(node), Quantity):
+            raise SymerrError("expected a quantity here", node.span)
+        return found
+
+    def result(self, node: Node) -> Result:
         """An expression's value; it goes by the expression's text if it is not just a name."""
-        found = self.evaluate(node)
-        if not isinstance(found, Quantity):
+        found: Any = self.evaluate(node)
+        if is_text(found):
+            return TextResult(node.span.excerpt, found)
+        if isinstance(found, tuple):
             raise SymerrError("expected a quantity here", node.span)
         if node.kind == "name":
             return found

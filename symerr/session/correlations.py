@@ -120,4 +120,5 @@ def with_sources_kept(result: Quantity, inputs: Collection[object], earlier: lis
     earlier[:] = [kept.get(source, source) for source in own]
     if not kept:
         return result
-    return rebuilt([result], lambda node: Quantity.of(kept[node.origin]) if node.origin in kept else None)[0]
+    (same_sources,) = rebuilt([result], lambda node: Quantity.of(kept[node.origin]) if node.origin in kept else None)
+    return with_labels(same_sources, labels_of(result))

@@ -13,6 +13,7 @@ from symerr.document.model import Paragraph
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, located
 from symerr.inputs.constructors import as_quantity
+from symerr.inputs.text import TextResult, is_text
 from symerr.propagation.monte_carlo import MAX_TRIALS
 from symerr.quantities.arguments import as_count
 from symerr.quantities.quantity import Quantity
@@ -123,7 +124,7 @@ class Session:
                 self._correlate(statement)
             case Expression(body):
                 refuse_names_as_units(body, self._workspace.cells)
-                return [self.context.quantity(body)]
+                return [self.context.result(body)]
             case Command():
                 return self._command(statement)
         return []
@@ -143,7 +144,8 @@ class Session:
         if missing := self._workspace.missing(name):
             known = [each for each in self._workspace.names if each != name]
             return Pending(name, tuple(missing), did_you_mean(missing[0], known) if len(known) < 1000 else None)
-        return self._workspace.stated(name)
+        found = self._workspace.stated(name)
+        return TextResult(name, found) if is_text(found) else found
 
     def _correlate(self, statement: Correlation) -> None:
         workspace, pair = self._workspace, []

@@ -10,6 +10,8 @@ from symerr.algebra.translate import names_used
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.groups import readings
+from symerr.inputs.matrices import MATRICES
+from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
 from symerr.propagation.weighting import weighted_mean
 from symerr.quantities.quantity import Quantity
 from symerr.session.session import Session
@@ -17,14 +19,24 @@ from symerr.syntax.parser import parse
 from symerr.syntax.tree import Command, Comment, Definition, Expression, Node
 from symerr.tables.results import ResultWriter
 
-_REDUCTIONS = ("mean", "sum", "weighted_mean", "readings")
+_REDUCTIONS = (*SUMMARIES, "weighted_mean", "readings")
+_OF_WHOLE_COLUMNS = (*ALONG_ROWS, *MATRICES, "cov", "corr")
+
+
+def _is_reduction(node: Node) -> bool:
+    is_row_by_row = node.data in ("min", "max") and sum(child.kind != "equation" for child in node.children) > 1
+    return node.kind == "call" and node.data in _REDUCTIONS and not is_row_by_row
+
+
+def _not_by_group(name: str, *columns: Any) -> Quantity:
+    raise SymerrError(f"{name} works on a whole column, and cannot be taken group by group")
 
 
 def _by_group(reduce: Any, groups: Any, column: Any, by: Any = None) -> Quantity:
-    """Each row gets the mean or sum of its own group."""
+    """Each row gets the mean, or other summary, of its own group."""
     if by is not None:
         groups = np.unique(getattr(by, "value", by), return_inverse=True)[1]
-    return reduce(as_quantity(column)) if groups is None else reduce(as_quantity(column), by=groups)[groups]
+    return reduce(column) if groups is None else reduce(column, by=groups)[groups]
 
 
 def _readings_by_group(column: Any, by: Any) -> Quantity:
@@ -35,7 +47,7 @@ def _outside_reductions(body: Node) -> set[str]:
     def combine(node: Node, below: list[set[str]]) -> set[str]:
         return {node.data} if node.kind == "name" else set().union(*below)
 
-    return body.fold(combine, lambda node: () if node.kind == "call" and node.data in _REDUCTIONS else node.children)
+    return body.fold(combine, lambda node: () if _is_reduction(node) else node.children)
 
 
 class Tabulator:
@@ -89,10 +101,12 @@ class Tabulator:
         return False
 
     def _start(self, groups: Any) -> None:
-        reductions: dict[str, Any] = {"mean": Quantity.mean, "sum": Quantity.sum, "weighted_mean": weighted_mean}
+        reductions: dict[str, Any] = {**SUMMARIES, "weighted_mean": weighted_mean}
         if groups is not None:
             reductions["readings"] = _readings_by_group
         self._session.context.overrides = {name: partial(_by_group, each, groups) for name, each in reductions.items()}
+        if groups is not None:
+            self._session.context.overrides |= {name: partial(_not_by_group, name) for name in ALONG_ROWS}
         for statement in self._statements:
             self._session.execute(statement)
         for name, definition in self._definitions.items():
@@ -130,5 +144,9 @@ class Tabulator:
 
 
 def _looks_across_rows(node: Node) -> bool:
-    across = node.kind in ("index", "slice") or (node.kind == "call" and node.data in _REDUCTIONS)
+    across = (
+        node.kind in ("index", "matmul")
+        or _is_reduction(node)
+        or (node.kind == "call" and node.data in _OF_WHOLE_COLUMNS)
+    )
     return across and any(each.kind == "name" for each in node.walk())

@@ -19,6 +19,21 @@ TOPICS = {
         "A formula applies to each row. A ± on a column is one per row; a single quantity is shared by all rows.",
         "t = [0.5, 1.0, 1.5] ± 0.01\nk = 4.9 ± 0.1\nh = k*t**2\nh[0]\nmean(h)\nweighted_mean([1.2 ± 0.1, 1.4 ± 0.2])",
     ),
+    "conditions": (
+        "A comparison is 1 where it holds and 0 where it does not. A branch that is not taken raises no error.",
+        'x = -4 ± 0.1\nif(x > 0 and not x == 3, sqrt(x), 2*x)\nkind = ["Zn", "Ga", "Zn"]; m = [1.1, 5.2, 1.3] ± 0.1\n'
+        'm[kind == "Zn" or m > 5]\nm[[0, 2]]\nm[::2]',
+    ),
+    "statistics": (
+        "Functions of a whole column. sd and var divide by n - 1. With by, there is a result for each label.",
+        'kind = ["a", "b", "a", "b"]; t = [0, 1, 2, 3]; x = [1.2, 5.1, 1.6, 4.7] ± 0.1\nmean(x, by = kind)\n'
+        "sum(x); count(x > 2); sd(x); var(x); median(x)\nmin(x); t[argmax(x)]; t[argmin(x)]\n"
+        "cumsum(x); diff(x); trapezoid(x, t)",
+    ),
+    "matrices": (
+        "A matrix is written row by row. @ is the matrix product, while * goes cell by cell.",
+        "A = [[4 ± 0.05, 1], [2, 5 ± 0.05]]; b = [1, 2]\nA @ b\ntranspose(A)\nA[0, 1]\nA[:, 0]",
+    ),
     "units": (
         "A unit stands bare after a whole measurement, or in brackets anywhere. -> converts. "
         "In a product, write (T -> K) for a temperature in °C.",

@@ -268,7 +268,9 @@ class Workspace:
                     assert isinstance(cell.statement, FunctionDefinition)
                     translator = Translator(self.functions_for(called(each)), cell.procedures)
                     self._store(
-                        f"!{each}", translator.function(cell.statement), [each, *(f"!{c}" for c in called(each))]
+                        f"!{each}",
+                        translator.function(cell.statement),
+                        [each, *(f"!{c}" for c in called(each)), *self._built_ins_called(each)],
                     )
         return self._values[f"!{key}"]
 
@@ -295,7 +297,12 @@ class Workspace:
             is_snapshot = name not in self._partners and self.cells[name].may_hold_a_snapshot
             if self._partners and is_snapshot and isinstance(value, Quantity):
                 value = self._with_stated_correlations(key, value, needs)
-        self._store(key, value, needs)
+        self._store(key, value, [*needs, *self._built_ins_called(key)])
+
+    def _built_ins_called(self, key: str) -> list[str]:
+        """A function that the user defines later may take the place of one."""
+        cell = self.cells.get(key.removeprefix(":"))
+        return [need for need in cell.needs if need.endswith("()") and need not in self.cells] if cell else []
 
     def _with_stated_correlations(self, key: str, result: Quantity, needs: list[str]) -> Quantity:
         """It adds the names that this uses to `needs`."""
@@ -332,9 +339,8 @@ class Workspace:
             result = model.evaluate(given)
         if name and isinstance(result, Quantity) and not model.is_one_program:
             result = with_sources_kept(result, given.values(), cell.sources)
-        if name and not isinstance(result, Quantity):
-            kind = "several quantities" if isinstance(result, tuple) else "text"
-            raise SymerrError(f"{name} must be one quantity, but this is {kind}", cell.statement.body.span)
+        if name and isinstance(result, tuple):
+            raise SymerrError(f"{name} must be one quantity, but this is several quantities", cell.statement.body.span)
         return result
 
     def _undefined(self, name: str, wanted: str) -> Undefined:

@@ -20,7 +20,11 @@ _OPERATORS = {
     **dict.fromkeys("*×·⋅∙", "mul"),
     **dict.fromkeys("/÷", "div"),
     **dict.fromkeys(["**", "^"], "pow"),
+    "@": "matmul",
+    "and": "and",
+    "or": "or",
 }
+_COMPARISONS = {"<": "lt", "<=": "le", "≤": "le", ">": "gt", ">=": "ge", "≥": "ge", "==": "eq", "!=": "ne", "≠": "ne"}
 _PRIMES = str.maketrans("′’", "''")
 _CONCISE = re.compile(r"([^(eE]+)(?:[eE]([^(]+))?\((.+)\)(?:[eE](.+))?")
 _SHORT = r"[0-9]{1,20}(?:\.[0-9]{1,20})?"
@@ -142,6 +146,13 @@ class Nodes:
             refuse_asymmetric(node)
         return node
 
+    def comparison(self, parts: list) -> Node:
+        signs = tuple(_COMPARISONS[sign] for sign in parts[1::2])
+        return Node("comparison", parts[0].span.to(parts[-1].span), tuple(parts[::2]), signs)
+
+    def denial(self, parts: list) -> Node:
+        return Node("not", span_of(parts[0]).to(parts[1].span), (parts[1],))
+
     def unary(self, parts: list) -> Node:
         sign, operand = parts
         span = span_of(sign).to(operand.span)
@@ -191,16 +202,17 @@ class Nodes:
         return Node("column", span_of(opening).to(span_of(closing)), cells)
 
     def index(self, parts: list) -> Node:
-        column, _, position, closing = parts
+        column, _, *subscripts, closing = parts
         span = column.span.to(span_of(closing))
-        if column.inner.kind in ("number", "measure") and not any(n.kind == "column" for n in column.walk()):
-            return Node("unit", span, (column,), position.span)  # 2[m]: a number has no rows
-        return Node("index", span, (column, position))
+        is_number = column.inner.kind in ("number", "measure") and not any(n.kind == "column" for n in column.walk())
+        if is_number and len(subscripts) == 1 and subscripts[0].kind not in ("slice", "comparison", "and", "or", "not"):
+            return Node("unit", span, (column,), subscripts[0].span)  # 2[m]: a number has no rows
+        return Node("index", span, (column, *subscripts))
 
     def slice(self, parts: list) -> Node:
-        column, _, first, last, closing = parts
-        bounds = [bound for bound in (first, last) if bound]
-        return Node("slice", column.span.to(span_of(closing)), (column, *bounds), (bool(first), bool(last)))
+        spans = [span_of(part) if isinstance(part, Token) else part.span for part in parts if part]
+        bounds = parts[::2]
+        return Node("slice", spans[0].to(spans[-1]), tuple(filter(None, bounds)), tuple(map(bool, bounds)))
 
     def bracket_unit(self, parts: list) -> Node:
         operand, span = parts[0], span_of(parts[1])

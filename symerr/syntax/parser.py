@@ -25,7 +25,9 @@ from symerr.syntax.tree import (
 _OTHER_LINE_ENDS = re.compile("\r(?!\n)|[\v\f\x85\u2028\u2029]")
 _MENDS = {
     ",": "the decimal mark is a point",
-    "=": "a statement holds one =",
+    "=": "a statement holds one =; to compare, write ==",
+    "&": "write and",
+    "|": "write or, or abs(x)",
     "!": "for a factorial, write gamma(n + 1)",
     "{": "use round brackets",
     '"': "the quoted text is never closed",

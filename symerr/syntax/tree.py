@@ -16,12 +16,14 @@ class Node:
     kind                        children                data
     number, name, text                                  the float, the name, the string
     add sub mul div pow neg     operands
+    matmul and or not           operands
+    comparison                  operands                the signs between them, such as ("lt", "le")
     group                       what the brackets hold
     call                        arguments               the function's name
     equation, basis             left, right
     column                      cells
-    index                       column, position
-    slice                       column, bounds          which of the two bounds are given
+    index                       column, subscripts
+    slice                       bounds                  which of the start, the stop and the step are given
     measure                     value, uncertainties
     unit, bare_unit, convert    operand                 the unit's span
 

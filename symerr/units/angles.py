@@ -94,6 +94,8 @@ def _of_step(step: Step, args: list[Plain]) -> Plain:
             return Plain(left.radians + sign * right.radians, left.factor * factor, left.is_ratio or right.is_ratio)
         case "add" | "sub" | "min" | "max" | "hypot" | "neg" | "abs":
             return of_either(args)
+        case "if":
+            return of_either(args[1:])
         case "unit":
             return of_unit(parse_unit(step.data))
         case "convert":

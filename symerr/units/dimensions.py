@@ -6,8 +6,8 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
-from symerr.algebra.folding import FoldingBuilder
-from symerr.algebra.functions import FUNCTIONS
+from symerr.algebra.folding import FoldingBuilder, has_branches
+from symerr.algebra.functions import COMPARISONS, FUNCTIONS
 from symerr.algebra.program import Program
 from symerr.errors import Span, SymerrError, located
 from symerr.units.angles import RATIO, Meeting, is_unlike_radians, refuse_bare
@@ -16,7 +16,7 @@ from symerr.units.names import tidy_ratio
 from symerr.units.tidying import tidied
 from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, scale_and_offset
 
-_VERBS = {"add": "add", "sub": "subtract"}
+_VERBS = {"add": "add", "sub": "subtract", "if": "choose between", **dict.fromkeys(COMPARISONS, "compare")}
 
 
 class _Term(NamedTuple):
@@ -57,7 +57,7 @@ def exponent_inputs(written: Program) -> list[int]:
 
 def resolve(written: Program, units: Sequence[Unit], exact: Mapping[int, float] | None = None) -> Resolved:
     """`exact` gives inputs that are to be taken as constants."""
-    resolver = _Resolver()
+    resolver = _Resolver(strict=not has_branches(written))
     builder, exact = resolver.builder, exact or {}
     inputs = builder.inputs(written.arity)
     terms = [
@@ -92,8 +92,8 @@ def _opened(term: _Term) -> _Term:
 
 
 class _Resolver:
-    def __init__(self) -> None:
-        self.builder = FoldingBuilder(strict=True)
+    def __init__(self, strict: bool) -> None:
+        self.builder = FoldingBuilder(strict)
         self.meetings: list[Meeting] = []
         self._sample = SamplePoint(self.builder)
 
@@ -123,6 +123,11 @@ class _Resolver:
             return self._power(*map(_opened, args))
         if op == "neg":
             return self._negated(_opened(args[0]))
+        if op == "if":
+            branches = self._alike(op, args[1:]) if args[1].unit or args[2].unit else args[1:]
+            return self._emit(op, [self._dimensionless(op, args[0]), *branches], branches[0].unit)
+        if rule == "density":
+            return self._density(op, args[:-3], args[-3:])
         if isinstance(rule, int | float):
             if rule == 1:
                 return self._emit(op, args, args[0].unit)
@@ -132,6 +137,13 @@ class _Resolver:
             args = self._alike(op, args)
             return self._emit(op, args, args[0].unit if rule == "same" else PLAIN)
         return self._emit(op, [self._dimensionless(op, arg, "deg" if rule == "degrees" else "") for arg in args], PLAIN)
+
+    def _density(self, op: str, order: list[_Term], point: list[_Term]) -> _Term:
+        """A profile at a distance from its centre, with two widths; or its derivative of some order."""
+        _refuse_open(list(map(_opened, point)))
+        point = self._alike(op, point)
+        derivatives = sum(int(self.builder.constant(each.step) or 0) for each in order) + (op == "voigt_dgamma")
+        return self._emit(op, [*order, *point], point[0].unit.as_difference() ** -(1 + derivatives))
 
     def _emit(self, op: str, args: list[_Term], unit: Unit) -> _Term:
         return _Term(self.builder.add(op, *[arg.step for arg in args]), unit)
@@ -163,10 +175,10 @@ class _Resolver:
     def _alike(self, op: str, args: list[_Term]) -> list[_Term]:
         """The arguments in one unit: the first's, or none if one is a plain number. A literal 0 fits any unit."""
         stated = [arg for arg in args if arg.unit or self.builder.constant(arg.step) != 0]
-        if stated[0].unit.dimension != stated[-1].unit.dimension:
+        if other := next((arg for arg in stated if arg.unit.dimension != stated[0].unit.dimension), None):
             action = f"cannot {_VERBS[op]}" if op in _VERBS else f"{op} cannot compare"
             hint = None if all(arg.unit for arg in args) else "a number takes a unit in brackets, as in 2 [m]"
-            raise SymerrError(f"{action} {args[0]} and {args[1]}: their dimensions differ", hint=hint)
+            raise SymerrError(f"{action} {stated[0]} and {other}: their dimensions differ", hint=hint)
         for angle in filter(is_unlike_radians, [arg.unit for arg in stated]):
             self.meetings += [Meeting(arg.written, angle, arg.span) for arg in stated if not arg.unit]
         unit = stated[0].unit if all(arg.unit for arg in stated) else PLAIN

@@ -11,7 +11,7 @@ import symerr as se
 from symerr.algebra.functions import BY_SPELLING
 from symerr.export.c_names import is_taken_in_c
 
-ARITIES = {row.name: row.arity for row in BY_SPELLING.values() if row.name not in ("gamma", "acosh")}
+ARITIES = {row.name: row.arity for row in BY_SPELLING.values() if row.is_common and row.name not in ("gamma", "acosh")}
 TEXT = " + ".join(f"{k + 1}*{name}({', '.join('xy'[:arity])})" for k, (name, arity) in enumerate(ARITIES.items()))
 TEXT += " + acosh(1 + x) - -x**2 + y**x + cbrt(-y)*(2/3)"
 INPUTS = {"x": (0.4, 0.01), "y": (0.7, 0.02)}

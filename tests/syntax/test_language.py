@@ -51,7 +51,7 @@ def test_measurement(text, expected):
         ("y = 1,5", (1, 6), "decimal mark"),
         ("y = sqr(4)", (1, 5), "did you mean sqrt?"),
         ("speed = 3; sped", (1, 12), "did you mean speed?"),
-        ("y = log(2, 3)", (1, 5), "log(x)/log(base)"),
+        ("y = log(2, 3, 4)", (1, 5), "log(x, base)"),
         ("y = 9**9**9", (1, 5), "too large"),
         ("y = 1e999999999", (1, 5), "too large"),
         ("x = 1; y = 2 + log(x - 3)", (1, 16), "positive"),
@@ -121,10 +121,11 @@ def test_precedence_is_pythons(text):
 
 
 _TOKENS = """x y z c f( sqrt( mean( min( rectangular( readings( root( u( corr( constant( predict( calibrate( ( ) ) [ ]
+< == and or not if( @ "a"
 , : = = ; + - * / ** ^ ± +- % ² ° -> ~ 0 1 2.5 1e300 3(1) [m] [degC] kg "G" pi for start with to bounds budget derive
 solve fit check interval second_order export list delete help test fieller pearson style symbol profile correlation"""
 _CALLED = """sqrt log abs floor gamma tan asin hypot max atan2 f mean sum weighted_mean readings rectangular lognormal u
-corr cov measured certificate constant calibrate"""
+corr cov measured certificate constant calibrate count sd median argmax diff trapezoid inv det besselj lambertw"""
 _FORMS = """{}|v = {}; list|x = {}; y; c|corr(x, z) = {}|cov(c, y) = {}|budget {}|derive {}|check {}|interval {}, k = {}
 |second_order {}|monte_carlo {}, {}|monte_carlo x, trials = {}|export {}|solve u({}) = {} for u(x)|solve v*{} = {} for v
 |fit {} = a + b*{}|fit y = a*exp(b*{}); profile; diagnostics; residuals|fit {} ~ 1, {}; derive fit|test q = {}
@@ -137,11 +138,17 @@ _OPERANDS = st.recursive(
         [*"xzcypqw01", "-1", "2.5", "1e300", "1e-300", "3(1)", "0(1)", "pi", "[1,2]", "[x,z]", '"G"', "2 [degC]", "5%"]
     ),
     lambda inner: st.one_of(
-        st.builds("({} {} {})".format, inner, st.sampled_from([*"+-*/^±"]), inner),
+        st.builds("({} {} {})".format, inner, st.sampled_from([*"+-*/^±<@", "==", "and"]), inner),
         st.builds(
             "{}({})".format, st.sampled_from(_CALLED.split()), st.lists(inner, min_size=1, max_size=2).map(", ".join)
         ),
-        st.builds(str.format, st.sampled_from(["{}[0]", "{}[1:]", "{} [m]", "({} -> K)", "predict(c = {})"]), inner),
+        st.builds(
+            str.format,
+            st.sampled_from(
+                ["{}[0]", "c[{}]", "if(x > 1, {}, 0)", "[{}, c]", "{}[1:]", "{} [m]", "({} -> K)", "predict(c = {})"]
+            ),
+            inner,
+        ),
     ),
     max_leaves=4,
 )
