@@ -11,7 +11,7 @@ from symerr.graph.maps import Selection
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.units.unit import Unit
 
-_RADII_APART = 4  # rows that differ by so many radii keep their order
+RADII_APART = 4  # rows that differ by so many radii keep their order
 
 
 @dataclass(eq=False)
@@ -40,14 +40,14 @@ class Ranked(Primitive):
         values, axis = np.asarray(args[0]), self.axis
         radius, chosen = np.broadcast_to(np.asarray(radii[0]), values.shape), self._chosen(values)
         positions = np.take_along_axis(np.arange(values.size).reshape(values.shape), chosen, axis)
-        reach = _RADII_APART * (values.ravel()[positions] * 0 + radius.ravel()[positions])
+        reach = RADII_APART * (values.ravel()[positions] * 0 + radius.ravel()[positions])
         if self.choice == "sort":
             widest = np.fmax.reduce(radius, axis, keepdims=True, initial=0.0)
             steps = np.diff(np.asarray(value), axis=axis, prepend=-np.inf, append=np.inf)
             gaps = np.fmin(np.delete(steps, 0, axis), np.delete(steps, -1, axis))
-            remainder = np.where(gaps < reach + _RADII_APART * widest, widest, 0.0)
+            remainder = np.where(gaps < reach + RADII_APART * widest, widest, 0.0)
         else:
-            is_rival = ~(abs(values - values.ravel()[positions]) >= reach + _RADII_APART * radius)
+            is_rival = ~(abs(values - values.ravel()[positions]) >= reach + RADII_APART * radius)
             np.put_along_axis(is_rival, chosen, False, axis)
             remainder = np.where(is_rival, radius, 0.0).max(axis)
         return Expansion([Selection((positions.size, values.size), 1.0, positions.ravel())], np.ravel(remainder))

@@ -14,7 +14,7 @@ from symerr.units.unit import PLAIN, Unit, conversion
 from symerr.units.widths import absolute_width, unit_of_measurement
 
 
-def as_numbers(given: Any, what: str, copy: bool = True) -> Numbers:
+def as_numbers(given: Any, what: str, copy: bool = True, may_be_missing: bool = False) -> Numbers:
     """A finite float, or an array in which NaN marks a missing row. Without `copy`, an array is not looked through."""
     if type(given) is np.ndarray and not copy and given.ndim and given.dtype == np.float64:
         return given
@@ -25,7 +25,7 @@ def as_numbers(given: Any, what: str, copy: bool = True) -> Numbers:
                 raise SymerrError(f"{what} is infinite at index {np.isinf(given).argmax()}")
             return given
         given = float(given)
-    if not math.isfinite(given):
+    if not math.isfinite(given) and not (may_be_missing and math.isnan(given)):
         raise SymerrError(f"{what} must be a finite number, not {given}")
     return given
 
@@ -49,8 +49,8 @@ def _as_array(given: Any, what: str) -> Numbers:
 
 def as_measurement(value: Any, u: Any, name: str | None, copy: bool = True) -> tuple[Numbers, Numbers]:
     """A value, and a u that is one float or is shaped like it."""
-    value = as_numbers(value, name or "a value", copy)
-    u = as_numbers(u, f"the uncertainty of {name}" if name else "an uncertainty", copy)
+    value = as_numbers(value, name or "a value", copy, may_be_missing=True)
+    u = as_numbers(u, f"the uncertainty of {name}" if name else "an uncertainty", copy, may_be_missing=True)
     if u < 0 if type(u) is float else copy and (u < 0).any():
         raise SymerrError(
             f"an uncertainty cannot be negative, but {f'u({name})' if name else 'it'} is {np.nanmin(u):g}"

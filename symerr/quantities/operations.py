@@ -4,15 +4,17 @@ import math
 import warnings
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from symerr.algebra.program import Builder, single_step
-from symerr.arrays import Index, Numbers, Shape
+from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.errors import SymerrError, SymerrWarning, counted
-from symerr.graph.maps import Sums
+from symerr.graph.maps import Sums, totals_by
 from symerr.graph.node import LINEAR, N, Node, unit_of
+from symerr.graph.primitive import Primitive
+from symerr.graph.walk import as_trial
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.propagating import propagate_rows, values_over_rows
 from symerr.kernels.rows import common_shape
@@ -25,7 +27,9 @@ from symerr.quantities.grouping import groups_of
 from symerr.quantities.labels import aligned_labels, with_labels
 from symerr.sampling.uncertainty import independent_sources, settle
 from symerr.units.celsius import Reading
-from symerr.units.unit import Unit
+from symerr.units.unit import PLAIN, Unit
+
+Axes: TypeAlias = int | Sequence[int] | None
 
 MAX_STACKED = 5000
 MAX_JOINED_CELLS = 100_000_000
@@ -38,7 +42,8 @@ def apply(kind: type[N], operation: Operation, args: Sequence[Node], with_u: boo
     values = [arg.value for arg in args]
     shapes = {value.shape for value in values if not isinstance(value, float)}
     if not shapes:
-        return kind.made(scalar_value(operation, *values), operation, tuple(args))
+        is_missing = math.isnan(sum(values))  # min(1, nan) and 1**nan would have a value
+        return kind.made(math.nan if is_missing else scalar_value(operation, *values), operation, tuple(args))
     labels = aligned_labels(args)
     if len(shapes) > 1:
         names = [name or arg.origin.name for name, arg in zip(operation.input_names, args)]
@@ -58,6 +63,8 @@ def scalar_value(operation: Operation, *values: Numbers) -> float:
     except (ArithmeticError, ValueError):
         value = math.nan
     if not math.isfinite(value) and math.isnan(value := float(careful_value(operation.program, values))):
+        if any(map(math.isnan, values)):
+            return math.nan
         raise domain_error(operation.program, values)
     return value
 
@@ -81,9 +88,35 @@ def in_unit(node: N, unit: Unit) -> N:
     return node if unit_of(node) == unit else apply_elementary("convert", node, data=unit, name=node.origin.name)
 
 
+def restated(node: N, unit: Unit) -> N:
+    """The same numbers in another unit, or in none, with no conversion."""
+    if unit_of(node) == unit:
+        return node
+    return apply(type(node), elementary("unit", (PLAIN,), unit) if unit else elementary("same", (PLAIN,)), [node])
+
+
+def evaluated(origin: Primitive, args: Sequence[N]) -> N:
+    """The node of a primitive whose value is its own replay."""
+    values = [as_trial(arg.value) for arg in args]
+    with np.errstate(all="ignore"):
+        found = origin.replay(values, values)[..., 0]
+    if np.isinf(found).any():
+        raise SymerrError("the result is too large: sizes up to 1.8e308 can be held")
+    return args[0].made(np.array(found, order="C") if found.ndim else float(found), origin, tuple(args))
+
+
+def at_rows(node: N, rows: Index) -> N:
+    """As `take`, but of a scalar too, and the node itself if nothing moves."""
+    if rows.shape == node.shape and np.array_equal(rows.ravel(), np.arange(node.size)):
+        return node
+    return take(node if node.shape else joined([node]), rows)
+
+
 def pick(node: N, index: Any) -> N:
     name, value = node.origin.name, node.value
     if isinstance(value, float):
+        if all(part is None or part is ... for part in (index if type(index) is tuple else [index])):
+            return at_rows(node, np.asarray(np.zeros((), dtype=np.intp)[index]))
         raise SymerrError(f"{name or 'this'} is a single number, and has no rows")
     if getattr(index, "dtype", None) == np.bool_:
         aligned_labels([node, index])
@@ -106,9 +139,7 @@ def take(node: N, rows: Index | int) -> N:
     origin, value, notes, u = node.origin, np.asarray(node.value), node.notes, node.known_u
     if isinstance(rows, np.ndarray) and rows.ndim:
         return node.made(value.take(rows), Gather(rows, origin.unit, origin.name), (node,))
-    row = int(rows)
-    if math.isnan(picked := value.item(row)):
-        raise SymerrError(f"{origin.name or 'the column'} has no value at index {row}")
+    picked = value.item(row := int(rows))
     if isinstance(u, np.ndarray):
         u = u.item(row)
     is_known = u is not None and math.isfinite(u) and (notes is None or notes.method == LINEAR)
@@ -120,54 +151,66 @@ class IndexingError(SymerrError, IndexError):
     """Also an IndexError, as Python's own sequences raise."""
 
 
-def _summable(node: N) -> N:
+def require_summable(node: N) -> N:
     if unit_of(node).offset:
         raise Reading(unit_of(node), None, is_sum=True).refusal()
     return node
 
 
-def reduction(node: N, kind: str, axis: int | None = None, by: Any = None, weights: Numbers = 1.0) -> N:
-    """A sum or a mean: of all rows, along an axis, or by label in sorted order. Missing rows are left out."""
+def reduction(node: N, kind: str, axis: Axes = None, by: Any = None, weights: Numbers = 1.0) -> N:
+    """A sum or a mean: of all rows, along axes, or by label in sorted order. Missing rows are left out."""
+    is_missing = np.isnan(np.ravel(node.value))
+    if node.shape and is_missing.all():
+        raise SymerrError(f"{node.origin.name or 'the column'} has no values to take the {kind} of")
+    if node.shape and is_missing.any():
+        if missing := int(np.count_nonzero(is_missing * weights)):
+            warnings.warn(f"the {kind} leaves out {counted(missing, 'row')} with no value", SymerrWarning, stacklevel=3)
+        weights = np.where(is_missing, 0.0, weights)
+    return total(node, axis, weights, kind, by)
+
+
+def total(node: N, axis: Axes = None, weights: Numbers = 1.0, kind: str = "sum", by: Any = None) -> N:
+    """The same with only the rows of weight zero left out, so that it is missing wherever one of its terms is."""
     if not node.shape:
         return node
-    node = _summable(node) if kind == "sum" else node
+    node = require_summable(node) if kind == "sum" else node
     aligned_labels([node, by])
     groups, shape = sums_of(node.shape, axis, by)
     value, count = np.ravel(node.value), math.prod(shape)
-    if missing := int(np.count_nonzero(np.isnan(value))):
-        weights, value = np.where(np.isnan(value), 0.0, weights), np.nan_to_num(value)
-    if missing == value.size:
-        raise SymerrError(f"{node.origin.name or 'the column'} has no values to take the {kind} of")
-    if missing:
-        warnings.warn(f"the {kind} leaves out {counted(missing, 'row')} with no value", SymerrWarning, stacklevel=3)
 
-    def summed(column: Numbers) -> Any:
+    def summed(column: Numbers) -> Array:
         if groups is None:
-            return column * value.size if isinstance(column, float) else column.sum()
-        return np.bincount(groups, np.broadcast_to(column, value.shape), count)
+            return np.asarray(column * value.size if isinstance(column, float) else column.sum())
+        return totals_by(groups, np.broadcast_to(column, value.shape), count)
 
     with np.errstate(all="ignore"):
-        total = summed(value if isinstance(weights, float) else value * weights)
+        sums = summed(value if isinstance(weights, float) else np.where(weights == 0, 0.0, value * weights))
         if kind in ("mean", "weighted_mean"):
             whole = summed(weights)
-            total = total / whole
-            weights = weights / whole if groups is None else np.nan_to_num(weights / whole[groups])
-    if np.isinf(total).any():
+            sums = sums / whole
+            weights = np.nan_to_num(weights / (whole if groups is None else whole[groups]))
+            weights = weights if np.ndim(weights) else float(weights)
+    if np.isinf(sums).any():
         raise SymerrError(f"the {kind} is too large: sizes up to 1.8e308 can be held")
     origin = SegmentSum(kind, Sums((count, value.size), weights, groups), shape, unit_of(node))
-    return node.made(float(total) if groups is None else total.reshape(shape), origin, (node,))
+    return node.made(float(sums) if groups is None else sums.reshape(shape), origin, (node,))
 
 
-def sums_of(shape: Shape, axis: int | None, by: Any) -> tuple[Index | None, Shape]:
+def sums_of(shape: Shape, axis: Axes, by: Any) -> tuple[Index | None, Shape]:
     """The sum to which each row adds, or None if there is only one; and the shape of the sums."""
     if by is not None:
         groups, count = groups_of(by.value if isinstance(by, Node) else by)
         if groups.shape != shape:
             raise SymerrError(f"there are {groups.size} labels for {math.prod(shape)} rows")
         return groups.ravel(), (count,)
-    if axis is None or len(kept := tuple(np.delete(shape, _checked_axis(axis, shape)).tolist())) == 0:
+    if axis is None:
         return None, ()
-    return np.broadcast_to(np.expand_dims(np.arange(math.prod(kept)).reshape(kept), axis), shape).ravel(), kept
+    axes = [_checked_axis(each, shape) for each in (axis if isinstance(axis, Sequence) else [axis])]
+    if len(set(axes)) < len(axes):
+        raise SymerrError(f"an axis is repeated in {axis}")
+    if not (kept := tuple([size for at, size in enumerate(shape) if at not in axes])):
+        return None, ()
+    return np.broadcast_to(np.expand_dims(np.arange(math.prod(kept)).reshape(kept), axes), shape).ravel(), kept
 
 
 def _checked_axis(axis: int, shape: Shape) -> int:
@@ -185,7 +228,7 @@ def _along(node: N, axis: int | None) -> tuple[N, int]:
 
 def running_sum(node: N, axis: int | None = None) -> N:
     """From a missing row on, it is missing too."""
-    node, axis = _along(_summable(node), axis)
+    node, axis = _along(require_summable(node), axis)
     with np.errstate(all="ignore"):
         sums = np.cumsum(node.value, axis)
     if np.isinf(sums).any():
@@ -198,11 +241,7 @@ def ranked(node: N, choice: str, axis: int | None = None) -> N:
     node, axis = _along(node, axis)
     if choice != "sort" and not node.shape[axis]:
         raise SymerrError(f"{node.origin.name or 'the column'} has no values to take the {choice} of")
-    origin, values = Ranked(choice, axis, unit_of(node)), [np.asarray(node.value)[..., None]]
-    found = origin.replay(values, values)[..., 0]
-    if not found.ndim and np.isnan(found):
-        raise SymerrError(f"{node.origin.name or 'the column'} has no value at index {np.argmax(node.value)}")
-    return node.made(found if found.ndim else float(found), origin, (node,))
+    return evaluated(Ranked(choice, axis, unit_of(node)), [node])
 
 
 def matrix_product(left: N, right: N) -> N:
@@ -211,11 +250,11 @@ def matrix_product(left: N, right: N) -> N:
         raise SymerrError(f"arrays of shapes {left.shape} and {right.shape} have no matrix product")
     if len(left.shape) == 1 or len(right.shape) == 1:
         if len(right.shape) == 1:
-            return reduction(apply_elementary("mul", left, right), "sum", -1)
-        return reduction(apply_elementary("mul", pick(left, (..., None)), right), "sum", -2)
+            return total(apply_elementary("mul", left, right), -1)
+        return total(apply_elementary("mul", pick(left, (..., None)), right), -2)
     if len(left.shape) > 2 or len(right.shape) > 2:
         terms = apply_elementary("mul", pick(left, (..., None)), pick(right, (..., None, slice(None), slice(None))))
-        return reduction(terms, "sum", -2)
+        return total(terms, -2)
     product = elementary("mul", (unit_of(left), unit_of(right)))
     with np.errstate(all="ignore"):
         cells = np.asarray(left.value) @ right.value

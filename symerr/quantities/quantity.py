@@ -9,30 +9,33 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.functions import FUNCTIONS
-from symerr.arrays import Numbers
+from symerr.arrays import Index, Numbers
 from symerr.document.model import Block
 from symerr.document.result import Result
 from symerr.document.rounding import Digits
 from symerr.errors import SymerrError
-from symerr.graph.node import EXACT, LINEAR, Node, quick_operator
+from symerr.graph.node import EXACT, LINEAR, Node, quick_operator, unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.graph.walk import ancestry
 from symerr.primitives.elementwise import beneath_names
 from symerr.quantities import numpy_functions
 from symerr.quantities.arguments import as_factor, as_probability, as_stated
+from symerr.quantities.array_methods import ArrayMethods
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import is_foreign, turn_astropy_away
 from symerr.quantities.labels import group_labels, with_labels
 from symerr.quantities.operations import (
+    Axes,
     apply,
     apply_elementary,
+    at_rows,
     elementary,
     in_unit,
-    matrix_product,
+    joined,
     pick,
     reduction,
+    restated,
     scalar_value,
-    stack,
     take,
 )
 from symerr.sampling.coverage import coverage, degrees_of_freedom
@@ -40,7 +43,7 @@ from symerr.sampling.second_look import METHODS, Method
 from symerr.sampling.uncertainty import method, uncertainty
 from symerr.units.unit import PLAIN, parse_unit
 
-_UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstance(row.array, np.ufunc)} | {
+UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstance(row.array, np.ufunc)} | {
     "fabs": "abs",
     "deg2rad": "radians",
     "rad2deg": "degrees",
@@ -49,8 +52,6 @@ _UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinsta
 }
 _MANY_TRIALS = 10_000
 _OPERANDS = (float, int, tuple, list)
-_UFUNC_POWERS = {"square": 2.0, "reciprocal": -1.0, "positive": 1.0}
-_COMPARISONS = {"less": operator.lt, "less_equal": operator.le, "greater": operator.gt, "greater_equal": operator.ge}
 
 
 @lru_cache(maxsize=256)
@@ -70,14 +71,45 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
     return quick_operator(elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar, reflected, _coerced, general)
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:
-    return lambda self, other: compare((self - other).value, 0)
+def _comparison(ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:
+    def method(self: "Quantity", other: Any) -> Any:
+        if type(self.value) is float and self.origin.unit is PLAIN:
+            if type(other) is float or type(other) is int:
+                return compare(self.value, other)
+            if type(other) is Quantity and type(other.value) is float and other.origin.unit is PLAIN:
+                return compare(self.value, other.value)
+        found = numpy_functions.call(ufunc.__name__, (self, operand(other) if type(other) is tuple else other), {})
+        return found if np.ndim(found) else bool(found)
+
+    return method
 
 
-class Quantity(Node, Result):
+def _equality(name: str) -> Callable[["Quantity", Any], Any]:
+    """Row by row if either side is an array. Between scalars Python falls back on identity, so that they hash."""
+
+    def method(self: "Quantity", other: Any) -> Any:
+        is_numbers = isinstance(other, (Quantity, *_OPERANDS)) or is_foreign(other)
+        if not is_numbers or not (self.shape or isinstance(other, list) or getattr(other, "shape", ())):
+            return NotImplemented
+        return numpy_functions.call(name, (self, other), {})
+
+    return method
+
+
+def _dividing(name: str, reflected: bool = False) -> Callable[["Quantity", Any], Any]:
+    def method(self: "Quantity", other: Any) -> Any:
+        if type(other) is not Quantity and (other := _coerced(other)) is None:
+            return NotImplemented
+        return numpy_functions.call(name, (other, self) if reflected else (self, other), {})
+
+    return method
+
+
+class Quantity(Node, Result, ArrayMethods):
     """An immutable value, scalar or array, that remembers its sources and how it was computed.
 
-    Make one with `measured`, or by calling a formula. Order comparisons go by value; `==` is identity.
+    Make one with `measured`, or by calling a formula. Comparisons go by value, except that `==` between
+    scalars is identity.
     """
 
     __slots__ = ()
@@ -128,6 +160,11 @@ class Quantity(Node, Result):
     def ndim(self) -> int:
         return len(self.shape)
 
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """A scalar's is object, since NumPy casts the mean of a list to the type that its sum names."""
+        return np.dtype(float if self.shape else object)
+
     def coverage_factor(self, p: float = 0.95) -> Numbers:
         """U over u, which is Student's t at the effective dof wherever the interval is y ± k·u."""
         found = coverage(self, as_probability(p))
@@ -155,29 +192,43 @@ class Quantity(Node, Result):
         """The same quantity under a name, for derivations and reports."""
         return self if self.name == name else apply_elementary("same", self, name=name)
 
-    def sum(self, axis: int | None = None, *, by: Any = None, out: None = None) -> "Quantity":
+    def sum(self, axis: Axes = None, *, by: Any = None, **options: Any) -> "Quantity":
         """With `by`, a label for each row, there is one sum for each label, in sorted order."""
-        return reduction(self, "sum", axis, by)
+        return self._reduced("sum", axis, by, options)
 
-    def mean(self, axis: int | None = None, *, by: Any = None, dtype: None = None, out: None = None) -> "Quantity":
+    def mean(self, axis: Axes = None, *, by: Any = None, **options: Any) -> "Quantity":
         """The mean, with the uncertainty that the rows' own give it. For one from their scatter, see `readings`."""
-        return reduction(self, "mean", axis, by)
+        return self._reduced("mean", axis, by, options)
+
+    def _reduced(self, kind: str, axis: Axes, by: Any, options: dict[str, Any]) -> "Quantity":
+        if not options:
+            return reduction(self, kind, axis, by)
+        return numpy_functions.call(kind, (self, axis), options if by is None else {"by": by, **options})
 
     def __getitem__(self, index: Any) -> "Quantity":
         return pick(self, index)
 
-    def reshape(self, *shape: Any) -> "Quantity":
-        return self.__array_function__(np.reshape, (), (self, shape[0] if len(shape) == 1 else shape), {})
+    def at_rows(self, rows: Index) -> "Quantity":
+        """Its rows at these flat positions, which must be in range, in the shape that the positions have."""
+        return at_rows(self, np.asarray(rows))
+
+    def reshape(self, *shape: Any, order: str = "C") -> "Quantity":
+        wanted = shape[0] if len(shape) == 1 else shape
+        if type(wanted) is tuple and wanted == self.shape:
+            return self
+        return numpy_functions.call("reshape", (self, wanted), {"order": order})
 
     @property
     def T(self) -> "Quantity":
-        return self.__array_function__(np.transpose, (), (self,), {}) if self.ndim > 1 else self
+        return self.transpose() if self.ndim > 1 else self
 
-    def __matmul__(self, other: Any) -> "Quantity":
-        return matrix_product(self, operand(other))
+    def tolist(self) -> Any:
+        """Nested lists of scalar quantities."""
+        return [row.tolist() for row in self] if self.shape else self
 
-    def __rmatmul__(self, other: Any) -> "Quantity":
-        return operand(other) @ self
+    def item(self, *index: Any) -> "Quantity":
+        row = np.arange(self.size).reshape(self.shape).item(*index)
+        return take(self, row) if self.shape else self
 
     def __len__(self) -> int:
         if not self.shape:
@@ -196,10 +247,16 @@ class Quantity(Node, Result):
     __sub__, __rsub__ = _binary("sub"), _binary("sub", reflected=True)
     __mul__, __rmul__ = _binary("mul"), _binary("mul", reflected=True)
     __truediv__, __rtruediv__ = _binary("div"), _binary("div", reflected=True)
-    __lt__, __le__, __gt__, __ge__ = map(_comparison, _COMPARISONS.values())
+    __floordiv__, __rfloordiv__ = _dividing("floor_divide"), _dividing("floor_divide", reflected=True)
+    __mod__, __rmod__ = _dividing("remainder"), _dividing("remainder", reflected=True)
+    __divmod__, __rdivmod__ = _dividing("divmod"), _dividing("divmod", reflected=True)
+    __lt__, __le__ = _comparison(np.less, operator.lt), _comparison(np.less_equal, operator.le)
+    __gt__, __ge__ = _comparison(np.greater, operator.gt), _comparison(np.greater_equal, operator.ge)
+    __eq__, __ne__ = _equality("equal"), _equality("not_equal")
+    __hash__ = Node.__hash__
 
     def __pow__(self, exponent: Any) -> "Quantity":
-        if isinstance(exponent, (int, float, np.number)):
+        if isinstance(exponent, (int, float, np.number)) and exponent == exponent:  # NaN is a missing operand
             return self._unary("power", float(_exact(exponent).value))
         return apply_elementary("pow", self, operand(exponent))
 
@@ -217,32 +274,18 @@ class Quantity(Node, Result):
 
     def _unary(self, op: str, data: float | None = None) -> "Quantity":
         operation = elementary(op, (self.origin.unit,), data)
-        if type(self.value) is float:
-            return Quantity.made(scalar_value(operation, self.value), operation, (self,))
+        if type(value := self.value) is float and value == value:
+            return Quantity.made(scalar_value(operation, value), operation, (self,))
         return apply(Quantity, operation, (self,))
 
     def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
-        name = ufunc.__name__
-        if how != "__call__" or options:
-            return NotImplemented
-        if name in _UFUNC_POWERS:
-            return self._unary("power", _UFUNC_POWERS[name])
-        if name in _COMPARISONS:
-            return _COMPARISONS[name](operand(inputs[0]), inputs[1])
-        if name in ("isnan", "isfinite", "isinf"):
-            return ufunc(self.value)
-        if name in ("exp2", "matmul"):
-            return 2**self if name == "exp2" else operand(inputs[0]) @ inputs[1]
-        if name not in _UFUNCS:
-            return NotImplemented
-        if len(inputs) == 1:
-            return self._unary(_UFUNCS[name])
-        if _UFUNCS[name] == "pow":
-            return operand(inputs[0]) ** inputs[1]
-        return apply_elementary(_UFUNCS[name], *map(operand, inputs))
+        name = ufunc.__name__ if how == "__call__" else f"{ufunc.__name__}.{how}"
+        if len(inputs) == 1 and not options and name in UFUNCS:
+            return self._unary(UFUNCS[name])
+        return numpy_functions.call(name, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return numpy_functions.call(function, args, options, operand)
+        return numpy_functions.call(numpy_functions.name_of(function), args, options)
 
     def format(self, digits: Digits = 2, style: str = "plain", **options: Any) -> str:
         """`digits` of the uncertainty, or "pdg". The styles are plain, concise, scientific, relative, expanded, latex
@@ -303,17 +346,35 @@ def _rebuild(records: list[tuple[Numbers, Any, list[int], Numbers | None]]) -> Q
 
 
 def operand(given: Any, name: str | None = None) -> Quantity:
-    """A quantity from a number or array (exact), a (value, u) pair, or a list of scalar quantities."""
+    """A quantity from a number or array (exact), a (value, u) pair, or lists or an array of quantities."""
     if isinstance(given, Quantity):
         return given
     if name is None and isinstance(given, (float, int)) and -1e308 < given < 1e308:
         return Quantity.made(float(given), EXACT, (), 0.0)
-    listed = isinstance(given, list) or (isinstance(given, np.ndarray) and given.dtype == object and given.ndim == 1)
-    if listed and Quantity in set(map(type, given)):
-        return stack([operand(cell) for cell in given])
+    if _holds_quantities(given):
+        return _gathered(given)
     if isinstance(given, tuple) and len(given) != 2:
         hint = "give a column as a list or an array"
         raise SymerrError(f"a tuple is (value, u), but {name or 'this one'} has {len(given)} items", hint=hint)
     value, u = given if isinstance(given, tuple) else (given, 0.0)
     value, u, unit, labels = as_stated(value, u, name)
     return with_labels(Quantity.of(new_source(value, u, name=name, unit=unit)), labels)
+
+
+def _holds_quantities(given: Any) -> bool:
+    if type(given) is np.ndarray and given.dtype == object:
+        return Quantity in set(map(type, given.flat))
+    if not isinstance(given, list):
+        return False
+    kinds = set(map(type, given))
+    return Quantity in kinds or (not kinds.isdisjoint((list, np.ndarray)) and any(map(_holds_quantities, given)))
+
+
+def _gathered(given: Any) -> Quantity:
+    is_array = isinstance(given, np.ndarray)
+    cells = [operand(math.nan if cell is None else cell) for cell in (given.flat if is_array else given)]
+    if len({cell.shape for cell in cells}) > 1:
+        raise SymerrError("each cell of a column must be a single number, and the rows of a matrix of one length")
+    unit = next(filter(None, map(unit_of, cells)), PLAIN)
+    cells = [restated(cell, unit) if not cell.shape and math.isnan(cell.value) else cell for cell in cells]
+    return joined(cells).reshape((*(given.shape if is_array else [len(cells)]), *cells[0].shape))

@@ -16,6 +16,7 @@ from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import are_independent, covariance_factor
 from symerr.graph.node import EXACT, LINEAR, Node
 from symerr.graph.sources import Source
+from symerr.graph.walk import ancestry, rebuilt, sources_of
 from symerr.kernels.failures import FailedRows, report
 from symerr.kernels.propagating import NO_ROWS, Propagated, gathered, propagate_rows
 from symerr.kernels.rows import flat
@@ -45,8 +46,12 @@ def method(node: Node) -> str:
 
 
 def _of_scalar(node: Node) -> float:
+    if node.value != node.value:
+        return math.nan
     found = first_order(node)
     u = float(found.u)
+    if u != u and _has_unknown_u(node):
+        return u
     if not found.scatter <= MOST_REMAINDER * u and u != math.inf:
         ((_, model),) = row_models(node, np.zeros(1, dtype=np.intp), with_dof=False)
         looked = second_look(model, np.array([u]), np.array([found.scatter]))
@@ -57,6 +62,20 @@ def _of_scalar(node: Node) -> float:
     if not math.isfinite(u):
         raise SymerrError("this result has no uncertainty: that of a row is missing, or it is too large to hold")
     return u
+
+
+def _has_unknown_u(node: Node) -> bool:
+    """Whether a u of NaN reaches it, rather than only a slope that has no value."""
+    if not any([np.isnan(source.u).any() for source in sources_of(ancestry([node]))]):
+        return False
+    return not math.isnan(first_order(rebuilt([node], _with_known_u)[0]).u)
+
+
+def _with_known_u(node: Node) -> Node | None:
+    if isinstance(source := node.origin, Source) and np.isnan(source.u).any():
+        u = np.nan_to_num(source.u, nan=1.0)
+        return node.of(source.replaced(u=u if np.ndim(u) else float(u)))
+    return None
 
 
 def independent_sources(args: Sequence[Node]) -> dict[int, Numbers] | None:

@@ -63,7 +63,9 @@ def _require(condition: Any, otherwise: str) -> None:
 
 def _numbers(record: Any) -> Numbers:
     if isinstance(record, dict):
-        return as_numbers(np.array(record["cells"], dtype=float).reshape(record["shape"]), "an array")
+        return as_numbers(
+            np.array(record["cells"], dtype=float).reshape(record["shape"]), "an array", may_be_missing=True
+        )
     return as_numbers(float(record), "a number")
 
 

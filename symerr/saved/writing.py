@@ -34,6 +34,8 @@ def checksum(content: Mapping[str, Any]) -> str:
 def _numbers(numbers: Numbers) -> Any:
     """An array keeps its shape apart from its cells, so that an empty one survives."""
     if not isinstance(numbers, np.ndarray) or not numbers.ndim:
+        if numbers != numbers:
+            return {"shape": [], "cells": [None]}
         return numbers if isinstance(numbers, int) else float(numbers)
     cells = [None if cell != cell else cell for cell in numbers.ravel().tolist()]
     return {"shape": list(numbers.shape), "cells": cells}

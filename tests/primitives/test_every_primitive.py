@@ -29,6 +29,9 @@ CASES = [
     ("cumsum", lambda x: np.cumsum(x, axis=1)),
     ("ranked", lambda x: np.sort(x, axis=0)),
     ("ranked", lambda x: np.min(x, axis=1)),
+    ("stepwise", lambda x: x % (x[0, 0] / 7.3) + np.round(x / 1.7, 1)),
+    ("piecewise_linear", lambda x: np.interp(3 * x[1:], x[0] / 4 + 4 * AT - 3.5, x[2], x[2, 0], 0)),
+    ("binned", lambda x: np.histogram(x[1], [-2, 0.3, 1, 4], weights=x[0])[0]),
     ("matmul", lambda x: x @ x.T),
     ("least_squares", fitted),
 ]

@@ -258,7 +258,7 @@ def test_blindness_knows_shapes_and_correlations():
     [
         {"x": (1, -0.1), "y": 1},
         {"x": (np.ones(3), np.array([0.1, -0.1, 0.1])), "y": 1},
-        {"x": (math.nan, 1), "y": 1},
+        {"x": (math.inf, 1), "y": 1},
         {"x": (1, math.inf), "y": 1},
         {"x": 1},
         {"x": 1, "y": 1, "z": 1},

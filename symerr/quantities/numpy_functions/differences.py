@@ -1,0 +1,164 @@
+"""Functions of neighbouring rows: differences, integrals, interpolation and convolution."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
+from symerr.primitives.piecewise_linear import PiecewiseLinear
+from symerr.quantities.labels import aligned_labels, labels_of, with_labels
+from symerr.quantities.numpy_functions import call, handles
+from symerr.quantities.numpy_functions.operands import alike, along, axes_of, bare, quantity, require_terms
+from symerr.quantities.operations import evaluated, restated, running_sum, total
+from symerr.quantities.quantity import Quantity
+from symerr.units.unit import conversion, parse_unit
+
+_LATER, _EARLIER = slice(1, None), slice(-1)
+
+
+@handles("diff")
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Quantity:
+    a = quantity(a)
+    (axis,) = axes_of(a, axis)
+    if n < 0:
+        raise ValueError("the order cannot be negative")
+    if n and (prepend is not None or append is not None):
+        edge = (*a.shape[:axis], 1, *a.shape[axis + 1 :])
+        a, *ends = alike([a, *(end for end in (prepend, append) if end is not None)])
+        ends = [end if end.shape else call("broadcast_to", [end, edge], {}) for end in ends]
+        ends.insert(int(prepend is not None), a)
+        a = call("concatenate", [ends, axis], {})
+    for _ in range(min(n, a.shape[axis])):
+        a = along(a, axis, _LATER) - along(a, axis, _EARLIER)
+    return a
+
+
+@handles("ediff1d")
+def ediff1d(ary: Any, to_end: Any = None, to_begin: Any = None) -> Quantity:
+    parts = [part for part in (to_begin, diff(quantity(ary).ravel()), to_end) if part is not None]
+    return call("concatenate", [parts, None], {})
+
+
+def _on_axis(column: Quantity, axis: int, ndim: int) -> Quantity:
+    return column.reshape(-1, *[1] * (ndim - 1 - axis))
+
+
+@handles("trapezoid", "trapz")
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0, axis: int = -1) -> Quantity:
+    """Over a missing row it is missing."""
+    y = quantity(y)
+    (axis,), steps = axes_of(y, axis), quantity(dx)
+    if x is not None:
+        x = quantity(x)
+        aligned_labels([y, x] if y.shape == x.shape else [])
+        steps = _on_axis(diff(x), axis, y.ndim) if x.ndim == 1 else diff(x, axis=axis)
+    return total((along(y, axis, _LATER) + along(y, axis, _EARLIER)) * steps, axis) / 2
+
+
+@handles("gradient")
+def gradient(f: Any, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+    f = quantity(f)
+    axes, spacings = axes_of(f, axis), list(map(quantity, varargs or [1.0]))
+    if len(spacings) == 1 and not spacings[0].shape:
+        spacings *= len(axes)
+    if len(spacings) != len(axes) or edge_order not in (1, 2):
+        raise ValueError("it takes one spacing for each axis, and an edge_order of 1 or 2")
+    found = [_gradient_along(f, spacing, at, edge_order) for spacing, at in zip(spacings, axes)]
+    return found[0] if len(found) == 1 else tuple(found)
+
+
+def _gradient_along(f: Quantity, spacing: Quantity, axis: int, edge_order: int) -> Quantity:
+    """The slope of the parabola through each row and its neighbours, from the slopes of the two chords."""
+    if (length := f.shape[axis]) <= edge_order or spacing.shape not in ((), (length,)):
+        raise ValueError("it needs more rows than edge_order, and a spacing that is one number or one for each row")
+    steps = _on_axis(diff(spacing), axis, f.ndim) if spacing.shape else spacing
+    chords = diff(f, axis=axis) / steps
+    first, last = along(chords, axis, slice(1)), along(chords, axis, slice(-1, None))
+    if length == 2:
+        return call("concatenate", [[first, last], axis], {})
+    share = steps[:-1] / (steps[:-1] + steps[1:]) if steps.shape else quantity(np.full((1,) * f.ndim, 0.5))
+    if not steps.shape and edge_order == 1:  # a row's own value drops out, even if it is missing
+        inner = (along(f, axis, slice(2, None)) - along(f, axis, slice(-2))) / (2 * steps)
+        return call("concatenate", [[first, inner, last], axis], {})
+    bends = diff(chords, axis=axis)
+    if edge_order == 2:
+        first = first - share[:1] * along(bends, axis, slice(1))
+        last = last + (1 - share[-1:]) * along(bends, axis, slice(-1, None))
+    return call("concatenate", [[first, along(chords, axis, _EARLIER) + share * bends, last], axis], {})
+
+
+@handles("unwrap")
+def unwrap(p: Any, discont: float | None = None, axis: int = -1, *, period: Any = None) -> Quantity:
+    """The period is one turn in the array's own unit, unless it is given."""
+    p = quantity(p)
+    unit = unit_of(p)
+    turn = quantity(math.tau * conversion(parse_unit("rad"), unit)[0] if period is None else period)
+    turn = bare(alike([p, turn])[1]) if unit_of(turn) else turn
+    steps = diff(bare(p), axis=axis, prepend=along(bare(p), axis, slice(1)))
+    turns = call("ceil", [abs(steps) / turn - 0.5], {}) * call("sign", [steps], {})
+    if discont is not None:
+        turns = turns * call("heaviside", [abs(steps) - discont, 1.0], {})
+    return restated(bare(p) - running_sum(turns, axis) * turn, unit)
+
+
+@handles("interp")
+def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Quantity:
+    """Outside the table is an error, unless `left` or `right` says what holds there."""
+    xp, x = alike([xp, x])
+    fp, *_ = given = alike([fp, *(end for end in (left, right) if end is not None)])
+    if xp.ndim != 1 or xp.shape != fp.shape or not xp.size or any(end.shape for end in given[1:]):
+        raise SymerrError(f"interp needs a table of two columns of one length, but has {xp.shape} and {fp.shape}")
+    aligned_labels([xp, fp])
+    if period is not None:
+        step = abs(bare(alike([xp, period])[1]))
+        x, xp = bare(x) % step, bare(xp) % step
+        order = np.argsort(xp.value)[np.r_[-1, : xp.size, 0]]
+        xp, fp = xp[order] + step * np.r_[-1, np.zeros(xp.size), 1], fp[order]
+    knots, points = np.asarray(xp.value), np.ravel(x.value)
+    if (falls := ~(np.diff(knots) > 0)).any() or np.isnan(knots).any():
+        place = f", but does not after index {falls.argmax()}" if falls.any() else ""
+        raise SymerrError(f"interp needs a table whose x rises from row to row{place}", hint="sort it, with no gaps")
+    if (is_outside := ((points < knots[0]) & (left is None)) | ((points > knots[-1]) & (right is None))).any():
+        raise SymerrError(
+            f"interp gets {points[is_outside][0]:.6g}, which is outside the table, {knots[0]:.6g} to {knots[-1]:.6g}",
+            hint="to hold the end values, give numpy.interp left=fp[0] and right=fp[-1]",
+        )
+    ends = [fp[0] if left is None else given[1], fp[-1] if right is None else given[-1]]
+    return with_labels(evaluated(PiecewiseLinear(unit_of(fp)), [x, xp, fp, *ends]), labels_of(x))
+
+
+@handles("convolve")
+def convolve(a: Any, v: Any, mode: Any = "full") -> Quantity:
+    a, v = sorted(_columns(a, v), key=len, reverse=True)
+    return _convolved(a, v, mode, (len(v) - 1) // 2)
+
+
+@handles("correlate")
+def correlate(a: Any, v: Any, mode: Any = "valid") -> Quantity:
+    a, v = _columns(a, v)
+    if len(a) < len(v):
+        return _convolved(v[::-1], a, mode, len(a) // 2)
+    return _convolved(a, v[::-1], mode, (len(v) - 1) // 2)
+
+
+def _columns(*given: Any) -> list[Quantity]:
+    columns = list(map(quantity, given))
+    if any(each.ndim > 1 or not each.size for each in columns):
+        raise ValueError("it takes two columns, neither of them empty")
+    return [each.ravel() for each in columns]
+
+
+def _convolved(long: Quantity, short: Quantity, mode: str, first_of_same: int) -> Quantity:
+    n, k = len(long), len(short)
+    spans = {"full": (0, n + k - 1), "same": (first_of_same, first_of_same + n), "valid": (k - 1, n)}
+    if mode not in spans:
+        raise ValueError("the mode is full, same or valid")
+    require_terms(len(range(*spans[mode])) * k, "this convolution")
+    rows = np.arange(*spans[mode])[:, None] - np.arange(k)
+    is_inside = (rows >= 0) & (rows < n)
+    weights = 1.0 if is_inside.all() else is_inside.ravel().astype(float)
+    if unit_of(long).offset and not unit_of(short) and is_inside.all() and math.isclose(np.sum(short.value), 1):
+        return restated(total(bare(long).at_rows(rows) * short, 1), unit_of(long))  # a moving mean of °C
+    return total(long.at_rows(rows.clip(0, n - 1)) * short, 1, weights)
