@@ -18,7 +18,7 @@ PUBLIC = {
     for function in vars(module).values()
     if isinstance(function, np.ufunc | type(np.sum))
 }
-# In a call, x and y are columns of 6, t is a rising one, A and B are 3×3, M is 3×4, T is 2×3×4, and a and b are scalars.
+# In a call, x and y are columns of 6 and t a rising one, A and B are 3×3, M is 3×4, T is 2×3×4, and a and b scalars.
 USUAL = ["x", "A", "x, y", "A, B", "a", "x, 2"]
 REDUCING = ["x", "T, (0, 2)", "T, axis=-2, keepdims=True", "T, keepdims=True", "a", "T, ()"]
 MASKED = [*REDUCING, "x, where=MASK", "T.reshape(4, 6), 1, where=MASK"]
@@ -45,11 +45,15 @@ CALLS = {
     "partition argpartition": ["x[:3], 1"],
     "diff": ["x", "T, 2, 1", "x, prepend=0, append=a", "M, axis=0, append=M[:1]**2", "x, 0"],
     "ediff1d": ["M", "x, to_begin=a, to_end=[1, 2]"],
-    "gradient": ["x", "x, t", "x, a, edge_order=2", "x, t, edge_order=2", "M", "M, t[:3], 2", "T, t[:3], axis=1", "x[:2]"],
+    "gradient": [
+        "x", "x, t", "x, a, edge_order=2", "x, t, edge_order=2", "M", "M, t[:3], 2", "T, t[:3], axis=1", "x[:2]",
+    ],
     "trapezoid": ["x", "x, t", "M, dx=a, axis=0", "T, t[:3], axis=1", "A, B"],
     "unwrap": ["20 * x", "9 * M, axis=0, period=2", "20 * x, 5"],
     "interp": ["x[:1] + 1, t, y", "a + 1, t, y", "M + 1, t, y", "9 * x - 2, t, y, a, 7", "9 * x, t, y, period=2.1"],
-    "convolve correlate": [f"{p}, '{m}'" for p in ("x, y[:4]", "x[:2], y", "x[:3], y") for m in ("full", "same", "valid")],
+    "convolve correlate": [
+        f"{pair}, '{mode}'" for pair in ("x, y[:4]", "x[:2], y", "x[:3], y") for mode in ("full", "same", "valid")
+    ],
     "histogram": ["x", "x, 3, weights=y", "np.arange(6), [1, 2, 4], weights=y", "x, 2, (0.2, 0.8), True, y"],
     "histogram2d": ["x, y, 2, [(0, 1), (0, 1)], weights=t", "x, y, [0, 0.4, 1], density=True, weights=t"],
     "histogramdd": ["M.T, 2, [(0, 1)] * 3, weights=x[:4]", "[x, y], [[0, 0.5, 1], [0, 0.3, 1]]"],
@@ -60,7 +64,9 @@ CALLS = {
         "'...,...', a, M", "'ij,ij->ij', M, M[:1]", "'i...j,...->j...', T, x[:3]", "'ij,kl', A, M[:1]",
     ],
     "einsum_path": ["'ij,jk', A, M"],
-    "matmul linalg.matmul": ["A, M", "x, y", "A, T", "T, M.T", "x[:3], T", "T, x[:4]", "T[:, None], T.mT", "x[:2], (1, 2)"],
+    "matmul linalg.matmul": [
+        "A, M", "x, y", "A, T", "T, M.T", "x[:3], T", "T, x[:4]", "T[:, None], T.mT", "x[:2], (1, 2)",
+    ],
     "dot inner": ["x, y", "A, B", "a, M", "T, x[:4]", "T[..., :3], T[..., 1:]"],
     "tensordot": ["T, M", "A, M, 1", "x, y, 0", "T, T, ([0, 2], [0, 2])"],
     "linalg.tensordot": ["T, M"],
@@ -138,7 +144,7 @@ def check(name, call):
     moved = [(called(function, call, VALUES + step), called(function, call, VALUES - step)) for step in steps]
     assert len(found) == len(right)
     for at, (ours, theirs) in enumerate(zip(found, right)):
-        if not np.asarray(theirs).dtype.kind == "f":
+        if np.asarray(theirs).dtype.kind != "f":
             assert np.iscomplexobj(theirs) or np.array_equal(getattr(ours, "value", ours), theirs), call
             continue
         assert np.shape(ours) == np.shape(theirs), call
