@@ -3,6 +3,7 @@
 from symerr.errors import SymerrError, SymerrWarning
 from symerr.exchange.with_pint import from_pint, to_pint
 from symerr.exchange.with_uncertainties import from_uncertainties, to_uncertainties
+from symerr.exchange.wrapping import wrap
 from symerr.export.code import export
 from symerr.inputs.constants import constant
 from symerr.inputs.constructors import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
@@ -73,4 +74,5 @@ __all__ = [
     "triangular",
     "validate",
     "weighted_mean",
+    "wrap",
 ]

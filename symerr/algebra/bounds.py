@@ -124,7 +124,7 @@ class _Bounder:
 
     def _of_function(self, index: int) -> _Spread:
         builder = self._builder
-        op, args, _ = builder.steps[index]
+        op, args, data = builder.steps[index]
         spreads = [self._spread(arg, relative=False) for arg in args]
         slopes = [
             chained(builder, index, position, builder.const(1), quick=False) if arg in self._spreads else None
@@ -141,11 +141,26 @@ class _Bounder:
             symbols = dict(zip((RESULT, *ARGUMENTS), (index, *args)))
             size, reach = (lowered(builder, sp.S(part), symbols) for part in rule(*ARGUMENTS[: len(args)], RESULT))
             bend = self._times(self._size(size), self._strained(builder.add("div", moved, reach)))
+        elif op == "host" and data.is_numerical:
+            bend = self._off_the_tangent(index, slopes, spreads)
         else:
             bend = self._at_the_point(args, slopes, spreads)
         sizes = [None if slope is None else self._size(slope) for slope in slopes]
         radius, remainder = (self._plus(*map(self._times, sizes, parts), bend) for parts in list(zip(*spreads))[:2])
         return _Spread(radius, remainder)
+
+    def _off_the_tangent(self, index: int, slopes: list[int | None], spreads: list[_Spread]) -> int | None:
+        """For a function that may hide kinks and steps: how far it strays as each argument moves, and as all do."""
+        builder, (op, args, data), misses = self._builder, self._builder.steps[index], []
+        moving = [at for at, spread in enumerate(spreads) if spread.radius is not None]
+        for chosen in [[at] for at in moving] + [moving] * (len(moving) > 1):
+            for side in (-_RADII_TO_A_KINK, _RADII_TO_A_KINK):
+                moves = {at: self._times(spreads[at].radius, builder.const(side)) for at in chosen}
+                moved = [builder.total([arg, move]) if (move := moves.get(at)) else arg for at, arg in enumerate(args)]
+                rises = [rise for at in chosen if (rise := self._times(slopes[at], moves[at])) is not None]
+                miss = builder.add("sub", builder.add(op, *moved, data=data), builder.total([index, *rises]))
+                misses.append(self._size(miss))
+        return self._times(self._plus(*misses), builder.const(_RADII_TO_A_KINK**-2))
 
     def _at_the_point(self, args: tuple[int, ...], slopes: list[int | None], spreads: list[_Spread]) -> int | None:
         """Twice the second-order term, with every product taken as positive."""

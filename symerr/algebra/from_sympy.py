@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.printing.str import StrPrinter
 
 from symerr.algebra.functions import BY_SPELLING
-from symerr.algebra.host import HostFunction
+from symerr.algebra.host import HostFunction, Numerical
 from symerr.algebra.program import single_step
 from symerr.algebra.translate import RESERVED, Translator, UserFunction
 from symerr.errors import SymerrError
@@ -53,7 +53,7 @@ def text_of(expression: Any) -> str:
 
 
 def host_functions(given: Mapping[str, Any] | None) -> dict[str, UserFunction]:
-    """Each is a function of SymPy symbols, or a tuple of a numeric function and its derivative by each argument."""
+    """Each is a function of SymPy symbols or of numbers, or a tuple of the latter and its derivatives."""
     found: dict[str, UserFunction] = {}
     for name, function in (given or {}).items():
         if not (isinstance(name, str) and name.isidentifier()) or (name in BY_SPELLING and name in RESERVED):
@@ -61,21 +61,28 @@ def host_functions(given: Mapping[str, Any] | None) -> dict[str, UserFunction]:
         name = normalised(name)
         if isinstance(function, tuple) and len(function) > 1 and all(map(callable, function)):
             program = single_step("host", len(function) - 1, HostFunction(name, function[0], function[1:]))
-            found[name] = UserFunction(program, tuple(f"x{at}" for at in range(program.arity)), ())
+        elif not callable(function):
+            raise SymerrError(f"{name} must be a function, or a tuple of one and its derivative by each argument")
+        elif isinstance(function, Numerical):
+            program = function.program(name)
+        elif (text := _on_symbols(function)) is None:
+            program = Numerical(function).program(name)
+        else:
+            (definition,) = parse(name + text)
+            if not isinstance(definition, FunctionDefinition):
+                raise SymerrError(f"{name!r} cannot name a new function")
+            found[name] = Translator(found).function(definition)
             continue
-        try:
-            count = len(
-                function.variables if isinstance(function, sp.Lambda) else inspect.signature(function).parameters
-            )
-            arguments = sp.symbols(f"_x0:{count}", real=True)
-            body = sp.sympify(function(*arguments), strict=True)
-        except (TypeError, ValueError, AttributeError) as error:
-            hint = f'write it with SymPy, or give its derivatives too: {{"{name}": (function, derivative)}}'
-            raise SymerrError(
-                f"{name} cannot be differentiated, since it does not work on symbols", hint=hint
-            ) from error
-        (definition,) = parse(f"{name}({', '.join(map(str, arguments))}) = {text_of(body)}")
-        if not isinstance(definition, FunctionDefinition):
-            raise SymerrError(f"{name!r} cannot name a new function")
-        found[name] = Translator(found).function(definition)
+        found[name] = UserFunction(program, tuple(f"x{at}" for at in range(program.arity)), ())
     return found
+
+
+def _on_symbols(function: Any) -> str | None:
+    """Its definition from the bracket on, or None if it works only on numbers."""
+    try:
+        count = len(function.variables if isinstance(function, sp.Lambda) else inspect.signature(function).parameters)
+        arguments = sp.symbols(f"_x0:{count}", real=True)
+        body = sp.sympify(function(*arguments), strict=True)
+    except Exception:  # numeric code fails on a symbol in any number of ways
+        return None
+    return f"({', '.join(map(str, arguments))}) = {text_of(body)}"

@@ -262,7 +262,7 @@ class LatexWriter(LatexMath):
 def siunitx(measure: Measure, style: Style) -> str:
     """One \\qty or \\num, which siunitx then sets in the document's own style."""
     k = stated_k(measure, style)
-    value, u, exponent = round_pair(measure.value, measure.u * (k or 1), style.digits, style.scientific or None)
+    value, u, exponent = round_pair(measure.value, measure.u * (k or 1), style.digits, style.notation)
     number = rf"{value} \pm {u}" + (f" e{exponent}" if exponent else "")
     unit = LatexWriter(style).unit_body(measure.unit) if measure.unit else ""
     macro = rf"\qty{{{number}}}{{{unit}}}" if unit else rf"\num{{{number}}}"

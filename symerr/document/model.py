@@ -8,7 +8,7 @@ from symerr.document.math import Math
 from symerr.document.math import Measure as Measure
 from symerr.document.math import Number as Number
 from symerr.document.math import Symbol as Symbol
-from symerr.document.rounding import TYPED_DIGITS, Digits, is_typed, last_place
+from symerr.document.rounding import TYPED_DIGITS, Digits, Notation, is_typed, last_place
 from symerr.document.symbols import from_latex
 from symerr.errors import SymerrError, did_you_mean, listed
 
@@ -18,6 +18,7 @@ class Style:
     digits: Digits = 2  # of an uncertainty, or "pdg"
     concise: bool = False  # 9.810(53)
     scientific: bool = False  # always with a power of ten
+    engineering: bool = False  # with a power of ten that is a multiple of three
     relative: bool = False  # 9.810 ± 0.54%
     expanded: bool = False  # the expanded uncertainty, with its k: that for 95%, unless `k` is given
     k: float | None = None
@@ -31,6 +32,10 @@ class Style:
             raise SymerrError("k is a positive number, such as 2")
         for text in self.symbols.values():
             from_latex(text)
+
+    @property
+    def notation(self) -> Notation:
+        return "engineering" if self.engineering else self.scientific or None
 
 
 def style_of(options: Mapping[str, Any]) -> Style:

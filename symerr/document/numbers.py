@@ -4,15 +4,16 @@ import math
 
 from symerr.document.math import NEGATIVE, Fenced, Glyph, Math, Measure, Number, row
 from symerr.document.model import Style
-from symerr.document.rounding import round_number, round_pair
+from symerr.document.rounding import Rounded, round_number, round_pair
 
 PLUS_MINUS = Glyph("±", "operator")
 
 
 def _digits(text: str, style: Style) -> Math:
-    size = text.lstrip("-")
+    size = text.lstrip("-+ ")
     shown = Glyph(size.replace(".", ",") if style.decimal_comma else size, "digits")
-    return row(*[NEGATIVE] * (size != text), shown if size[0].isdigit() else Glyph(size, "text"))
+    sign = [] if size == text else [NEGATIVE if text[0] == "-" else Glyph(text[0], "sign")]
+    return row(*sign, shown if size[0].isdigit() else Glyph(size, "text"))
 
 
 def _suffixes(exponent: int, unit: str) -> list[Math]:
@@ -34,19 +35,27 @@ def measure_layout(measure: Measure, style: Style, bracket_units: bool) -> Math:
     value, unit = measure.value, measure.unit
     k = stated_k(measure, style)
     u = measure.u * (k or 1)
-    rounded = round_pair(value, u, style.digits, style.scientific or None)
-    centre, suffixes = _digits(rounded.value, style), _suffixes(rounded.exponent, unit)
+    rounded = round_pair(value, u, style.digits, style.notation)
     # Beside a value in percent, a u in percent would be read as absolute.
     if style.relative and value and unit != "%" and math.isfinite(share := 100 * u / abs(value)):
         _, text, exponent = round_pair(0, share, style.digits)
-        layout = row(centre, *suffixes, PLUS_MINUS, _digits(text, style), *_suffixes(exponent, "%"))
-    elif style.concise:
-        layout = row(centre, Fenced(_digits(rounded.concise_u, style)), *suffixes)
+        centre = row(_digits(rounded.value, style), *_suffixes(rounded.exponent, unit))
+        layout = row(centre, PLUS_MINUS, _digits(text, style), *_suffixes(exponent, "%"))
     else:
-        pair = row(centre, PLUS_MINUS, _digits(rounded.u, style))
-        bracketed = rounded.exponent or (unit and bracket_units) or unit.startswith("%")  # 50 ± 2 % would be relative
-        layout = row(Fenced(pair) if bracketed else pair, *suffixes)
+        layout = pair_layout(rounded, unit, style, bool(unit and bracket_units))
     return layout if k is None else row(layout, k_layout(k, style))
+
+
+def pair_layout(rounded: Rounded, unit: str, style: Style, bracketed: bool, with_power: bool = False) -> Math:
+    """`with_power` writes even a power of zero."""
+    centre, suffixes = _digits(rounded.value, style), _suffixes(rounded.exponent, unit)
+    if with_power and not rounded.exponent:
+        suffixes.insert(0, Glyph("0", "power"))
+    if style.concise:
+        return row(centre, Fenced(_digits(rounded.concise_u, style)), *suffixes)
+    pair = row(centre, PLUS_MINUS, _digits(rounded.u, style))
+    bracketed = bracketed or with_power or bool(rounded.exponent) or unit.startswith("%")  # 50 ± 2 % would be relative
+    return row(Fenced(pair) if bracketed else pair, *suffixes)
 
 
 def stated_k(measure: Measure, style: Style) -> float | None:

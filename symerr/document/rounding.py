@@ -2,11 +2,12 @@
 
 import math
 from decimal import ROUND_HALF_EVEN, Context, Decimal
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from symerr.errors import SymerrError
 
 Digits = int | str  # significant digits of the uncertainty, or "pdg"
+Notation = bool | Literal["engineering"] | None  # a power of ten always, never, in threes, or by size
 
 TYPED_DIGITS = 9
 
@@ -46,28 +47,32 @@ def _print(number: Decimal, exponent: int) -> str:
     return f"{(number or number.copy_abs()).scaleb(-exponent, _EXACT):f}"
 
 
-def _exponent(largest: Decimal, place: int, scientific: bool | None) -> int:
+def _exponent(largest: Decimal, place: int, scientific: Notation) -> int:
     leading = largest.adjusted() if largest else 0
     if scientific is None:
         scientific = leading < _SMALLEST_PLAIN or (place > 0 and leading >= 6) or (leading >= 16)
-    return leading if scientific else 0
+    return leading - leading % 3 if scientific == "engineering" else leading if scientific else 0
 
 
-def round_pair(value: float, u: float, digits: Digits = 2, scientific: bool | None = None) -> Rounded:
+def round_pair(value: float, u: float, digits: Digits = 2, scientific: Notation = None) -> Rounded:
     """`scientific` forces or forbids an exponent; by default very large and very small numbers get one."""
     if not math.isfinite(value):
         return Rounded(str(float(value)), f"{u:g}", 0)
     if u == 0 or not math.isfinite(u):
         text, exponent = round_number(value, None, scientific)
         return Rounded(text, f"{u:g}", exponent)
-    place = last_place(u, digits)
+    return round_at(value, u, last_place(u, digits), scientific)
+
+
+def round_at(value: float, u: float, place: int, scientific: Notation) -> Rounded:
+    """Two finite numbers, to this power of ten."""
     step = Decimal(f"1e{place}")
     rounded_value, rounded_u = _EXACT.quantize(_exact(value), step), _EXACT.quantize(_exact(u), step)
     exponent = _exponent(max(rounded_value.copy_abs(), rounded_u), place, scientific)
     return Rounded(_print(rounded_value, exponent), _print(rounded_u, exponent), exponent)
 
 
-def round_number(number: float, digits: int | None, scientific: bool | None = None) -> tuple[str, int]:
+def round_number(number: float, digits: int | None, scientific: Notation = None) -> tuple[str, int]:
     """This many significant digits, or fewer if they are exact (None: all), as text and a power of ten."""
     if not math.isfinite(number):
         return str(float(number)), 0

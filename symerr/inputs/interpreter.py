@@ -17,7 +17,7 @@ from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.operations import apply, apply_elementary
 from symerr.quantities.quantity import Quantity
 from symerr.units.dimensions import exponent_inputs, has_units
-from symerr.units.unit import PLAIN, Unit, parse_unit
+from symerr.units.unit import PLAIN, Unit, stated_unit
 
 Procedures = Mapping[str, Callable[..., Any]]
 
@@ -153,8 +153,8 @@ class Model:
         final = self._stated_in.get(index, index)
         name, unit = self._names.get(final), PLAIN
         if final != index:
-            with located(self._builder.spans.get(final)):
-                unit = parse_unit(self._builder.steps[final].data)
+            with located(span := self._builder.spans.get(final)):
+                unit = stated_unit(self._builder.steps[final].data, span)
         with located(self._builder.spans.get(index)):
             args = [piece.evaluate(known) for piece in self._calls[index]]
             procedure = self._procedures[call.name]

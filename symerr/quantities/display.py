@@ -1,25 +1,21 @@
 """How a quantity's numbers are shown."""
 
 import math
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
 
 from symerr.arrays import Array, Numbers
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text, style_of
+from symerr.document.specification import specification
 from symerr.document.text import TextWriter
 from symerr.errors import SymerrError, counted, listed
+from symerr.units.unit import conversion, parse_unit
 
 _ROWS_SHOWN, _ROWS_AT_EACH_END, _ROWS_ON_A_LINE = 30, 5, 5
 _COLUMNS_SHOWN = 8
-_SPEC = re.compile(
-    r"(?P<pad>(?:(?P<fill>.)?[<>^])?(?P<width>\d{0,6}))(?:\.(?P<digits>\d+))?(?P<kind>[ufeg]?)(?P<style>[SLP]?)"
-)
-_PART_OF_A_NUMBER = re.compile(r"[^\W_]|[-+−–±.,%‰°]")
-_STYLES = ("plain", "concise", "scientific", "relative", "expanded", "latex", "siunitx")
-_STYLE_LETTERS = {"": "plain", "P": "plain", "S": "concise", "L": "latex"}
+_STYLES = ("plain", "concise", "scientific", "engineering", "relative", "expanded", "latex", "siunitx")
 _BY_DEFAULT = TextWriter(Style())
 
 
@@ -44,27 +40,24 @@ def format_numbers(value: Numbers, u: Numbers, unit: str, style: str, options: d
     def cell(row: int) -> str:
         return format_measure(Measure(value.item(row), us.item(row), "", ks.item(row)), style, options)
 
+    return _array_text(value, cell, unit, "; " if options.get("decimal_comma") else ", ")
+
+
+def _array_text(value: Array, cell: Callable[[int], str], unit: str, separator: str = ", ") -> str:
     rows, cells = np.arange(value.size).reshape(value.shape), cast(Any, {"int": cell})
-    separator = "; " if options.get("decimal_comma") else ", "
     return f"{np.array2string(rows, 100, separator=separator, formatter=cells, threshold=_ROWS_SHOWN)} {unit}".rstrip()
 
 
-def format_by_spec(value: Numbers, u: Numbers, unit: str, spec: str) -> str:
-    """`.1u` gives digits of the uncertainty, and S or L after it the concise or LaTeX style; `.3f` is as for floats."""
-    match = _SPEC.fullmatch(spec)
-    if not match or (match["kind"] in tuple("feg") and (match["style"] or type(value) is not float)):
-        raise SymerrError(f"cannot format a quantity by {spec!r}", hint="use .1u, .2uS or .3f")
-    if match["width"].startswith("0") or _PART_OF_A_NUMBER.fullmatch(match["fill"] or " "):
-        raise SymerrError(
-            f"the padding of {spec!r} would read as part of the number", hint="pad with spaces, as in >12"
-        )
-    if match["kind"] in tuple("feg"):
-        each = spec[match.end("pad") :]
-        pair = f"{value:{each}} ± {u:{each}}"
-        text = f"({pair}) {unit}" if unit.startswith("%") else f"{pair} {unit}".rstrip()  # 50 ± 2 % would be relative
-    else:
-        text = format_numbers(value, u, unit, _STYLE_LETTERS[match["style"]], {"digits": int(match["digits"] or 2)})
-    return format(text, match["pad"])
+def format_by_spec(value: Numbers, u: Numbers, unit: str, text: str) -> str:
+    """By a format specification, as in an f-string."""
+    spec = specification(text)
+    if spec.kind == "%":
+        scale = conversion(parse_unit(unit), parse_unit("%"))[0]
+        value, u, unit = value * scale, u * scale, "%"
+    if isinstance(value, float):
+        return format(spec.pair(value, float(u), unit), spec.padding)
+    us = np.asarray(u)
+    return format(_array_text(value, lambda row: spec.pair(value.item(row), us.item(row), ""), unit), spec.padding)
 
 
 def shown(value: float, u: float, unit: str = "", k: float | None = None) -> Measure | Number:

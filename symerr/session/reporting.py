@@ -178,7 +178,8 @@ COMMANDS = {
     ),
     "style": CommandSpec(
         _style,
-        "style [digits = 1 | pdg] [, concise | scientific | relative] [, expanded | k = 2] [, decimal_comma]",
+        "style [digits = 1 | pdg] [, concise | scientific | engineering | relative]"
+        " [, expanded | k = 2] [, decimal_comma]",
         "How results are rounded and written; alone, it restores the default",
         _PENDULUM + "style concise, digits = 1\ng",
     ),

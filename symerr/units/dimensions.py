@@ -14,7 +14,7 @@ from symerr.units.angles import RATIO, Meeting, is_unlike_radians, refuse_bare
 from symerr.units.celsius import Reading, SamplePoint, are_equal
 from symerr.units.names import tidy_ratio
 from symerr.units.tidying import tidied
-from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, scale_and_offset
+from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, scale_and_offset, stated_unit
 
 _VERBS = {"add": "add", "sub": "subtract", "if": "choose between", **dict.fromkeys(COMPARISONS, "compare")}
 
@@ -101,7 +101,7 @@ class _Resolver:
         if op not in ("add", "sub", "mul", "div", "pow", "neg"):
             _refuse_open(list(map(_opened, args)) if op in ("abs", "sqrt", "cbrt", "hypot") else args)
         if op == "unit":
-            return self._stated(args[0], parse_unit(data))
+            return self._stated(args[0], stated_unit(data, self.builder.span))
         if op == "convert":
             target = parse_unit(data)
             return self._to(args[0], target.as_difference() if args[0].unit.difference else target)

@@ -44,6 +44,15 @@ EVERYDAY = {
 }
 
 
+class UnknownUnit(SymerrError):
+    def __init__(self, word: str, hint: str | None) -> None:
+        super().__init__(f"{word} is not a known unit", hint=hint)
+        self.word = word
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return UnknownUnit, (self.word, self.hint), self.__dict__
+
+
 @dataclass(frozen=True)
 class Base:
     """One named unit: a value v in it is v·scale + offset in SI."""
@@ -97,7 +106,7 @@ def base_of(word: str) -> Base:
         raise SymerrError(f"the unit {word} has two readings", hint=f"write {TWO_READINGS[word]}")
     mend = did_you_mean(word, known_words()) if len(word) > 3 else None
     mend = f"did you mean k{word[1:]}?" if word[0] == "K" and word[1:] in EVERYDAY else mend
-    raise SymerrError(f"{word} is not a known unit", hint=mend or f"to multiply by {word}, write *{word}")
+    raise UnknownUnit(word, mend)
 
 
 def _accepted(word: str) -> Base | None:

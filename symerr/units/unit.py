@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from symerr.document.text import SUPERSCRIPTS
-from symerr.errors import SymerrError
+from symerr.errors import Span, SymerrError
 from symerr.syntax.units import parse_factors
-from symerr.units.names import Base, Dimension, base_of, tidy_ratio
+from symerr.units.names import Base, Dimension, UnknownUnit, base_of, tidy_ratio
 
 # pint reads these as a yarn count and as plurals. An exponent belongs to the last letter, as in Nm^2.
 _JOINED = re.compile(
@@ -170,6 +170,16 @@ def parse_unit(text: Any, lookup: Callable[[str], Base] = base_of) -> Unit:
     if text is not None and not isinstance(text, str):
         raise SymerrError(f"a unit is text, such as 'm/s^2', not {type(text).__name__}")
     return _parse_unit(text.strip(), lookup) if text and text.strip() else PLAIN
+
+
+def stated_unit(text: Any, span: Span | None) -> Unit:
+    """The unit at this place in a formula. With no brackets, as in 2 foo, a product may have been meant."""
+    try:
+        return parse_unit(text)
+    except UnknownUnit as error:
+        if span and not (span.source.endswith("]") or span.text[: span.start].rstrip().endswith("[")):
+            error.hint = error.hint or f"to multiply by {error.word}, write *{error.word}"
+        raise
 
 
 @lru_cache(maxsize=1024)

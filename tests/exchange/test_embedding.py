@@ -117,7 +117,7 @@ def test_a_hosts_functions_stay_in_their_scope():
     result = se.formula("cube(x) + area(x, x)", functions=own)(x=(2, 0.1))
     assert pair(result) == close((12, 1.6)) and se.second_order(result).bias == close(0.07, rel=1e-6)
     assert pair(session("y = area([1, 2] ± 0.1, cube(2))[1]", functions=own)["y"]) == close((16, 0.8))
-    assert not se.validate("cube(x)") and "derivatives" in refused(se.formula, "f(x)", functions={"f": math.sin})
+    assert not se.validate("cube(x)") and "must be a function" in refused(se.formula, "f(x)", functions={"f": 3})
 
 
 def test_caches_are_bounded():

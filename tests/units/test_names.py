@@ -105,3 +105,11 @@ def test_a_word_with_two_readings(word):
 def test_products_are_tidied(text, value, unit):
     result = last(text)
     assert (result.value, result.unit) == (close(value), unit)
+
+
+def test_a_product_is_suggested_only_where_one_could_be_meant():
+    for text in ("x = 2 foo", "x = 2 ± 0.1 foo", "x = 2 ± 0.1 m foo"):
+        assert "write *foo" in refused(se.Session().run, text)
+    elsewhere = [refused(se.Session().run, text) for text in ("2 m -> foo", "2 [foo]", "2 ± 0.1 [foo]")]
+    for message in [*elsewhere, refused(se.measured, 2, unit="foo"), refused(se.measured(2).to, "foo")]:
+        assert "foo is not a known unit" in message and "multiply" not in message
