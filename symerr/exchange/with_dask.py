@@ -1,14 +1,75 @@
 """Dask arrays and series whose rows belong together, block by block."""
 
-from collections.abc import Sequence
-from typing import Any
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import numpy as np
 
+from symerr.arrays import Shape
 from symerr.errors import SymerrError
+from symerr.graph.sources import new_key
 from symerr.quantities.labels import Axis, common_labels
 
+T = TypeVar("T")
+Blocks = Mapping[tuple[int | str, str], Any]  # one block of each array, by whose it is and what it holds
+
 _DIFFER = "these Dask inputs differ in their lengths or their partitions"
+
+
+class Arrays(dict[tuple[int | str, str], Any]):
+    """Dask arrays and series with the same rows. Every pass over them reads one partition at a time."""
+
+    def joined(self, *others: Blocks) -> "Arrays":
+        return Arrays({key: array for each in (self, *others) for key, array in each.items()})
+
+    def mapped(self, function: Callable[[Blocks], Any], dtype: Any = float) -> Any:
+        """A Dask array of the same shape."""
+        import dask.array as da
+
+        arrays = aligned_arrays(list(self.values()))
+        return da.map_blocks(_OnBlocks(function, list(self)), *arrays, meta=np.empty((0,) * arrays[0].ndim, dtype))
+
+    def computed(self, function: Callable[[Blocks], T]) -> list[T]:
+        """What the function gives for each partition."""
+        import dask
+
+        return list(dask.compute(*self.mapped(function, object).to_delayed().ravel()))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Dask graph may hold local functions, which only Dask's own pickler takes."""
+        import cloudpickle
+
+        return _unpickled, (cloudpickle.dumps(dict(self)),)
+
+
+def _unpickled(pickled: bytes) -> Arrays:
+    return Arrays(pickle.loads(pickled))
+
+
+@dataclass
+class _OnBlocks:
+    function: Callable[[Blocks], Any]
+    keys: list[tuple[int | str, str]]
+    token: int = field(default_factory=new_key)
+
+    __name__ = "symerr"
+
+    def __dask_tokenize__(self) -> int:
+        return self.token
+
+    def __call__(self, *blocks: Any) -> Any:
+        with np.errstate(all="ignore"):
+            return self.function(dict(zip(self.keys, blocks)))
+
+
+def block_shape(blocks: Blocks) -> Shape:
+    return np.shape(next(iter(blocks.values())))
+
+
+def is_series(given: Any) -> bool:
+    return hasattr(given, "to_dask_array")
 
 
 def aligned_arrays(given: Sequence[Any]) -> list[Any]:
@@ -17,8 +78,8 @@ def aligned_arrays(given: Sequence[Any]) -> list[Any]:
 
     if any(len(each.shape) != len(given[0].shape) for each in given):
         raise SymerrError(_DIFFER)
-    series = [each for each in given if hasattr(each, "to_dask_array")]
-    arrays = [each.to_dask_array() if hasattr(each, "to_dask_array") else each for each in given]
+    series = [each for each in given if is_series(each)]
+    arrays = [each.to_dask_array() if is_series(each) else each for each in given]
     first = arrays[0]
     if not any(np.isnan(array.size) for array in arrays):
         if len({array.shape for array in arrays}) > 1:

@@ -1,5 +1,6 @@
 """A Jacobian by one array source, as a sum of terms. Its columns are the source's rows, each divided by its u."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from itertools import combinations_with_replacement, product
 
@@ -30,6 +31,13 @@ _ROUNDING = 1e-14
 _WORK_TO_REDO = 2**26
 
 
+class OwnBlock(LinearMap):
+    """A slope by rows that are not in memory, which gives a kind of block of its own."""
+
+    @abstractmethod
+    def after(self, block: "Block") -> "Block": ...
+
+
 class Block:
     __slots__ = ("terms",)
 
@@ -45,6 +53,10 @@ class Block:
         """The sum of blocks, each placed from some row on. Terms with equal bases merge, so that they can cancel."""
         if len(pieces) == 1 and pieces[0][1].shape[0] == rows:
             return pieces[0][1]
+        return pieces[0][1].merged(pieces, rows)
+
+    @classmethod
+    def merged(cls, pieces: Sequence[tuple[int, "Block"]], rows: int) -> "Block":
         distinct = {id(term.base): term.base for _, block in pieces for term in block.terms}
         if sum([base is not None for base in distinct.values()]) > 1:
             by_content: dict[Base | None, Base | None] = {}
@@ -70,7 +82,7 @@ class Block:
         return self.terms[0].left if len(self.terms) == 1 and self.terms[0].base is None else None
 
     def mapped(self, step: LinearMap) -> "Block":
-        return Block([term.mapped(step) for term in self.terms])
+        return step.after(self) if isinstance(step, OwnBlock) else Block([term.mapped(step) for term in self.terms])
 
     def sizes(self) -> Array:
         """For each row, about the size of its largest entry."""

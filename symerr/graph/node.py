@@ -129,13 +129,16 @@ def quick_operator(
     reflected: bool,
     coerce: Callable[[Any], N | None],
     general: Callable[[N, N], N],
+    declined: Callable[[N, Any], Any],
 ) -> Callable[[N, Any], N]:
     """An operator method that makes a node of two plain finite floats itself, since Python loops live on its speed."""
 
     def method(self: N, other: Any) -> N:
         kind = type(self)
-        if type(other) is not kind and (other := coerce(other)) is None:
-            return NotImplemented
+        if type(other) is not kind:
+            if (coerced := coerce(other)) is None:
+                return declined(self, other)
+            other = coerced
         args = left, right = (other, self) if reflected else (self, other)
         a, b = left._value, right._value
         if type(a) is float and type(b) is float and left.origin.unit is PLAIN is right.origin.unit:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.graph.maps import LinearMap
+from symerr.graph.sources import Source
 from symerr.units.unit import Unit
 
 
@@ -37,6 +38,7 @@ class Primitive(ABC):
     name: str | None
     input_names: Sequence[str | None] = ()
     work: int = 0  # of one trial, in rows, beyond one pass over its result
+    draws_rows = False  # whether some arguments are sources that only stand for their rows, which it draws itself
 
     @abstractmethod
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
@@ -51,6 +53,10 @@ class Primitive(ABC):
 
     def is_linear_in(self, varying: tuple[bool, ...]) -> bool:
         return False
+
+    def drawing(self, chance: Any, numbers: Mapping[Source, int]) -> "Primitive":
+        """If it `draws_rows`: itself, for one block of trials. Each source among its arguments has a number."""
+        return self
 
     def for_rows(self, rows: Index, shape: Shape, shapes: Sequence[Shape]) -> tuple["Primitive", list[Index]] | None:
         """A primitive that gives just these rows, in order, and the rows of each argument that it takes for that.

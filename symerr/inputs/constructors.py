@@ -1,8 +1,8 @@
 """Inputs as laboratories state them."""
 
 import math
-from functools import reduce
-from typing import Any
+from functools import partial, reduce
+from typing import Any, cast
 
 import numpy as np
 
@@ -10,13 +10,14 @@ from symerr.algebra.translate import Translator
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError, did_you_mean
 from symerr.exchange.arrays import from_library
+from symerr.exchange.lazy.quantity import lazily
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.inputs.notation import is_exact, width_in
 from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated
-from symerr.quantities.foreign import Contents
+from symerr.quantities.foreign import Contents, is_lazy
 from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.quantity import Quantity, operand
 from symerr.sampling.distributions import SHAPES, coverage_factor
@@ -82,6 +83,9 @@ def _contents(given: Any) -> Any:
 
 
 def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: Any, distribution: str) -> Quantity:
+    if is_lazy((value, width)):
+        stated = partial(_stated, divisor=divisor, unit=unit, dof=dof, name=name, distribution=distribution)
+        return cast(Quantity, lazily(stated, value, width))
     own = parse_unit(unit)
     if isinstance(value, Quantity | str):
         value = as_quantity(value)
@@ -111,6 +115,8 @@ def measured(
     whole = isinstance(value, str) or (isinstance(value, list) and value and isinstance(value[0], str | Quantity))
     if not (isinstance(u, int | float) and u == 0 and (whole or (isinstance(value, tuple) and len(value) == 2))):
         return _stated(value, u, 1, unit, dof, name, "normal")
+    if is_lazy(value):
+        return measured(*value, unit=unit, dof=dof, name=name)
     given = as_quantity(value)
     if dof != math.inf:
         if type(given.origin) is not Source:

@@ -125,7 +125,7 @@ class Model:
     @property
     def is_row_by_row(self) -> bool:
         """Whether each row of the result needs only the same row of the inputs."""
-        return all(self._builder.steps[index].data.name == "<measure>" for index in self._calls)
+        return all(self._builder.steps[index].data.name in _TAKE_A_VALUE for index in self._calls)
 
     def _units_of_calls(self, steps: list[int]) -> dict[int, int]:
         """Calls that go straight into a unit. In 96 ± 16 [µm³], the source itself is to have the unit."""

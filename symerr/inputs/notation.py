@@ -10,6 +10,7 @@ from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
+from symerr.graph.walk import ancestry, sources_of
 from symerr.inputs.rows import chosen_rows, position_of
 from symerr.inputs.text import is_text
 from symerr.kernels.rows import common_shape
@@ -57,7 +58,7 @@ def _measure(is_written_out: bool, name: str | None, value: Quantity, *widths: Q
             value = apply_elementary("unit", value, data=stated)
     unit = unit_of(value)
     us = [width_in(width, unit, value.value) for width in widths]
-    parts = [] if is_exact(value) else [value]
+    parts = [value] if sources_of(ancestry([value])) else []
     single = len(parts) + len(us) == 1
     for count, u in enumerate(us, 1):
         label = name if single or not name else f"{name} (± {count})" if len(us) > 1 else f"{name} (±)"

@@ -14,14 +14,15 @@ from symerr.arrays import Numbers
 from symerr.document.model import Block, Code
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.exchange.lazy.quantity import LazyQuantity, as_lazy, lazily
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.interpreter import Model
 from symerr.kernels.rows import common_shape
 from symerr.propagation.column_call import ColumnCall
 from symerr.propagation.definitions import join
-from symerr.propagation.lazy import LazyQuantity, is_lazy
 from symerr.propagation.scalar_call import MOST_KEYWORDS, scalar_call
 from symerr.quantities.arguments import as_measurement
+from symerr.quantities.foreign import is_lazy
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.uncertainty import evaluated
 from symerr.syntax.nodes import normalised
@@ -99,12 +100,24 @@ class Formula(Result):
             return quick
         inputs = self._matched(inputs)
         if _any_lazy(inputs):
-            return LazyQuantity(self, inputs)
+            return self._on_dask(inputs)
         quantities = {name: as_quantity(given, name) for name, given in inputs.items()}
         result = self.model.evaluate(quantities, with_u=True)
         if not isinstance(result, Quantity):
             raise SymerrError("a formula must give one quantity")
         return result
+
+    def _on_dask(self, inputs: dict[str, Any]) -> LazyQuantity:
+        if not self.model.is_row_by_row:
+            raise SymerrError("on Dask, a formula goes row by row", hint="take the mean first, and pass it as an input")
+        args = [
+            as_lazy(given, partial(as_quantity, name=name)) if is_lazy(given) else as_quantity(given, name)
+            for name, given in inputs.items()
+        ]
+        return lazily(partial(self._of_quantities, list(inputs)), *args)
+
+    def _of_quantities(self, names: list[str], *args: Quantity) -> Quantity:
+        return self.model.evaluate(dict(zip(names, args)))
 
     def _numbers(self, inputs: dict[str, Any]) -> tuple[Numbers, Numbers]:
         result = self._call(inputs)

@@ -10,6 +10,9 @@ import numpy as np
 
 from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
+from symerr.exchange.lazy.moving import lazy_moves, moved_sum
+from symerr.exchange.lazy.shares import LazyBlock
+from symerr.exchange.lazy.sums import LazySum
 from symerr.first_order.blocks import Block
 from symerr.first_order.chain_rule import first_order, jacobian
 from symerr.first_order.jacobian import Jacobian
@@ -113,11 +116,14 @@ def _moved(column: Quantity, own: Jacobian, fitted: Numbers) -> Quantity:
     pull = unwhitened(whitened(fitted - np.asarray(column.value), weights), weights)
     of_scalars, of_arrays = channels_of(own)
     moves: dict[object, Any] = {key: float(np.sum(weight * pull)) for key, weight in of_scalars.items()}
-    moves |= {key: block.transposed_dot(pull[:, None])[:, 0] for key, block in of_arrays.items()}
+    lazy = {key: lazy_moves(block, pull) for key, block in of_arrays.items() if isinstance(block, LazyBlock)}
+    moves |= {key: block.transposed_dot(pull[:, None])[:, 0] for key, block in of_arrays.items() if key not in lazy}
     movable = set(own.sources())
 
     def moved(node: Quantity) -> Quantity | None:
-        if not isinstance(source := node.origin, Source) or source not in movable:
+        if isinstance(node.origin, LazySum):
+            return moved_sum(node.origin, rebuilt(node.args, moved), lazy)
+        if not isinstance(source := node.origin, Source) or source not in movable or source in lazy:
             return None
         steps = [each * moves.get(channel(source.owner, at), 0.0) for at, each in enumerate(source.loadings.tolist())]
         value = source.value + source.u * np.reshape(sum(steps) * np.ones(node.size), node.shape)

@@ -36,6 +36,13 @@ def is_foreign(given: Any) -> bool:
     return hasattr(type(given), "__array__") or library_of(given) in ("pint", "astropy")
 
 
+def is_lazy(given: Any) -> bool:
+    """Whether it is in Dask, or is a lazy quantity or a pair with one of these in it."""
+    if type(given) is tuple:
+        return any(map(is_lazy, given))
+    return type(given).__module__.startswith(("dask", "symerr.exchange.lazy"))
+
+
 def turn_astropy_away() -> None:
     """To be called by `Quantity.unit`.
 

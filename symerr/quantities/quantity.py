@@ -22,7 +22,7 @@ from symerr.quantities import numpy_functions
 from symerr.quantities.arguments import as_factor, as_probability, as_stated
 from symerr.quantities.array_methods import ArrayMethods
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
-from symerr.quantities.foreign import is_foreign, turn_astropy_away
+from symerr.quantities.foreign import is_foreign, is_lazy, turn_astropy_away
 from symerr.quantities.labels import group_labels, with_labels
 from symerr.quantities.operations import (
     Axes,
@@ -63,12 +63,26 @@ def _exact(number: float) -> "Quantity":
 def _coerced(other: Any) -> "Quantity | None":
     if type(other) is float or type(other) is int:
         return _exact(other)
-    return operand(other) if isinstance(other, _OPERANDS) or is_foreign(other) else None
+    return operand(other) if (isinstance(other, _OPERANDS) or is_foreign(other)) and not is_lazy(other) else None
+
+
+def _beside_lazy(ufunc: Callable[..., Any], *inputs: Any) -> Any:
+    """A single number leaves the rows in Dask, while an array in memory brings a Dask array in beside it."""
+    from symerr.exchange.lazy.quantity import lazy_ufunc
+
+    if any([isinstance(each, Quantity) and each.shape for each in inputs]):
+        return ufunc(*map(operand, inputs))
+    return lazy_ufunc(ufunc, *inputs)
 
 
 def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Quantity"]:
     general = partial(apply_elementary, op)
-    return quick_operator(elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar, reflected, _coerced, general)
+
+    def declined(self: "Quantity", other: Any) -> Any:
+        inputs = (other, self) if reflected else (self, other)
+        return _beside_lazy(FUNCTIONS[op].array, *inputs) if is_lazy(other) else NotImplemented
+
+    return quick_operator(elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar, reflected, _coerced, general, declined)
 
 
 def _comparison(ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:
@@ -258,10 +272,12 @@ class Quantity(Node, Result, ArrayMethods):
     def __pow__(self, exponent: Any) -> "Quantity":
         if isinstance(exponent, (int, float, np.number)) and exponent == exponent:  # NaN is a missing operand
             return self._unary("power", float(_exact(exponent).value))
+        if is_lazy(exponent):
+            return _beside_lazy(np.power, self, exponent)
         return apply_elementary("pow", self, operand(exponent))
 
     def __rpow__(self, base: Any) -> "Quantity":
-        return apply_elementary("pow", operand(base), self)
+        return _beside_lazy(np.power, base, self) if is_lazy(base) else apply_elementary("pow", operand(base), self)
 
     def __neg__(self) -> "Quantity":
         return self._unary("neg")
@@ -282,6 +298,8 @@ class Quantity(Node, Result, ArrayMethods):
         name = ufunc.__name__ if how == "__call__" else f"{ufunc.__name__}.{how}"
         if len(inputs) == 1 and not options and name in UFUNCS:
             return self._unary(UFUNCS[name])
+        if how == "__call__" and not options and is_lazy(inputs):
+            return _beside_lazy(ufunc, *inputs)
         return numpy_functions.call(name, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:

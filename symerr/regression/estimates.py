@@ -13,7 +13,6 @@ from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import norms
 from symerr.graph.sources import Source
 from symerr.inputs.constructors import as_quantity
-from symerr.inputs.groups import from_factor
 from symerr.primitives.linear import Gather
 from symerr.primitives.weights import whitened
 from symerr.propagation.covariance import correlation, covariance
@@ -92,8 +91,6 @@ class Estimates:
         """By name. They are functions of the rows, and their u are the standard errors."""
         names, values = self.model.parameters, self.solution.values.tolist()
         units = [self.model.units[name] for name in names]
-        if not self.has_rows:
-            return dict(zip(names, from_factor(values, self.factor, names, units, self.scale_dof, self.pool)))
         node = FitNode(self.problem, self.solution, self.bounds, self._noise, self._scatter_size)
         us = norms(jacobian(node())).tolist() if self._noise.shared else starmap(math.hypot, self.factor.tolist())
         made = zip(values, map(Gather, range(len(names)), units, names), us)

@@ -8,8 +8,8 @@ import numpy as np
 
 from symerr.errors import SymerrError, counted, did_you_mean, listed
 from symerr.primitives.weights import whitened
-from symerr.propagation.lazy import is_lazy
 from symerr.propagation.weighting import MOST_ROUNDS
+from symerr.quantities.foreign import is_lazy
 from symerr.regression.data import Snapshot, snapshot
 from symerr.regression.descent import Bounds
 from symerr.regression.equation import Equation, parse_equation

@@ -83,7 +83,7 @@ def _scattered(left: Quantity, scatter: Source, predictors: list[Quantity]) -> Q
     """The left side with the errors that its scatter shows. They belong to the rows of the column that it comes from,
     so every fit of that column has the same ones, each at its own size.
     """
-    column, rows, signs = _column_beneath(left, predictors)
+    column, rows, signs = column_beneath(left, predictors)
     name = column.name or ""
     key = key_for("scatter", name, hashlib.sha256(np.ascontiguousarray(column.value).data).digest())
     source = scatter.replaced(
@@ -99,7 +99,7 @@ def _scattered(left: Quantity, scatter: Source, predictors: list[Quantity]) -> Q
     return Quantity.made(left.value, elementary("add", (PLAIN, PLAIN)), (left, errors))
 
 
-def _column_beneath(node: Quantity, predictors: list[Quantity]) -> tuple[Quantity, Index | None, Numbers]:
+def column_beneath(node: Quantity, predictors: list[Quantity]) -> tuple[Quantity, Index | None, Numbers]:
     """The column of which these rows are a part or a function, which rows they are, and whether each rises with it."""
     rows: Index | None = None
     signs: Numbers = 1.0

@@ -27,8 +27,20 @@ class Manner(NamedTuple):
 AS_STATED = Manner()
 
 
-def generator_for(seed: int, block: int) -> np.random.Generator:
-    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=(block,))))
+def generator_for(seed: int, *place: int) -> np.random.Generator:
+    return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=place)))
+
+
+class Chance(NamedTuple):
+    """One block of trials, for a primitive that draws rows itself."""
+
+    seed: int
+    block: int
+    trials: int
+    manner: Manner = AS_STATED
+
+    def generator(self, *place: int) -> np.random.Generator:
+        return generator_for(self.seed, self.block, *place)
 
 
 def normals(generator: np.random.Generator, rows: int, trials: int) -> Array:

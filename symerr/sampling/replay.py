@@ -1,7 +1,7 @@
 """The model run again on blocks of trials. Each block has its own generator, so threads change nothing."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +11,9 @@ from symerr.graph.maps import at
 from symerr.graph.node import Node
 from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Source
-from symerr.graph.walk import Degree, as_trial, degrees
+from symerr.graph.walk import Degree, ancestry, as_trial, degrees, sources_of
 from symerr.kernels.threads import share_out
-from symerr.sampling.draws import AS_STATED, Draws, Manner, generator_for
+from symerr.sampling.draws import AS_STATED, Chance, Draws, Manner, generator_for
 from symerr.sampling.straight import StraightPart, straight_part
 
 Progress = Callable[[int, int], None]  # (done, total); it may be called from any thread
@@ -55,7 +55,9 @@ class Replay:
         frontier = {
             node: _union(node, asked) for node, asked in requests.items() if self._degree[node] == Degree.STRAIGHT
         }
-        self._straight: StraightPart | None = straight_part(frontier)
+        self._numbers = {source: number for number, source in enumerate(sources_of(self._degree))}
+        needs_each_row = _shares_rows([node for node, primitive, _ in calls if primitive.draws_rows], frontier)
+        self._straight: StraightPart | None = None if needs_each_row else straight_part(frontier)
         if self._straight:
             self._rows |= frontier
             self._sources: list[Node] = []
@@ -152,6 +154,9 @@ class Replay:
                 own += source.value if isinstance(source.value, float) else at(source.value.ravel(), rows)[:, None]
             trials[node] = own.reshape(*self._shape(node), count)
         for node, primitive, readings, centres, done_with in self._tasks:
+            if primitive.draws_rows:
+                numbers = {source: self._numbers[source] for source in sources_of(node.args)}
+                primitive = primitive.drawing(Chance(self._seed, block, count, manner), numbers)
             trials[node] = primitive.replay([reading.of(trials[reading.node]) for reading in readings], centres)
             for arg in done_with:
                 del trials[arg]
@@ -178,6 +183,13 @@ class Replay:
 
         share_out(-(-trials // size), work, None if trials * self.cost > _WORK_WORTH_THREADS else 1)
         return outcomes
+
+
+def _shares_rows(drawing: Sequence[Node], straight: Iterable[Node]) -> bool:
+    """Whether linear nodes rest on rows that these others draw for themselves, and so must see the same draws."""
+    drawn = {source.owner for node in drawing for source in sources_of(node.args) if np.ndim(source.value)}
+    beneath = sources_of(ancestry([node for node in straight if node.args])) if drawn else []
+    return any([source.owner in drawn for source in beneath])
 
 
 def _union(node: Node, requests: Sequence[Index | None]) -> Index | None:

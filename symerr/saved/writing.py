@@ -11,7 +11,8 @@ import numpy as np
 from symerr.algebra.program import Program
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError
-from symerr.graph.node import Node
+from symerr.exchange.lazy.detached import without_lazy_rows
+from symerr.graph.node import Node, Origin
 from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry
@@ -72,8 +73,7 @@ class _Encoder:
             record["group"] = {"key": f"{group.key:x}", "factor": factor, "member": source.member}
         return record
 
-    def node(self, node: Node, at: dict[Node, int]) -> dict[str, Any]:
-        origin = node.origin
+    def node(self, node: Node, origin: Origin, at: dict[Node, int]) -> dict[str, Any]:
         settings = self.source(origin) if isinstance(origin, Source) else self._settings(origin)
         kind = "source" if isinstance(origin, Source) else origin.kind
         record: dict[str, Any] = {"kind": kind, "name": origin.name, "unit": _unit(origin.unit)}
@@ -123,8 +123,8 @@ def dumps(mapping: Mapping[str, Any]) -> str:
     }
     results = {name: as_quantity(given, name) for name, given in mapping.items() if name not in text}
     at: dict[Node, int] = {node: index for index, node in enumerate(ancestry(list(results.values())))}
-    encoder = _Encoder()
-    nodes = [encoder.node(node, at) for node in at]
+    encoder, detached = _Encoder(), without_lazy_rows(list(at))
+    nodes = [encoder.node(node, detached.get(node, node.origin), at) for node in at]
     content = {
         "format": "symerr",
         "version": max(

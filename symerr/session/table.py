@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from symerr.errors import SymerrError, warn_of
-from symerr.propagation.lazy import is_lazy
+from symerr.quantities.foreign import is_lazy
 from symerr.sampling.replay import Progress
 from symerr.session.tabulator import Tabulator
 from symerr.tables.forks import with_polars

@@ -79,7 +79,7 @@ class ResultWriter:
         for source, block in shared.per_row.items():
             if source not in self.combinations.of:
                 return None
-            parts |= {variable: block.dot(weights[:, None])[:, 0] for variable, weights in self.combinations.of[source]}
+            parts |= {each.variable: each.share_in(block) for each in self.combinations.of[source]}
         if len(parts) > MAX_SHARED_SOURCES:
             message = f"{name} has {len(parts):,} shared sources, but a table holds at most {MAX_SHARED_SOURCES}"
             raise SymerrError(message, hint="save it with dumps")

@@ -1,0 +1,1 @@
+"""Quantities whose rows stay in Dask. Only their sums come into memory, as nodes like any other."""

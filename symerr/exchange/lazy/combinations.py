@@ -1,0 +1,75 @@
+"""Orthonormal combinations of a lazy column's errors, such as a fit has, or a table makes of its constants."""
+
+import math
+import operator
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from symerr.algebra.program import single_step
+from symerr.arrays import Array
+from symerr.exchange.lazy.detached import DetachedSum
+from symerr.exchange.lazy.rows import Rows
+from symerr.exchange.lazy.shares import LazyBlock, Share, Weights
+from symerr.exchange.lazy.sums import Slopes
+from symerr.exchange.with_dask import Arrays
+from symerr.first_order.blocks import Block
+from symerr.first_order.matrices import Written
+from symerr.first_order.terms import Term
+from symerr.graph.maps import Selection
+from symerr.graph.sources import Source, key_for
+from symerr.quantities.quantity import Quantity
+from symerr.units.unit import Unit
+
+
+def combinations(
+    errors: Source, basis: Sequence[Any], key: int, values: Array, factor: Array, labels: Sequence[tuple[Unit, str]]
+) -> list[Quantity]:
+    """values + factor·basis·errors, each with its unit and name. `key` names the basis, of orthonormal series."""
+    count, shares = len(basis), {}
+    for position, series in enumerate(basis):
+        own = key_for(key, position)
+        rows = Rows(single_step("mul", 2), [errors.replaced(own, u=1.0), errors.replaced(own, u=0.0)])
+        weights = Weights(rows, [1.0, 1.0], [1.0, None], 0, np.ones(1))
+        factors: dict[tuple[int, ...], Written] = {(key,): np.eye(count)[position : position + 1]}
+        shares[position] = Share(own, 1, weights, Arrays({(own, "value"): series}), factors)
+    args, none, made = (Quantity.of(errors),) * count, np.zeros(1), []
+    for value, slopes, (unit, name) in zip(values.tolist(), factor, labels):
+        found = Slopes([0.0] * count, [math.inf] * count, slopes[:, None], shares, none, none)
+        made.append(Quantity.made(value, DetachedSum(value, found, True, unit, name), args))
+    return made
+
+
+def directions(block: LazyBlock) -> Iterator[tuple[int, LazyBlock]]:
+    """Each sum that a block of one row rests on, at unit length, with a key."""
+    for share, part in block.parts.items():
+        for group in np.flatnonzero(part.written()).tolist() if share.count > 1 else [0]:
+            picked = Block([Term(Selection((1, share.count), 1.0, np.array([group])))])
+            yield key_for(share.key, group), LazyBlock({share: picked})
+
+
+def along(block: Block, direction: LazyBlock) -> Array:
+    """The product of each row with one."""
+    rows = block.shape[0]
+    return block.row_dots(direction.mapped(Selection((rows, 1), 1.0, np.zeros(rows, dtype=np.intp))))
+
+
+def orthonormal_rest(direction: LazyBlock, known: Sequence[LazyBlock]) -> LazyBlock | None:
+    """What is left of a direction without these, unless that is only rounding."""
+    for each in [*known, *known]:  # the second round takes off the rounding of the first
+        taken = each.mapped(Selection((1, 1), -along(direction, each).item()))
+        direction = LazyBlock.merged([(0, direction), (0, taken)], 1)
+    size = math.sqrt(direction.variances().item())
+    return direction.mapped(Selection((1, 1), 1 / size)) if size > 1e-9 else None
+
+
+def deviation(source: Source, direction: LazyBlock, unit: Unit) -> Quantity:
+    """Zero, with this Jacobian by a lazy column."""
+    column, u, terms = Quantity.of(source), np.ravel(source.u).item(), []
+    for share, part in direction.parts.items():
+        none = np.zeros(share.count)
+        found = Slopes([np.ravel(source.value).item()], [math.inf], part.written() / u, {0: share}, none, none)
+        terms.append(Quantity.made(none, DetachedSum(none, found, True, unit), (column,)).sum())
+    return reduce(operator.add, terms)
