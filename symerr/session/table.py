@@ -63,7 +63,9 @@ def _of_partition(partition: Any, tabulator: bytes | Tabulator) -> Any:
 
 def _of_partitions(frame: Any, tabulator: Tabulator) -> Any:
     """The constants are made here, on the empty frame, and each partition gets a copy that shares their sources."""
+    import cloudpickle
+
     if not tabulator.is_row_by_row:
         raise SymerrError("on Dask, a table goes row by row", hint="for a mean, call a formula on the frame's columns")
     meta = _of_partition(frame._meta, tabulator)
-    return frame.map_partitions(_of_partition, pickle.dumps(tabulator), meta=meta)
+    return frame.map_partitions(_of_partition, cloudpickle.dumps(tabulator), meta=meta)
