@@ -17,6 +17,7 @@ from symerr.propagation.second_order import second_order
 from symerr.propagation.solve import solve
 from symerr.propagation.validation import validate
 from symerr.propagation.weighting import weighted_mean
+from symerr.quantities.complex import ComplexQuantity, polar
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit, compare
@@ -31,6 +32,7 @@ from symerr.session.table import table
 from symerr.tables.load import Table, load
 
 __all__ = [
+    "ComplexQuantity",
     "Fit",
     "Formula",
     "Quantity",
@@ -62,6 +64,7 @@ __all__ = [
     "monte_carlo",
     "pearson",
     "plot",
+    "polar",
     "readings",
     "rectangular",
     "report",

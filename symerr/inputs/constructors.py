@@ -12,11 +12,12 @@ from symerr.errors import SymerrError, did_you_mean
 from symerr.exchange.arrays import from_library
 from symerr.exchange.lazy.quantity import lazily
 from symerr.graph.node import unit_of
-from symerr.graph.sources import Source, new_source
+from symerr.graph.sources import Source, new_key, new_source
 from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.inputs.notation import is_exact, width_in
-from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated
+from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated, is_complex
+from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.foreign import Contents, is_lazy
 from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.quantity import Quantity, operand
@@ -112,6 +113,8 @@ def measured(
         return Quantity.of(new_source(float(value), float(u), name=name))
     if type(value) is str and type(u) is float and not u and unit is None and dof == math.inf:
         return _from_text(value, name)
+    if is_complex(value) or is_complex(u):
+        return _measured_pair(value, u, unit, dof, name)
     whole = isinstance(value, str) or (isinstance(value, list) and value and isinstance(value[0], str | Quantity))
     if not (isinstance(u, int | float) and u == 0 and (whole or (isinstance(value, tuple) and len(value) == 2))):
         return _stated(value, u, 1, unit, dof, name, "normal")
@@ -123,6 +126,19 @@ def measured(
             raise SymerrError("dof can be given only for a single ±")
         given = with_labels(Quantity.of(given.origin.replaced(dof=as_dof(plain_number(dof)))), labels_of(given))
     return adorned(given.to(unit), name) if unit and given.unit else adorned(given, name, parse_unit(unit))
+
+
+def _measured_pair(value: Any, u: Any, unit: str | None, dof: float, name: str | None) -> Any:
+    """A real u holds for each part. The two rest on one estimate of scatter, and so share their dof."""
+    z, widths = as_complex(value), ((w := as_complex(u)).real, w.imag) if is_complex(u) else (u, u)
+    parts = [
+        _stated(part, width, 1, unit, dof, name and f"{prefix}({name})", "normal")
+        for prefix, part, width in zip(("re", "im"), (z.real, z.imag), widths)
+    ]
+    pool = new_key() if dof != math.inf else None
+    sources = [part.origin.replaced(pool=pool) for part in parts if isinstance(part.origin, Source)]
+    real, imag = (with_labels(Quantity.of(source), labels_of(parts[0])) for source in sources)
+    return ComplexQuantity(real, imag, name)
 
 
 def _bounded(shape: str, value: Any, half_width: Any, unit: Any, dof: Any, name: Any) -> Quantity:

@@ -15,7 +15,8 @@ from symerr.graph.sources import Group, Source, new_key, new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.notation import is_exact
 from symerr.kernels.rows import common_shape
-from symerr.quantities.arguments import as_numbers
+from symerr.quantities.arguments import as_numbers, is_complex
+from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.labels import Axis, aligned_labels, common_labels, labels_of, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import PLAIN, Unit, parse_unit
@@ -44,6 +45,8 @@ def from_factor(
 
 def readings(*series: Any, unit: str | None = None, name: str | None = None) -> Any:
     """The mean of repeated readings, with u = s/√n and n - 1 dof. Simultaneous series give a tuple, correlated."""
+    if any(map(is_complex, series)):
+        return _complex_readings(series, unit, name)
     columns = [as_quantity(list(each) if isinstance(each, tuple) else each) for each in series]
     if not columns or any(column.ndim != 1 for column in columns):
         raise SymerrError("readings takes one or more columns", hint="write readings([5.1, 4.8, 5.3])")
@@ -68,6 +71,15 @@ def readings(*series: Any, unit: str | None = None, name: str | None = None) -> 
         means.tolist(), factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0
     )
     return found if len(found) > 1 else found[0]
+
+
+def _complex_readings(series: Sequence[Any], unit: str | None, name: str | None) -> Any:
+    """The two parts of each series are simultaneous series of their own."""
+    columns = [[(z := as_complex(each)).real, z.imag] if is_complex(each) else [each] for each in series]
+    means = iter(readings(*[part for parts in columns for part in parts], unit=unit))
+    own = name if len(series) == 1 else None
+    found = [ComplexQuantity(next(means), next(means), own) if len(parts) == 2 else next(means) for parts in columns]
+    return tuple(found) if len(found) > 1 else found[0]
 
 
 def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> tuple[Quantity, ...]:

@@ -14,6 +14,8 @@ from symerr.first_order.moments import covariance_matrix, require_matrix_allowed
 from symerr.graph.node import LINEAR
 from symerr.inputs.constructors import as_quantity
 from symerr.kernels.rows import common_shape
+from symerr.quantities.arguments import is_complex
+from symerr.quantities.complex import as_complex
 from symerr.quantities.labels import aligned_labels
 from symerr.quantities.operations import joined, take
 from symerr.quantities.quantity import Quantity
@@ -27,9 +29,10 @@ _LEAST_TRIALS, _MOST_TRIALS, _CELLS_KEPT = 1024, 2**18, 2**24
 def correlation(*quantities: Any, by_row: bool = False) -> Array:
     """The correlation matrix, in which each row of an array counts as one quantity.
 
-    With `by_row`, arrays of one shape give a matrix for each row instead.
+    With `by_row`, arrays of one shape give a matrix for each row instead. A complex quantity counts as its real
+    part and then its imaginary part.
     """
-    given = [as_quantity(each) for each in quantities]
+    given = _real_parts(quantities)
     if not given:
         raise SymerrError("give at least one quantity")
     return _by_row(given) if by_row else _of_all_rows(given)
@@ -37,12 +40,19 @@ def correlation(*quantities: Any, by_row: bool = False) -> Array:
 
 def covariance(*quantities: Any, by_row: bool = False) -> Array:
     """The covariance matrix, laid out as for `correlation`."""
-    given = [as_quantity(each) for each in quantities]
+    given = _real_parts(quantities)
     matrix = correlation(*given, by_row=by_row)
     columns = [each.u for each in given]
     us = np.stack(np.broadcast_arrays(*columns), -1) if by_row else np.concatenate(columns, axis=None)
     with np.errstate(over="ignore"):
         return matrix * us[..., None, :] * us[..., :, None]
+
+
+def _real_parts(quantities: Sequence[Any]) -> list[Quantity]:
+    given: list[Quantity] = []
+    for each in quantities:
+        given += [(z := as_complex(each)).real, z.imag] if is_complex(each) else [as_quantity(each)]
+    return given
 
 
 def _standardised(quantity: Quantity) -> Jacobian:

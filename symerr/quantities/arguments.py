@@ -9,9 +9,19 @@ from symerr.arrays import Numbers
 from symerr.errors import SymerrError, shorten
 from symerr.kernels.operations import extremes
 from symerr.quantities.foreign import contents_of
-from symerr.quantities.labels import Labels, common_labels
+from symerr.quantities.labels import Labels, common_labels, library_of
 from symerr.units.unit import PLAIN, Unit, conversion
 from symerr.units.widths import absolute_width, unit_of_measurement
+
+
+def is_complex(given: Any) -> bool:
+    """Whether it is a complex number, array or quantity, or a list with one in it."""
+    if isinstance(given, list | tuple) or (type(given) is np.ndarray and given.dtype == object):
+        cells = given if isinstance(given, list | tuple) else given.ravel()
+        return not set(map(type, cells)) <= {float, int} and any(map(is_complex, cells))
+    if library_of(given) == "pint":
+        return is_complex(given.magnitude)
+    return isinstance(given, complex) or getattr(getattr(given, "dtype", None), "kind", None) == "c"
 
 
 def as_numbers(given: Any, what: str, copy: bool = True, may_be_missing: bool = False) -> Numbers:
@@ -31,6 +41,9 @@ def as_numbers(given: Any, what: str, copy: bool = True, may_be_missing: bool = 
 
 
 def _as_array(given: Any, what: str) -> Numbers:
+    if not isinstance(given, list | tuple) and is_complex(given):
+        hint = "take its real or imaginary part, its magnitude or its angle"
+        raise SymerrError(f"{what} must be a real number or an array of them, but is complex", hint=hint)
     given, unit, _ = contents_of(given, what)
     if unit:
         raise SymerrError(f"{what} is a plain number, and cannot be in {unit}")

@@ -19,7 +19,7 @@ from symerr.graph.sources import Source, new_source
 from symerr.graph.walk import ancestry
 from symerr.primitives.elementwise import beneath_names
 from symerr.quantities import numpy_functions
-from symerr.quantities.arguments import as_factor, as_probability, as_stated
+from symerr.quantities.arguments import as_factor, as_probability, as_stated, is_complex
 from symerr.quantities.array_methods import ArrayMethods
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import is_foreign, is_lazy, turn_astropy_away
@@ -51,6 +51,7 @@ UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstan
     **{name: name for name in ("erf", "erfc", "gamma")},
 }
 _MANY_TRIALS = 10_000
+_REALS = (int, float, np.integer, np.floating)
 _OPERANDS = (float, int, tuple, list)
 
 
@@ -63,7 +64,8 @@ def _exact(number: float) -> "Quantity":
 def _coerced(other: Any) -> "Quantity | None":
     if type(other) is float or type(other) is int:
         return _exact(other)
-    return operand(other) if (isinstance(other, _OPERANDS) or is_foreign(other)) and not is_lazy(other) else None
+    is_numbers = isinstance(other, _OPERANDS) or is_foreign(other)
+    return operand(other) if is_numbers and not (is_lazy(other) or is_complex(other)) else None
 
 
 def _beside_lazy(ufunc: Callable[..., Any], *inputs: Any) -> Any:
@@ -80,6 +82,8 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
 
     def declined(self: "Quantity", other: Any) -> Any:
         inputs = (other, self) if reflected else (self, other)
+        if is_complex(other) and not isinstance(other, Result):  # a complex quantity has operators of its own
+            return numpy_functions.handlers()[f"complex {FUNCTIONS[op].array.__name__}"](*inputs)
         return _beside_lazy(FUNCTIONS[op].array, *inputs) if is_lazy(other) else NotImplemented
 
     return quick_operator(elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar, reflected, _coerced, general, declined)
@@ -270,13 +274,17 @@ class Quantity(Node, Result, ArrayMethods):
     __hash__ = Node.__hash__
 
     def __pow__(self, exponent: Any) -> "Quantity":
-        if isinstance(exponent, (int, float, np.number)) and exponent == exponent:  # NaN is a missing operand
+        if isinstance(exponent, _REALS) and exponent == exponent:  # NaN is a missing operand
             return self._unary("power", float(_exact(exponent).value))
+        if is_complex(exponent):
+            return numpy_functions.call("power", (self, exponent), {})
         if is_lazy(exponent):
             return _beside_lazy(np.power, self, exponent)
         return apply_elementary("pow", self, operand(exponent))
 
     def __rpow__(self, base: Any) -> "Quantity":
+        if is_complex(base):
+            return numpy_functions.call("power", (base, self), {})
         return _beside_lazy(np.power, base, self) if is_lazy(base) else apply_elementary("pow", operand(base), self)
 
     def __neg__(self) -> "Quantity":

@@ -17,6 +17,7 @@ from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Group, Source, new_source
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.arguments import as_dof, as_measurement, as_numbers
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.distributions import SHAPES
 from symerr.saved.first_rules import upgraded
@@ -110,6 +111,13 @@ def _operation(record: Any) -> Operation:
     return Operation(program, units, _name(record["name"]), names, exact, bool(record["stated"]))
 
 
+def _result(record: Any, nodes: list[Quantity]) -> Any:
+    if isinstance(record, dict):
+        real, imag = (nodes[_index(record[part], len(nodes))] for part in ("real", "imag"))
+        return ComplexQuantity(real, imag, _name(record["name"]))
+    return np.array(record, dtype=str).astype(object) if isinstance(record, list) else nodes[_index(record, len(nodes))]
+
+
 class _Decoder:
     def __init__(self, content: dict[str, Any]) -> None:
         self._content = content
@@ -123,12 +131,7 @@ class _Decoder:
             value, args = _numbers(record["value"]), tuple(nodes[_index(arg, len(nodes))] for arg in record["args"])
             origin = self._node_origin(record, value, args)
             nodes.append(Quantity.made(value, origin, args, getattr(origin, "u", None)))
-        return {
-            name: np.array(found, dtype=str).astype(object)
-            if isinstance(found, list)
-            else nodes[_index(found, len(nodes))]
-            for name, found in self._content["results"].items()
-        }
+        return {name: _result(found, nodes) for name, found in self._content["results"].items()}
 
     def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
         unit, name = _unit(record["unit"]), _name(record["name"])

@@ -19,6 +19,8 @@ from symerr.graph.walk import ancestry
 from symerr.inputs.constructors import as_quantity
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.linear import Concatenate
+from symerr.quantities.arguments import is_complex
+from symerr.quantities.complex import as_complex
 from symerr.units.dimensions import has_units
 from symerr.units.unit import Unit, parse_unit
 
@@ -121,16 +123,20 @@ def dumps(mapping: Mapping[str, Any]) -> str:
     text = {
         n: c.tolist() for n, c in mapping.items() if isinstance(c, np.ndarray) and c.size and isinstance(c.flat[0], str)
     }
-    results = {name: as_quantity(given, name) for name, given in mapping.items() if name not in text}
-    at: dict[Node, int] = {node: index for index, node in enumerate(ancestry(list(results.values())))}
+    pairs = {name: as_complex(given) for name, given in mapping.items() if is_complex(given)}
+    results = {name: as_quantity(given, name) for name, given in mapping.items() if not (name in text or name in pairs)}
+    roots = [*results.values(), *(part for z in pairs.values() for part in (z.real, z.imag))]
+    at: dict[Node, int] = {node: index for index, node in enumerate(ancestry(roots))}
     encoder, detached = _Encoder(), without_lazy_rows(list(at))
     nodes = [encoder.node(node, detached.get(node, node.origin), at) for node in at]
+    places = text | {name: at[result] for name, result in results.items()}
+    places |= {name: {"real": at[z.real], "imag": at[z.imag], "name": z.name} for name, z in pairs.items()}
     content = {
         "format": "symerr",
         "version": max(
-            [1, *map(_version_for, at), *map(_version_of_rules, encoder.operations)]
+            [3 if pairs else 1, *map(_version_for, at), *map(_version_of_rules, encoder.operations)]
         ),  # the lowest that can hold them
-        "results": {name: text[name] if name in text else at[results[name]] for name in mapping},
+        "results": {name: places[name] for name in mapping},
         "nodes": nodes,
         "operations": list(map(_operation, encoder.operations)),
         "factors": [_numbers(factor) for _, factor in encoder.factors.values()],

@@ -33,6 +33,15 @@ CASES = [
     ("piecewise_linear", lambda x: np.interp(3 * x[1:], x[0] / 4 + 4 * AT - 3.5, x[2], x[2, 0], 0)),
     ("binned", lambda x: np.histogram(x[1], [-2, 0.3, 1, 4], weights=x[0])[0]),
     ("matmul", lambda x: x @ x.T),
+    ("solve", lambda x: np.linalg.solve(x[:, :3], x[:, 2:] ** 2)),
+    ("solve", lambda x: np.linalg.inv(x[:, :3])),
+    ("solve", lambda x: np.linalg.solve(x[:, :3], x[:, 3])),
+    ("det", lambda x: np.linalg.det(np.stack([x[:, :3], x[:, 1:]]))),
+    ("eigenvalues", lambda x: np.linalg.eigvalsh(x[:, :3])),
+    ("eigenvectors", lambda x: np.linalg.eigh(x[:, :3])[1] ** 2),
+    ("singular_values", np.linalg.svdvals),
+    ("cholesky", lambda x: np.linalg.cholesky(x[:, :3] + 5 * np.eye(3))),
+    ("fft", lambda x: np.fft.fft(x[:, :3]).real),
     ("least_squares", fitted),
 ]
 cases = pytest.mark.parametrize(("kind", "function"), CASES)

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.quantities.arguments import is_complex
 
 Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
@@ -21,7 +22,10 @@ _FAMILIES = [
     "symerr.quantities.numpy_functions.by_value",
     "symerr.quantities.numpy_functions.differences",
     "symerr.quantities.numpy_functions.elementwise",
+    "symerr.quantities.numpy_functions.fourier",
     "symerr.quantities.numpy_functions.histograms",
+    "symerr.quantities.numpy_functions.linalg",
+    "symerr.quantities.numpy_functions.of_complex",
     "symerr.quantities.numpy_functions.polynomials",
     "symerr.quantities.numpy_functions.products",
     "symerr.quantities.numpy_functions.rearranging",
@@ -38,7 +42,10 @@ class NumpyError(SymerrError, TypeError, ValueError):
 
 
 def handles(*names: str) -> Callable[[H], H]:
-    """Register a handler under names such as "std", "linalg.solve" or, for a ufunc, "remainder"."""
+    """Register a handler under names such as "std", "linalg.solve" or, for a ufunc, "remainder".
+
+    A call with a complex argument goes to a name such as "complex std".
+    """
 
     def register(handler: H) -> H:
         _HANDLERS.update(dict.fromkeys(names, handler))
@@ -61,7 +68,11 @@ def name_of(function: Any) -> str:
 
 
 def call(name: str, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
-    if (handler := handlers().get(name)) is None:
+    has_complex = is_complex([*args, *options.values()])
+    if (handler := handlers().get(f"complex {name}" if has_complex else name)) is None:
+        if has_complex:
+            hint = "take abs(z), np.angle(z), z.real or z.imag"
+            raise NumpyError(f"numpy.{name} does not take complex quantities", hint=hint)
         if name in _IN_PLACE or name.endswith(".at"):
             hint = "make a new array with numpy.where"
             raise NumpyError(f"numpy.{name} writes in place, which cannot be done to or with a quantity", hint=hint)

@@ -1,0 +1,401 @@
+"""A complex quantity: a pair of real ones, so that every Jacobian stays real."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from symerr.arrays import Array, Numbers, Shape
+from symerr.document.model import Block
+from symerr.document.result import Result
+from symerr.document.rounding import Digits
+from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
+from symerr.graph.sources import Source, new_source
+from symerr.kernels.rows import common_shape
+from symerr.quantities import numpy_functions
+from symerr.quantities.arguments import is_complex
+from symerr.quantities.complex_display import complex_blocks, format_pair
+from symerr.quantities.complex_dof import pair_dof
+from symerr.quantities.operations import apply_elementary, in_unit
+from symerr.quantities.quantity import Quantity, operand
+from symerr.units.unit import Unit
+
+# A float is a constant's part. Zeros and ones are left out of the model, so R + 1j*X has just R and X as its parts.
+Part: TypeAlias = Quantity | float
+Pair: TypeAlias = tuple[Part, Part]
+
+_SAFE_TO_SQUARE = 1e-60, 1e60
+_LARGEST_MULTIPLIED_POWER = 1024
+
+
+def _is_zero(part: Part) -> bool:
+    if isinstance(part, float):
+        return part == 0
+    return type(part.origin) is Source and part.origin.is_exact and not part.name and not np.any(part.value)
+
+
+def _pair(given: Any) -> Pair:
+    """A zero is a float, unless both are zero: one part must carry the shape and the unit."""
+    real: Part
+    imag: Part
+    if type(given) is ComplexQuantity:
+        real, imag = given.real, given.imag
+        if real.args and imag.args:
+            return real, imag
+    elif isinstance(given, complex) and given and math.isfinite(abs(given)):
+        return float(given.real), float(given.imag)
+    elif type(given) is not Quantity and is_complex(given):
+        real, imag = map(operand, _split(given))
+    else:
+        return operand(given), 0.0
+    return (real, 0.0) if _is_zero(imag) else (0.0, imag) if _is_zero(real) else (real, imag)
+
+
+def _split(given: Any) -> tuple[Any, Any]:
+    """The real and the imaginary parts of numbers, of another library's array, or of a list with quantities in it."""
+    if isinstance(given, list | tuple) or (isinstance(given, np.ndarray) and given.dtype == object):
+        if all([isinstance(cell, int | float | complex) for cell in given]):
+            return _split(np.array(given, dtype=complex))
+        cells = [as_complex(cell) for cell in given]
+        unit = next((unit_of(cell.real) for cell in cells if cell.unit), None)
+        rows: Any = [_zeros(cell.shape, unit) if unit and cell.is_plain_zero() else cell for cell in cells]
+        return np.stack([row.real for row in rows]), np.stack([row.imag for row in rows])
+    if hasattr(given, "real"):
+        return given.real, given.imag
+    return given.apply(np.real), given.apply(np.imag)  # pandas, with its index
+
+
+def _zeros(shape: Shape, unit: Unit) -> Quantity:
+    return Quantity.of(new_source(np.zeros(shape) if shape else 0.0, 0.0, unit=unit))
+
+
+def _times(a: Part, b: Part, multiply: Callable[[Any, Any], Any] = operator.mul) -> Part:
+    if type(a) is float:
+        a, b = b, a
+    if type(b) is float:
+        return 0.0 if b == 0 or (type(a) is float and a == 0) else a if b == 1 else -a if b == -1 else a * b
+    return multiply(a, b)
+
+
+def _plus(a: Part, b: Part) -> Part:
+    return a if type(b) is float and b == 0 else b if type(a) is float and a == 0 else a + b
+
+
+def _minus(a: Part, b: Part) -> Part:
+    return a if type(b) is float and b == 0 else -b if type(a) is float and a == 0 else a - b
+
+
+def _over(a: Part, b: Part) -> Part:
+    return 0.0 if type(a) is float and a == 0 else a / b
+
+
+def _sum(z: Pair, w: Pair) -> Pair:
+    return _plus(z[0], w[0]), _plus(z[1], w[1])
+
+
+def _difference(z: Pair, w: Pair) -> Pair:
+    return _minus(z[0], w[0]), _minus(z[1], w[1])
+
+
+def _product(z: Pair, w: Pair, multiply: Callable[[Any, Any], Any] = operator.mul) -> Pair:
+    (a, b), (c, d) = z, w
+    real = _minus(_times(a, c, multiply), _times(b, d, multiply))
+    return real, _plus(_times(a, d, multiply), _times(b, c, multiply))
+
+
+def _quotient(z: Pair, w: Pair) -> Pair:
+    (a, b), (c, d) = z, w
+    if type(d) is float and d == 0:
+        return _over(a, c), _over(b, c)
+    if type(c) is float and c == 0:
+        return _over(b, d), _minus(0.0, _over(a, d))
+    scale = _scale_of(c, d)
+    p, q = _times(c, scale), _times(d, scale)
+    square = c * p + d * q
+    return _over(_plus(_times(a, p), _times(b, q)), square), _over(_minus(_times(b, p), _times(a, q)), square)
+
+
+def _scale_of(real: Part, imag: Part) -> Part:
+    """1, or where the square of the size would leave the range of floats, a power of two that brings it near 1."""
+    a, b = (part if isinstance(part, float) else part.value for part in (real, imag))
+    least, most = _SAFE_TO_SQUARE
+    if isinstance(a, float) and isinstance(b, float) and least < abs(a) + abs(b) < most:
+        return 1.0
+    size = np.maximum(np.abs(a), np.abs(b))
+    if not ((size > most) | ((size < least) & (size > 0))).any():
+        return 1.0
+    return operand(np.ldexp(1.0, -np.clip(np.frexp(size)[1], -1000, 1000)))
+
+
+def bilinear(multiply: Callable[[Any, Any], Any], z: Any, w: Any) -> "ComplexQuantity":
+    """Any product of real arrays that is linear in each, such as a convolution, on complex ones."""
+    first, second = (_pair(as_complex(each)) for each in (z, w))
+    return _paired(*_product(first, second, multiply))
+
+
+def _operator(rule: Callable[[Pair, Pair], Pair], reflected: bool = False) -> Callable[[Any, Any], "ComplexQuantity"]:
+    def method(self: Any, other: Any) -> "ComplexQuantity":
+        if isinstance(other, str) or other is None:
+            return NotImplemented
+        return _paired(*(rule(_pair(other), _pair(self)) if reflected else rule(_pair(self), _pair(other))))
+
+    return method
+
+
+def _paired(real: Part, imag: Part) -> "ComplexQuantity":
+    if isinstance(real, float):
+        real = _zeros(imag.shape, unit_of(imag)) if real == 0 and isinstance(imag, Quantity) else operand(real)
+    if isinstance(imag, float):
+        imag = _zeros(real.shape, unit_of(real)) if imag == 0 else operand(imag)
+    return ComplexQuantity(real, imag)
+
+
+def _refuse_order(self: Any, other: Any) -> bool:
+    raise SymerrError("complex quantities have no order", hint="compare abs(z), z.real or z.imag")
+
+
+class ComplexQuantity(Result):
+    """An immutable complex value, scalar or array. Make one as in `R + 1j*X`, or with `measured`."""
+
+    __slots__ = ("_imag", "_name", "_real")
+    __pandas_priority__ = 5000
+    dtype = np.dtype(complex)
+
+    def __init__(self, real: Quantity, imag: Quantity, name: str | None = None) -> None:
+        if real.origin.unit is not imag.origin.unit:
+            imag = _in_unit_of(real, imag)
+        if not (type(real.value) is float is type(imag.value)) and real.shape != imag.shape:
+            shape = common_shape([real.shape, imag.shape], [real.name, imag.name])
+            real, imag = (operand(np.broadcast_to(part, shape)) for part in (real, imag))  # type: ignore[call-overload]
+        self._real, self._imag, self._name = real, imag, name
+
+    @property
+    def real(self) -> Quantity:
+        return self._real
+
+    @property
+    def imag(self) -> Quantity:
+        return self._imag
+
+    @property
+    def name(self) -> str | None:
+        return self._name
+
+    @property
+    def value(self) -> Any:
+        return _as_one(self._real.value, self._imag.value)
+
+    @property
+    def u(self) -> Any:
+        """The u of the real part and that of the imaginary part, as one complex number. See also `covariance`."""
+        return _as_one(self._real.u, self._imag.u)
+
+    @property
+    def dof(self) -> Numbers:
+        """The effective degrees of freedom of the pair, by Willink and Hall's formula."""
+        dof = pair_dof(self._real, self._imag)
+        return np.broadcast_to(dof, self.size).reshape(self.shape) if self.shape else float(np.ravel(dof)[0])
+
+    @property
+    def unit(self) -> str:
+        return self._real.unit
+
+    @property
+    def shape(self) -> Shape:
+        return self._real.shape
+
+    @property
+    def ndim(self) -> int:
+        return self._real.ndim
+
+    @property
+    def size(self) -> int:
+        return self._real.size
+
+    @property
+    def T(self) -> "ComplexQuantity":
+        return self.by_part(lambda part: part.T)
+
+    def is_plain_zero(self) -> bool:
+        return not self.unit and _is_zero(self._real) and _is_zero(self._imag)
+
+    def by_part(self, linear: Callable[[Quantity], Quantity]) -> "ComplexQuantity":
+        """The result of a real linear operation."""
+        return ComplexQuantity(linear(self._real), linear(self._imag))
+
+    def conjugate(self) -> "ComplexQuantity":
+        return ComplexQuantity(self._real, self._imag if _is_zero(self._imag) else -self._imag)
+
+    conj = conjugate
+
+    def angle(self) -> Quantity:
+        """In radians, from -π to π."""
+        return apply_elementary("atan2", self._imag, self._real)
+
+    def to(self, unit: str) -> "ComplexQuantity":
+        return ComplexQuantity(self._real.to(unit), self._imag.to(unit), self._name)
+
+    def named(self, name: str) -> "ComplexQuantity":
+        return ComplexQuantity(self._real, self._imag, name)
+
+    def sum(self, *args: Any, **options: Any) -> "ComplexQuantity":
+        return self.whole_rows().by_part(lambda part: part.sum(*args, **options))
+
+    def mean(self, *args: Any, **options: Any) -> "ComplexQuantity":
+        return self.whole_rows().by_part(lambda part: part.mean(*args, **options))
+
+    def whole_rows(self) -> "ComplexQuantity":
+        """With both parts missing in any row that misses one, so that sums leave out the same rows of each."""
+        if np.array_equal(np.isnan(self._real.value), np.isnan(self._imag.value)):
+            return self
+        return self.by_part(lambda part: part * np.where(np.isnan(self.value), np.nan, 1.0))
+
+    def reshape(self, *shape: Any) -> "ComplexQuantity":
+        return self.by_part(lambda part: part.reshape(*shape))
+
+    def ravel(self) -> "ComplexQuantity":
+        return self.reshape(-1)
+
+    def tolist(self) -> Any:
+        return [row.tolist() for row in self] if self.shape else self
+
+    def __getitem__(self, index: Any) -> "ComplexQuantity":
+        return self.by_part(lambda part: part[index])
+
+    def __len__(self) -> int:
+        return len(self._real)
+
+    def __iter__(self) -> Iterator["ComplexQuantity"]:
+        return map(ComplexQuantity, self._real, self._imag)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __eq__(self, other: object) -> Any:
+        """As for real quantities: an array goes row by row by value, and a scalar equals only itself."""
+        if not isinstance(other, int | float | complex | list | np.ndarray | Quantity | ComplexQuantity):
+            return NotImplemented
+        if self.shape or np.ndim(other):  # type: ignore[arg-type]
+            return (self - other).value == 0
+        return isinstance(other, ComplexQuantity) and self._real is other._real and self._imag is other._imag
+
+    def __ne__(self, other: object) -> Any:
+        equal = self.__eq__(other)
+        return equal if equal is NotImplemented else ~equal if np.ndim(equal) else not equal
+
+    def __hash__(self) -> int:
+        return hash((id(self._real), id(self._imag)))
+
+    __add__, __radd__ = _operator(_sum), _operator(_sum, reflected=True)
+    __sub__, __rsub__ = _operator(_difference), _operator(_difference, reflected=True)
+    __mul__, __rmul__ = _operator(_product), _operator(_product, reflected=True)
+    __truediv__, __rtruediv__ = _operator(_quotient), _operator(_quotient, reflected=True)
+    __lt__ = __le__ = __gt__ = __ge__ = _refuse_order
+
+    def __matmul__(self, other: Any) -> "ComplexQuantity":
+        return bilinear(operator.matmul, self, other)
+
+    def __rmatmul__(self, other: Any) -> "ComplexQuantity":
+        return bilinear(operator.matmul, other, self)
+
+    def __pow__(self, exponent: Any) -> "ComplexQuantity":
+        if isinstance(exponent, Quantity) and not exponent.shape and not exponent.unit and not exponent.u:
+            exponent = exponent.value
+        if isinstance(exponent, int | float | np.integer):
+            exponent = float(exponent)
+            if abs(exponent) <= _LARGEST_MULTIPLIED_POWER and exponent == int(exponent):
+                return self._whole_power(int(exponent))
+            return polar(abs(self) ** exponent, self.angle() * exponent)
+        logarithm = ComplexQuantity(apply_elementary("log", abs(self)), self.angle()) * exponent
+        return polar(apply_elementary("exp", logarithm.real), logarithm.imag)
+
+    def _whole_power(self, exponent: int) -> "ComplexQuantity":
+        """By products, which hold at zero too."""
+        if exponent < 0:
+            return 1 / self._whole_power(-exponent)
+        if exponent < 2:
+            return self if exponent else as_complex(np.ones(self.shape))
+        half = self._whole_power(exponent // 2)
+        return half * half * self if exponent % 2 else half * half
+
+    def __rpow__(self, base: Any) -> "ComplexQuantity":
+        return as_complex(base) ** self
+
+    def __neg__(self) -> "ComplexQuantity":
+        return _paired(*_difference((0.0, 0.0), _pair(self)))
+
+    def __pos__(self) -> "ComplexQuantity":
+        return self
+
+    def __abs__(self) -> Quantity:
+        return apply_elementary("hypot", self._real, self._imag)
+
+    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
+        return numpy_functions.call(ufunc.__name__ if how == "__call__" else f"{ufunc.__name__}.{how}", inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return numpy_functions.call(numpy_functions.name_of(function), args, options)
+
+    def format(self, digits: Digits = 2, style: str = "plain", *, polar: bool = False, **options: Any) -> str:
+        """As `Quantity.format`. With `polar`, or the style "polar", it gives the magnitude and the angle."""
+        polar, style = polar or style == "polar", "plain" if style == "polar" else style
+        parts = (abs(self), self.angle()) if polar else (self._real, self._imag)
+        return format_pair(*parts, polar, style, {"digits": digits, **options})
+
+    def __format__(self, spec: str) -> str:
+        return format_pair(self._real, self._imag, False, "plain", {}, spec)
+
+    def __repr__(self) -> str:
+        return self.format()
+
+    def blocks(self, polar: bool = False) -> list[Block]:
+        parts = (abs(self), self.angle()) if polar else (self._real, self._imag)
+        return complex_blocks(self._name, *parts, polar, math.inf if self.shape else float(self.dof))
+
+    def data(self) -> Mapping[str, Any]:
+        return {"name": self._name, "real": self._real, "imag": self._imag, "unit": self.unit, "dof": self.dof}
+
+    def __copy__(self) -> "ComplexQuantity":
+        return self
+
+    def __deepcopy__(self, memo: Any) -> "ComplexQuantity":
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ComplexQuantity, (self._real, self._imag, self._name)
+
+
+def _in_unit_of(real: Quantity, imag: Quantity) -> Quantity:
+    if unit_of(real).dimension != unit_of(imag).dimension:
+        first, second = (f"in {part.unit}" if part.unit else "a plain number" for part in (real, imag))
+        raise SymerrError(f"the real part is {first}, but the imaginary part is {second}")
+    return in_unit(imag, unit_of(real))
+
+
+def _as_one(real: Numbers, imag: Numbers) -> complex | np.ndarray[Any, np.dtype[np.complex128]]:
+    if isinstance(real, float) and isinstance(imag, float):
+        return complex(real, imag)
+    cells: Array = np.stack([real, imag], axis=-1)
+    return np.ascontiguousarray(cells).view(complex)[..., 0]
+
+
+def as_complex(given: Any) -> ComplexQuantity:
+    """From any number, array or quantity, real or complex, or from a list of them."""
+    return given if isinstance(given, ComplexQuantity) else _paired(*_pair(given))
+
+
+def real_or_complex(given: Any) -> Quantity | ComplexQuantity:
+    if is_complex(given):
+        return as_complex(given)
+    if isinstance(given, list | tuple) and any([np.ndim(row) for row in given]):
+        return operand(np.stack(list(map(real_or_complex, given))))  # type: ignore[arg-type]
+    return operand(list(given) if isinstance(given, tuple) else given)
+
+
+def polar(magnitude: Any, angle: Any) -> ComplexQuantity:
+    """The complex quantity of this magnitude and angle. The angle is in radians, unless it has a unit."""
+    magnitude, angle = operand(magnitude), operand(angle)
+    return ComplexQuantity(magnitude * apply_elementary("cos", angle), magnitude * apply_elementary("sin", angle))
