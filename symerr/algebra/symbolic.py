@@ -110,6 +110,8 @@ def _apply(op: str, args: list[Any], data: Any) -> Any:
             return _number(data)
         case "pi":
             return sp.pi
+        case "j":
+            return sp.I
         case "sum":
             return sp.Add(*[sign * arg for sign, arg in zip(data, args)])
         case "product":
@@ -127,7 +129,7 @@ def _apply(op: str, args: list[Any], data: Any) -> Any:
 
 def _local_slopes(op: str, args: list[Any], result: Any, data: Any) -> list[Any]:
     match op:
-        case "const" | "pi":
+        case "const" | "pi" | "j":
             return []
         case "sum":
             return data

@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Mapping
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
+from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS, as_real
 from symerr.algebra.functions import BY_SPELLING, FUNCTIONS, VARIADIC
 from symerr.algebra.program import Builder, Program
 from symerr.errors import Span, SymerrError, counted, did_you_mean
@@ -83,13 +84,14 @@ class Translator:
         return inner._as_function(inner.translate(definition.body))
 
     def _is_built_in(self, name: str) -> bool:
-        return name in ROW_BY_ROW or name in self._procedures or name == "root"
+        return name in ROW_BY_ROW or name in COMPLEX_FUNCTIONS or name in self._procedures or name == "root"
 
     def _is_procedure(self, call: Node) -> bool:
         """min(x) is of a column, while min(x, y) goes row by row."""
         if call.data not in self._procedures or (call.data in self.functions and call.data not in RESERVED):
             return False
-        return call.data not in ROW_BY_ROW or sum(not _is_keyword(argument) for argument in call.children) == 1
+        has_two_uses = call.data in ROW_BY_ROW or call.data in COMPLEX_FUNCTIONS
+        return not has_two_uses or sum(not _is_keyword(argument) for argument in call.children) == 1
 
     def _scope(self, parameters: tuple[str, ...]) -> "Translator":
         inner = Translator(self.functions, self._procedures)
@@ -125,6 +127,10 @@ class Translator:
                 return builder.add(node.kind, *args)
             case "comparison":
                 return reduce(partial(builder.add, "and"), map(builder.add, node.data, args, args[1:]))
+            case "imaginary":
+                return (
+                    builder.add("j") if node.children[0].literal == 1 else builder.add("mul", *args, builder.add("j"))
+                )
             case "group":
                 return args[0]
             case "call":
@@ -148,7 +154,7 @@ class Translator:
     def _require_known(self, call: Node) -> None:
         name = call.data
         if name not in self.functions and not self._is_built_in(name):
-            mend = did_you_mean(name, [*BY_SPELLING, *self.functions, *self._procedures, "root"])
+            mend = did_you_mean(name, [*BY_SPELLING, *COMPLEX_FUNCTIONS, *self.functions, *self._procedures, "root"])
             place = Span(call.span.text, call.span.start, call.span.text.index("(", call.span.start))
             if call_could_be_product(call):
                 mend = f"to multiply, write {name}*(...)"
@@ -174,6 +180,9 @@ class Translator:
                     f"written out, these functions have more than {MAX_EXPANSION:,} operations", node.span
                 )
             return self.builder.inline(program, [*args, *map(self.lookup, free_names)])[0]
+        if name in COMPLEX_FUNCTIONS:
+            _require_arity(node, COMPLEX_FUNCTIONS[name])
+            return self.builder.add(name, *args)
         row = ROW_BY_ROW[name]
         if row.name == "log" and len(args) == 2:
             return self.builder.add("div", *[self.builder.add("log", arg) for arg in args])
@@ -200,7 +209,7 @@ class Translator:
                 "the equation of a root holds only names and functions", node.span, "name its parts first"
             )
         start = guess[0] if guess else self.builder.const(1)
-        return self.builder.add("root", start, *map(self.lookup, free_names), data=program)
+        return self.builder.add("root", start, *map(self.lookup, free_names), data=as_real(program))
 
 
 def _before_conversion(node: Node) -> Node:

@@ -57,7 +57,11 @@ class _Names(Completer):
             return
         word = re.split(r"\W", statement)[-1]
         own = [key.removesuffix(")") for key in self._context.workspace.cells if key.removesuffix("()").isidentifier()]
-        candidates = [*own, "pi", *(f"{name}(" for name in (*BY_SPELLING, *self._context.procedures()))]
+        candidates = [
+            *own,
+            "pi",
+            *(f"{name}(" for name in (*BY_SPELLING, "if", "re", "im", "arg", "conj", *self._context.procedures())),
+        ]
         if statement == word:
             candidates = [*own, *COMMANDS, *candidates]
         elif statement.split()[0] == "help":

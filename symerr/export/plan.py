@@ -75,6 +75,7 @@ def _plan(
 
 def plan_of_formula(formula: Formula, covariances: bool) -> Plan:
     model, piece = formula.model, formula.model.result
+    model.require_real()
     given = [name for leaf, name in zip(piece.leaves, piece.symbol_names()) if leaf not in model.constants]
     if set(given) != set(formula.inputs) or any(
         np.ndim(model.constants[leaf].value) for leaf in piece.leaves if leaf in model.constants

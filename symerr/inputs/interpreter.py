@@ -4,15 +4,18 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from symerr.algebra.complex_parts import TAKE_A_PART, in_cartesian_form, mentions_complex, part_names, split
 from symerr.algebra.program import Builder, Program
 from symerr.algebra.translate import Call
 from symerr.errors import Span, SymerrError, located
 from symerr.graph.node import EXACT, unit_of
 from symerr.graph.sources import Source, new_source
+from symerr.inputs.complex_values import by_part, parts_of
 from symerr.inputs.notation import NOTATION
 from symerr.inputs.text import is_text, require_only_compared, with_text_as_codes
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.angles import plain_kind
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.operations import apply, apply_elementary
 from symerr.quantities.quantity import Quantity
@@ -20,6 +23,7 @@ from symerr.units.dimensions import exponent_inputs, has_units
 from symerr.units.unit import PLAIN, Unit, stated_unit
 
 Procedures = Mapping[str, Callable[..., Any]]
+ComplexForm = tuple[Program, tuple[str, ...], str | None]  # a formula as typed, its inputs' names, and its own
 
 _MOST_KEPT = 16
 # A unit after one of these is its value's, which decides what an uncertainty in % or ppm means.
@@ -36,18 +40,57 @@ _TAKE_A_VALUE = (
 
 
 class Piece:
-    """A row-by-row program of the steps `leaves`."""
+    """A row-by-row program of the steps `leaves`. In `written`, its complex steps are worked out for real inputs."""
 
-    def __init__(self, written: Program, leaves: list[int], name: str | None, input_names: list[str | None]) -> None:
-        self.leaves = leaves
-        self.written, self._name, self.input_names = written, name, input_names
-        self._exponents = exponent_inputs(written)
+    def __init__(
+        self,
+        typed: Program,
+        leaves: list[int],
+        name: str | None,
+        input_names: list[str | None],
+        complex_form: ComplexForm | None = None,
+    ) -> None:
+        self.leaves, self._typed, self._name, self.input_names = leaves, typed, name, input_names
+        self.written, self.is_complex, self.complex_form = typed, False, complex_form
+        if mentions_complex(typed):
+            self.written, self.complex_form = in_cartesian_form(typed), self._complex_form()
+            self.is_complex = mentions_complex(self.written)
+        self._exponents = exponent_inputs(self.written)
+        self._parts: dict[tuple[int, ...], list[Piece]] = {}
         self._in_units: dict[Any, Operation] = {}
         # With units in it, a program has no meaning until the units of its inputs are known.
-        self.plain = None if has_units(written) else self._resolve((PLAIN,) * len(leaves), ())
+        self.plain = None if self.is_complex or has_units(typed) else self._resolve((PLAIN,) * len(leaves), ())
 
     def _resolve(self, units: tuple[Unit, ...], exact: tuple[tuple[int, float], ...]) -> Operation:
-        return Operation(self.written, units, self._name, self.input_names, dict(exact))
+        operation = Operation(self.written, units, self._name, self.input_names, dict(exact))
+        operation.complex_form = self.complex_form
+        return operation
+
+    def _complex_form(self) -> ComplexForm:
+        spans = self._typed.spans
+        names = [name or (spans[at].excerpt if at in spans else "z") for at, name in enumerate(self.input_names)]
+        return self._typed, tuple(names), self._name
+
+    def parts(self, complex_inputs: tuple[int, ...] = ()) -> list["Piece"]:
+        """The real pieces of the result. Their leaves count the inputs, with two for each that is complex."""
+        if complex_inputs not in self._parts:
+            given = enumerate(self.input_names)
+            names = [part for at, name in given for part in (part_names(name) if at in complex_inputs else [name])]
+            programs = split(self._typed, complex_inputs)
+            own = part_names(self._name) if len(programs) == 2 else [self._name]
+            form = self._complex_form() if len(self._typed.steps) > 1 else None
+            pieces = []
+            for program, name in zip(programs, own):
+                leaves = [at for at, uses in enumerate(program.uses()[: program.arity]) if uses or len(programs) == 1]
+                pieces.append(Piece(_of_just(program, leaves), leaves, name, [names[at] for at in leaves], form))
+            self._parts[complex_inputs] = pieces
+        return self._parts[complex_inputs]
+
+    def _evaluate_parts(self, args: list[Any], with_u: bool) -> Any:
+        complex_inputs = tuple([at for at, arg in enumerate(args) if isinstance(arg, ComplexQuantity)])
+        known = dict(enumerate([part for arg in args for part in parts_of(arg)]))
+        real, *imag = [piece.evaluate(known, with_u) for piece in self.parts(complex_inputs)]
+        return ComplexQuantity(real, imag[0], self._name) if imag else real
 
     def symbol_names(self) -> list[str]:
         """A leaf with no name of its own, such as mean(x), goes by its text."""
@@ -66,18 +109,25 @@ class Piece:
 
     def evaluate(self, known: Mapping[int, Any], with_u: bool = False) -> Any:
         args = [known[leaf] for leaf in self.leaves]
-        if len(self.written.steps) == 1 and args and (not isinstance(args[0], Quantity) or not self._name):
-            return args[0]
-        if not all([isinstance(arg, Quantity) for arg in args]):
-            _refuse_several(self.written, dict(enumerate(args)))
-            args = with_text_as_codes(self.written, args)
-        if len(self.written.steps) == 1 and args:
-            return args[0].named(self._name)
+        if len(self._typed.steps) == 1 and args:
+            return args[0].named(self._name) if self._name and hasattr(args[0], "named") else args[0]
+        if self.is_complex or not all([isinstance(arg, Quantity) for arg in args]):
+            _refuse_several(self._typed, dict(enumerate(args)))
+            if any(map(is_text, args)):
+                args = with_text_as_codes(self._typed, args)
+            if self.is_complex or any([isinstance(arg, ComplexQuantity) for arg in args]):
+                return self._evaluate_parts(args, with_u)
         result = apply(Quantity, self.operation(args), args, with_u)
         if args:
             return result
         history = {"plain_kind": plain_kind(result)} if len(self.written.steps) > 1 else {}
         return Quantity.of(new_source(result.value, 0.0, unit=unit_of(result), name=self._name, **history))
+
+
+def _of_just(program: Program, inputs: list[int]) -> Program:
+    builder = Builder()
+    builder.steps, builder.spans, builder.labels = list(program.steps), dict(program.spans), dict(program.labels)
+    return builder.finish(inputs, program.outputs)
 
 
 class Model:
@@ -118,6 +168,15 @@ class Model:
     @property
     def is_one_program(self) -> bool:
         return not self._calls and not self.constants
+
+    def require_real(self, complex_result_is_fine: bool = False) -> None:
+        """For what works on the result's program, and takes each of its leaves for one real number."""
+        has_complex_leaf = any(isinstance(self.constants.get(leaf), ComplexQuantity) for leaf in self.result.leaves)
+        if has_complex_leaf:
+            hint = "make its two parts inputs of the formula, as in a + 1j*b"
+            raise SymerrError("this formula holds a complex measurement", hint=hint)
+        if self.result.is_complex and not complex_result_is_fine:
+            raise SymerrError("this formula is complex, where a real one is needed", hint=TAKE_A_PART)
 
     def span_of(self, input_name: str) -> Span | None:
         return self._builder.spans.get(self._inputs[input_name])
@@ -168,7 +227,7 @@ class Model:
 
 
 def _is_plain(arg: Any) -> bool:
-    return isinstance(arg, Quantity) and not unit_of(arg)
+    return isinstance(arg, Quantity | ComplexQuantity) and not arg.unit
 
 
 def _refuse_several(written: Program, inputs: Mapping[int, Any]) -> None:
@@ -194,6 +253,8 @@ def adorned(result: Any, name: str | None, unit: Unit = PLAIN) -> Any:
     """A call's result with its name and unit. A source that has no name yet takes them itself."""
     if isinstance(result, tuple):
         return tuple(adorned(each, None, unit) for each in result)
+    if isinstance(result, ComplexQuantity) and (name or unit):
+        return by_part(lambda part, own: adorned(part, own, unit), result, name)
     if not isinstance(result, Quantity) or not (name or unit):
         return result
     origin = result.origin

@@ -20,5 +20,7 @@ def _matrix_for(name: str, given: Any, square: bool = True) -> Any:
 
 
 MATRICES: dict[str, Callable[..., Any]] = {
+    "inv": lambda matrix: np.linalg.inv(_matrix_for("inv", matrix)),
+    "det": lambda matrix: np.linalg.det(_matrix_for("det", matrix)),
     "transpose": lambda matrix: np.transpose(_matrix_for("transpose", matrix, square=False)),
 }

@@ -5,17 +5,20 @@ from typing import Any
 
 import numpy as np
 
+from symerr.algebra.complex_parts import part_names
 from symerr.algebra.program import Builder
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.graph.walk import ancestry, sources_of
+from symerr.inputs.complex_values import parts_of
 from symerr.inputs.rows import chosen_rows, position_of
 from symerr.inputs.text import is_text
 from symerr.kernels.rows import common_shape
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.arguments import as_measurement
+from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.labels import aligned_labels, with_labels
 from symerr.quantities.operations import apply, apply_elementary, stack
 from symerr.quantities.quantity import Quantity
@@ -45,12 +48,29 @@ def _unit_after(value: Quantity, width: Quantity, is_written_out: bool) -> Unit:
 
 
 def _quantities(*args: Any) -> None:
-    if not all(isinstance(arg, Quantity) for arg in args):
+    if not all(isinstance(arg, Quantity | ComplexQuantity) for arg in args):
         raise SymerrError("only numbers and quantities can stand here")
 
 
-def _measure(is_written_out: bool, name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
+def _measure(is_written_out: bool, name: str | None, value: Any, *widths: Any) -> Any:
+    """On a complex value, a real uncertainty holds for each part, and a complex one gives that of each."""
     _quantities(value, *widths)
+    if not isinstance(value, ComplexQuantity):
+        if any(isinstance(width, ComplexQuantity) for width in widths):
+            hint = "for an uncertain imaginary number, write (4 ± 0.1)j"
+            raise SymerrError("the uncertainty of a real value cannot be complex", hint=hint)
+        return _measure_real(is_written_out, name, value, *widths)
+    if any(is_relative(unit_of(parts_of(width)[0]), unit_of(value.real)) for width in widths):
+        hint = "for the magnitude, multiply by (1 ± 2%); for each part, write ± (0.02*abs(z))"
+        raise SymerrError("a relative uncertainty of a complex value could be meant in several ways", hint=hint)
+    real, imag = (
+        _measure_real(is_written_out, own, parts_of(value)[part], *[parts_of(width)[part] for width in widths])
+        for part, own in zip((0, -1), part_names(name))
+    )
+    return ComplexQuantity(real, imag, name)
+
+
+def _measure_real(is_written_out: bool, name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
     labels = aligned_labels([value, *widths])
     common_shape([each.shape for each in (value, *widths)], ["the value", *["the uncertainty"] * len(widths)])
     for width in reversed(widths):
@@ -87,6 +107,8 @@ def _column(_: None, name: str | None, *cells: Any) -> Any:
     _quantities(*cells)
     if len({cell.shape for cell in cells}) > 1:
         raise SymerrError("each cell of a column must be a single number, and the rows of a matrix equally long")
+    if any(isinstance(cell, ComplexQuantity) for cell in cells):
+        return as_complex(list(cells))
     return np.stack(cells) if cells[0].shape else stack(cells)
 
 

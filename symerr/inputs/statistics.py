@@ -2,14 +2,17 @@
 
 import warnings
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
 
+from symerr.algebra.complex_parts import TAKE_A_PART
 from symerr.errors import SymerrError, SymerrWarning, counted
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.rows import is_condition
 from symerr.inputs.text import is_text
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.grouping import groups_of
 from symerr.quantities.labels import Axis, aligned_labels, with_labels
 from symerr.quantities.operations import ranked, require_stackable, running_sum, stack, take
@@ -21,7 +24,21 @@ _MOST_LABELS = 100_000
 def numbers_for(name: str, given: Any) -> Quantity:
     if is_text(given):
         raise SymerrError(f"{name} needs numbers, but this is text")
+    if isinstance(given, ComplexQuantity):
+        raise SymerrError(f"{name} does not take complex numbers", hint=TAKE_A_PART)
     return as_quantity(given)
+
+
+def _part_by_part(function: Callable[..., Quantity]) -> Callable[..., Any]:
+    """A linear function of a real column, for complex ones too."""
+
+    @wraps(function)
+    def procedure(*args: Any, **options: Any) -> Any:
+        if args and isinstance(args[0], ComplexQuantity):
+            return args[0].whole_rows().by_part(lambda part: function(part, *args[1:], **options))
+        return function(*args, **options)
+
+    return procedure
 
 
 def _column_for(name: str, given: Any, least: int = 1) -> Quantity:
@@ -48,10 +65,12 @@ def _labelled(result: Quantity, by: Any) -> Quantity:
     return with_labels(result, (Axis(None, None, tuple(map(_label_text, labels.ravel()[firsts].tolist()))),))
 
 
+@_part_by_part
 def _sum(column: Any, by: Any = None) -> Quantity:
     return _labelled(numbers_for("sum", column).sum(by=by), by)
 
 
+@_part_by_part
 def _mean(column: Any, by: Any = None) -> Quantity:
     return _labelled(numbers_for("mean", column).mean(by=by), by)
 
@@ -70,7 +89,7 @@ def _count(column: Any, by: Any = None) -> Quantity:
         column = np.asarray(column, dtype=object)
         present = (column != "") & np.not_equal(column, np.array(None))
     else:
-        column = as_quantity(column)
+        column = column.whole_rows().real if isinstance(column, ComplexQuantity) else as_quantity(column)
         present = np.asarray(column.value == 1 if is_condition(column) else ~np.isnan(column.value))
     if by is None:
         return operand(float(present.sum()))
@@ -113,15 +132,18 @@ def _position(name: str, find: Callable[[Any], Any]) -> Callable[[Any], Quantity
     return procedure
 
 
+@_part_by_part
 def _cumsum(column: Any) -> Quantity:
     return running_sum(_column_for("cumsum", column))
 
 
+@_part_by_part
 def _diff(column: Any) -> Quantity:
     column = _column_for("diff", column, least=2)
     return column[1:] - column[:-1]
 
 
+@_part_by_part
 def _trapezoid(y: Any, x: Any) -> Quantity:
     y, x = (_column_for("trapezoid", each, least=2) for each in (y, x))
     if len(y) != len(x):
@@ -149,16 +171,20 @@ def sample_covariance(x: Quantity, y: Quantity, as_correlation: bool) -> Quantit
     dx, dy = (each[rows] - each[rows].mean() for each in (x, y))
     if not as_correlation:
         return (dx * dy).sum() / (rows.size - 1)
-    scaled = [each.value / np.max(abs(each.value)) for each in (dx, dy)]
+    scaled = [each.value / np.abs(each.value).max() for each in (dx, dy)]
     return operand(float(np.corrcoef(*scaled)[0, 1]))
-
-
-def _variance(column: Quantity) -> Quantity:
-    return ((column - column.mean()) ** 2).sum() / (column.size - 1)
 
 
 def _median(column: Any) -> Any:
     return np.median(column)
+
+
+def _sd(column: Any) -> Any:
+    return np.std(column, ddof=1)
+
+
+def _var(column: Any) -> Any:
+    return np.var(column, ddof=1)
 
 
 # Each gives one number, or with `by` one for each group.
@@ -166,8 +192,8 @@ SUMMARIES: dict[str, Callable[..., Quantity]] = {
     "sum": _sum,
     "mean": _mean,
     "count": _count,
-    "sd": _summary("sd", lambda column: _variance(column) ** 0.5, least=2),
-    "var": _summary("var", _variance, least=2),
+    "sd": _summary("sd", _sd, least=2),
+    "var": _summary("var", _var, least=2),
     "median": _summary("median", _median),
     "min": _summary("min", lambda column: ranked(column, "min")),
     "max": _summary("max", lambda column: ranked(column, "max")),

@@ -36,6 +36,7 @@ class Operation(Primitive):
 
     kind, since = "operation", 1
     remarks: Sequence[Any] = ()  # blocks to show with a result, such as a prediction in the original variable
+    complex_form: Any = None  # if it is a part of a complex formula: that program, its inputs' names, and its name
 
     def __init__(
         self,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from symerr.algebra.ordering import dependency_order
 from symerr.algebra.translate import Translator, UserFunction, names_used, refuse_names_as_units
 from symerr.errors import SymerrError
+from symerr.inputs.complex_values import in_polar_form
 from symerr.inputs.constructors import INPUTS
 from symerr.inputs.groups import readings
 from symerr.inputs.interpreter import Model, Procedures
@@ -19,6 +20,7 @@ PROCEDURES: Procedures = {
     **SUMMARIES,
     **ALONG_ROWS,
     **MATRICES,
+    "polar": in_polar_form,
     "weighted_mean": weighted_mean,
     "readings": readings,
 }

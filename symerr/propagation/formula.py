@@ -15,13 +15,14 @@ from symerr.document.model import Block, Code
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.exchange.lazy.quantity import LazyQuantity, as_lazy, lazily
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.constructors import as_quantity, measured
 from symerr.inputs.interpreter import Model
 from symerr.kernels.rows import common_shape
 from symerr.propagation.column_call import ColumnCall
 from symerr.propagation.definitions import join
 from symerr.propagation.scalar_call import MOST_KEYWORDS, scalar_call
-from symerr.quantities.arguments import as_measurement
+from symerr.quantities.arguments import as_measurement, is_complex
+from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.foreign import is_lazy
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.uncertainty import evaluated
@@ -101,9 +102,9 @@ class Formula(Result):
         inputs = self._matched(inputs)
         if _any_lazy(inputs):
             return self._on_dask(inputs)
-        quantities = {name: as_quantity(given, name) for name, given in inputs.items()}
+        quantities = {name: _as_input(given, name) for name, given in inputs.items()}
         result = self.model.evaluate(quantities, with_u=True)
-        if not isinstance(result, Quantity):
+        if not isinstance(result, Quantity | ComplexQuantity):
             raise SymerrError("a formula must give one quantity")
         return result
 
@@ -148,16 +149,19 @@ class Formula(Result):
     @property
     def expr(self) -> Any:
         """The SymPy expression, in real symbols."""
+        self.model.require_real(complex_result_is_fine=True)
         return self._symbolic.expression
 
     @property
     def partials(self) -> dict[str, Any]:
         """The derivative by each input, and by each measurement or mean that the text itself holds."""
+        self.model.require_real(complex_result_is_fine=True)
         found = dict(zip(self.model.result.symbol_names(), self._symbolic.partials))
         return {name: found[name] for name in self.inputs if name in found} | found
 
     def variance(self, correlated: bool = True) -> Any:
         """The Taylor variance, in symbols named u(V) and cov(V,A)."""
+        self.model.require_real()
         return taylor_variance(self.partials, correlated)
 
     def blocks(self) -> list[Block]:
@@ -168,6 +172,15 @@ class Formula(Result):
 
     def __repr__(self) -> str:
         return f"formula({self.text!r})"
+
+
+def _as_input(given: Any, name: str) -> Quantity | ComplexQuantity:
+    """A tuple is a value and its u, whether real or complex."""
+    if isinstance(given, Quantity | ComplexQuantity):
+        return given
+    if not is_complex(given):
+        return as_quantity(given, name)
+    return measured(*given, name=name) if type(given) is tuple and len(given) == 2 else as_complex(given)
 
 
 def _any_lazy(inputs: dict[str, Any]) -> bool:

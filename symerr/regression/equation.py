@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
+from symerr.algebra.complex_parts import as_real
 from symerr.algebra.translate import Translator, UserFunction
 from symerr.errors import SymerrError
 from symerr.inputs.interpreter import Model
@@ -40,7 +41,7 @@ class Equation:
         self.names = list(leaves)
         under_calls_or_left = set(builder.reached([sides[0], *call_steps]))
         self.needs_data = {name for name, at in translator.inputs.items() if at in under_calls_or_left}
-        self.written = builder.finish(list(leaves.values()), sides)
+        self.written = as_real(builder.finish(list(leaves.values()), sides))
 
     def _weighted_sum(self, translator: Translator, basis: list[int]) -> int:
         builder = translator.builder

@@ -55,6 +55,8 @@ class AsTyped:
                 return layout.number(data)
             case "pi":
                 return layout.PI
+            case "j":
+                return layout.J
             case "convert":
                 return self.of(args[0])
             case "unit":

@@ -8,6 +8,7 @@ from symerr.document.result import Document
 from symerr.errors import SymerrError
 from symerr.propagation.budget import Budget
 from symerr.propagation.formula import Formula
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
 
@@ -20,6 +21,7 @@ class Derivation(Document):
 
 def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | None = None) -> Derivation:
     """The derivation of a formula, a quantity, a fit or a budget. `symbols` gives LaTeX for some of its names."""
+    from symerr.reports.complex_models import both_parts, complex_model
     from symerr.reports.derivation import Steps, is_derivable
     from symerr.reports.fits import fit_derivation
     from symerr.reports.outline import of_formula, of_quantity
@@ -32,11 +34,16 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
         derivation = Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
         derivation.restates = {subject.model.equation.text}
         return derivation
+    if isinstance(subject, Formula):
+        subject.model.require_real(complex_result_is_fine=True)
+    if isinstance(subject, ComplexQuantity) or (isinstance(subject, Formula) and subject.model.result.is_complex):
+        return Derivation(*complex_model(subject), *both_parts(subject, short), symbols=dict(symbols or {}))
     if not isinstance(subject, Formula | Quantity | Budget):
         raise SymerrError(f"derive takes a formula, a quantity, a fit or a budget, not {type(subject).__name__}")
     model = subject.result if isinstance(subject, Budget) else subject
     outline = of_formula(model) if isinstance(model, Formula) else of_quantity(model)
     blocks = [*Steps(outline, short).blocks(), *(subject.blocks() if isinstance(subject, Budget) else ())]
+    blocks[:0] = complex_model(model)
     if isinstance(model, Quantity) and model.shape:
         blocks.append(Paragraph(f"This holds in each row. For the numbers of one, derive {model.name or 'y'}[0]."))
     derivation = Derivation(*blocks, symbols=dict(symbols or {}))

@@ -32,7 +32,7 @@ from symerr.document.symbols import from_name
 LOGICAL, RELATION, SUM, SIGNED, PRODUCT, POWER, ATOM = range(7)
 
 _SPELLINGS = {"log": "ln", "asin": "arcsin", "acos": "arccos", "atan": "arctan", "asinh": "arsinh", "acosh": "arcosh"}
-_SPELLINGS |= {"atanh": "artanh", "lambertw": "W"}
+_SPELLINGS |= {"atanh": "artanh", "lambertw": "W", "re": "Re", "im": "Im"}
 _SLASH = Glyph("/", "sign")
 
 
@@ -47,6 +47,7 @@ class Set(NamedTuple):
 
 
 ONE, PI = Set(digits(1)), Set(Glyph("π", "italic"))
+J = Set(Glyph("j", "upright"))
 
 
 def number(value: float, shown_digits: int | None = None, unit: str = "") -> Set:
@@ -126,6 +127,12 @@ def function(name: str, arguments: Sequence[Set]) -> Set:
         case sign if sign in COMPARISONS:
             sides = [each.at_least(SUM) for each in arguments]
             return Set(joined(sides, Glyph(COMPARISONS[sign], "operator")), RELATION)
+        case "conj":
+            return power(arguments[0], Set(Glyph("*", "sign")))
+        case "polar":
+            return product([arguments[0], power(Set(Glyph("e", "upright")), product([J, arguments[1]]))])
+        case "hypot":
+            return function("sqrt", [total([(1, power(each, number(2))) for each in arguments])])
         case "besselj":
             return Set(applied(Script(Glyph("J", "italic"), first), bodies[1]), POWER)
         case "gamma":

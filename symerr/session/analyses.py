@@ -9,6 +9,7 @@ from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Tabl
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
+from symerr.inputs.complex_values import parts_of
 from symerr.propagation.arguments import as_scalar, title
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
@@ -73,9 +74,13 @@ def _interval(quantity: Quantity, p: Any = 0.95, k: Any = None) -> Interval:
 
 def _matrix(context: Context, command: Command) -> Result:
     operands, _ = context.arguments(command, 1, _MOST_OPERANDS)
-    given = [as_scalar(context.quantity(operand), command.name) for operand in operands]
+    names, given = [], []
+    for operand in operands:
+        parts = parts_of(context.real_or_complex(operand))
+        names += [f"{part}({operand.span.excerpt})" for part in ("re", "im")] if parts[1:] else [operand.span.excerpt]
+        given += [as_scalar(part, command.name) for part in parts]
     matrix = (covariance if command.name == "covariance" else correlation)(*given)
-    return Matrix(command.name, [operand.span.excerpt for operand in operands], matrix)
+    return Matrix(command.name, names, matrix)
 
 
 def _monte_carlo(context: Context, command: Command) -> Result:

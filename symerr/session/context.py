@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from symerr.algebra.complex_parts import TAKE_A_PART
 from symerr.document.model import Style
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed, located
@@ -14,11 +15,12 @@ from symerr.graph.node import unit_of
 from symerr.inputs.constructors import as_quantity, measured, plain_number
 from symerr.inputs.interpreter import Procedures
 from symerr.inputs.notation import is_exact
-from symerr.inputs.statistics import sample_covariance
+from symerr.inputs.statistics import numbers_for, sample_covariance
 from symerr.inputs.text import TextResult, is_text
 from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.definitions import PROCEDURES
 from symerr.propagation.monte_carlo import MAX_TRIALS
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
 from symerr.sampling.replay import Progress
@@ -33,12 +35,16 @@ def _no_fit(*args: Any, **keywords: Any) -> NoReturn:
     raise SymerrError("there is no fit yet", hint="fit a model first, as in: fit y = a + b*x")
 
 
-def _u(quantity: Any) -> Quantity:
+def _u(quantity: Any) -> Any:
+    if isinstance(quantity, ComplexQuantity):
+        return quantity.by_part(_u)
     quantity = as_quantity(quantity)
     return measured(quantity.u, unit=str(unit_of(quantity).as_difference()))
 
 
-def _value(quantity: Any) -> Quantity:
+def _value(quantity: Any) -> Any:
+    if isinstance(quantity, ComplexQuantity):
+        return quantity.by_part(_value)
     quantity = as_quantity(quantity)
     return measured(quantity.value, unit=quantity.unit)
 
@@ -50,13 +56,15 @@ def _are_samples(*given: Any) -> bool:
 def _corr(a: Any, b: Any) -> Quantity:
     if _are_samples(a, b):
         return sample_covariance(a, b, as_correlation=True)
+    a, b = numbers_for("corr", a), numbers_for("corr", b)
     return measured(correlation(a, b, by_row=True)[..., 0, 1])
 
 
 def _cov(a: Any, b: Any) -> Quantity:
     if _are_samples(a, b):
         return sample_covariance(a, b, as_correlation=False)
-    unit = unit_of(as_quantity(a)).as_difference() * unit_of(as_quantity(b)).as_difference()
+    a, b = numbers_for("cov", a), numbers_for("cov", b)
+    unit = unit_of(a).as_difference() * unit_of(b).as_difference()
     return measured(covariance(a, b, by_row=True)[..., 0, 1], unit=str(unit))
 
 
@@ -94,7 +102,12 @@ class Context:
             return self.workspace.value(key)
 
     def quantity(self, node: Node) -> Quantity:
-        if not isinstance(found := self.result(node), Quantity):
+        if isinstance(found := self.real_or_complex(node), ComplexQuantity):
+            raise SymerrError("this is complex, where a real quantity is needed", node.span, TAKE_A_PART)
+        return found
+
+    def real_or_complex(self, node: Node) -> Quantity | ComplexQuantity:
+        if not isinstance(found := self.result(node), Quantity | ComplexQuantity):
             raise SymerrError("expected a quantity here", node.span)
         return found
 

@@ -11,6 +11,7 @@ from symerr.first_order.matrices import same
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, key_for
 from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
+from symerr.inputs.complex_values import parts_of
 from symerr.inputs.groups import correlated
 from symerr.inputs.notation import is_exact, width_in
 from symerr.quantities.labels import labels_of, with_labels
@@ -36,7 +37,10 @@ def linked_names(names: Iterable[str], partners: Mapping[str, frozenset[str]]) -
 def require_measured(name: str, quantity: Any) -> None:
     """A computed quantity already has the correlations that its inputs give it."""
     if not isinstance(quantity, Quantity):
-        raise SymerrError(f"{name} is not a quantity")
+        hint = (
+            "give each part a name, correlate those, and join them as in a + 1j*b" if parts_of(quantity)[1:] else None
+        )
+        raise SymerrError(f"{name} is not a real quantity", hint=hint)
     inputs = [
         each for each, node in named_inputs(quantity) if each.isidentifier() and each != name and np.any(node.known_u)
     ]
@@ -105,13 +109,13 @@ def brought_up_to_date(
     return rebuilt([result], replacement)[0]
 
 
-def with_sources_kept(result: Quantity, inputs: Collection[object], earlier: list[Source]) -> Quantity:
+def with_sources_kept(result: Any, inputs: Collection[object], earlier: list[Source]) -> Any:
     """A result that was computed again, in which each ± that has not changed is the source that it was.
 
     `earlier` holds the statement's own sources, and is brought up to date.
     """
-    given = set(map(id, inputs))
-    own = sources_of(node for node in ancestry([result], lambda node: id(node) not in given) if id(node) not in given)
+    given, parts = {id(part) for each in inputs for part in parts_of(each)}, parts_of(result)
+    own = sources_of(node for node in ancestry(parts, lambda node: id(node) not in given) if id(node) not in given)
     kept = {
         new: old
         for new, old in zip(own, earlier)
@@ -120,5 +124,6 @@ def with_sources_kept(result: Quantity, inputs: Collection[object], earlier: lis
     earlier[:] = [kept.get(source, source) for source in own]
     if not kept:
         return result
-    (same_sources,) = rebuilt([result], lambda node: Quantity.of(kept[node.origin]) if node.origin in kept else None)
-    return with_labels(same_sources, labels_of(result))
+    remade = rebuilt(parts, lambda node: Quantity.of(kept[node.origin]) if node.origin in kept else None)
+    remade = list(map(with_labels, remade, map(labels_of, parts)))
+    return type(result)(*remade, result.name) if len(remade) == 2 else remade[0]

@@ -86,7 +86,7 @@ def _save(context: Context, command: Command) -> Result:
     (file, *chosen), _ = context.arguments(command, 1, 1000)
     path, workspace = context.path(file), context.workspace
     if path.suffix.lower() == ".json":
-        results = {each.span.excerpt: context.quantity(each) for each in chosen}
+        results = {each.span.excerpt: context.real_or_complex(each) for each in chosen}
         results = results or {name: workspace.value(name) for name in workspace.names if not workspace.missing(name)}
         text, what = dumps(results), listed(results, 20) or "nothing"
     elif chosen or (path.suffix.lower() != ".symerr" and (path.suffix or path.exists())):

@@ -3,6 +3,7 @@
 from symerr.document.model import Paragraph, Symbol, Table, Text
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
 from symerr.session.context import CommandSpec, Context
@@ -16,7 +17,9 @@ def _summary(workspace: Workspace, name: str) -> Text:
         if missing := workspace.missing(name):
             return f"needs {listed(missing)}"
         found = workspace.value(name)
-        if not isinstance(found, Quantity):
+        if isinstance(found, ComplexQuantity) and not found.shape:
+            return found.format()
+        if not isinstance(found, Quantity | ComplexQuantity):
             return "text"
         if found.shape:
             return f"{counted(found.size, 'row')}{found.unit and ' in '}{found.unit}"

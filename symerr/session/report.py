@@ -10,6 +10,7 @@ from symerr.algebra.translate import Translator, names_used
 from symerr.document.model import Block, Code, Paragraph, Symbol
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrWarning
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
@@ -105,7 +106,7 @@ def _definition(session: Runner, statement: Definition, results: list[Any], is_l
         yield from (Entry("input", each, [name]) for each, name in zip(results, statement.names))
     else:
         yield Entry("block", _typeset(session, statement, statement.names[0]), statement.names)
-        if has_values and is_last:
+        if is_last and (has_values or isinstance(results[0], ComplexQuantity)):
             yield from _result(results[0])
 
 

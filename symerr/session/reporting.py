@@ -77,7 +77,7 @@ def _is_constant(cell: Any) -> bool:
 def _subject(context: Context, node: Node) -> Any:
     """With values if there are any, else as a formula."""
     try:
-        return context.quantity(node)
+        return context.real_or_complex(node)
     except Undefined:
         if node.kind == "name" and node.data not in context.workspace.cells:
             raise

@@ -15,7 +15,8 @@ from symerr.errors import SymerrError, did_you_mean, located
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.text import TextResult, is_text
 from symerr.propagation.monte_carlo import MAX_TRIALS
-from symerr.quantities.arguments import as_count
+from symerr.quantities.arguments import as_count, is_complex
+from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.quantity import Quantity
 from symerr.session.commands import COMMANDS
 from symerr.session.context import Context
@@ -72,7 +73,7 @@ class Session:
             results = self._execute(statement, show)
             for result in results:
                 self.context.require_rows_allowed(result)
-                if isinstance(result, Quantity):
+                if isinstance(result, Quantity | ComplexQuantity):
                     _ = result.u  # what cannot be shown is refused now
         if self.context.files and (not isinstance(statement, Command) or COMMANDS[statement.name].recorded):
             self.context.script.append(self._recorded(statement))
@@ -91,7 +92,9 @@ class Session:
 
     def __setitem__(self, name: str, given: Any) -> None:
         name = _name(name)
-        self._workspace.bind(name, as_quantity(given, name).named(name), "Python")
+        self._workspace.bind(
+            name, (as_complex(given) if is_complex(given) else as_quantity(given, name)).named(name), "Python"
+        )
 
     def __contains__(self, name: str) -> bool:
         return normalised(name) in self._workspace.cells

@@ -124,6 +124,12 @@ class Tabulator:
         names = [name for name in self._definitions if self._reaches_columns(name, through_reductions=True)]
         if not names:
             raise SymerrError("no definition uses a column", hint=f"the columns are {listed(self._columns)}")
+        for name in names:
+            if not isinstance(self._session[name], Quantity):
+                hint = "for a step on the way that is complex, define a function, as in Z(w) = R + 1j*w*L"
+                raise SymerrError(
+                    f"a new column holds real numbers, and {name} does not", self._definitions[name].span, hint
+                )
         summaries = [name for name in names if not self._reaches_columns(name, through_reductions=False)]
         given = {name: self._session[name] for name, column in columns.items() if isinstance(column, Quantity)}
         if groups is not None and names[-1] in summaries:

@@ -32,7 +32,12 @@ TOPICS = {
     ),
     "matrices": (
         "A matrix is written row by row. @ is the matrix product, while * goes cell by cell.",
-        "A = [[4 ± 0.05, 1], [2, 5 ± 0.05]]; b = [1, 2]\nA @ b\ntranspose(A)\nA[0, 1]\nA[:, 0]",
+        "A = [[4 ± 0.05, 1], [2, 5 ± 0.05]]; b = [1, 2]\ninv(A) @ b\ndet(A)\ntranspose(A)\nA[0, 1]\nA[:, 0]",
+    ),
+    "complex": (
+        "A j straight after a number or a bracket makes it imaginary. Nothing turns complex unasked.",
+        "R = 50 ± 0.5 ohm; X = 40 ± 0.8 ohm; Z = R + 1j*X\nZ\npolar(Z)\nabs(Z); arg(Z) -> deg; re(1/Z); im(conj(Z))\n"
+        "z = (3 + 4j) ± 0.1; w = polar(2 ± 0.1, 30° ± 1°)\ncovariance z*w",
     ),
     "units": (
         "A unit stands bare after a whole measurement, or in brackets anywhere. -> converts. "

@@ -10,6 +10,7 @@ from symerr.algebra.translate import Translator, names_used
 from symerr.errors import Span, SymerrError, did_you_mean, listed, located
 from symerr.graph.sources import Source
 from symerr.inputs.interpreter import Model, Procedures, adorned
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.session.correlations import brought_up_to_date, correlate, linked_names, pair_key, with_sources_kept
 from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition
@@ -297,6 +298,9 @@ class Workspace:
             is_snapshot = name not in self._partners and self.cells[name].may_hold_a_snapshot
             if self._partners and is_snapshot and isinstance(value, Quantity):
                 value = self._with_stated_correlations(key, value, needs)
+            elif self._partners and is_snapshot and isinstance(value, ComplexQuantity):
+                real, imag = (self._with_stated_correlations(key, part, needs) for part in (value.real, value.imag))
+                value = type(value)(real, imag, value.name)
         self._store(key, value, [*needs, *self._built_ins_called(key)])
 
     def _built_ins_called(self, key: str) -> list[str]:
@@ -337,7 +341,7 @@ class Workspace:
         with located(cell.statement.body.span):
             given = {each: self._values[f"{each} as given" if each == name else each] for each in inputs}
             result = model.evaluate(given)
-        if name and isinstance(result, Quantity) and not model.is_one_program:
+        if name and isinstance(result, Quantity | ComplexQuantity) and not model.is_one_program:
             result = with_sources_kept(result, given.values(), cell.sources)
         if name and isinstance(result, tuple):
             raise SymerrError(f"{name} must be one quantity, but this is several quantities", cell.statement.body.span)

@@ -100,7 +100,9 @@ def is_measurement(node: Node) -> bool:
         inner = inner.children[0].inner
     if inner.kind == "mul" and inner.children[1].kind == "pow" and inner.children[1].children[0].literal == 10:
         inner = inner.children[0].inner  # (6.67 ± 0.02) × 10⁻¹¹
-    return inner.kind in ("number", "column", "measure", "call")
+    if node.kind == "group" and inner.kind in ("add", "sub") and inner.children[1].kind == "imaginary":
+        inner = inner.children[1]  # (3 + 4j)
+    return inner.kind in ("number", "column", "measure", "call", "imaginary")
 
 
 def missing_operator(left: Span, unit: Span, reason: str | None = None) -> SymerrError:
@@ -167,6 +169,9 @@ class Nodes:
         base, power = parts
         span = span_of(power)
         return Node("pow", base.span.to(span), (base, _number(normalised(power.value), span)))
+
+    def imaginary(self, parts: list) -> Node:
+        return Node("imaginary", parts[0].span.to(span_of(parts[1])), (parts[0],))
 
     def measurement(self, parts: list) -> Node:
         terms, signs = parts[::2], parts[1::2]

@@ -16,6 +16,7 @@ class Node:
     kind                        children                data
     number, name, text                                  the float, the name, the string
     add sub mul div pow neg     operands
+    imaginary                   the factor of j
     matmul and or not           operands
     comparison                  operands                the signs between them, such as ("lt", "le")
     group                       what the brackets hold

@@ -62,6 +62,9 @@ def test_rows(text, rows):
         ("trapezoid(x, t[1:])", "one length"),
         ("corr(t, 0*t)", "does not vary"),
         ("[[1, 2], [3]]", "equally long"),
+        ("det([[1, 2, 3], [4, 5, 6]])", "square"),
+        ("inv(x)", "needs a matrix"),
+        ("inv([[1, 2], [2, 4]])", "singular"),
         ("x @ t[1:]", "shapes"),
     ],
 )
@@ -86,6 +89,8 @@ def test_bad_input(text, words):
         ("corr(t, value(x))", (statistics.correlation([0, 1, 2, 4, 5], VALUES), 0)),
         ('sd(x, by = kind)["b"]', (statistics.stdev(VALUES[::2]), 0.01 / math.sqrt(2))),
         ("count(x, by = kind)[1]", (3, 0)),
+        ("det([[4 ± 0.05, 1], [2, 5 ± 0.05]])", (18, 0.05 * math.sqrt(41))),
+        ("A = [[4 ± 0.01, 1], [2, 5]]; (inv(A) @ [1, 0])[0]", (5 / 18, 0.01 * 25 / 18**2)),
         ("transpose([x, t])[2, 0] + [x, t][:, 3][1]", (8, 0.01)),
     ],
 )
