@@ -8,11 +8,11 @@ from symerr.exchange.with_uncertainties import from_uncertainties
 from symerr.quantities.foreign import Contents, contents_of
 from symerr.quantities.labels import common_labels, labels_of, with_labels
 from symerr.quantities.operations import apply_elementary
-from symerr.quantities.quantity import Quantity, operand
+from symerr.quantities.quantity import Quantity, holds_quantities, operand
 
 
 def from_library(given: Any, name: str | None = None) -> Quantity:
-    if isinstance(given, float | int | tuple) or Quantity in _kinds(given):
+    if isinstance(given, float | int | tuple) or type(given) is Quantity or holds_quantities(given):
         return operand(given, name)
     contents = cells, unit, labels = contents_of(given, name or "a value")
     kinds = _kinds(cells)

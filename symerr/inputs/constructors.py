@@ -20,7 +20,7 @@ from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_st
 from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.foreign import Contents, is_lazy
 from symerr.quantities.labels import labels_of, with_labels
-from symerr.quantities.quantity import Quantity, operand
+from symerr.quantities.quantity import Quantity, holds_quantities, operand
 from symerr.sampling.distributions import SHAPES, coverage_factor
 from symerr.syntax.asymmetric import refuse_asymmetric
 from symerr.syntax.nodes import simplest_measurement
@@ -116,6 +116,7 @@ def measured(
     if is_complex(value) or is_complex(u):
         return _measured_pair(value, u, unit, dof, name)
     whole = isinstance(value, str) or (isinstance(value, list) and value and isinstance(value[0], str | Quantity))
+    whole = whole or (isinstance(u, int | float) and u == 0 and holds_quantities(value))
     if not (isinstance(u, int | float) and u == 0 and (whole or (isinstance(value, tuple) and len(value) == 2))):
         return _stated(value, u, 1, unit, dof, name, "normal")
     if is_lazy(value):

@@ -2,6 +2,7 @@
 
 from symerr.primitives import (
     binned,
+    convolution,
     decompositions,
     elementwise,
     fourier,
@@ -16,6 +17,7 @@ from symerr.primitives import (
 
 __all__ = [
     "binned",
+    "convolution",
     "decompositions",
     "elementwise",
     "fourier",

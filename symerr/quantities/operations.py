@@ -188,8 +188,8 @@ def total(node: N, axis: Axes = None, weights: Numbers = 1.0, kind: str = "sum",
         if kind in ("mean", "weighted_mean"):
             whole = summed(weights)
             sums = sums / whole
-            weights = np.nan_to_num(weights / (whole if groups is None else whole[groups]))
-            weights = weights if np.ndim(weights) else float(weights)
+            shares = weights / (whole if groups is None else whole[groups])
+            weights = np.nan_to_num(shares) if shares.ndim else float(shares) if whole else 0.0
     if np.isinf(sums).any():
         raise SymerrError(f"the {kind} is too large: sizes up to 1.8e308 can be held")
     origin = SegmentSum(kind, Sums((count, value.size), weights, groups), shape, unit_of(node))

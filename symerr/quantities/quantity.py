@@ -45,6 +45,9 @@ from symerr.units.unit import PLAIN, parse_unit
 
 UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstance(row.array, np.ufunc)} | {
     "fabs": "abs",
+    "gammaln": "lgamma",
+    "jv": "besselj",
+    "voigt_profile": "voigt",
     "deg2rad": "radians",
     "rad2deg": "degrees",
     "float_power": "pow",
@@ -77,6 +80,10 @@ def _beside_lazy(ufunc: Callable[..., Any], *inputs: Any) -> Any:
     return lazy_ufunc(ufunc, *inputs)
 
 
+def _is_operand(other: Any) -> bool:
+    return isinstance(other, (Quantity, *_OPERANDS)) or is_foreign(other)
+
+
 def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Quantity"]:
     general = partial(apply_elementary, op)
 
@@ -96,6 +103,8 @@ def _comparison(ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Callable
                 return compare(self.value, other)
             if type(other) is Quantity and type(other.value) is float and other.origin.unit is PLAIN:
                 return compare(self.value, other.value)
+        if not _is_operand(other):
+            return NotImplemented
         found = numpy_functions.call(ufunc.__name__, (self, operand(other) if type(other) is tuple else other), {})
         return found if np.ndim(found) else bool(found)
 
@@ -106,8 +115,7 @@ def _equality(name: str) -> Callable[["Quantity", Any], Any]:
     """Row by row if either side is an array. Between scalars Python falls back on identity, so that they hash."""
 
     def method(self: "Quantity", other: Any) -> Any:
-        is_numbers = isinstance(other, (Quantity, *_OPERANDS)) or is_foreign(other)
-        if not is_numbers or not (self.shape or isinstance(other, list) or getattr(other, "shape", ())):
+        if not _is_operand(other) or not (self.shape or isinstance(other, list) or getattr(other, "shape", ())):
             return NotImplemented
         return numpy_functions.call(name, (self, other), {})
 
@@ -258,6 +266,9 @@ class Quantity(Node, Result, ArrayMethods):
         uncertainty(self)
         return map(partial(take if self.ndim == 1 else pick, self), rows)
 
+    def __contains__(self, value: Any) -> bool:
+        return bool(np.any(numpy_functions.call("equal", (self, value), {})))
+
     def __bool__(self) -> bool:
         return True
 
@@ -308,6 +319,9 @@ class Quantity(Node, Result, ArrayMethods):
             return self._unary(UFUNCS[name])
         if how == "__call__" and not options and is_lazy(inputs):
             return _beside_lazy(ufunc, *inputs)
+        if _is_of_objects((out := options.get("out", [None]))[0]) and len(out) == 1:  # as in objects += q
+            out[0][...] = np.asarray(numpy_functions.call(name, inputs, options | {"out": None}))
+            return out[0]
         return numpy_functions.call(name, inputs, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
@@ -377,7 +391,7 @@ def operand(given: Any, name: str | None = None) -> Quantity:
         return given
     if name is None and isinstance(given, (float, int)) and -1e308 < given < 1e308:
         return Quantity.made(float(given), EXACT, (), 0.0)
-    if _holds_quantities(given):
+    if holds_quantities(given):
         return _gathered(given)
     if isinstance(given, tuple) and len(given) != 2:
         hint = "give a column as a list or an array"
@@ -387,13 +401,17 @@ def operand(given: Any, name: str | None = None) -> Quantity:
     return with_labels(Quantity.of(new_source(value, u, name=name, unit=unit)), labels)
 
 
-def _holds_quantities(given: Any) -> bool:
-    if type(given) is np.ndarray and given.dtype == object:
+def _is_of_objects(given: Any) -> bool:
+    return type(given) is np.ndarray and given.dtype == object
+
+
+def holds_quantities(given: Any) -> bool:
+    if _is_of_objects(given):
         return Quantity in set(map(type, given.flat))
     if not isinstance(given, list):
         return False
     kinds = set(map(type, given))
-    return Quantity in kinds or (not kinds.isdisjoint((list, np.ndarray)) and any(map(_holds_quantities, given)))
+    return Quantity in kinds or (not kinds.isdisjoint((list, np.ndarray)) and any(map(holds_quantities, given)))
 
 
 def _gathered(given: Any) -> Quantity:

@@ -31,6 +31,7 @@ CASES = [
     ("ranked", lambda x: np.min(x, axis=1)),
     ("stepwise", lambda x: x % (x[0, 0] / 7.3) + np.round(x / 1.7, 1)),
     ("piecewise_linear", lambda x: np.interp(3 * x[1:], x[0] / 4 + 4 * AT - 3.5, x[2], x[2, 0], 0)),
+    ("convolution", lambda x: np.convolve(np.resize(x, 20), np.resize(x.T, 17) + 1)),
     ("binned", lambda x: np.histogram(x[1], [-2, 0.3, 1, 4], weights=x[0])[0]),
     ("matmul", lambda x: x @ x.T),
     ("solve", lambda x: np.linalg.solve(x[:, :3], x[:, 2:] ** 2)),

@@ -109,12 +109,13 @@ CALLS = {
     "select": ["[MASK, x > 0.5], [x, y], a"],
     "choose": ["[0, 1, 1, 0, 1, 0], [x, y]"],
     "piecewise": ["x, [x < 0.3, x > 0.6], [np.sqrt, 2, lambda rest: -rest]", "x, [MASK], [np.exp]"],
-    "pad": ["x, 2", "M, (1, 2), constant_values=(a, 3)", "x, 3, 'reflect'"],
+    "pad": ["x, 2", "M, (1, 2), constant_values=(a, 3)", "x, 3, 'reflect'", "M, (2, 1), 'mean'", "x, 1, 'median'"],
     "trim_zeros": ["np.pad(x, 2)", "np.pad(x, 2), 'b'"],
     "apply_along_axis": ["np.diff, 1, T", "np.sum, 0, M"],
     "apply_over_axes": ["np.sum, T, [0, 2]"],
     "lib.stride_tricks.sliding_window_view": ["x, 3"],
-    "full_like": ["x, a"],
+    "full_like": ["x, a", "x, 1, bool", "x, 2, shape=3"],
+    "zeros_like ones_like": ["M", "x, dtype=int"],
     "astype can_cast": ["x, float"],
     "searchsorted": ["t, x + 1"],
     "digitize": ["x + 1, t"],
@@ -122,7 +123,15 @@ CALLS = {
     "lexsort": ["(x, y)"],
 }  # fmt: skip
 CALLS = {name: calls for names, calls in CALLS.items() for name in names.split()}
-UNLIKE_AN_ARRAY = ("array_repr", "array_str", "array2string", "empty_like", "may_share_memory", "shares_memory")
+UNLIKE_AN_ARRAY = (
+    "array_repr",
+    "array_str",
+    "array2string",
+    "empty_like",
+    "may_share_memory",
+    "shares_memory",
+    "savetxt",
+)
 
 
 def called(function, call, v):

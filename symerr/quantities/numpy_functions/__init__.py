@@ -94,6 +94,8 @@ def _supported(name: str, handler: Handler, args: Sequence[Any], options: Mappin
     if given.get("out") is not None:
         hint = "write a = a + q rather than a += q, and leave out `out`"
         raise NumpyError(f"numpy.{name} cannot write a quantity into an array", hint=hint)
+    if name.endswith("_like"):  # it may ask for a plain array, such as a mask
+        return dict(options)
     if given.get("dtype") is not None and np.dtype(given["dtype"]) not in (np.float64, object):
         raise NumpyError(f"numpy.{name} cannot give a quantity as {np.dtype(given['dtype'])}: it holds float64")
     kept = {key: each for key, each in options.items() if key not in ("out", "dtype") and each is not _ABSENT}

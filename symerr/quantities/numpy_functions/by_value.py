@@ -1,5 +1,6 @@
 """Questions about the values, whose answers are positions, counts, truths or shapes, and so have no uncertainty."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from symerr.graph.node import Node
 from symerr.quantities.labels import aligned_labels
-from symerr.quantities.numpy_functions import handles
+from symerr.quantities.numpy_functions import NumpyError, handles
 from symerr.quantities.numpy_functions.operands import quantity, values_alike
 
 _OF_THE_VALUES = """shape ndim size argmin argmax nanargmin nanargmax argsort argpartition lexsort nonzero flatnonzero
@@ -61,3 +62,11 @@ def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
 @handles("array_repr", "array_str", "array2string")
 def as_text(a: Any, *layout: Any, **more_layout: Any) -> str:
     return repr(quantity(a))
+
+
+@handles("savetxt")
+def savetxt(fname: Any, X: Any, fmt: Any = "%.18e", *args: Any, **options: Any) -> None:
+    if any(kind != "s" for kind in re.findall(r"%[-+ #\d.]*([a-zA-Z])", "".join(fmt))):
+        hint = 'give fmt="%s", or save numpy.column_stack([q.value, q.u])'
+        raise NumpyError("numpy.savetxt would drop the uncertainty in this format", hint=hint)
+    np.savetxt(fname, np.asarray(X), fmt, *args, **options)

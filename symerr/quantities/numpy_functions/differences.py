@@ -7,14 +7,16 @@ import numpy as np
 
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
+from symerr.primitives.convolution import Convolution
 from symerr.primitives.piecewise_linear import PiecewiseLinear
 from symerr.quantities.labels import aligned_labels, labels_of, with_labels
 from symerr.quantities.numpy_functions import call, handles
-from symerr.quantities.numpy_functions.operands import alike, along, axes_of, bare, quantity, require_terms
-from symerr.quantities.operations import evaluated, restated, running_sum, total
+from symerr.quantities.numpy_functions.operands import alike, along, axes_of, bare, quantity
+from symerr.quantities.operations import elementary, evaluated, in_unit, restated, running_sum, total
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import conversion, parse_unit
 
+MOST_TAPS_WRITTEN_OUT = 16  # a shorter convolution is a sum of products, of which a trial can take a few rows
 _LATER, _EARLIER = slice(1, None), slice(-1)
 
 
@@ -155,10 +157,14 @@ def _convolved(long: Quantity, short: Quantity, mode: str, first_of_same: int) -
     spans = {"full": (0, n + k - 1), "same": (first_of_same, first_of_same + n), "valid": (k - 1, n)}
     if mode not in spans:
         raise ValueError("the mode is full, same or valid")
-    require_terms(len(range(*spans[mode])) * k, "this convolution")
-    rows = np.arange(*spans[mode])[:, None] - np.arange(k)
+    first, stop = spans[mode]
+    scale = unit_of(long)
+    if scale.offset and not unit_of(short) and mode == "valid" and math.isclose(np.sum(short.value), 1):
+        return restated(_convolved(bare(long), short, mode, first_of_same), scale)  # a moving mean of °C
+    if k > MOST_TAPS_WRITTEN_OUT:
+        unit = elementary("mul", (scale, unit_of(short))).unit
+        return in_unit(evaluated(Convolution.of([(n,), (k,)], scale * unit_of(short)), [long, short])[first:stop], unit)
+    rows = np.arange(first, stop)[:, None] - np.arange(k)
     is_inside = (rows >= 0) & (rows < n)
     weights = 1.0 if is_inside.all() else is_inside.ravel().astype(float)
-    if unit_of(long).offset and not unit_of(short) and is_inside.all() and math.isclose(np.sum(short.value), 1):
-        return restated(total(bare(long).at_rows(rows) * short, 1), unit_of(long))  # a moving mean of °C
     return total(long.at_rows(rows.clip(0, n - 1)) * short, 1, weights)

@@ -20,8 +20,6 @@ from symerr.quantities.operations import apply_elementary, evaluated, restated
 from symerr.quantities.quantity import UFUNCS, Quantity
 from symerr.units.unit import PLAIN, Unit
 
-_NEAR_ZERO = 1e-20  # its sine is itself, as in NumPy's own sinc
-
 
 def _elementary(op: str, *inputs: Any) -> Quantity:
     if op == "pow":
@@ -139,9 +137,7 @@ handles("logaddexp2")(lambda a, b: logaddexp(quantity(a) * math.log(2), quantity
 @handles("sinc")
 def sinc(x: Any) -> Quantity:
     """NumPy's: sin(πx)/(πx)."""
-    x = quantity(x).to("")
-    angle = math.pi * x + np.where(np.equal(x.value, 0), _NEAR_ZERO, 0.0)
-    return apply_elementary("sin", angle) / angle
+    return apply_elementary("sinc", math.pi * quantity(x).to(""))
 
 
 @handles("angle")

@@ -32,6 +32,7 @@ _ARRAYS: dict[str, dict[int, str]] = {
     "compress": {1: "a"},
     "extract": {1: "arr"},
 }
+_PADDING_STATISTICS = {"mean": "mean", "median": "median", "minimum": "min", "maximum": "max"}
 
 
 def _numpy(name: str) -> Any:
@@ -148,11 +149,14 @@ def pad(
 ) -> Any:
     if mode == "constant":
         return rearranged(lambda rows, ends: np.pad(rows, pad_width, constant_values=ends), [array, constant_values])
-    if mode not in ("edge", "reflect", "symmetric", "wrap") or reflect_type != "even":
-        raise NumpyError(
-            "numpy.pad takes quantities in the modes constant, edge, reflect, symmetric and wrap, all even"
-        )
-    return rearranged(lambda rows: np.pad(rows, pad_width, mode), [array])
+    if mode in ("edge", "reflect", "symmetric", "wrap") and reflect_type == "even":
+        return rearranged(lambda rows: np.pad(rows, pad_width, mode), [array])
+    if mode not in _PADDING_STATISTICS:
+        raise NumpyError(f"numpy.pad does not take quantities in the mode {mode if reflect_type == 'even' else 'odd'}")
+    for axis, widths in enumerate(np.broadcast_to(pad_width, (np.ndim(array), 2))):
+        edge = call(_PADDING_STATISTICS[mode], [array, axis], {"keepdims": True})
+        array = np.concatenate([edge.repeat(widths[0], axis), array, edge.repeat(widths[1], axis)], axis)
+    return array
 
 
 @handles("trim_zeros")
@@ -166,27 +170,28 @@ def trim_zeros(filt: Any, trim: Any = "fb", **options: Any) -> Any:
     return filt[first : first + len(np.trim_zeros(counts, trim, **options))]
 
 
-def _filled(
-    like: Any, fill_value: Any, dtype: Any = None, order: Any = None, subok: Any = None, shape: Any = None
+@handles("full_like")
+def full_like(
+    a: Any, fill_value: Any, dtype: Any = None, order: Any = None, subok: Any = None, shape: Any = None
 ) -> Any:
-    like = quantity(like)
-    fill_value = quantity(fill_value)
-    filling = fill_value if unit_of(fill_value) else restated(fill_value, unit_of(like))
-    return call("broadcast_to", [filling, like.shape if shape is None else shape], {})
-
-
-handles("full_like")(_filled)
+    """In the unit of `a`, unless the value has its own. With a dtype such as bool, it is a plain array."""
+    a = quantity(a)
+    shape = a.shape if shape is None else shape
+    if dtype is not None and np.dtype(dtype) not in (np.float64, object):
+        return np.full(shape, fill_value, dtype)
+    filling = quantity(fill_value)
+    return call("broadcast_to", [filling if unit_of(filling) else restated(filling, unit_of(a)), shape], {})
 
 
 @handles("zeros_like", "empty_like")
-def zeros_like(a: Any, dtype: Any = None, order: Any = None, subok: Any = None, shape: Any = None) -> Any:
-    return _filled(a, 0.0, shape=shape)
+def zeros_like(a: Any, *args: Any, **options: Any) -> Any:
+    return full_like(a, 0, *args, **options)
 
 
 @handles("ones_like")
-def ones_like(a: Any, dtype: Any = None, order: Any = None, subok: Any = None, shape: Any = None) -> Any:
-    """Plain ones, since they are mostly weights or a column of a design matrix."""
-    return quantity(np.ones(quantity(a).shape if shape is None else shape))
+def ones_like(a: Any, *args: Any, **options: Any) -> Any:
+    """With no unit, since they are mostly weights or a column of a design matrix."""
+    return full_like(np.zeros(quantity(a).shape), 1, *args, **options)
 
 
 @handles("apply_along_axis")
