@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Numbers
+from symerr.arrays import Array, Index, Numbers
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.matrices import SMALL
-from symerr.first_order.moments import are_rows_aligned, norm, norms
+from symerr.first_order.moments import are_rows_aligned, are_rows_independent, norm, norms
 from symerr.first_order.sweep import Sweep
 from symerr.graph.maps import LinearMap, Product, Selection, Sums, at, totals_by
 from symerr.graph.node import Node
@@ -20,6 +20,7 @@ from symerr.graph.sources import Source
 from symerr.primitives.elementwise import Operation, fused
 from symerr.primitives.linear import Gather
 
+_FEW_ROWS = 4
 _LARGEST_KEPT = 100  # a running sum would otherwise keep a Jacobian as long as itself at every step
 
 
@@ -130,8 +131,8 @@ def _step(node: Node, planned: dict[Node, _Step]) -> _Step:
     return _Step(args, partial(_expanded, node, origin, args))
 
 
-def _radius(found: FirstOrder) -> Numbers:
-    return found.u if _is_zero(found.scatter) else found.u + found.scatter
+def _radius(found: FirstOrder, rows: Index | None = None) -> Numbers:
+    return at(found.u, rows) if _is_zero(found.scatter) else at(found.u, rows) + at(found.scatter, rows)
 
 
 def _is_zero(bound: Numbers) -> bool:
@@ -157,8 +158,8 @@ def _chained(rows: int, expansion: Expansion, beneath: list[FirstOrder]) -> Firs
     parts = [(step, found) for step, found in zip(expansion.slopes, beneath) if step and found.jacobian]
     remainder = expansion.remainder
     scatter = remainder if expansion.scatter is None else expansion.scatter
-    if expansion.apart is not None and all([are_rows_aligned(found.jacobian) for _, found in parts]):
-        scatter = expansion.apart
+    if expansion.apart is not None and all([are_rows_independent(found.jacobian) for _, found in parts]):
+        remainder, scatter = expansion.apart()
     for step, found in parts:
         if not _is_zero(found.remainder):
             remainder = remainder + _carried(step.with_entries(np.abs), found.remainder)
@@ -175,6 +176,8 @@ def _chained(rows: int, expansion: Expansion, beneath: list[FirstOrder]) -> Firs
 
 
 def _carried(step: LinearMap, bounds: Numbers) -> Array:
+    if isinstance(step, Selection):
+        return step.weights * at(bounds, step.picks) * np.ones(step.shape[0])
     return step.dot(np.broadcast_to(bounds, step.shape[1])[:, None])[:, 0]
 
 
@@ -195,18 +198,21 @@ def _swept(sweep: Sweep) -> _Step:
     def finish(beneath: list[FirstOrder]) -> FirstOrder:
         slopes: list[LinearMap] = [Selection((1, 1))]
         radii: dict[Node, float] = {}
+        parts: list[FirstOrder] = []
         for (column, ends), found in zip(taken.items(), beneath):
-            adjoints, rows = [sweep.ends[end] for end, _ in ends], np.array([row for _, row in ends])
-            if len(ends) == 1:
-                slopes.append(Selection((1, column.size), adjoints[0], rows if column.shape else None))
-            elif column.size <= SMALL:
-                slopes.append(Sums((1, column.size), totals_by(rows, np.array(adjoints), column.size)))
+            adjoints, rows = np.array([sweep.ends[end] for end, _ in ends]), np.array([row for _, row in ends])
+            if len(ends) > 1 and column.size <= SMALL:
+                steps: list[LinearMap] = [Sums((1, column.size), totals_by(rows, adjoints, column.size))]
+            elif len(ends) <= _FEW_ROWS:
+                picks = np.split(rows, rows.size) if column.shape else [None]
+                steps = [Selection((1, column.size), *each) for each in zip(adjoints.tolist(), picks)]
             else:
-                picks = Selection((rows.size, column.size), 1.0, rows)
-                slopes.append(Product(Sums((1, rows.size), np.array(adjoints)), picks))
+                steps = [Product(Sums((1, rows.size), adjoints), Selection((rows.size, column.size), 1.0, rows))]
+            slopes += steps
+            parts += [found] * len(steps)
             if not sweep.is_linear:
-                radii.update(zip([end for end, _ in ends], np.full(rows.size, at(_radius(found), rows)).tolist()))
+                radii.update(zip([end for end, _ in ends], np.full(rows.size, _radius(found, rows)).tolist()))
         own = _of_sources(sweep, radii)
-        return _chained(1, Expansion(slopes, own.remainder), [FirstOrder(own.jacobian), *beneath])
+        return _chained(1, Expansion(slopes, own.remainder), [FirstOrder(own.jacobian), *parts])
 
     return _Step(list(taken), finish)

@@ -1,7 +1,7 @@
 """All that the graph knows of an operation."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
 from symerr.arrays import Array, Index, Numbers, Shape
@@ -17,7 +17,8 @@ class Expansion(NamedTuple):
     # Bounds on what the slopes leave out, as each argument moves by its radius. NaN or infinity means no bound.
     remainder: Numbers = 0.0
     scatter: Numbers | None = None  # the part of it that counts against u, if that is not all
-    apart: Numbers | None = None  # a smaller scatter, which holds if each argument's rows are independent
+    # Smaller bounds, as (remainder, scatter), that hold if the rows of each argument are independent.
+    apart: Callable[[], tuple[Numbers, Numbers]] | None = None
 
 
 class Summand(NamedTuple):

@@ -9,13 +9,13 @@ import numpy as np
 from symerr.algebra.derivatives import is_linear, jacobian
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Numbers, Shape
-from symerr.graph.maps import Change, Dense, LinearMap, Product, Selection
+from symerr.graph.maps import Change, Dense, LinearMap, Product, Selection, at
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.kernels.careful import repaired_outputs
 from symerr.primitives.weights import SharedWeights, Weights, unwhitened, whitened
 from symerr.units.unit import PLAIN, Unit
 
-_MOST_STEPS = 200
+_MOST_STEPS, _ROWS_TO_JUDGE = 60, 2000
 _SETTLED = 1e-4  # a step this small beside the first ends a trial's search
 _PASSES_IN_A_TRIAL = 40  # over the rows, for each parameter
 
@@ -84,9 +84,10 @@ class LeastSquares(Primitive):
     shifts: Array | None = None  # (moved, rows)
     unit: Unit = PLAIN
     name: str | None = None
+    _projection: Projection | None = None
 
     def __post_init__(self) -> None:
-        self.work = _PASSES_IN_A_TRIAL * self.rows * len(self.solution)
+        self.work = self.rows * len(self.solution) * (1 if self.is_linear_in((True,)) else _PASSES_IN_A_TRIAL)
 
     def is_linear_in(self, varying: tuple[bool, ...]) -> bool:
         count = len(self.solution)
@@ -99,7 +100,7 @@ class LeastSquares(Primitive):
         program = jacobian(self.model, tuple([count + position for position in by if position != last]))
         value, *found = repaired_outputs(program, [*parameters, *points[:-1]], np.shape(points[-1]))
         slopes = iter(found)
-        return [points[-1] - value, *(np.ones(value.shape) if at == last else -next(slopes) for at in by)]
+        return [points[-1] - value, *(np.ones(value.shape) if each == last else -next(slopes) for each in by)]
 
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         points, parameters, rows = list(args), np.ravel(value).tolist(), self.rows
@@ -114,44 +115,75 @@ class LeastSquares(Primitive):
                 picks = None if size == rows else np.zeros(rows, dtype=np.intp)
                 slopes[position] = Product(gain, Selection((rows, size), slope, picks))
         # Standard errors are first order by definition, so a fit's own curvature counts only against its intervals.
-        return Expansion(slopes, remainder=np.nan, scatter=0.0)
+        radius, weights = radii[-1], 1.0 if self.weights is None else self.weights
+        if (
+            radius is None
+            or by
+            or self.bounds is not None
+            or isinstance(weights, SharedWeights)
+            or np.ndim(weights) > 1
+        ):
+            return Expansion(slopes, remainder=np.nan, scatter=0.0)
+        return Expansion(slopes, np.nan, 0.0, apart=lambda: (self._bend(args[:-1], radius, weights), 0.0))
+
+    def _bend(self, variables: Sequence[Numbers], radius: Numbers, weights: Numbers) -> Array:
+        """How far the model's curvature can move each parameter, judged on rows spread evenly through the data."""
+        count, rows = len(self.solution), np.arange(0, self.rows, -(-self.rows // _ROWS_TO_JUDGE))
+        weights = at(weights, rows)
+        scatter = np.sqrt(np.mean(np.square(weights * at(radius, rows))))
+        moves = scatter * np.hstack([self.factor, -self.factor, np.zeros((count, 1))])
+        inputs = [*(self.solution[:, None] + moves)[:, :, None], *(at(variable, rows) for variable in variables)]
+        (curves,) = repaired_outputs(self.model, inputs, (moves.shape[1], rows.size))
+        bends = weights * (curves[:count] + curves[count:-1] - 2 * curves[-1])
+        size = np.linalg.norm(bends, axis=1).sum() * np.sqrt(self.rows / rows.size)
+        return size * np.linalg.norm(self.factor, axis=1)
 
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
-        """Gauss–Newton steps from the solution, for all trials at once. A step that does harm is halved."""
+        """Gauss–Newton steps from the solution, for all trials at once. A step that does harm is halved.
+
+        A trial whose minimum lies at infinity ends far out on the way there, and so counts in that tail.
+        """
         count = max([arg.shape[-1] for arg in args])
+        if count > 1 and all([arg.shape[-1] == 1 for arg in args[:-1]]) and self.is_linear_in((True,)):
+            if self._projection is None:  # one step is exact, and the same in every trial
+                inputs = (*self.solution, *(centre[..., 0] for centre in centres[:-1]))
+                self._projection = Projection(self.model, inputs, self.factor, self.weights, self.rows)
+            return self.solution[:, None] + self.factor @ self._projection.dot(args[-1] - centres[-1])
         points = [np.broadcast_to(arg, (*arg.shape[:-1], count)).T.reshape(count, -1) for arg in args]
         found, active = np.full((count, len(self.solution)), np.nan), np.arange(count)
-        at, step = np.tile(self.solution, (count, 1)), np.zeros(found.shape)
+        here, step = np.tile(self.solution, (count, 1)), np.zeros(found.shape)
         shifts, best = np.zeros((count, len(self.moved), self.rows)), np.full(count, np.inf)
         for attempt in range(_MOST_STEPS):
-            misfit, proposed, moves = self._step(at + step, points, shifts)
+            misfit, proposed, moves = self._step(here + step, points, shifts)
             is_better = misfit <= best * (1.1 if self.moved else 1 + 1e-9)
-            at[is_better] += step[is_better]
+            here[is_better] += step[is_better]
             best[is_better], shifts[is_better] = misfit[is_better], moves[is_better]
-            step = np.where(is_better[:, None], self._within_bounds(at, proposed @ self.factor.T), step / 2)
+            step = np.where(is_better[:, None], self._within_bounds(here, proposed @ self.factor.T), step / 2)
             size = np.where(is_better, abs(proposed).max(axis=1), np.inf)
             if attempt == 0:
                 enough = _SETTLED * size + 1e-12 * np.sqrt(misfit)
-            is_done = (size <= enough) | ~(abs(step) > 1e-15 * abs(at)).any(axis=1)
-            found[active[is_done]] = np.where(np.isfinite(best)[:, None], at + step, np.nan)[is_done]
+            is_done = (size <= enough) | ~(abs(step) > 1e-15 * abs(here)).any(axis=1)
+            found[active] = np.where(np.isfinite(best)[:, None], here + step * is_done[:, None], np.nan)
             if is_done.all():
                 break
             if is_done.any():
-                active, at, step, shifts, best, enough = (x[~is_done] for x in (active, at, step, shifts, best, enough))
+                active, here, step, shifts, best, enough = (
+                    x[~is_done] for x in (active, here, step, shifts, best, enough)
+                )
                 points = [each[~is_done] for each in points]
         return found.T
 
-    def _within_bounds(self, at: Array, step: Array) -> Array:
+    def _within_bounds(self, here: Array, step: Array) -> Array:
         """A step stops short at the first bound that it meets."""
         if self.bounds is None:
             return step
-        allowed = np.clip(at + step, *self.bounds) - at
+        allowed = np.clip(here + step, *self.bounds) - here
         share = np.where(allowed == 0, 1.0, allowed / step).min(axis=1, keepdims=True)
-        return np.clip(at + step * share * (1 + 1e-12), *self.bounds) - at
+        return np.clip(here + step * share * (1 + 1e-12), *self.bounds) - here
 
-    def _step(self, at: Array, points: list[Array], shifts: Array) -> tuple[Array, Array, Array]:
+    def _step(self, here: Array, points: list[Array], shifts: Array) -> tuple[Array, Array, Array]:
         """For each trial: χ², the step along the columns of the factor, and the points' new shifts."""
-        parameters, moved, weights = list(at.T[:, :, None]), list(points), self.weights
+        parameters, moved, weights = list(here.T[:, :, None]), list(points), self.weights
         for position, shift in zip(self.moved, shifts.swapaxes(0, 1)):
             moved[position] = points[position] + shift
         program = jacobian(self.model, tuple(range(len(parameters))))
@@ -164,7 +196,7 @@ class LeastSquares(Primitive):
                 scales, weights = np.einsum("tia,ija,tja->ta", slopes, self.covariances, slopes) ** -0.5, None
         basis = whitened(self.factor.T @ design * scales[:, None], weights)
         residual = whitened(residual * scales, weights)
-        step = self._solved(basis @ basis.swapaxes(1, 2), (basis @ residual[:, :, None])[..., 0], at)
+        step = self._solved(basis @ basis.swapaxes(1, 2), (basis @ residual[:, :, None])[..., 0], here)
         if self.covariances is not None:
             force = slopes * (unwhitened(residual - (step[:, None] @ basis)[:, 0], weights) * scales)[:, None]
             shifts = -np.einsum(
@@ -172,11 +204,11 @@ class LeastSquares(Primitive):
             )
         return np.einsum("ij,ij->i", residual, residual), step, shifts
 
-    def _solved(self, normal: Array, pull: Array, at: Array) -> Array:
+    def _solved(self, normal: Array, pull: Array, here: Array) -> Array:
         """A parameter that is pressed against its bound is held there by a stiff spring."""
         if self.bounds is not None:
             outwards = pull @ np.linalg.inv(self.factor)
-            is_held = ((at <= self.bounds[0]) & (outwards < 0)) | ((at >= self.bounds[1]) & (outwards > 0))
+            is_held = ((here <= self.bounds[0]) & (outwards < 0)) | ((here >= self.bounds[1]) & (outwards > 0))
             directions = self.factor / np.linalg.norm(self.factor, axis=1, keepdims=True)
             normal = normal + 1e10 * (directions.T * is_held[:, None]) @ directions
         ridge = (1e-14 * normal.trace(axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(len(self.factor))

@@ -93,7 +93,8 @@ class MatrixProduct(Primitive):
         a, b = np.full(left.shape, radii[0]), np.full(right.shape, radii[1])
         size_a, size_b = (np.fmax.reduce(each, axis=None, initial=1e-300) for each in (a, b))
         in_quadrature = size_a * size_b * np.sqrt((a / size_a) ** 2 @ (b / size_b) ** 2)
-        return Expansion(slopes, (a @ b).ravel(), apart=in_quadrature.ravel())
+        remainder = (a @ b).ravel()
+        return Expansion(slopes, remainder, apart=lambda: (remainder, in_quadrature.ravel()))
 
     def saved(self) -> dict[str, Any]:
         return {}

@@ -15,13 +15,13 @@ from symerr.propagation.arguments import as_scalar, title
 from symerr.propagation.monte_carlo import MonteCarlo
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.coverage import MOST_SHIFT, coverage, judged, trials_to_quote
-from symerr.sampling.draws import Manner
+from symerr.sampling.draws import AS_STATED, Manner
 from symerr.sampling.replay import Replay
 from symerr.sampling.row_models import WholeModel
 
 _P = 0.95
 _MOST_OUTSIDE = 0.005
-_MOST_SUSPECTS, _TRIALS_TO_BLAME, _WORK_TO_BLAME = 1000, 8192, 2**23
+_MOST_SUSPECTS, _LEAST_TO_BLAME, _TRIALS_TO_BLAME, _WORK_TO_BLAME = 1000, 200, 8192, 2**23
 _MANY_TRIALS = 10_000  # with fewer, the verdict says how many
 
 
@@ -53,15 +53,16 @@ class Check(Result):
 def check(quantity: Any, *, tolerance: float = MOST_SHIFT, most_trials: int = 1_000_000) -> Check:
     """It passes only if `.u` is first order, and the 95% interval is y ± k·u and holds its probability."""
     result = as_scalar(quantity, "the check")
-    found = judged(result, _P, tolerance, always=True)
+    model = WholeModel(result, np.zeros(1, dtype=np.intp))
+    found = judged(result, _P, tolerance, model)
     if tolerance == MOST_SHIFT:
         result.noted().coverage = found
     is_sampled = found.is_sampled.item() or (tolerance > MOST_SHIFT and coverage(result, _P).is_sampled.item())
     shift, outside = found.shift.item(), found.outside.item()
     if not is_sampled and outside <= _MOST_OUTSIDE and result.method == LINEAR:
         return Check(result.name, True, shift, outside)
-    model = WholeModel(result, np.zeros(1, dtype=np.intp))  # the draws behind `.interval()`
-    sampled = MonteCarlo(result, model.replay.outcomes(min(most_trials, trials_to_quote(model)))[0], seed=0)
+    changes = model.changes(min(most_trials, trials_to_quote(model, _P)), AS_STATED)  # the draws behind `.interval()`
+    sampled = MonteCarlo(result, result.value + changes[0], seed=0)
     return Check(result.name, False, shift, outside, _blamed(result), sampled)
 
 
@@ -78,7 +79,9 @@ def _blamed(result: Quantity) -> str | None:
     if not 1 < len(suspects) <= _MOST_SUSPECTS:
         return names.get(suspects[0]) if len(suspects) == 1 and not any(node.shape for node in nodes) else None
     replay = Replay([result, *suspects])
-    trials, tiny = max(64, min(_TRIALS_TO_BLAME, _WORK_TO_BLAME // replay.cost)), 2.0**-10
+    trials, tiny = min(_TRIALS_TO_BLAME, _WORK_TO_BLAME // replay.cost), 2.0**-10
+    if trials < _LEAST_TO_BLAME:
+        return None
     with np.errstate(all="ignore"):
         actual, *inputs = replay.outcomes(trials) - replay.values[:, None]
         linear, *slight = (replay.outcomes(trials, Manner(tiny)) - replay.values[:, None]) / tiny

@@ -21,8 +21,9 @@ from symerr.sampling.uncertainty import method, uncertainty
 MOST_SHIFT = 0.25  # of an end, in half-widths
 _MOST_WIDTH_ERROR = 0.1
 _SURE_SHIFT, _SURE_SHAPE = 0.15, 0.04  # bounds below these need no draws
-_TRIALS_TO_JUDGE, _TRIALS_TO_QUOTE, _PROBES = 2**14, 2**19, 32
+_TRIALS_TO_JUDGE, _TRIALS_TO_QUOTE = 2**14, 2**19
 _WORK_TO_JUDGE = 2**25
+_IN_THE_TAILS = 12  # draws, at the least
 _TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
 
 
@@ -55,8 +56,8 @@ def coverage(node: Node, p: float) -> Coverage:
     return kept
 
 
-def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, always: bool = False) -> Coverage:
-    """With `always`, draws are made also where a bound vouches for the interval, if they are cheap."""
+def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, model: WholeModel | None = None) -> Coverage:
+    """Given a scalar's `model`, draws are made also where a bound vouches for the interval, if they are cheap."""
     u, found = np.ravel(uncertainty(node)) + 0 * np.ravel(node.value), first_order(node)
     dof, stated = degrees_of_freedom(node), {source.dof for source in found.jacobian.sources()}
     dof = dof if isinstance(dof, float) else np.where(np.isnan(dof), math.inf, dof)
@@ -69,15 +70,15 @@ def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, always: bool = F
     result = Coverage(
         p, k, -k * u, k * u, np.zeros(u.size, dtype=bool), np.where(u > 0, bound + by_shapes, 0.0), np.zeros(u.size)
     )
-    rows = np.flatnonzero(doubts | (always & (u > 0) & (bound + by_shapes > 0)))
+    rows = np.flatnonzero(doubts | (bool(model) & (u > 0) & (bound + by_shapes > 0)))
     if not rows.size:
         return result
     has_dof = any([source.dof < math.inf for source in sources_of(ancestry([node]))])
-    models = row_models(node, rows, with_dof=True) if node.shape else [(rows, WholeModel(node, rows))]
+    models = row_models(node, rows, with_dof=True) if node.shape else [(rows, model or WholeModel(node, rows))]
     trials = []
-    for own, model in models:
+    for own, each in models:
         judge = _Judge(result, tolerance, has_dof)
-        trials.append(judge.run(rows[own], model, doubts[rows[own]], is_normal[rows[own]]))
+        trials.append(judge.run(rows[own], each, doubts[rows[own]], is_normal[rows[own]]))
     return result._replace(trials=min(filter(None, trials), default=0))
 
 
@@ -115,8 +116,13 @@ def ends_of(changes: Array, p: float) -> tuple[Array, Array]:
     return ordered[rows, below - 1], ordered[rows, np.maximum(counts - 1 - spare + below, 0)]
 
 
-def trials_to_quote(model: RowModel) -> int:
-    return affordable(model.cost, model.least_trials, _TRIALS_TO_QUOTE)
+def _trials(model: RowModel, p: float, most: int, work: int) -> int:
+    least = max(model.least_trials, math.ceil(_IN_THE_TAILS / (1 - p)))
+    return affordable(model.cost, least, max(least, most), work)
+
+
+def trials_to_quote(model: RowModel, p: float) -> int:
+    return _trials(model, p, _TRIALS_TO_QUOTE, 4 * _WORK_TO_JUDGE)
 
 
 class _Judge(NamedTuple):
@@ -130,7 +136,7 @@ class _Judge(NamedTuple):
         if model.cost * _TRIALS_TO_JUDGE > _WORK_TO_JUDGE:
             left = np.flatnonzero(doubts)
             if is_normal[left].any():
-                (bend,) = model.subset(left).summarised(_PROBES, self._bend)
+                (bend,) = model.subset(left).summarised(model.probes, partial(self._bend, model.probes))
                 shift = bend / self.result.above[rows[left]] / 2
                 is_straight = (shift <= min(_SURE_SHIFT, 0.6 * self.tolerance)) & is_normal[left]
                 self.result.shift[rows[left[is_straight]]] = shift[is_straight]
@@ -138,14 +144,16 @@ class _Judge(NamedTuple):
             if not left.size:
                 return 0
             rows, model = rows[left], model.subset(left)
-        trials = affordable(model.distinct()[0].cost, model.least_trials, _TRIALS_TO_JUDGE, _WORK_TO_JUDGE)
-        close_calls = np.flatnonzero(self._compared(rows, model, trials)[0] > 1 - self._noise(trials))
-        if not close_calls.size:
-            return trials
-        rows, model = rows[close_calls], model.subset(close_calls)
-        trials = trials_to_quote(model.distinct()[0])
+        trials = _trials(model.distinct()[0], self.result.p, _TRIALS_TO_JUDGE, _WORK_TO_JUDGE)
         excess, below, above = self._compared(rows, model, trials)
-        is_off = excess > max(1, self._noise(trials))
+        close_calls = np.flatnonzero(excess > 1 - self._noise(trials))
+        if (
+            close_calls.size
+            and (more := trials_to_quote(model.subset(close_calls).distinct()[0], self.result.p)) > trials
+        ):
+            rows, trials = rows[close_calls], more
+            excess, below, above = self._compared(rows, model.subset(close_calls), trials)
+        is_off = excess > 1
         self.result.below[rows[is_off]], self.result.above[rows[is_off]] = below[is_off], above[is_off]
         self.result.is_sampled[rows[is_off]] = True
         return trials
@@ -156,10 +164,10 @@ class _Judge(NamedTuple):
         error = math.sqrt(tail * math.pi / trials) * math.exp(z * z / 2) / z
         return 3 * error / (_MOST_WIDTH_ERROR * self.tolerance / MOST_SHIFT)
 
-    def _bend(self, model: RowModel) -> list[Array]:
+    def _bend(self, probes: int, model: RowModel) -> list[Array]:
         """The most that a few draws, pushed well out, differ from the linearisation."""
         scale = max(2.0, coverage_factor(self.result.p, math.inf))
-        far, near = (model.changes(_PROBES, Manner(each)) for each in (scale, _TINY_SCALE))
+        far, near = (model.changes(probes, Manner(each)) for each in (scale, _TINY_SCALE))
         return [abs(far - near * (scale / _TINY_SCALE)).max(axis=1)]
 
     def _figures(self, trials: int, model: RowModel) -> list[Array]:

@@ -84,9 +84,12 @@ class Replay:
         for node in reversed(self._degree):
             if self._degree[node] != degree or node not in requests or isinstance(origin := node.origin, Source):
                 continue
-            rows, needs = _union(node, requests[node]), None
-            if rows is not None and (narrowed := origin.for_rows(rows, node.shape, [arg.shape for arg in node.args])):
-                origin, needs = narrowed
+            rows, needs, shapes = _union(node, requests[node]), None, [arg.shape for arg in node.args]
+            if rows is not None or any([arg.size > node.size for arg in node.args]):
+                origin, needs = origin.for_rows(np.arange(node.size) if rows is None else rows, node.shape, shapes) or (
+                    origin,
+                    None,
+                )
             self._rows[node] = None if needs is None else rows
             calls.append((node, origin, needs or [None] * len(node.args)))
             for arg, asked in zip(node.args, calls[-1][2]):
@@ -118,7 +121,9 @@ class Replay:
 
     def _reading(self, node: Node, asked: Index | None) -> _Reading:
         rows = self._rows[node]
-        return _Reading(node, asked if asked is None or rows is None else np.searchsorted(rows, asked))
+        picks = asked if asked is None or rows is None else np.searchsorted(rows, asked)
+        is_all = picks is not None and self._shape(node) == picks.shape and np.array_equal(picks, np.arange(picks.size))
+        return _Reading(node, None if is_all else picks)
 
     def _centre(self, reading: _Reading) -> Array:
         value, rows = reading.node.value, self._rows[reading.node]
@@ -157,7 +162,8 @@ class Replay:
             if primitive.draws_rows:
                 numbers = {source: self._numbers[source] for source in sources_of(node.args)}
                 primitive = primitive.drawing(Chance(self._seed, block, count, manner), numbers)
-            trials[node] = primitive.replay([reading.of(trials[reading.node]) for reading in readings], centres)
+            found = primitive.replay([reading.of(trials[reading.node]) for reading in readings], centres)
+            trials[node] = found.reshape(*self._shape(node), found.shape[-1])
             for arg in done_with:
                 del trials[arg]
         start = 0
@@ -197,5 +203,6 @@ def _union(node: Node, requests: Sequence[Index | None]) -> Index | None:
     asked = [rows for rows in requests if rows is not None]
     if len(asked) < len(requests) or not node.shape:
         return None
-    rows = np.unique(np.concatenate(asked))
+    rows = np.concatenate(asked)
+    rows = np.unique(rows) if 16 * rows.size < node.size else np.flatnonzero(np.bincount(rows))
     return None if rows.size == node.size else rows

@@ -24,12 +24,13 @@ from symerr.kernels.threads import share_out
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.unrolling import Rows, Unlike, unrolled
 from symerr.sampling.distributions import SHAPES
-from symerr.sampling.draws import Manner, even_normals
+from symerr.sampling.draws import AS_STATED, Manner, even_normals
 from symerr.sampling.replay import Replay
 
 MAX_WORK = 2**33  # trials times the rows that each goes through
 MOST_LEAVES = 64  # for a formula to be written out
-_USUAL_WORK = 2**27
+PROBES = 32
+_USUAL_WORK, _DEAR = 2**27, 2**18
 NEAR, _NEAREST = 2.0**-8, 2.0**-16  # scales at which a model is its own series
 
 
@@ -47,13 +48,21 @@ def largest(changes: Array) -> Array:
 
 def deviations(changes: Array) -> Array:
     """Each row's standard deviation over its finite draws, with no overflow in the squares."""
-    inside = np.isfinite(changes)
-    counts, kept = np.count_nonzero(inside, axis=1), np.where(inside, changes, 0.0)
-    scale = np.maximum(largest(kept), np.finfo(float).tiny)
-    kept /= scale[:, None]
-    kept -= (kept.sum(axis=1) / counts)[:, None]
-    kept *= inside
-    return scale * np.sqrt(np.einsum("ij,ij->i", kept, kept) / counts)
+    count, squares = changes.shape[1], np.einsum("ij,ij->i", changes, changes)
+    variances = squares / count - np.square(changes.sum(axis=1) / count)
+    found, rows = (
+        np.sqrt(variances),
+        np.flatnonzero(~((variances > 1e-250 + 1e-6 * squares / count) & (squares < 1e300))),
+    )
+    if (rows := rows[changes[rows].any(axis=1)]).size:
+        inside = np.isfinite(changes[rows])
+        counts, kept = np.count_nonzero(inside, axis=1), np.where(inside, changes[rows], 0.0)
+        scale = np.maximum(largest(kept), np.finfo(float).tiny)
+        kept /= scale[:, None]
+        kept -= (kept.sum(axis=1) / counts)[:, None]
+        kept *= inside
+        found[rows] = scale * np.sqrt(np.einsum("ij,ij->i", kept, kept) / counts)
+    return found
 
 
 class RowModel(ABC):
@@ -90,6 +99,11 @@ class RowModel(ABC):
         up, down = (self.changes(trials, Manner(each, with_dof=False)) for each in (scale, -scale))
         return (up - down) / 2, (up + down) / 2
 
+    @property
+    def probes(self) -> int:
+        """How many draws a first look takes."""
+        return PROBES
+
     def distinct(self) -> tuple["RowModel", Index]:
         """Without the rows that repeat others, and for each row the one that stands for it."""
         return self, np.arange(self.values.size)
@@ -114,6 +128,7 @@ class WholeModel(RowModel):
 
     def __init__(self, root: Node, rows: Index) -> None:
         self._root, self._rows, self.values = root, rows, np.ravel(root.value)[rows]
+        self._last: tuple[int, Array] | None = None
 
     @cached_property
     def replay(self) -> Replay:
@@ -123,10 +138,14 @@ class WholeModel(RowModel):
     def cost(self) -> int:
         return self.replay.cost
 
+    @property
+    def probes(self) -> int:
+        return PROBES if self.cost < _DEAR else PROBES // 4
+
     @cached_property
     def _rounding(self) -> Array:
         """So near, an even change is only rounding; unless it is large, and shows a step just here."""
-        even = largest(self.parts(8, _NEAREST)[1])
+        even = largest(self.parts(4, _NEAREST)[1])
         return np.fmin(even, 1e-11 * self.replay.magnitude) + np.spacing(abs(self.values))
 
     def rounding(self) -> Array:
@@ -136,16 +155,21 @@ class WholeModel(RowModel):
         return self if rows.size == self._rows.size else WholeModel(self._root, self._rows[rows])
 
     def changes(self, trials: int, manner: Manner) -> Array:
-        outcomes = self.replay.outcomes(trials, manner)
-        outcomes -= self.values[:, None]
-        return outcomes
+        """A scalar keeps its last trials as stated, which are judged first and then quoted."""
+        if manner == AS_STATED and self._last and self._last[0] == trials:
+            return self._last[1]
+        changes = self.replay.outcomes(trials, manner)
+        changes -= self.values[:, None]
+        if manner == AS_STATED and self.values.size == 1:
+            self._last = trials, changes
+        return changes
 
 
 @dataclass
 class FormulaModel(RowModel):
     """One program of a few inputs, which are independent or jointly normal. All rows share one set of even draws."""
 
-    least_trials, _cells_at_a_time = 1024, 2**17
+    least_trials, _cells_at_a_time = 1024, 2**16
 
     operation: Operation
     values: Array
@@ -194,7 +218,7 @@ class FormulaModel(RowModel):
         mixed = draws[:, None] if self.factor is None else (self.factor @ draws).transpose(1, 0, 2)
         shapes = [SHAPES[name if manner.with_shapes else "normal"] for name in self.distributions]
         columns = zip(self.centres[:, :, None], self.us[:, :, None], shapes, mixed)
-        moved = [value + manner.scale * u * shape.from_normal(each, u / value) for value, u, shape, each in columns]
+        moved = [manner.scale * u * shape.from_normal(each, u / value) + value for value, u, shape, each in columns]
         return [*moved, *self.centres[len(moved) :, :, None]]
 
     def changes(self, trials: int, manner: Manner) -> Array:

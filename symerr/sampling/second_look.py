@@ -6,6 +6,7 @@ the result: from that term if it explains the model, and else from draws.
 
 import math
 from enum import IntEnum
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -21,7 +22,7 @@ METHODS = (LINEAR, "second order", "Monte Carlo", "the central 68%")
 
 _DOUBLING = math.sqrt(3)  # times the first-order u, in quadrature with it
 _UNFORESEEN = 20  # a spread of so many second-order terms comes from something that the series does not see
-_PROBES, _MOST_TRIALS = 32, 2**17
+_MOST_TRIALS = 2**17
 _FAR = 2.0  # the scale of the probes
 _QUADRATIC_MISFIT = 0.02
 _MOST_OUTSIDE = 0.05  # of the draws may leave the domain
@@ -50,18 +51,18 @@ def _changes(model: RowModel, trials: int, scale: float) -> Array:
 
 def second_look(model: RowModel, first: Array, remainder: Array) -> Looked:
     """`first` is the first-order u of each row, and `remainder` the bound on what that leaves out."""
-    affordable(model.cost, 8 * _PROBES, 8 * _PROBES)
+    probes = affordable(model.cost, 4 * model.probes, 4 * model.probes) // 4
     u, methods, is_exact = first.copy(), np.zeros(first.size, dtype=np.intp), isinstance(model, FormulaModel)
-    second, spread, reach = model.summarised(_PROBES, _probed)
+    second, spread, bend, reach = model.summarised(probes, partial(_probed, probes))
     with np.errstate(all="ignore"):
         second[~np.isfinite(second) | (np.isfinite(remainder) & (second < 1e-9 * remainder))] = 0  # terms that cancel
         # These margins are wide enough for the scatter of a few probes.
-        may_double = second > (_DOUBLING if is_exact else 0.5) * first
-        may_be_blind = ~(spread <= np.maximum(1.3 * first, _UNFORESEEN / 4 * second))
+        may_double = second > (_DOUBLING if is_exact else probes / 64) * first
+        may_be_blind = ~(spread <= np.maximum(1.3 * first, _UNFORESEEN / 4 * second)) & ~(bend < probes / 64 * first)
         has_steps = (first == 0) & ~np.isfinite(remainder)
     if not (rows := np.flatnonzero(may_double | may_be_blind | has_steps)).size:
         return Looked(u, methods, 0)
-    rounding, misfit, valued = model.subset(rows).summarised(_PROBES, _probed_further)
+    rounding, misfit, valued = model.subset(rows).summarised(probes, partial(_probed_further, probes))
     varies = ~(reach[rows] <= 100 * rounding)
     u[rows[np.isnan(first[rows]) & (valued > 0) & ~varies]] = 0
     # A change too small to outweigh its rounding can be seen only in the series.
@@ -82,15 +83,20 @@ def second_look(model: RowModel, first: Array, remainder: Array) -> Looked:
     return Looked(u, methods, trials if replaced.any() else 0)
 
 
-def _probed(model: RowModel) -> list[Array]:
-    """The second-order term; and from a few draws, pushed well out, their spread and the largest of them."""
-    far = _changes(model, _PROBES, _FAR)
-    return [model.quadratic(_PROBES), deviations(far) / _FAR, abs(far).max(axis=1)]
+def _probed(probes: int, model: RowModel) -> list[Array]:
+    """The second-order term, or more; and of draws pushed well out, the spread, its nonlinear part and the largest."""
+    far = _changes(model, probes, _FAR)
+    spread, reach = deviations(far) / _FAR, abs(far).max(axis=1)
+    if isinstance(model, FormulaModel):
+        return [model.quadratic(probes), spread, spread + np.inf, reach]
+    odd, even = model.parts(probes, NEAR)
+    return [deviations(even) / NEAR**2, spread, deviations(far / _FAR - odd / NEAR), reach]
 
 
-def _probed_further(model: RowModel) -> list[Array]:
-    """The rounding, how far those draws are from the series, and how many of them have a value."""
-    (odd, even), far = model.parts(_PROBES, NEAR), _changes(model, _PROBES, _FAR)
+def _probed_further(probes: int, model: RowModel) -> list[Array]:
+    """The rounding, how far those draws are from a formula's series, and how many of them have a value."""
+    far = _changes(model, probes, _FAR)
+    odd, even = model.parts(probes, NEAR) if isinstance(model, FormulaModel) else (far, far)
     misfit = np.abs(far - odd * (_FAR / NEAR) - even * (_FAR / NEAR) ** 2).max(axis=1) / largest(far)
     return [model.rounding(), misfit, np.isfinite(far).sum(axis=1, dtype=float)]
 
@@ -115,13 +121,13 @@ def _spread(changes: Array) -> tuple[Array, Array]:
     """Each row's standard deviation and True; or, where it has none, half the width of its central 68% and False."""
     spread, has_variance, count = deviations(changes), np.ones(len(changes)), changes.shape[1]
     ranks = count // 4096 + 1, count // 512 + 3, count // 64 + 8
-    rows = np.flatnonzero(largest(changes) ** 2 > 0.02 * count * spread**2)  # few draws rule the variance
-    for row in rows:
-        finite = changes[row][np.isfinite(changes[row])]
-        sizes = np.sort(abs(finite - np.median(finite)))[::-1]
-        far, middle, near = sizes[np.minimum(ranks, sizes.size - 1)]
-        if far > _HEAVY_TAIL * middle and middle > _HEAVY_TAIL * near > 0:
-            spread[row], has_variance[row] = np.ptp(np.quantile(finite, [0.158655, 0.841345])) / 2, False
+    rows = np.flatnonzero(largest(changes) > math.sqrt(0.02 * count) * spread)  # few draws rule the variance
+    ordered = np.sort(changes[rows], axis=1)  # those outside the domain come last
+    counts = np.count_nonzero(~np.isnan(ordered), axis=1)
+    low, median, high = (ordered[range(rows.size), (share * counts).astype(int)] for share in (0.158655, 0.5, 0.841345))
+    far, middle, near = -np.sort(-abs(ordered - median[:, None]), axis=1)[:, ranks].T
+    is_heavy = (far > _HEAVY_TAIL * middle) & (middle > _HEAVY_TAIL * near) & (near > 0)
+    spread[rows[is_heavy]], has_variance[rows[is_heavy]] = (high - low)[is_heavy] / 2, False
     return spread, has_variance
 
 
