@@ -1,7 +1,10 @@
 """First-order propagation: scalars, rows, first answers, growth and start-up."""
 
+import itertools
+import math
 import subprocess
 import sys
+import tracemalloc
 from functools import partial
 
 import GTC
@@ -10,6 +13,7 @@ import numpy as np
 import sympy
 import uncertainties
 import uncertainties.umath
+from uncertainties import unumpy
 
 import symerr as se
 
@@ -59,8 +63,8 @@ def ten_million_rows():
         kept[case] = best(partial(_numbers, ours, quantities), 3), theirs
         if case in ("pendulum", "viscometer", "van der Waals"):
             limits[case] = plain[case][0], {"memory alone": best(_memory_traffic(arrays), 3)}
-    report("10⁷ rows, evaluate", plain, "2× JAX and 5× NumPy")
-    report("10⁷ rows, a call on quantities", kept, "2× JAX and 5× NumPy")
+    report("10⁷ rows, evaluate", plain, "5× JAX and 7× NumPy")
+    report("10⁷ rows, a call on quantities", kept, "5× JAX and 7× NumPy")
     report("10⁷ rows, arithmetic against reading the inputs and writing the outputs", limits, "0.67×")
 
 
@@ -148,7 +152,7 @@ def start_up():
 
 def operators():
     def chain(make):
-        x, y = make(1.0001, 0.001), make(1.0, 0.01)
+        x, y = make(1.0001, 1e-6), make(1.0, 0.01)
         for _ in range(10_000):
             y = y * x - 0.0001
         return y
@@ -174,7 +178,45 @@ def operators():
             agree(job(se.measured).u, u)
             theirs[peer] = seconds if seconds > 2 else best(call, 3)
         rows[case] = best(lambda job=job: job(se.measured).u, 3), theirs
-    report("Quantity arithmetic in a Python loop", rows, "1×")
+    report("Quantity arithmetic in a Python loop", rows, "2× uncertainties")
+    values, us = np.linspace(1, 2, 10), np.full(10, 0.01)
+    x, k = se.measured(values, us), se.measured(2.0, 0.1)
+    ux, uk, gx, gk = unumpy.uarray(values, us), uncertainties.ufloat(2, 0.1), gvar.gvar(values, us), gvar.gvar(2, 0.1)
+    rows = {}
+    for case, job in {"k*x/(k + x)": lambda x, k: k * x / (k + x), "k*x**2 + x": lambda x, k: k * x**2 + x}.items():
+        agree(job(x, k).u, unumpy.std_devs(job(ux, uk)))
+        theirs = {"gvar": best(lambda job=job: gvar.sdev(job(gx, gk)))}
+        theirs["uncertainties"] = best(lambda job=job: unumpy.std_devs(job(ux, uk)))
+        rows[case] = best(lambda job=job: job(x, k).u), theirs
+    report("Operators on 10 rows", rows, "2× uncertainties")
 
 
-SECTIONS = [scalar, ten_million_rows, fewer_rows, first_answer, growth, start_up, operators]
+def long_columns():
+    def smoothed(y):
+        for _ in range(10):
+            y = (y[1:] + y[:-1]) / 2
+        return y
+
+    weights = np.array([math.comb(10, k) for k in range(11)]) / 2**10
+    jobs = {
+        "cumsum": (np.cumsum, lambda variances: np.cumsum(variances)),
+        "ten passes of smoothing": (smoothed, lambda variances: np.convolve(variances, weights**2, "valid")),
+    }
+    print("\n### Long columns\n\n| case | rows | symerr | by hand | peak memory |\n| --- | --- | --- | --- | --- |")
+    for (case, (job, variance_of)), count in itertools.product(jobs.items(), (10**5, 10**6)):
+        values, us = np.linspace(1, 2, count), np.linspace(0.01, 0.02, count)
+        x = se.measured(values, us)
+
+        def by_hand(job=job, variance_of=variance_of, values=values, us=us):
+            return job(values), np.sqrt(variance_of(us**2))
+
+        agree(job(x).u, by_hand()[1])
+        seconds = best(lambda job=job, x=x: job(x).u, 3)
+        tracemalloc.start()
+        agree(job(x).u[-1], by_hand()[1][-1])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        print(f"| {case} | {count:,} | {duration(seconds)} | {duration(best(by_hand, 3))} | {peak / 1e6:.0f} MB |")
+
+
+SECTIONS = [scalar, ten_million_rows, fewer_rows, first_answer, growth, start_up, operators, long_columns]

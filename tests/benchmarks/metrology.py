@@ -52,7 +52,23 @@ def monte_carlo():
         for peer in peers.values():
             agree(call(), peer(), rtol=0.01)
         rows[case] = best(call), {name: best(peer, 3) for name, peer in peers.items()}
-    report("Monte Carlo, 10⁶ trials with the interval", rows, "2× the fastest")
+    report("Monte Carlo, 10⁶ trials with the interval", rows, "4× the fastest")
+
+
+def monte_carlo_through_a_mean():
+    values, trials, rows = np.linspace(1, 2, 1000), 20_000, {}
+    x = se.measured(values, 0.3)
+    for case, job in {"mean(x**2)": np.square, "mean(exp(x))": np.exp, "mean(x)": np.positive}.items():
+
+        def ours(job=job):
+            return se.monte_carlo(job(x).mean(), trials).u
+
+        def plain(job=job):
+            return job(np.random.default_rng(0).normal(values, 0.3, (trials, values.size))).mean(axis=1).std()
+
+        agree(ours(), plain(), rtol=0.03)
+        rows[case] = best(ours, 3), {"NumPy": best(plain, 3)}
+    report("Monte Carlo, 20,000 trials through a mean of 1,000 rows", rows, "2×")
 
 
 def units():
@@ -74,4 +90,4 @@ def analyses():
         print(f"| {case} | {' | '.join(times)} |")
 
 
-SECTIONS = [monte_carlo, units, analyses]
+SECTIONS = [monte_carlo, monte_carlo_through_a_mean, units, analyses]

@@ -40,6 +40,17 @@ def test_version_2_opens():
     assert (saved["joined"].sum() - 3 * saved["x"].sum()).u == close(math.hypot(0.6, 0.4))
 
 
+def test_version_3_opens():
+    """From x = [3, 1, 2] ± 0.1, the square of [[1, 2], [3, 4]] ± 0.1, and three fits. Worked by hand."""
+    saved = se.loads((ROOT / "tests" / "data" / "results-v3.json").read_text(encoding="utf-8"))
+    assert saved["running"].u == close(0.1 * np.sqrt([1, 2, 3])) and (saved["top"] - saved["x"][0]).u == 0
+    assert pair(saved["square"][0, 0]) == close((7, 0.1 * math.sqrt(4 + 4 + 9)))
+    assert (*pair(saved["b"]), saved["b"].dof) == close((0.7, math.sqrt(1.1 / 30), 3))
+    assert pair(saved["c"]) == close((1.75, math.sqrt(0.015 / 4)))  # of 1 ± √0.015 and 2 ± √0.005
+    assert pair(saved["d"]) == close((2, math.sqrt(0.05 / 14)), rel=1e-6)
+    assert se.monte_carlo(saved["d"], 20_000).u == close(saved["d"].u, rel=0.02)
+
+
 def test_the_lowest_version_that_holds_the_results_is_written():
     x = se.measured([1, 2], 0.1)
     columns = se.measured([1, 2], 0.1) * x, np.array([x[1], x[0]]), np.concatenate([x, 2 * x])

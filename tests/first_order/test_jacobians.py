@@ -172,6 +172,25 @@ def test_memory_is_that_of_the_job(job, last_u):
     assert u.flat[-1] == close(last_u, rel=1e-6) and peak < 200 * 8 * ROWS
 
 
+@pytest.mark.parametrize("rows", [16, 17, 1999, 2000, 32_768, 32_769])
+@pytest.mark.parametrize("terms", [8, 9])
+def test_each_route_of_a_column_with_correlated_scalars(rows, terms):
+    covariance = 1e-4 * (0.6 + 0.4 * np.eye(terms))
+    coefficients, t = se.correlated(np.ones(terms), cov=covariance), np.linspace(0, 1, rows)
+    x, basis = se.measured(t, 0.001), np.vander(t, terms, increasing=True)
+    found = sum(c * column for c, column in zip(coefficients, basis.T)) + x * x
+    np.testing.assert_allclose(found.u**2, np.einsum("ij,jk,ik->i", basis, covariance, basis) + (0.002 * t) ** 2)
+
+
+@pytest.mark.parametrize("rows", [4096, 4097])
+@pytest.mark.parametrize("taken", [1, 4, 5, 9])
+def test_single_rows_of_a_column(rows, taken):
+    x = 2 * se.measured(np.ones(rows), 0.05)
+    total = sum(x[at] for at in range(taken))
+    assert (total.u, (total - x[0]).u) == close((0.1 * taken**0.5, 0.1 * (taken - 1) ** 0.5))
+    assert (total - x[:taken].sum()).u == 0 and se.covariance(total, x[0])[0, 1] == close(0.01)
+
+
 def test_a_job_too_large_to_do_exactly_is_refused():
     x = se.measured(np.ones(200_000), 0.1)
     assert "limit is 4,000,000,000" in refused(lambda: np.cumsum(np.cumsum(x)).u)

@@ -144,10 +144,10 @@ def test_monte_carlo_of_a_column(rows):
 
 
 def test_a_long_mean_keeps_what_first_order_misses():
-    squares = se.monte_carlo((se.measured(np.full(1000, 0.1), 1) ** 2).mean())
+    squares = se.monte_carlo((se.measured(np.full(1000, 0.1), 1) ** 2).mean(), 30_000)
     assert pair(squares) == close((1.01, math.sqrt(2.04 / 1000)), rel=0.02) and not se.check(squares.quantity).ok
     k, x = se.measured(0.1, 1), se.measured(np.linspace(0.5, 1.5, 1000), 0.01)
-    assert pair(se.monte_carlo((x * k**2).mean())) == close((1.01, math.sqrt(2.04)), rel=0.02)
+    assert pair(se.monte_carlo((x * k**2).mean(), 100_000)) == close((1.01, math.sqrt(2.04)), rel=0.02)
     assert se.check((x * se.measured(2, 0.02)).mean()).ok
 
 

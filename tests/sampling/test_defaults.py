@@ -68,6 +68,13 @@ def test_a_sum_is_judged_alike_whether_it_is_written_out_or_replayed(rows):
     assert (zeros**2).sum().interval() == close(stats.chi2.ppf([0.025, 0.975], rows), abs=0.08 * math.sqrt(2 * rows))
 
 
+@pytest.mark.parametrize("rows", [50_000, 150_000])
+def test_a_dear_sum_gets_the_same_verdict_from_fewer_probes(rows):
+    k = se.measured(1, 1e-6)
+    assert (k * se.measured(np.ones(rows), 0.1) ** 2).sum().u == close(np.hypot(0.2 * rows**0.5, 1e-6 * rows))
+    assert (k * se.measured(np.zeros(rows), 1) ** 2).sum().u == close(math.sqrt(2 * rows), rel=0.12)
+
+
 def test_a_result_with_no_variance_says_what_its_u_is():
     result = 1 / se.measured(1, 2)
     expected = np.ptp(np.quantile(1 / np.random.default_rng(0).normal(1, 2, 10**6), [0.158655, 0.841345])) / 2
