@@ -83,7 +83,8 @@ class Solution(Primitive):
         worst = next_term(np.abs(inverse), a, b, np.abs(x))
         # Two independent cells meet in it in either order, which at most doubles its variance.
         apart = np.sqrt(2 * next_term(inverse**2, a**2, b**2, x**2))
-        return Expansion(slopes, worst, apart=np.where(apart > 0, np.fmin(apart, worst), worst))
+        apart = np.where(apart > 0, np.fmin(apart, worst), worst)
+        return Expansion(slopes, worst, apart=lambda: (worst, apart))
 
     def saved(self) -> dict[str, Any]:
         return {}
@@ -147,8 +148,8 @@ class Determinant(Primitive):
         radius = sum([stacked(radii_of(each, np.asarray(args[0]))) for each in radii], np.zeros(matrices.shape))
         worst, variances = np.abs(inverse) @ radius, np.abs(inverse) ** 2 @ radius**2
         remainder = np.abs(whole) * (np.trace(worst, axis1=1, axis2=2) ** 2 + (worst**2).sum(axis=(1, 2))) / 2
-        apart = 2 * np.abs(whole) * variances.sum(axis=(1, 2))
-        return Expansion(slopes, remainder, apart=np.minimum(apart, remainder))
+        apart = np.minimum(2 * np.abs(whole) * variances.sum(axis=(1, 2)), remainder)
+        return Expansion(slopes, remainder, apart=lambda: (remainder, apart))
 
     def saved(self) -> dict[str, Any]:
         return {"part": self.part}

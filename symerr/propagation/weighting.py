@@ -78,7 +78,10 @@ def shared_factor(shared: Jacobian, covariance: Array) -> Array:
         raise SymerrError(f"{message}: the limit is {MAX_SHARED_CELLS:,} for the two multiplied")
     if not (covariance > 0).all():
         require_matrix_allowed(shared.rows)
-    return covariance_factor(shared)
+    if not np.isfinite(factor := covariance_factor(shared)).all():
+        message = "the uncertainty that the rows share cannot be worked out at the fitted values"
+        raise SymerrError(message, hint="the fitted values are far from the data, so check the model")
+    return factor
 
 
 def shared_at(column: Quantity, parts: Parts, fitted: Numbers) -> Jacobian:
@@ -100,7 +103,9 @@ def _following(part: Jacobian, values: Array, fitted: Numbers) -> Jacobian:
     moved = factor.copy()
     for before, after in zip(factor.T, moved.T):
         rows = np.flatnonzero(before)
-        terms = np.stack([values[rows], np.ones(rows.size)][: min(2, rows.size - 1)] or [0 * values[rows]], axis=1)
+        if rows.size < 2 or np.allclose(before[rows], before[rows[0]], rtol=1e-9, atol=0):
+            continue  # an offset, even if the rows that it moves happen to be equal
+        terms = np.stack([values[rows], np.ones(rows.size)][: min(2, rows.size - 1)], axis=1)
         line = np.linalg.lstsq(terms, before[rows])[0]
         if np.allclose(terms @ line, before[rows], rtol=1e-9, atol=0):
             after[rows] += line[0] * (fitted - values)[rows]

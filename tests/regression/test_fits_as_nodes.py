@@ -169,3 +169,16 @@ def test_a_large_fit_forms_no_jacobian_by_its_rows_until_one_is_needed():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6 * x.nbytes
+
+
+def test_an_offset_on_rows_that_happen_to_be_equal_is_no_scale_error():
+    """The two pairs have means of 1 ± √0.015 and 2 ± √0.005."""
+    y = se.measured([1, 1, 2, 2], 0.1) + se.measured(0, 0.1) * np.array([1, 1, 0, 0])
+    assert se.weighted_mean(y).value == close(1.75)
+    assert se.fit("y = c + 0*t", {"t": [1, 2, 3, 4], "y": y}).params["c"].value == close(1.75)
+
+
+def test_a_curve_on_which_the_shared_uncertainty_does_not_exist_is_refused():
+    powers = se.measured(np.linspace(100, 200, 400), 0.5) ** se.measured(2, 0.02)
+    data = {"t": np.arange(10.0), "y": powers.mean(by=np.arange(400) // 40)}
+    assert "the rows share" in refused(se.fit, "y = a + b*t", data)
