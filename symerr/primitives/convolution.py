@@ -90,7 +90,8 @@ class Convolution(Primitive):
         of_a, of_b = np.full(a.shape, radii[0]), np.full(b.shape, radii[1])
         size_a, size_b = (np.fmax.reduce(each, initial=1e-300) for each in (of_a, of_b))
         in_quadrature = size_a * size_b * np.sqrt(np.convolve((of_a / size_a) ** 2, (of_b / size_b) ** 2))
-        return Expansion(slopes, np.convolve(of_a, of_b), apart=in_quadrature)
+        remainder = np.convolve(of_a, of_b)
+        return Expansion(slopes, remainder, apart=lambda: (remainder, in_quadrature))
 
     def saved(self) -> dict[str, Any]:
         return {}
