@@ -196,3 +196,9 @@ def test_saving_as_text_keeps_the_uncertainty(tmp_path):
     assert "would drop" in refused(np.savetxt, tmp_path / "x.txt", LENGTHS) and not list(tmp_path.iterdir())
     np.savetxt(tmp_path / "x.txt", LENGTHS, fmt="%s", encoding="utf-8")
     assert (tmp_path / "x.txt").read_text("utf-8").splitlines()[0] == "1.00 ± 0.10 m"
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e-99, 1e99, 1e200])
+def test_a_standard_deviation_of_any_size(scale):
+    found = np.std(se.measured([scale, 3 * scale], scale / 10), ddof=1)
+    assert pair(found) == close((2**0.5 * scale, scale / 10))

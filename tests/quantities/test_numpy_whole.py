@@ -8,6 +8,8 @@ from support import close
 
 import symerr as se
 from symerr.quantities.numpy_functions import handlers, name_of
+from symerr.sampling.draws import AS_STATED
+from symerr.sampling.replay import Replay
 
 VALUES = np.random.default_rng(5).permutation(np.linspace(0.113, 0.937, 24) ** 1.1)
 US = np.linspace(1e-6, 3e-6, 24)
@@ -123,6 +125,10 @@ CALLS = {
     "lexsort": ["(x, y)"],
 }  # fmt: skip
 CALLS = {name: calls for names, calls in CALLS.items() for name in names.split()}
+CHOSEN_ONCE = {  # edges and masks
+    ("histogram", "x, 3, weights=y"),
+    *((name, call) for name in ("where", "select", "piecewise") for call in CALLS[name] if "x > " in call),
+}
 UNLIKE_AN_ARRAY = (
     "array_repr",
     "array_str",
@@ -197,3 +203,15 @@ def test_it_is_right_or_refused_by_name(name, tmp_path):
         assert calls
         for call in calls[:2]:
             check(name, call)
+
+
+@pytest.mark.parametrize("name", sorted(CALLS.keys() & PUBLIC.keys()))
+def test_a_saved_result_gives_numpy_s_answer_in_each_trial(name, monkeypatch):
+    monkeypatch.setattr("symerr.sampling.straight.MOST_ROWS", 0)
+    x = se.measured(VALUES, 0.03)
+    for call in CALLS[name]:
+        found = called(PUBLIC[name], call, x)[0]
+        if isinstance(found, se.Quantity) and (name, call) not in CHOSEN_ONCE:
+            saved = se.loads(se.dumps({"y": found}))["y"]
+            for trial in Replay([x, saved]).outcomes(4, AS_STATED).T:
+                assert trial[24:] == close(np.ravel(called(PUBLIC[name], call, trial[:24])[0]), abs=1e-9), call

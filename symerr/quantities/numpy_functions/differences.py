@@ -116,8 +116,8 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
     if period is not None:
         step = abs(bare(alike([xp, period])[1]))
         x, xp = bare(x) % step, bare(xp) % step
-        order = np.argsort(xp.value)[np.r_[-1, : xp.size, 0]]
-        xp, fp = xp[order] + step * np.r_[-1, np.zeros(xp.size), 1], fp[order]
+        order = np.tile(np.argsort(xp.value), 3)  # whole turns, since in a trial any row may be the first
+        xp, fp = xp[order] + step * np.repeat([-1, 0, 1], xp.size), fp[order]
     knots, points = np.asarray(xp.value), np.ravel(x.value)
     if (falls := ~(np.diff(knots) > 0)).any() or np.isnan(knots).any():
         place = f", but does not after index {falls.argmax()}" if falls.any() else ""

@@ -26,6 +26,8 @@ from symerr.quantities.numpy_functions.rearranging import where as choose_where
 from symerr.quantities.operations import Axes, apply_elementary, ranked, restated, total
 from symerr.quantities.quantity import Quantity
 
+_SQUARES_SAFELY = 1e100  # larger and smaller deviations are scaled first
+
 
 def _variance(
     skips_missing: bool,
@@ -41,16 +43,23 @@ def _variance(
     mean: Any = None,
     correction: float | None = None,
 ) -> Quantity:
-    a = quantity(a)
+    a, ddof = quantity(a), ddof if correction is None else correction
+    unit = unit_of(a).as_difference()
     counts = np.broadcast_to(present(a) & where if skips_missing else where, a.shape)
-    freedom = counts.sum(axes_of(a, axis)) - (ddof if correction is None else correction)
+    freedom = counts.sum(axes_of(a, axis)) - ddof
     if not skips_missing and np.any(freedom <= 0):
         what = "standard deviation" if is_root else "variance"
         raise SymerrError(f"{a.name or 'the column'} has too few values to take the {what} of")
     centre = reductions.mean_where(a, axis, counts, keepdims=a.ndim > 1) if mean is None else alike([a, mean])[1]
-    squares = total((bare(a) - bare(centre)) ** 2, axis, 1.0 if counts.all() else ones_where(counts).ravel())
+    deviations = bare(a) - bare(centre)
+    size = float(np.fmax.reduce(np.abs(deviations.value), axis=None, initial=0.0))
+    if is_root and size and not 1 / _SQUARES_SAFELY < size < _SQUARES_SAFELY:
+        scaled = _variance(
+            skips_missing, True, deviations / size, axis, None, None, ddof, keepdims, where=where, mean=0
+        )
+        return restated(scaled * size, unit)
+    squares = total(deviations**2, axis, 1.0 if counts.all() else ones_where(counts).ravel())
     found = (squares / np.where(freedom > 0, freedom, math.nan)).reshape(kept_shape(a, axis, keepdims))
-    unit = unit_of(a).as_difference()
     return restated(apply_elementary("sqrt", found), unit) if is_root else restated(found, unit**2)
 
 
