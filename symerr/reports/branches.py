@@ -17,10 +17,16 @@ def with_branches_taken(written: Program, inputs: Sequence[Quantity]) -> Program
     exact = {at: float(values[at]) for at in exponent_inputs(written) if not inputs[at].u}
     whole, builder = Builder(), Builder()
     whole.steps, at = list(written.steps), builder.inputs(written.arity)
+
+    def holds(step: int) -> bool:
+        condition = resolve(whole.finish(range(written.arity), [step]), units, exact).program
+        return bool(np.any(careful_value(condition, values)))
+
     for op, args, data in written.steps[written.arity :]:
         if op == "if":
-            condition = resolve(whole.finish(range(written.arity), args[:1]), units, exact).program
-            at.append(at[args[1 if np.any(careful_value(condition, values)) else 2]])
+            at.append(at[args[1 if holds(args[0]) else 2]])
+        elif op in ("and", "or") and holds(args[0]) == (op == "or"):  # its right side may have no value
+            at.append(builder.const(op == "or"))
         else:
             at.append(builder.add(op, *[at[arg] for arg in args], data=data))
     builder.labels = {at[index]: label for index, label in written.labels.items() if at[index] >= written.arity}

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from symerr.algebra.folding import has_branches
 from symerr.algebra.program import Builder, Program, Step
 from symerr.graph.node import EXACT, Node, unit_of
 from symerr.graph.sources import Source
@@ -143,7 +144,7 @@ def of_quantity(result: Quantity) -> Outline:
     uncertain = [position for position, node in enumerate(inputs) if not is_exact(node)]
     written = builder.finish([step for step, _ in leaves.values()], [at[result]])
     values: dict[str, Any] = {} if result.shape else {"inputs": inputs, "result": result}
-    if not result.shape and any(step.op == "if" for step in written.steps):
+    if not result.shape and has_branches(written):
         written, values["has_chosen_branches"] = with_branches_taken(written, inputs), True
     return outline(written, names, uncertain, None if result.name in names else result.name, **values)
 

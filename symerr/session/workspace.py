@@ -343,6 +343,9 @@ class Workspace:
             result = model.evaluate(given)
         if name and isinstance(result, Quantity | ComplexQuantity) and not model.is_one_program:
             result = with_sources_kept(result, given.values(), cell.sources)
+        if name and isinstance(result, str):
+            hint = f'a column of text may have a name, as in {name} = ["Zn"]'
+            raise SymerrError(f"{name} must be one quantity, but this is text", cell.statement.body.span, hint)
         if name and isinstance(result, tuple):
             raise SymerrError(f"{name} must be one quantity, but this is several quantities", cell.statement.body.span)
         return result

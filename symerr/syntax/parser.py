@@ -28,7 +28,7 @@ _MENDS = {
     "=": "a statement holds one =; to compare, write ==",
     "&": "write and",
     "|": "write or, or abs(x)",
-    "!": "for a factorial, write gamma(n + 1)",
+    "!": "for a factorial, write gamma(n + 1); to deny a condition, write not",
     "{": "use round brackets",
     '"': "the quoted text is never closed",
     ".": "names hold only letters, digits and _",

@@ -82,6 +82,8 @@ def test_how_it_is_written(text, value, u):
     ("text", "words"),
     [
         ("sqrt(-1)", "not negative"),
+        ("3 + 4i", "3 + 4j"),
+        ("3 + 4j ohm", "(3 + 4j) ohm"),
         ("z > 1", "no order"),
         ("erf(z)", "erf does not take complex"),
         ("sd([z, z])", "sd does not take complex"),

@@ -96,6 +96,7 @@ def test_a_piecewise_model_is_fitted():
 def test_it_is_derived_saved_and_exported():
     y = last("x = -4 ± 0.1; y = if(x > 0, sqrt(x), 2*x)")
     assert "y = 2" in str(se.derive(y)) and "branch" in str(se.derive(y))
+    assert "4.00 ± 0.10" in str(last("x = 4 ± 0.1; derive (x < 0 and log(-x) < 9)*x + x"))
     f = se.formula("y = if(x >= 0 and not x == 9, sqrt(x), 2*x)")
     assert "if(x ≥ 0 and not (x = 9)" in str(se.derive(f)) and r"\ge" in se.derive(f).render("latex")
     (x,) = f.expr.free_symbols

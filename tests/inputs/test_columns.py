@@ -7,6 +7,7 @@ import pytest
 from support import close, last, pair, refused, session
 
 import symerr as se
+from symerr.session.tabulator import Tabulator
 
 VALUES = [3.0, 1.0, 4.0, 1.5, 9.0]
 DATA = f'x = {VALUES} ± 0.01; t = [0, 1, 2, 4, 5]; kind = ["b", "a", "b", "a", "b"]; '
@@ -26,7 +27,7 @@ DATA = f'x = {VALUES} ± 0.01; t = [0, 1, 2, 4, 5]; kind = ["b", "a", "b", "a", 
         ("x[:]", [0, 1, 2, 3, 4]),
         ("x[x > 99]", []),
         ("x[kind == 'a']", [1, 3]),
-        ('which = "b"; x[kind != which]', [1, 3]),
+        ('which = ["b"]; x[kind != which]', [1, 3]),
         ("x[kind == kind[::-1]]", [0, 1, 2, 3, 4]),
         ("x[kind == kind[argmax(x)]]", [0, 2, 4]),
     ],
@@ -53,6 +54,8 @@ def test_rows(text, rows):
         ("x[kind = 1]", "=="),
         ("kind == 1", "with a number"),
         ("kind + 1", "text"),
+        ('s = "5"', "text"),
+        ("!x", "write not"),
         ("kind[7]", "7"),
         ('["a", 1]', "either"),
         ("sd(kind)", "text"),
@@ -128,3 +131,9 @@ def test_a_table_takes_statistics_of_whole_groups():
     assert list(found["z"]) == close(list((frame.x - groups.transform("median")) / groups.transform("std")))
     assert list(found["w"]) == [9, 1.2, 9, 1.5, 9]
     assert "group by group" in refused(se.table, frame, "z = cumsum(x)", by="kind")
+
+
+@pytest.mark.parametrize("text", ["sd(x)*x", "cumsum(x)", "x - max(x)", "x[argmax(x)]*x", "count(x > 1)*x"])
+def test_a_table_does_not_take_statistics_batch_by_batch(text):
+    assert not Tabulator(f"y = {text}", ["x"], [], None, None).is_row_by_row
+    assert Tabulator("y = if(x > 1, max(x, 2), 0)", ["x"], [], None, None).is_row_by_row
