@@ -1,6 +1,7 @@
 """Symbolic and numeric propagation of uncertainty."""
 
 from symerr.errors import SymerrError, SymerrWarning
+from symerr.exchange.arrays import from_pandas
 from symerr.exchange.with_pint import from_pint, to_pint
 from symerr.exchange.with_uncertainties import from_uncertainties, to_uncertainties
 from symerr.exchange.wrapping import wrap
@@ -55,6 +56,7 @@ __all__ = [
     "fieller",
     "fit",
     "formula",
+    "from_pandas",
     "from_pint",
     "from_uncertainties",
     "load",

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from symerr.errors import SymerrError
 from symerr.exchange.with_uncertainties import from_uncertainties
 from symerr.quantities.foreign import Contents, contents_of
-from symerr.quantities.labels import common_labels, labels_of, with_labels
+from symerr.quantities.holders import is_holder
+from symerr.quantities.labels import common_labels, labels_of, library_of, with_labels
 from symerr.quantities.operations import apply_elementary
 from symerr.quantities.quantity import Quantity, holds_quantities, operand
 
 
 def from_library(given: Any, name: str | None = None) -> Quantity:
-    if isinstance(given, float | int | tuple) or type(given) is Quantity or holds_quantities(given):
+    if isinstance(given, float | int | tuple) or type(given) is Quantity or holds_quantities(given) or is_holder(given):
         return operand(given, name)
     contents = cells, unit, labels = contents_of(given, name or "a value")
     kinds = _kinds(cells)
@@ -29,6 +31,13 @@ def from_library(given: Any, name: str | None = None) -> Quantity:
     elif plain is cells:  # one of ours that was only wrapped, and must not take the labels itself
         plain = apply_elementary("same", plain, name=plain.name)
     return with_labels(plain, common_labels([labels, labels_of(plain)]))
+
+
+def from_pandas(series: Any) -> Quantity:
+    """A series as an array quantity, or a frame as a matrix. It remembers the index. Plain numbers are exact."""
+    if library_of(series) != "pandas":
+        raise SymerrError(f"from_pandas takes a series or a frame, not {type(series).__name__}")
+    return from_library(series)
 
 
 def _kinds(cells: Any) -> set[type]:

@@ -19,6 +19,7 @@ from symerr.graph.node import unit_of
 from symerr.kernels.failures import FailedRows, report
 from symerr.kernels.rows import common_shape
 from symerr.primitives.outside import Outside
+from symerr.quantities.holders import is_holder
 from symerr.quantities.labels import aligned_labels, library_of, with_labels
 from symerr.quantities.operations import in_unit, take
 from symerr.quantities.quantity import Quantity
@@ -33,11 +34,9 @@ class _Slot(NamedTuple):
 
 def _is_quantity(given: Any) -> bool:
     """Ours or another library's, or an array that holds some."""
-    if isinstance(given, Quantity) or library_of(given) in ("uncertainties", "pint", "astropy"):
+    if isinstance(given, Quantity) or is_holder(given) or library_of(given) in ("uncertainties", "pint", "astropy"):
         return True
     kind = getattr(given, "dtype", None)
-    if library_of(kind) == "symerr" or (library_of(given) == "xarray" and _is_quantity(getattr(given, "data", None))):
-        return True
     return isinstance(kind, np.dtype) and kind.kind == "O" and any(map(_is_quantity, np.ravel(given)))
 
 

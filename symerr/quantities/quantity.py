@@ -1,5 +1,6 @@
 """The public face of a node: a value with its uncertainty."""
 
+import importlib
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
@@ -23,6 +24,7 @@ from symerr.quantities.arguments import as_factor, as_probability, as_stated, is
 from symerr.quantities.array_methods import ArrayMethods
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import is_foreign, is_lazy, turn_astropy_away
+from symerr.quantities.holders import held, in_holders, is_holder
 from symerr.quantities.labels import group_labels, with_labels
 from symerr.quantities.operations import (
     Axes,
@@ -68,7 +70,7 @@ def _coerced(other: Any) -> "Quantity | None":
     if type(other) is float or type(other) is int:
         return _exact(other)
     is_numbers = isinstance(other, _OPERANDS) or is_foreign(other)
-    return operand(other) if is_numbers and not (is_lazy(other) or is_complex(other)) else None
+    return operand(other) if is_numbers and not (is_holder(other) or is_lazy(other) or is_complex(other)) else None
 
 
 def _beside_lazy(ufunc: Callable[..., Any], *inputs: Any) -> Any:
@@ -89,6 +91,8 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
 
     def declined(self: "Quantity", other: Any) -> Any:
         inputs = (other, self) if reflected else (self, other)
+        if is_holder(other):
+            return in_holders(FUNCTIONS[op].array, inputs)
         if is_complex(other) and not isinstance(other, Result):  # a complex quantity has operators of its own
             return numpy_functions.handlers()[f"complex {FUNCTIONS[op].array.__name__}"](*inputs)
         return _beside_lazy(FUNCTIONS[op].array, *inputs) if is_lazy(other) else NotImplemented
@@ -124,7 +128,7 @@ def _equality(name: str) -> Callable[["Quantity", Any], Any]:
 
 def _dividing(name: str, reflected: bool = False) -> Callable[["Quantity", Any], Any]:
     def method(self: "Quantity", other: Any) -> Any:
-        if type(other) is not Quantity and (other := _coerced(other)) is None:
+        if not (type(other) is Quantity or is_holder(other)) and (other := _coerced(other)) is None:
             return NotImplemented
         return numpy_functions.call(name, (other, self) if reflected else (self, other), {})
 
@@ -269,6 +273,28 @@ class Quantity(Node, Result, ArrayMethods):
     def __contains__(self, value: Any) -> bool:
         return bool(np.any(numpy_functions.call("equal", (self, value), {})))
 
+    def _as_plain(self) -> Numbers:
+        """Its value, only where nothing is lost: each row is missing, or exact with no unit."""
+        if np.all(np.isnan(self.value) | (not self.origin.unit and np.equal(self.u, 0))):
+            return self.value
+        hint = "take q.value, or use NumPy's functions, such as np.isnan(q) and np.sin(q), in place of math's"
+        raise numpy_functions.NumpyError("a quantity as a float would lose its uncertainty or its unit", hint=hint)
+
+    def __float__(self) -> float:
+        return float(self._as_plain())
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+        """Its rows as objects, with NaN for a missing one. xarray takes only what has this for a duck array."""
+        if dtype is not None and np.dtype(dtype).kind in "biufc":
+            return np.asarray(self._as_plain(), dtype)
+        rows = self.ravel() if self.shape else [self]
+        cells = np.fromiter((row if row.value == row.value else math.nan for row in rows), object, self.size)
+        return cells.reshape(self.shape)
+
+    def to_pandas(self, index: Any = None) -> Any:
+        """A series that keeps correlations; of a matrix, a frame of them. `from_pandas` takes it back."""
+        return importlib.import_module("symerr.pandas").to_pandas(self, index)
+
     def __bool__(self) -> bool:
         return True
 
@@ -287,14 +313,14 @@ class Quantity(Node, Result, ArrayMethods):
     def __pow__(self, exponent: Any) -> "Quantity":
         if isinstance(exponent, _REALS) and exponent == exponent:  # NaN is a missing operand
             return self._unary("power", float(_exact(exponent).value))
-        if is_complex(exponent):
+        if is_holder(exponent) or is_complex(exponent):
             return numpy_functions.call("power", (self, exponent), {})
         if is_lazy(exponent):
             return _beside_lazy(np.power, self, exponent)
         return apply_elementary("pow", self, operand(exponent))
 
     def __rpow__(self, base: Any) -> "Quantity":
-        if is_complex(base):
+        if is_holder(base) or is_complex(base):
             return numpy_functions.call("power", (base, self), {})
         return _beside_lazy(np.power, base, self) if is_lazy(base) else apply_elementary("pow", operand(base), self)
 
@@ -391,6 +417,8 @@ def operand(given: Any, name: str | None = None) -> Quantity:
         return given
     if name is None and isinstance(given, (float, int)) and -1e308 < given < 1e308:
         return Quantity.made(float(given), EXACT, (), 0.0)
+    if is_holder(given):
+        return held(given)
     if holds_quantities(given):
         return _gathered(given)
     if isinstance(given, tuple) and len(given) != 2:

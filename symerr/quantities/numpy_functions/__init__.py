@@ -6,13 +6,14 @@ A handler takes NumPy's own parameters, or those of them that it supports. Whate
 import importlib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from symerr.errors import SymerrError
 from symerr.quantities.arguments import is_complex
+from symerr.quantities.holders import in_holders, is_holder
 
 Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
@@ -77,6 +78,8 @@ def call(name: str, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
             hint = "make a new array with numpy.where"
             raise NumpyError(f"numpy.{name} writes in place, which cannot be done to or with a quantity", hint=hint)
         raise NumpyError(f"numpy.{name} does not take quantities", hint="for the values alone, pass q.value")
+    if isinstance(ufunc := vars(np).get(name), np.ufunc) and not ufunc.signature and any(map(is_holder, args)):
+        return in_holders(partial(ufunc, **options), args)
     if options or len(args) > 2:
         options = _supported(name, handler, args, options)
     try:
