@@ -191,6 +191,9 @@ def term_dots(a: Term, b: Term) -> Array | None:
         return row_dots(a.left, b.left)
     if a.base.shape[0] > NARROW and (found := _by_the_step(a, b)) is not None:
         return found
+    sides = a.base.shape[0], b.base.shape[0] if b.base else a.shape[1]
+    if a.base.matrix is None and sides[0] * sides[1] > _CELLS_AT_A_TIME and a.shape[0] <= min(sides):
+        return None  # the whole product would take no fewer passes, and would have to be kept
     if (middle := gram(a.base, b.base)) is None:
         return None
     if isinstance(a.left, Selection) and isinstance(b.left, Selection):

@@ -133,8 +133,8 @@ def _measured_pair(value: Any, u: Any, unit: str | None, dof: float, name: str |
     """A real u holds for each part. The two rest on one estimate of scatter, and so share their dof."""
     z, widths = as_complex(value), ((w := as_complex(u)).real, w.imag) if is_complex(u) else (u, u)
     parts = [
-        _stated(part, width, 1, unit, dof, name and f"{prefix}({name})", "normal")
-        for prefix, part, width in zip(("re", "im"), (z.real, z.imag), widths)
+        _stated(part, width, 1, unit, dof, name and f"{name}_{ending}", "normal")
+        for ending, part, width in zip(("re", "im"), (z.real, z.imag), widths)
     ]
     pool = new_key() if dof != math.inf else None
     sources = [part.origin.replaced(pool=pool) for part in parts if isinstance(part.origin, Source)]

@@ -16,7 +16,7 @@ from symerr.inputs.constructors import as_quantity
 from symerr.inputs.notation import is_exact
 from symerr.kernels.rows import common_shape
 from symerr.quantities.arguments import as_numbers, is_complex
-from symerr.quantities.complex import ComplexQuantity, as_complex
+from symerr.quantities.complex import ComplexQuantity, as_complex, real_or_complex
 from symerr.quantities.labels import Axis, aligned_labels, common_labels, labels_of, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import PLAIN, Unit, parse_unit
@@ -75,7 +75,9 @@ def readings(*series: Any, unit: str | None = None, name: str | None = None) -> 
 
 def _complex_readings(series: Sequence[Any], unit: str | None, name: str | None) -> Any:
     """The two parts of each series are simultaneous series of their own."""
-    columns = [[(z := as_complex(each)).real, z.imag] if is_complex(each) else [each] for each in series]
+    columns = [
+        [(z := as_complex(real_or_complex(each))).real, z.imag] if is_complex(each) else [each] for each in series
+    ]
     means = iter(readings(*[part for parts in columns for part in parts], unit=unit))
     own = name if len(series) == 1 else None
     found = [ComplexQuantity(next(means), next(means), own) if len(parts) == 2 else next(means) for parts in columns]

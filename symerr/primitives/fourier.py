@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _MOST_DIAGONALS = 128
 _MOST_HARMONICS = 9
+_ROUNDING = 1e-15
 
 
 def _phases(turns: Index, length: int) -> Any:
@@ -62,6 +63,14 @@ class Waves(LinearMap):
         waves = np.array([1, 1j, -1j])[of_input - part] * _phases(frequency * time, self.lanes[1])
         return waves.real * ((i == a) & (j == b))
 
+    def variances(self, of_independent_rows: Array) -> Array:
+        """A squared cosine is half of 1 plus the cosine at twice the frequency."""
+        cells, twice = of_independent_rows.reshape(self._given), 2 * np.arange(self.count) % self.lanes[1]
+        spectra = np.fft.fft(cells, axis=2).real
+        level, swing = spectra[:, :, :1].sum(axis=0), spectra[0][:, twice] - spectra[1:, :, twice].sum(axis=0)
+        both = np.stack([level + swing, level - swing]) / 2
+        return np.where(both < _ROUNDING * level, 0.0, both).ravel()
+
     def _places(self, rows: Index) -> tuple[Index, ...]:
         return np.unravel_index(rows, self._made)
 
@@ -98,7 +107,7 @@ class Waves(LinearMap):
                 found = found * _phases(sign * lag * other_frequency, length) if lag else found
                 total += (found * turns[(-part - sign * other_part) % 4]).real / 2
         # What is zero, such as the imaginary part at frequency 0, must not come out as rounding of either sign.
-        return np.where(is_one_lane & ~(np.abs(total) < 1e-15 * size[i * after + j]), total, 0.0)
+        return np.where(is_one_lane & ~(np.abs(total) < _ROUNDING * size[i * after + j]), total, 0.0)
 
 
 @dataclass(eq=False)

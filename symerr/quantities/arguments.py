@@ -21,7 +21,9 @@ def is_complex(given: Any) -> bool:
         return not set(map(type, cells)) <= {float, int} and any(map(is_complex, cells))
     if library_of(given) == "pint":
         return is_complex(given.magnitude)
-    return isinstance(given, complex) or getattr(getattr(given, "dtype", None), "kind", None) == "c"
+    if isinstance(given, complex) or hasattr(type(given), "holds_complex"):
+        return True
+    return getattr(getattr(given, "dtype", None), "kind", None) == "c"
 
 
 def as_numbers(given: Any, what: str, copy: bool = True, may_be_missing: bool = False) -> Numbers:

@@ -29,6 +29,8 @@ Pair: TypeAlias = tuple[Part, Part]
 
 _SAFE_TO_SQUARE = 1e-60, 1e60
 _LARGEST_MULTIPLIED_POWER = 1024
+_CIRCULAR = [f"{arc}{name}{h}" for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")]
+_UFUNC_METHODS = ("sqrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", *_CIRCULAR)
 
 
 def _is_zero(part: Part) -> bool:
@@ -48,6 +50,9 @@ def _pair(given: Any) -> Pair:
     elif isinstance(given, complex) and given and math.isfinite(abs(given)):
         return float(given.real), float(given.imag)
     elif type(given) is not Quantity and is_complex(given):
+        if type(given) is tuple and len(given) == 2:
+            hint = "write se.measured(value, u), or give a column as a list"
+            raise SymerrError("a complex pair could be a value with its u, or two rows", hint=hint)
         real, imag = map(operand, _split(given))
     else:
         return operand(given), 0.0
@@ -162,7 +167,7 @@ class ComplexQuantity(Result):
 
     __slots__ = ("_imag", "_name", "_real")
     __pandas_priority__ = 5000
-    dtype = np.dtype(complex)
+    holds_complex = True  # for `is_complex`, beneath this module
 
     def __init__(self, real: Quantity, imag: Quantity, name: str | None = None) -> None:
         if real.origin.unit is not imag.origin.unit:
@@ -214,6 +219,11 @@ class ComplexQuantity(Result):
     @property
     def size(self) -> int:
         return self._real.size
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """A scalar's is object, as a real one's is."""
+        return np.dtype(complex if self.shape else object)
 
     @property
     def T(self) -> "ComplexQuantity":
@@ -368,6 +378,10 @@ class ComplexQuantity(Result):
         return ComplexQuantity, (self._real, self._imag, self._name)
 
 
+for _name in _UFUNC_METHODS:  # on an array of objects, a ufunc calls the method of its own name
+    setattr(ComplexQuantity, _name, lambda z, name=_name: numpy_functions.call(name, (z,), {}))
+
+
 def _in_unit_of(real: Quantity, imag: Quantity) -> Quantity:
     if unit_of(real).dimension != unit_of(imag).dimension:
         first, second = (f"in {part.unit}" if part.unit else "a plain number" for part in (real, imag))
@@ -389,7 +403,7 @@ def as_complex(given: Any) -> ComplexQuantity:
 
 def real_or_complex(given: Any) -> Quantity | ComplexQuantity:
     if is_complex(given):
-        return as_complex(given)
+        return as_complex(list(given) if isinstance(given, tuple) else given)
     if isinstance(given, list | tuple) and any([np.ndim(row) for row in given]):
         return operand(np.stack(list(map(real_or_complex, given))))  # type: ignore[arg-type]
     return operand(list(given) if isinstance(given, tuple) else given)

@@ -1,9 +1,10 @@
 import gc
 import sys
 
-from . import engine, everyday, fits, interfaces, metrology, reports, tables
+from . import engine, everyday, fits, interfaces, mathematics, metrology, reports, tables
 
-MODULES = interfaces, engine, everyday, fits, metrology, reports, tables  # the first forks, so it precedes JAX
+# The first forks, so it precedes JAX.
+MODULES = interfaces, engine, everyday, fits, mathematics, metrology, reports, tables
 SECTIONS = {section.__name__: section for module in MODULES for section in module.SECTIONS}
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):

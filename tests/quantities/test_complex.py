@@ -118,6 +118,13 @@ def test_monte_carlo_stays_on_its_branch():
     assert pair(se.monte_carlo(root.imag, 4000)) == close(pair(root.imag), 0.05)
 
 
+def test_lists_and_arrays_of_objects():
+    z, x = se.measured(1 + 2j, 0.1), se.measured(2, 0.1)
+    assert np.mean([z, 3 * z]).u == close(2 * z.u) and np.exp(np.array([z, z]))[1].u == close(np.exp(z).u)
+    assert (x * [z, x, 1j]).value == close([2 + 4j, 4, 2j]) and se.readings((1j, 3j)).value == 2j
+    assert "two rows" in refused(lambda: x * (1j, 0.1)) and "two rows" in refused(lambda: (1j, 0.1) * z)
+
+
 def test_printing():
     z = se.measured(3 - 4j, 0.1 + 0.2j, unit="V", name="U", dof=5)
     assert repr(z) == "((3.00 ± 0.10) - (4.00 ± 0.20)j) V" and f"{z:.1uS}" == "((3.0(1)) - (4.0(2))j) V"

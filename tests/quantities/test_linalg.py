@@ -156,6 +156,16 @@ def test_large_jobs_need_no_passes_no_draws_and_little_memory(monkeypatch):
     assert us[2][1:-1] == close(np.full(2047, 1e-3 * 2048**0.5))
 
 
+def test_a_filter_never_holds_a_large_covariance():
+    length = 3000
+    response, signal = 1 / (1 + 0.01j * np.arange(length // 2 + 1)), se.measured(normals(length), 0.1)
+    tracemalloc.start()
+    us = fft.irfft(fft.rfft(signal) * response)[:20].u
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert us == close(np.full(20, 0.1 * la.norm(fft.irfft(response)))) and peak < 20e6
+
+
 @pytest.mark.parametrize("scale", [1e-20, 1e-40, 1e40, 1e-150, 1e150])
 def test_at_any_scale(scale):
     values = normals(9, 9) + 5 * np.eye(9)

@@ -225,7 +225,7 @@ def _by_part(function: Any, *args: Any, **options: Any) -> Any:
     )
 
 
-_HANDLERS = {
+_HANDLERS: dict[str, Callable[..., Any]] = {
     **{name: _of_complex(function) for name, function in (_UFUNCS | _OWN).items()},
     **{name: partial(_of_the_values, getattr(np, name)) for name in _OF_THE_VALUES},
     **{name: partial(_bilinear, getattr(np, name)) for name in _BILINEAR},
