@@ -20,7 +20,7 @@ from symerr.inputs.interpreter import Model
 from symerr.kernels.rows import common_shape
 from symerr.propagation.column_call import ColumnCall
 from symerr.propagation.definitions import join
-from symerr.propagation.scalar_call import MOST_KEYWORDS, scalar_call
+from symerr.propagation.scalar_call import MOST_KEYWORDS, Part, scalar_call
 from symerr.quantities.arguments import as_measurement, is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.foreign import is_lazy
@@ -76,13 +76,34 @@ class Formula(Result):
     def _first(self, call: str, /, **inputs: Any) -> Any:
         """Stands in for a call until plain numbers show that generating its function is worth the time."""
         general = self._call if call == "__call__" else self._evaluate
-        for given in inputs.values():
-            if not isinstance(given[0] if type(given) is tuple and given else given, (int, float)):
-                return general(inputs)
-        if not self._direct or len(inputs) > MOST_KEYWORDS:
+        values = {name: given[0] if type(given) is tuple and given else given for name, given in inputs.items()}
+        if len(inputs) > MOST_KEYWORDS or not all(
+            [isinstance(each, (int, float, complex)) for each in values.values()]
+        ):
             return general(inputs)
-        self._set(**{call: scalar_call(self._direct, general, keep=call == "__call__")})
+        names = self.model.result.input_names
+        complex_inputs = tuple([at for at, name in enumerate(names) if isinstance(values.get(name or ""), complex)])
+        if not (parts := self._plain_parts(complex_inputs)):
+            return general(inputs)
+        self._set(**{call: scalar_call(parts, names, complex_inputs, general, call == "__call__", self.name)})
         return getattr(self, call)(**inputs)
+
+    def _plain_parts(self, complex_inputs: tuple[int, ...]) -> list[Part]:
+        """The result as one or two operations that between them read every input, or nothing if it is not that."""
+        piece = self.model.result
+        if not (complex_inputs or piece.is_complex):
+            return [Part(self._direct, range(len(self.inputs)))] if self._direct else []
+        if not self.model.is_one_program or len(piece.leaves) != len(self.inputs):
+            return []
+        pieces = piece.parts(complex_inputs)
+        # A part that is just an input is that input's own node, which only the general route gives.
+        parts = [
+            Part(each.plain, each.leaves)
+            for each in pieces
+            if each.plain and each.leaves and len(each.written.steps) > 1
+        ]
+        reads_all = len({leaf for part in parts for leaf in part.leaves}) == len(self.inputs) + len(complex_inputs)
+        return parts if reads_all and len(parts) == len(pieces) else []
 
     def _matched(self, inputs: dict[str, Any]) -> dict[str, Any]:
         if len(inputs) == len(self.inputs) and all([name in inputs for name in self.inputs]):

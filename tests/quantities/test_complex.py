@@ -125,6 +125,22 @@ def test_lists_and_arrays_of_objects():
     assert "two rows" in refused(lambda: x * (1j, 0.1)) and "two rows" in refused(lambda: (1j, 0.1) * z)
 
 
+@pytest.mark.parametrize("text", ["(z - w)/(z + x)", "abs(z*w + x)", "exp(1j*x)*z/w"])
+def test_a_formula_on_plain_numbers_is_compiled(text, monkeypatch):
+    inputs = {"z": (3 + 4j, 0.01 + 0.02j), "w": (np.complex128(1 - 2j), 0.03), "x": (2, 0.01)}
+    formula, quantities = se.formula(text), {name: se.measured(*given) for name, given in inputs.items()}
+    expected = formula(**quantities)
+    with monkeypatch.context() as patched:
+        patched.setattr(type(formula.model), "evaluate", None)
+        found, numbers = formula(**inputs), formula.evaluate(**inputs)
+    assert pair(found) == close(pair(expected)) and numbers == close(pair(expected))
+    for each in (found, pickle.loads(pickle.dumps(formula(**inputs))), se.loads(se.dumps({"y": found}))["y"]):
+        assert se.covariance(each) == close(se.covariance(expected), abs=1e-18)
+    assert formula(z=3.0, w=1, x=2j).value == close(eval(text, {"exp": np.exp, "z": 3, "w": 1, "x": 2j}))
+    assert "negative" in refused(formula, **inputs | {"z": (1j, 0.1 - 0.1j)})
+    assert refused(formula, **inputs | {"z": (complex("inf"), 0.1)}) and refused(formula, z=inputs["z"])
+
+
 def test_printing():
     z = se.measured(3 - 4j, 0.1 + 0.2j, unit="V", name="U", dof=5)
     assert repr(z) == "((3.00 ± 0.10) - (4.00 ± 0.20)j) V" and f"{z:.1uS}" == "((3.0(1)) - (4.0(2))j) V"
