@@ -61,10 +61,10 @@ def spectrum():
     _against_jax("The magnitudes of a 4,096-point FFT", lambda xp, x: xp.abs(xp.fft.rfft(x)), [signal], [u], "20×")
 
 
-def complex_formulas():
+def _complex_rows(share):
     rows = {}
     for case, (text, values) in COMPLEX_FORMULAS.items():
-        inputs, formula = {name: (value, abs(value) / 100) for name, value in values.items()}, se.formula(text)
+        inputs, formula = {name: (value, abs(value) * share) for name, value in values.items()}, se.formula(text)
         function = eval(f"lambda {', '.join(values)}: {text}")
         given = [(GTC.ucomplex if isinstance(value, complex) else GTC.ureal, value, u) for value, u in inputs.values()]
 
@@ -76,7 +76,12 @@ def complex_formulas():
 
         agree([ours().real, ours().imag], theirs())
         rows[case] = best(ours), {"GTC": best(theirs)}
-    report("A complex formula on scalars", rows, "10×")
+    return rows
+
+
+def complex_formulas():
+    report("A complex formula on scalars, with inputs to 0.1%", _complex_rows(0.001), "10×")
+    report("The same to 1%, where the circuit's u gets a second look", _complex_rows(0.01))
 
 
 SECTIONS = [matrices, spectrum, complex_formulas]
