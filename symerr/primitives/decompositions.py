@@ -11,7 +11,7 @@ from symerr.arrays import Array, Numbers, Shape
 from symerr.graph.maps import Product
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.primitives.inverses import is_square, radii_of, solved, trials_first, trials_last
-from symerr.primitives.matrix_maps import Pairing, Sandwich, cell_by_cell, sandwich, stacked
+from symerr.primitives.matrix_maps import cell_by_cell, pairing, sandwich, stacked
 from symerr.units.unit import Unit
 
 
@@ -70,7 +70,7 @@ class Eigenvalues(Decomposition):
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         values, vectors = np.linalg.eigh(stacked(args[0]))
         couplings = np.abs(vectors).mT @ stacked(radii_of(radii[0], np.asarray(args[0]))) @ np.abs(vectors)
-        return Expansion([Pairing(vectors, vectors)], _repulsion(couplings, _over_gaps(values)).ravel())
+        return Expansion([pairing(vectors, vectors)], _repulsion(couplings, _over_gaps(values)).ravel())
 
 
 class Eigenvectors(Decomposition):
@@ -86,13 +86,13 @@ class Eigenvectors(Decomposition):
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         """Each vector turns towards each other one by their coupling over their gap."""
         vectors, over_gaps = stacked(value), _over_gaps(np.linalg.eigvalsh(stacked(args[0])))
-        turning = Product(cell_by_cell(over_gaps), Sandwich(vectors.mT, vectors))
+        turning = Product(cell_by_cell(over_gaps), sandwich(vectors.mT, vectors))
         sizes = np.abs(vectors)
         couplings = sizes.mT @ stacked(radii_of(radii[0], np.asarray(args[0]))) @ sizes
         turns = np.abs(over_gaps) * couplings
         further = np.abs(over_gaps) * (couplings @ turns + turns * np.diagonal(couplings, 0, 1, 2)[:, None])
         remainder = sizes @ further + sizes * (turns**2).sum(axis=1, keepdims=True) / 2
-        return Expansion([Product(Sandwich(vectors, None, vectors.shape[-1]), turning)], remainder.ravel())
+        return Expansion([Product(sandwich(vectors, None, vectors.shape[-1]), turning)], remainder.ravel())
 
 
 class SingularValues(Decomposition):
@@ -117,7 +117,7 @@ class SingularValues(Decomposition):
         moves = np.hypot(np.hypot.reduce(from_left, axis=1), np.hypot.reduce(from_right, axis=1))
         by_zero = np.where(moves > 0, moves * np.minimum(moves / values, 2.0), 0.0)
         remainder = _repulsion(np.maximum(couplings, couplings.mT), _over_gaps(values)) + by_zero
-        return Expansion([Pairing(left, right)], remainder.ravel())
+        return Expansion([pairing(left, right)], remainder.ravel())
 
 
 class Cholesky(Decomposition):

@@ -9,6 +9,7 @@ import numpy as np
 from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.graph.maps import Change, LinearMap, totals_by
 from symerr.graph.primitive import Expansion, Primitive, require
+from symerr.primitives.matrix_maps import sandwich
 from symerr.units.unit import Unit
 
 if TYPE_CHECKING:
@@ -73,6 +74,8 @@ def _is_from_right(pair: tuple[Multiplying, Any]) -> bool:
 
 @dataclass(eq=False)
 class MatrixProduct(Primitive):
+    """Of two matrices, or of two stacks of one shape."""
+
     kind = "matmul"
 
     unit: Unit
@@ -87,7 +90,12 @@ class MatrixProduct(Primitive):
 
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         left, right = map(np.asarray, args)
-        slopes = [Multiplying(right, len(left), from_left=False), Multiplying(left, right.shape[1], from_left=True)]
+        slopes: list[LinearMap | None]
+        if left.ndim == 2:
+            slopes = [Multiplying(right, len(left), from_left=False), Multiplying(left, right.shape[1], from_left=True)]
+        else:
+            identity = np.broadcast_to(np.eye(left.shape[-2]), (*left.shape[:-1], left.shape[-2]))
+            slopes = [None if radii[0] is None else sandwich(identity, right), sandwich(left, None, right.shape[-1])]
         if radii[0] is None or radii[1] is None:
             return Expansion(slopes)
         a, b = np.full(left.shape, radii[0]), np.full(right.shape, radii[1])
@@ -101,6 +109,6 @@ class MatrixProduct(Primitive):
 
     @classmethod
     def restored(cls, saved: Mapping[str, Any], shape: Shape, shapes: Sequence[Shape]) -> Self:
-        (rows, inner), (same, columns) = shapes
-        require(inner == same and shape == (rows, columns), "sizes differ")
+        (*stack, rows, inner), (*same_stack, same, columns) = shapes
+        require((stack, inner) == (same_stack, same) and shape == (*stack, rows, columns), "sizes differ")
         return cls(saved["unit"], saved["name"])

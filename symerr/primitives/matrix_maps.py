@@ -6,10 +6,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symerr.arrays import Array, Index, Numbers
-from symerr.graph.maps import Change, LinearMap, Product, Selection
+from symerr.graph.maps import Change, LinearMap, Product, Selection, Sums
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
+
+
+_SHORT_ROW = 64  # entries, up to which a stack's map is sparse, and so combines cheaply with whatever follows
 
 
 def stacked(matrices: Numbers) -> Array:
@@ -74,14 +77,43 @@ class Sandwich(LinearMap):
 
 
 def sandwich(left: Array, right: Array | None, count: int = 0) -> LinearMap:
-    """The same map with its size taken out, so that the squares of its entries stay within the range of floats."""
+    """The same map, sparse if it is a stack of small ones. Otherwise its size is taken out,
+    so that the squares of its entries stay within the range of floats.
+    """
     left, right = stacked(left), None if right is None else stacked(right)
+    if len(left) > 1 and left.shape[2] * (1 if right is None else right.shape[1]) <= _SHORT_ROW:
+        return _as_sparse(left, right, count)
     of_rows = _sizes(left, 2)
     of_columns = np.ones((1, 1, count)) if right is None else _sizes(right, 1)
     if all([each.min() > 1e-30 and each.max() < 1e30 for each in (of_rows, of_columns)]):
         return Sandwich(left, right, count)
     scaled = Sandwich(left / of_rows, None if right is None else right / of_columns, count)
     return Product(Selection((scaled.shape[0],) * 2, (of_rows * of_columns).ravel()), scaled)
+
+
+def _as_sparse(left: Array, right: Array | None, count: int) -> LinearMap:
+    stack, _, inner = left.shape
+    cells = np.arange(stack * inner * (count if right is None else right.shape[1])).reshape(stack, inner, -1)
+    if right is None:
+        return _sums_of(left[:, :, None], cells.mT[:, None], cells.size)
+    weights = left[:, :, None, :, None] * right.mT[:, None, :, None]
+    return _sums_of(weights.reshape(*weights.shape[:3], -1), cells.reshape(stack, 1, 1, -1), cells.size)
+
+
+def _sums_of(weights: Array, columns: Index, width: int) -> LinearMap:
+    """A row's entries run along the last axis."""
+    shape = np.broadcast_shapes(weights.shape, columns.shape)
+    weights, columns = np.broadcast_to(weights, shape).ravel(), np.broadcast_to(columns, shape).ravel()
+    sums = Sums((weights.size // shape[-1], weights.size), weights, np.arange(weights.size) // shape[-1])
+    return Product(sums, Selection((weights.size, width), 1.0, columns))
+
+
+def pairing(left: Array, right: Array) -> LinearMap:
+    stack, size = len(left), left.shape[1] * right.shape[1]
+    if stack == 1 or size > _SHORT_ROW:
+        return Pairing(left, right)
+    weights = (left.mT[..., None] * right.mT[:, :, None]).reshape(stack, -1, size)
+    return _sums_of(weights, np.arange(stack * size).reshape(stack, 1, size), stack * size)
 
 
 def _sizes(matrices: Array, axis: int) -> Array:

@@ -32,6 +32,7 @@ from symerr.units.unit import PLAIN, Unit
 Axes: TypeAlias = int | Sequence[int] | None
 
 MAX_STACKED = 5000
+_SMALL_MATRIX = 16  # rows
 MAX_JOINED_CELLS = 100_000_000
 
 
@@ -244,6 +245,11 @@ def ranked(node: N, choice: str, axis: int | None = None) -> N:
     return evaluated(Ranked(choice, axis, unit_of(node)), [node])
 
 
+def has_product_of_its_own(left: Shape, right: Shape) -> bool:
+    """Other stacks are multiplied term by term, which keeps their Jacobian sparse but takes memory for every term."""
+    return len(left) == 2 == len(right) or (left[:-2] == right[:-2] and min(*left[-2:], right[-1]) > _SMALL_MATRIX)
+
+
 def matrix_product(left: N, right: N) -> N:
     """As NumPy's matmul, for vectors, matrices and stacks of them."""
     if not (left.shape and right.shape) or left.shape[-1] != right.shape[-2:][0]:
@@ -252,7 +258,10 @@ def matrix_product(left: N, right: N) -> N:
         if len(right.shape) == 1:
             return total(apply_elementary("mul", left, right), -1)
         return total(apply_elementary("mul", pick(left, (..., None)), right), -2)
-    if len(left.shape) > 2 or len(right.shape) > 2:
+    if len(left.shape) > 2 == len(right.shape) and left.size and min(right.shape) > _SMALL_MATRIX:  # as one tall matrix
+        found = matrix_product(take(left, np.arange(left.size).reshape(-1, left.shape[-1])), right)
+        return take(found, np.arange(found.size).reshape(*left.shape[:-1], right.shape[1]))
+    if not has_product_of_its_own(left.shape, right.shape):
         terms = apply_elementary("mul", pick(left, (..., None)), pick(right, (..., None, slice(None), slice(None))))
         return total(terms, -2)
     product = elementary("mul", (unit_of(left), unit_of(right)))

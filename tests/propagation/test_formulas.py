@@ -263,7 +263,7 @@ def test_blindness_knows_shapes_and_correlations():
         {"x": 1},
         {"x": 1, "y": 1, "z": 1},
         {"x": None, "y": 1},
-        {"x": 1j, "y": 1},
+        {"x": (1j, -0.1), "y": 1},
         {"x": (1, 2, 3), "y": 1},
         {"x": "z", "y": 1},
         {"x": 10**400, "y": 1},

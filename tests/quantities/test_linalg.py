@@ -108,6 +108,31 @@ def test_of_a_matrix_too_large_for_a_dense_jacobian(function):
     )
 
 
+@pytest.mark.parametrize("size", [3, 8, 9])
+def test_a_stack_is_its_matrices_one_by_one(size):
+    a = se.measured(normals(2, size, size) / 3 + np.diag(np.arange(3.0, 3 + size)), 1e-4)
+    for function in (lambda a: la.inv(a) @ np.arange(size), la.eigvalsh, la.cholesky, lambda a: la.solve(a, a**2)):
+        assert function(a).u[1] == close(function(a[1]).u, 1e-7, 1e-15)
+
+
+def test_long_stacks_and_large_ones(monkeypatch):
+    many, large = se.measured(normals(5000, 3, 3) + 9 * np.eye(3), 1e-3), se.measured(normals(2, 100, 100), 1e-3)
+    with monkeypatch.context() as patched:
+        patched.setattr("symerr.first_order.terms.MAX_WORK", 0)
+        found = (la.inv(many) @ np.ones(3)).u, (large @ large.value).u, (large @ large.value[0]).u
+    assert found[0][7] == close((la.inv(many[7]) @ np.ones(3)).u)
+    assert found[1][1, 0] == close(1e-3 * la.norm(large.value[1], axis=0)) and found[2][0, 5] == close(found[1][0, 5])
+    one = se.measured(normals(9, 9) + 9 * np.eye(9), 1e-3)
+    assert la.solve(one, normals(400, 9, 1)).u[0] == close(la.solve(one, normals(9, 1)).u)
+
+
+@pytest.mark.parametrize("size", [16, 17])
+def test_a_product_of_stacks(size):
+    a, b = se.measured(normals(2, size, size), 1e-3), se.measured(normals(2, size, size)[::-1], 2e-3)
+    found = se.loads(se.dumps({"y": a @ (a + b)}))["y"]
+    assert found.value == close(a.value @ (a + b).value) and found.u[1] == close((a[1] @ (a[1] + b[1])).u)
+
+
 TRANSFORMS = {
     "fft": fft.fft,
     "ifft": lambda x: fft.ifft(x, norm="ortho"),

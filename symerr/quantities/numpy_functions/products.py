@@ -10,7 +10,7 @@ import numpy as np
 
 from symerr.quantities.numpy_functions import call, handles
 from symerr.quantities.numpy_functions.operands import along, axes_of, numbered, quantity, require_terms
-from symerr.quantities.operations import matrix_product, total
+from symerr.quantities.operations import has_product_of_its_own, matrix_product, total
 from symerr.quantities.quantity import Quantity
 
 Label = str | int  # a letter, or the place from the right of an axis that "..." stands for
@@ -103,7 +103,7 @@ def _contracted(a: _Factor, b: _Factor, needed: set[Label]) -> _Factor:
 @handles("matmul", "linalg.matmul")
 def matmul(a: Any, b: Any) -> Quantity:
     a, b = quantity(a), quantity(b)
-    if a.ndim > 1 and b.ndim > 1 and a.ndim + b.ndim > 4:
+    if a.ndim > 1 and b.ndim > 2 and not has_product_of_its_own(a.shape, b.shape):
         stacks = math.prod(np.broadcast_shapes(a.shape[:-2], b.shape[:-2]))
         require_terms(stacks * math.prod(a.shape[-2:]) * b.shape[-1], "this product of stacks")
     return matrix_product(a, b)
