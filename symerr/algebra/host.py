@@ -79,7 +79,7 @@ def real_numbers(found: Any, name: str) -> Array:
                 return np.array(numbers, dtype=float)
         except (TypeError, ValueError):
             pass
-    hint = "it must give plain real numbers, and take every quantity that it uses as an argument"
+    hint = "it must give plain numbers, and take every quantity that it uses as an argument"
     raise SymerrError(f"the function {name} gave {shorten(repr(found))}", hint=hint)
 
 

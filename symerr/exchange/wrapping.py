@@ -19,22 +19,32 @@ from symerr.graph.node import unit_of
 from symerr.kernels.failures import FailedRows, report
 from symerr.kernels.rows import common_shape
 from symerr.primitives.outside import Outside
+from symerr.quantities.arguments import is_complex
+from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.holders import is_holder
 from symerr.quantities.labels import aligned_labels, library_of, with_labels
 from symerr.quantities.operations import in_unit, take
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import PLAIN, parse_unit
 
+_WITH_QUANTITIES = ("uncertainties", "pint", "astropy")
+
 
 class _Slot(NamedTuple):
-    """Where a quantity stood among a call's arguments."""
+    """Where a quantity stood among a call's arguments. A complex one takes the next position too."""
 
     position: int
+    is_complex: bool
+
+    def filled(self, values: Sequence[Numbers]) -> Any:
+        value = np.array(values[self.position])
+        value = value + 1j * values[self.position + 1] if self.is_complex else value
+        return value if value.ndim else value.item()
 
 
 def _is_quantity(given: Any) -> bool:
     """Ours or another library's, or an array that holds some."""
-    if isinstance(given, Quantity) or is_holder(given) or library_of(given) in ("uncertainties", "pint", "astropy"):
+    if isinstance(given, Quantity | ComplexQuantity) or is_holder(given) or library_of(given) in _WITH_QUANTITIES:
         return True
     kind = getattr(given, "dtype", None)
     return isinstance(kind, np.dtype) and kind.kind == "O" and any(map(_is_quantity, np.ravel(given)))
@@ -54,21 +64,28 @@ class _Call:
     wrapped: "Wrapped"
     args: list[Any]
     keywords: dict[str, Any]
+    are_complex: Sequence[bool] = ()  # for each result, at the values given
 
     def raw(self, *values: Numbers) -> Any:
         def filled(given: Any) -> Any:
             if type(given) is _Slot:
-                value = values[given.position]
-                return np.array(value) if np.ndim(value) else float(value)
+                return given.filled(values)
             return given.copy() if type(given) is np.ndarray else given
 
         return self.wrapped.function(*_mapped(filled, self.args), **_mapped(filled, self.keywords))
 
     def __call__(self, *values: Numbers) -> Array:
-        found = self.raw(*values)
-        if isinstance(found, complex):
-            raise ValueError("it is not real there")
-        return _joined(_parts(found, _title(self.wrapped.function)))
+        return _joined(self.parts(self.raw(*values)))
+
+    def parts(self, found: Any) -> list[Array]:
+        """Each result, or its real and its imaginary part."""
+        parts = []
+        for result, was_complex in zip(_results(found), self.are_complex, strict=True):
+            if was_complex:
+                parts += [np.real(result), np.imag(result)]
+            else:  # Python's own powers turn complex outside their domain
+                parts.append(np.where(np.imag(result), math.nan, np.real(result)) if is_complex(result) else result)
+        return [real_numbers(part, _title(self.wrapped.function)) for part in parts]
 
 
 def _title(function: Callable[..., Any]) -> str:
@@ -76,8 +93,8 @@ def _title(function: Callable[..., Any]) -> str:
     return "f" if name == "<lambda>" else name
 
 
-def _parts(found: Any, title: str) -> list[Array]:
-    return [real_numbers(each, title) for each in (found if isinstance(found, tuple) and found else [found])]
+def _results(found: Any) -> Sequence[Any]:
+    return found if isinstance(found, tuple) and found else [found]
 
 
 def _joined(parts: list[Array]) -> Array:
@@ -107,9 +124,11 @@ class Wrapped(Numerical):
             is_column = self.by_row and (hasattr(type(given), "__array__") or isinstance(given, list))
             if not (_is_quantity(given) or is_column):
                 return copy.copy(given) if isinstance(given, np.ndarray) else given
-            quantities.append(_in_its_unit(from_library(given), unit, f"{name} of {title}"))
-            names.append(quantities[-1].name or name)
-            return _Slot(len(quantities) - 1)
+            slot = _Slot(len(quantities), is_complex(given))
+            for part in ((z := as_complex(given)).real, z.imag) if slot.is_complex else [from_library(given)]:
+                quantities.append(_in_its_unit(part, unit, f"{name} of {title}"))
+                names.append(part.name or name)
+            return slot
 
         def prepared(unit: str | None, name: str, given: Any) -> Any:
             change = functools.partial(slotted, unit, name)
@@ -136,7 +155,8 @@ class Wrapped(Numerical):
         except (*OUTSIDE_ITS_DOMAIN, TypeError) as error:
             hint = "if it takes single numbers, write se.wrap(f, by_row=True)" if any(shapes) and not by_row else None
             raise SymerrError(f"the function {title} failed: {error}", hint=hint) from error
-        parts = _parts(found, title)
+        call.are_complex = list(map(is_complex, _results(found)))
+        parts = call.parts(found)
         value = _without_failures(_joined(parts), title, is_missing)
         origin = Outside(title, rows or call, value, [part.shape for part in parts], parse_unit(self.unit), by_row)
         origin.input_names = names
@@ -147,7 +167,9 @@ class Wrapped(Numerical):
         else:
             positions = np.split(np.arange(value.size), np.cumsum([part.size for part in parts])[:-1])
             results = [take(whole, each.reshape(part.shape)) for each, part in zip(positions, parts)]
-        return tuple(results) if isinstance(found, tuple) else results[0]
+        made = iter(results)
+        given = [ComplexQuantity(next(made), next(made)) if each else next(made) for each in call.are_complex]
+        return tuple(given) if isinstance(found, tuple) else given[0]
 
 
 def _parameters(function: Callable[..., Any]) -> Mapping[str, Any]:

@@ -18,6 +18,7 @@ from symerr.graph.node import unit_of
 from symerr.inputs.constructors import as_quantity
 from symerr.pandas.cells import Cells, cells_of, cells_of_scalars, in_column_unit, missing_cells, quantity_of, with_unit
 from symerr.pandas.reductions import REDUCTIONS, RUNNING, accumulated, reduced
+from symerr.quantities.arguments import is_complex
 from symerr.quantities.labels import labels_of
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import PLAIN, Unit, parse_unit
@@ -113,6 +114,8 @@ def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable
 def _as_column(found: Any) -> Any:
     if isinstance(found, tuple):
         return tuple(map(_as_column, found))
+    if is_complex(found):
+        raise CellError("a column holds real quantities", hint="compute on se.from_pandas(series), and store the parts")
     return QuantityArray.of(found) if isinstance(found, Quantity) and found.shape else found
 
 

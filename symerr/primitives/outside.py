@@ -9,7 +9,7 @@ import numpy as np
 
 from symerr.algebra.differences import TOLERANCE, Slope, first_step, slope_of
 from symerr.algebra.host import ONE_AT_A_TIME, OUTSIDE_ITS_DOMAIN, UNSETTLED
-from symerr.arrays import Array, Numbers, Shape
+from symerr.arrays import Array, Mask, Numbers, Shape
 from symerr.errors import SymerrError
 from symerr.graph.maps import Dense, LinearMap, Selection
 from symerr.graph.primitive import Expansion, Primitive
@@ -19,6 +19,7 @@ MAX_ROWS, MAX_SLOPES = 20_000, 25_000_000  # of an argument whose rows must be m
 
 _FEW_ROWS = 4  # moving each of them costs no more than finding out whether that is needed
 _REACH, _PROBES = 4, 4  # so many radii out, in so many directions, the slopes are held against the function
+_RESIDUE = 1e-12
 _WORK_OF_A_CALL = 1000
 
 
@@ -61,13 +62,19 @@ class Outside(Primitive):
             if u is not None:
                 self.slopes[position], errors[position], size = self._slopes(args, position, u)
                 sizes += size
-        if (unsettled := np.isfinite(centre) & ~(errors.sum(axis=0) <= TOLERANCE * sizes)).any():
+        is_settled = (errors.sum(axis=0) <= TOLERANCE * sizes) | self._is_residue(abs(centre) + sizes)
+        if (unsettled := np.isfinite(centre) & ~is_settled).any():
             position = int(errors[:, unsettled.argmax()].argmax())
             by = self.input_names[position] or f"argument {position + 1}"
             where = (
                 f"in row {unsettled.argmax()} of its result" if np.ndim(args[position]) else f"at {args[position]:g}"
             )
             raise SymerrError(f"the derivative of {self.title} by {by} does not settle {where}", hint=UNSETTLED)
+
+    def _is_residue(self, sizes: Array) -> Mask:
+        """Rows that are only the rounding of larger ones in the same result, such as the zeros of a transform."""
+        parts = np.split(sizes, np.cumsum(list(map(math.prod, self.shapes)))[:-1])
+        return np.concatenate([part < _RESIDUE * np.fmax.reduce(part, initial=0.0) for part in parts])
 
     def _slopes(self, args: Sequence[Numbers], position: int, u: Numbers) -> tuple[LinearMap, Array, Array]:
         """The slopes by one argument; and for each row of the result, their errors and sizes times u."""

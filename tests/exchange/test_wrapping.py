@@ -1,5 +1,6 @@
 """Outside functions, against their derivatives in closed form."""
 
+import cmath
 import math
 import pickle
 
@@ -156,8 +157,8 @@ def test_bad_results():
     x = se.measured(-1, 0.1)
     assert "log failed" in refused(se.wrap(math.log), x)
     assert "gave nan" in refused(se.wrap(np.log), x)
-    for result in (None, "text", 1j, x):
-        assert "plain real numbers" in refused(se.wrap(lambda x, result=result: result), x)
+    for result in (None, "text", x):
+        assert "plain numbers" in refused(se.wrap(lambda x, result=result: result), x)
     assert "takes a function" in refused(se.wrap, 3)
 
 
@@ -171,3 +172,24 @@ def test_a_plain_numeric_function_in_a_formula_a_session_and_a_fit():
     session.run(data + "fit y = A*decay(t, k)")
     (plain := se.Session()).run(data + "fit y = A*exp(-k*t)")
     assert pair(session["k"]) == close(pair(plain["k"]), 1e-6)
+
+
+def test_complex_arguments_and_results():
+    z = se.measured(1, 0.01) + 1j * se.measured(2, 0.02)
+    miss = se.wrap(cmath.exp)(z) - np.exp(z)
+    assert abs(miss.value) < 1e-12 and miss.real.u < 1e-8 > miss.imag.u
+    size, angle = se.wrap(cmath.polar)(z)
+    assert (size - abs(z)).u < 1e-8 > (angle - np.angle(z)).u
+    x = se.measured(np.arange(6.0), 0.1)
+    assert se.wrap(np.fft.fft)(x).real.u == close(np.fft.fft(x).real.u, 1e-6)
+
+
+def test_missing_numbers_pass_through():
+    column = se.measured([1, np.nan, 3, 4, 5, 6], 0.1)
+    assert math.isnan(se.wrap(math.exp)(column[1]).value)
+    assert se.wrap(np.nansum)(column).u == close(0.1 * 5**0.5, 1e-6)
+    assert se.wrap(np.square)(column).u == pytest.approx(0.2 * column.value, nan_ok=True)
+
+
+def test_noise_in_a_small_row_is_not_taken_for_rounding():
+    assert "not settle" in refused(se.wrap(lambda x: np.array([x, 1e-9 * round(x, 3)])), se.measured(1.1004, 0.001))

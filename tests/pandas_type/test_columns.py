@@ -111,6 +111,7 @@ def test_a_matrix_is_a_frame():
     matrix = se.measured(VALUES[:6].reshape(2, 3), 0.1)
     assert np.nanmax((se.from_pandas(matrix.to_pandas()) - matrix).u) == 0
     assert "one or two dimensions" in refused(matrix.reshape(1, 2, 3).to_pandas)
+    assert "real quantities" in refused(lambda: matrix[0].to_pandas() * 1j)
     assert "takes a series" in refused(se.from_pandas, [1, 2])
 
 
