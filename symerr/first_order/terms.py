@@ -35,7 +35,7 @@ MAX_WORK = 4_000_000_000  # passes times the rows that each goes through
 NARROW = 16  # columns, up to which a matrix is written out whatever its rows
 _CELLS_AT_A_TIME = 2**21
 _LARGEST_GRAM = 2**25  # cells
-_MOST_MEETINGS = 64  # for each row, of entries that share a column, for their product to count as sparse
+_MOST_MEETINGS = 64  # for each row, between the entries of two matrices, for their product to count as sparse
 _LONG_ROW = 4  # entries; sums of more become a base, so that rows which share them need not repeat them
 
 
@@ -219,11 +219,13 @@ def _by_the_step(a: Term, b: Term) -> Array | None:
     weights, rows, picks = nonzeros(a.left)
     ours, theirs = sparse(inner.left), sparse(other.left)
     meetings = np.bincount(ours.indices, minlength=a.shape[1]) @ np.bincount(theirs.indices, minlength=a.shape[1])
-    if meetings > max(_CELLS_AT_A_TIME, _MOST_MEETINGS * a.cost):  # as when a few rows were broadcast to many
+    if meetings > (most := max(_CELLS_AT_A_TIME, _MOST_MEETINGS * a.cost)):  # as when a few rows were broadcast to many
         return None
     middle = theirs @ ours.T
     # Each entry of a's left matrix meets each entry in the same row of b's.
     meeting = middle if b.base is None else b.left
+    if np.bincount(nonzeros(meeting)[1], minlength=b.shape[0])[rows].sum() > most:  # as in a sum of many rows
+        return None
     products, pairs, others = nonzeros(selected(meeting, Selection((rows.size, b.shape[0]), weights, rows)))
     if b.base and b.base.step:
         found = step.covariances(b.base.step, middle.T.tocsr(), picks[pairs], others)

@@ -174,7 +174,7 @@ class ComplexQuantity(Result):
             imag = _in_unit_of(real, imag)
         if not (type(real.value) is float is type(imag.value)) and real.shape != imag.shape:
             shape = common_shape([real.shape, imag.shape], [real.name, imag.name])
-            real, imag = (operand(np.broadcast_to(part, shape)) for part in (real, imag))  # type: ignore[call-overload]
+            real, imag = (operand(np.broadcast_to(part, shape)) for part in (real, imag))
         self._real, self._imag, self._name = real, imag, name
 
     @property

@@ -147,6 +147,8 @@ TRANSFORMS = {
     "odd length": lambda x: (fft.irfft(x + 2j * x[::-1], 7), fft.hfft(x, 6), fft.ihfft(x)),
     "along an axis": lambda x: np.abs(fft.fft(x.reshape(-1, 2), axis=0)),
     "two axes": lambda x: (fft.fft2(x.reshape(2, -1)), fft.irfftn(fft.rfftn(x.reshape(-1, 2)) * 2j, (3, 4), (0, 1))),
+    "image": lambda x: np.abs(fft.rfft2(np.diff(x.reshape(2, -1)) + x.reshape(2, -1)[:, 1:] ** 2, axes=(1, 0))),
+    "images": lambda x: np.abs(fft.ifftn((x + 2j * x[::-1]).reshape(1, 2, -1), norm="ortho", axes=(2, 1))),
     "shifted": lambda x: (fft.fftshift(fft.fft(x[1:])), fft.ifftshift(x[1:])),
 }
 
@@ -179,6 +181,14 @@ def test_large_jobs_need_no_passes_no_draws_and_little_memory(monkeypatch):
     np.testing.assert_allclose(us[0], 0.01 * np.outer(la.norm(inverse, axis=1), la.norm(inverse, axis=0)))
     assert us[1] == close(0.01 * la.norm(inverse, axis=1) * np.hypot(1, la.norm(inverse @ signal[:100])))
     assert us[2][1:-1] == close(np.full(2047, 1e-3 * 2048**0.5))
+
+
+def test_an_image_and_the_power_of_a_long_signal(monkeypatch):
+    signal = normals(2**14)
+    power = np.sum(np.abs(fft.fft(se.measured(signal, 1e-5))) ** 2)
+    assert power.u == close(2**14 * 2e-5 * la.norm(signal))
+    monkeypatch.setattr("symerr.first_order.terms.MAX_WORK", 0)
+    assert np.abs(fft.fft2(se.measured(signal.reshape(128, 128), 1e-5))).u[3, 5] == close(128e-5 / 2**0.5)
 
 
 def test_a_filter_never_holds_a_large_covariance():

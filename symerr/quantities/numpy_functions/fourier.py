@@ -46,61 +46,55 @@ def _divisor(length: int, norm: str | None, is_forward: bool) -> float:
     return math.sqrt(length) if norm == "ortho" else length if (norm == "forward") == is_forward else 1
 
 
-def _transformed(x: Any, axis: int, count: int, divisor: float, is_forward: bool) -> ComplexQuantity:
-    """Swapping the two parts before and after turns the forward transform into the backward one."""
+def _transformed(x: Any, lengths: dict[int, int], norm: str | None, is_forward: bool, is_half: bool = False) -> Any:
+    """With a length for each axis. Swapping the parts before and after turns the forward transform into the other."""
     require_values(x, "a Fourier transform")
-    if not is_forward and not isinstance(x, ComplexQuantity):
-        return _transformed(x, axis, count, divisor, True).conjugate()
-    order = 1 if is_forward else -1
+    if not is_forward and not is_complex(x):
+        divisor = _divisor(math.prod(lengths.values()), norm, False)
+        return _transformed(x / divisor, lengths, None, True, is_half).conjugate()
+    for axis, length in lengths.items():
+        x = _resized(x, length, axis)
+    order, divisor = 1 if is_forward else -1, _divisor(math.prod(lengths.values()), norm, is_forward)
     parts: Any = np.stack([x.real, x.imag][::order]) if is_complex(x) else x[None]
-    whole = computed(Fourier(axis + 1, count, unit_of(parts)), parts if divisor == 1 else parts / divisor)
+    origin = Fourier(tuple(lengths), length // 2 + 1 if is_half else length, unit_of(parts))
+    whole = computed(origin, parts if divisor == 1 else parts / divisor)
     real, imag = [take(whole, rows) for rows in np.arange(whole.size).reshape(whole.shape)][::order]
     return ComplexQuantity(real, imag)
 
 
-def _fft(is_forward: bool, a: Any, n: Any = None, axis: Any = -1, norm: str | None = None) -> Any:
-    x = real_or_complex(a)
-    axis = _axis_of(x, axis)
-    n = _length(x.shape[axis] if n is None else n)
-    return _transformed(_resized(x, n, axis), axis, n, _divisor(n, norm, is_forward), is_forward)
-
-
-def _of_real(is_forward: bool, a: Any, n: Any = None, axis: Any = -1, norm: str | None = None) -> Any:
-    x = real_or_complex(a)
-    if isinstance(x, ComplexQuantity):
+def _of_real(x: Any, lengths: dict[int, int], norm: str | None, is_forward: bool) -> Any:
+    if is_complex(x):
         raise SymerrError("this transform takes a real array", hint="use numpy.fft.fft, or take the real part")
-    axis = _axis_of(x, axis)
-    n = _length(x.shape[axis] if n is None else n)
-    return _transformed(_resized(x, n, axis), axis, n // 2 + 1, _divisor(n, norm, is_forward), is_forward)
+    return _transformed(x, lengths, norm, is_forward, is_half=True)
 
 
-def _to_real(is_forward: bool, a: Any, n: Any = None, axis: Any = -1, norm: str | None = None) -> Any:
-    """Each term but the first and the middle one also stands for its mirror image."""
-    z = as_complex(a)
-    axis = _axis_of(z, axis)
-    n = _length(2 * (z.shape[axis] - 1) if n is None else n)
-    z = _resized(z, min(n // 2 + 1, z.shape[axis]), axis)
-    copies = np.where(2 * np.arange(z.shape[axis]) % n == 0, 1.0, 2.0).reshape(-1, *[1] * (z.ndim - axis - 1))
-    return _transformed(_resized(z * copies, n, axis), axis, n, _divisor(n, norm, is_forward), is_forward).real
+def _to_real(x: Any, lengths: dict[int, int], norm: str | None, is_forward: bool) -> Any:
+    """Along the last axis, each term but the first and the middle one also stands for its mirror image."""
+    *_, (axis, length) = lengths.items()
+    z = _resized(as_complex(x), min(length // 2 + 1, x.shape[axis]), axis)
+    copies = np.where(2 * np.arange(z.shape[axis]) % length == 0, 1.0, 2.0).reshape(-1, *[1] * (z.ndim - axis - 1))
+    return _transformed(z * copies, lengths, norm, is_forward).real
 
 
-_FFT, _IFFT = partial(_fft, True), partial(_fft, False)
-_RFFT, _IRFFT = partial(_of_real, True), partial(_to_real, False)
-
-
-def _over_axes(of_last: Callable[..., Any], of_others: Callable[..., Any], default: Sequence[int] | None) -> Any:
+def _over_axes(rule: Callable[..., Any], is_forward: bool, default: Sequence[int] | None) -> Callable[..., Any]:
     def transform(a: Any, s: Any = None, axes: Any = default, norm: str | None = None) -> Any:
         x = real_or_complex(a)
-        axes = list(range(-(x.ndim if s is None else len(s)), 0) if axes is None else axes)
-        if not axes or (s is not None and len(s) != len(axes)):
-            raise SymerrError("a Fourier transform needs at least one axis, and one length for each")
-        lengths = (
-            [None] * len(axes) if s is None else [x.shape[_axis_of(x, at)] if n == -1 else n for n, at in zip(s, axes)]
-        )
-        steps = list(zip([of_others] * (len(axes) - 1) + [of_last], lengths, axes))
-        for function, n, axis in steps if of_last is _IRFFT else steps[::-1]:
-            x = function(x, n, axis, norm)
-        return x
+        axes = [_axis_of(x, axis) for axis in (range(-(x.ndim if s is None else len(s)), 0) if axes is None else axes)]
+        if not axes or len(set(axes)) < len(axes) or (s is not None and len(s) != len(axes)):
+            raise SymerrError("a Fourier transform needs one or more different axes, and one length for each")
+        lengths = {axis: x.shape[axis] for axis in axes}
+        if s is not None:
+            lengths |= {axis: length for axis, length in zip(axes, s) if length != -1}
+        elif rule is _to_real:
+            lengths[axes[-1]] = 2 * (lengths[axes[-1]] - 1)
+        return rule(x, {axis: _length(length) for axis, length in lengths.items()}, norm, is_forward)
+
+    return transform
+
+
+def _over_one_axis(rule: Callable[..., Any], is_forward: bool) -> Callable[..., Any]:
+    def transform(a: Any, n: Any = None, axis: Any = -1, norm: str | None = None) -> Any:
+        return _over_axes(rule, is_forward, None)(a, None if n is None else [_length(n)], [axis], norm)
 
     return transform
 
@@ -111,13 +105,18 @@ def _shifted(sign: int, x: Any, axes: Any = None) -> Any:
     return np.roll(x, [sign * (x.shape[axis] // 2) for axis in axes], axes)
 
 
-_OF_MANY_AXES = {"fft": (_FFT, _FFT), "ifft": (_IFFT, _IFFT), "rfft": (_RFFT, _FFT), "irfft": (_IRFFT, _IFFT)}
+_RULES: dict[str, tuple[Callable[..., Any], bool]] = {
+    "fft": (_transformed, True),
+    "ifft": (_transformed, False),
+    "rfft": (_of_real, True),
+    "irfft": (_to_real, False),
+}
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: of_last for name, (of_last, _) in _OF_MANY_AXES.items()},
-    **{f"{name}2": _over_axes(*pair, (-2, -1)) for name, pair in _OF_MANY_AXES.items()},
-    **{f"{name}n": _over_axes(*pair, None) for name, pair in _OF_MANY_AXES.items()},
-    "hfft": partial(_to_real, True),
-    "ihfft": partial(_of_real, False),
+    **{name: _over_one_axis(*rule) for name, rule in _RULES.items()},
+    **{f"{name}2": _over_axes(*rule, (-2, -1)) for name, rule in _RULES.items()},
+    **{f"{name}n": _over_axes(*rule, None) for name, rule in _RULES.items()},
+    "hfft": _over_one_axis(_to_real, True),
+    "ihfft": _over_one_axis(_of_real, False),
     "fftshift": partial(_shifted, 1),
     "ifftshift": partial(_shifted, -1),
 }
