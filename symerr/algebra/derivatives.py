@@ -75,6 +75,9 @@ def chained(builder: Builder, index: int, position: int, adjoint: int, quick: bo
             return None
         by_unknown, by_input = builder.inline(jacobian(data, (0, position)), (index, *args[1:]))[1:]
         return builder.add("neg", builder.add("mul", builder.add("div", adjoint, by_unknown), by_input))
+    if op == "calculus":
+        slope = data.slope(builder, args, position)
+        return None if slope is None else builder.add("mul", adjoint, slope)
     if op == "host":
         return builder.add("mul", adjoint, builder.add("host", *args, data=data.slope(position)))
     link = _slope_program(op, position, quick)

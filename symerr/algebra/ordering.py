@@ -23,3 +23,12 @@ def dependency_order(
         else:
             path[needed] = iter(needs(needed))
     return list(done)[:-1]
+
+
+def computed_from(name: str, order: Iterable[str], needs: Callable[[str], Iterable[str]]) -> set[str]:
+    """Those in a `dependency_order` that need this name, directly or through others."""
+    reached = {name}
+    for each in order:
+        if not reached.isdisjoint(needs(each)):
+            reached.add(each)
+    return reached - {name}

@@ -21,6 +21,7 @@ class Step(NamedTuple):
     pi
     a function's name
     root                the Program whose zero is sought; its first input is the unknown, for which args holds a guess
+    calculus            a Construct: a derivative, an integral, a system or differential equations
     host                a HostFunction
     unit, convert       the unit's text; units/dimensions.py turns these into scales
     call                what propagation/model.py does between programs, such as a mean or a ±

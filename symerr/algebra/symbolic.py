@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from symerr.algebra.constructs import Construct, Derivative, Integral
 from symerr.algebra.derivatives import ARGUMENTS, RESULT, slopes
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
@@ -122,9 +123,22 @@ def _apply(op: str, args: list[Any], data: Any) -> Any:
             return args[0]
         case "root":
             return sp.Function("root", real=True)(*args[1:])
+        case "calculus":
+            return _of_construct(data, args)
         case "host":
             return sp.Function(data.name, real=True)(*args)
     return FUNCTIONS[op].symbolic(*args)
+
+
+def _of_construct(construct: Construct, args: Sequence[sp.Expr]) -> sp.Expr:
+    if not isinstance(construct, Derivative | Integral):
+        return sp.Function(construct.name, real=True)(*args)
+    variable = sp.Dummy(construct.variables[0], real=True)
+    body = Symbolic(construct.program, [variable, *args[construct.own :]])
+    if isinstance(construct, Derivative):
+        return body.partials[0].subs(variable, args[0])
+    limits = [sign * sp.oo if sign else limit for sign, limit in zip(construct.infinite, args)]
+    return sp.Integral(body.expression, (variable, *limits))
 
 
 def _local_slopes(op: str, args: list[Any], result: Any, data: Any) -> list[Any]:
@@ -144,6 +158,9 @@ def _local_slopes(op: str, args: list[Any], result: Any, data: Any) -> list[Any]
             return [exponent * _power(base, exponent - 1), 0 if exponent.is_number else result * sp.log(base)]
         case "unit" | "convert":
             return [1]
+        case "calculus":
+            places = [sp.Dummy(real=True) for _ in args]
+            return [_of_construct(data, places).diff(place).subs(dict(zip(places, args))) for place in places]
         case "host":
             return [_apply(op, args, data.slope(position)) for position in range(len(args))]
         case "root":

@@ -6,6 +6,7 @@ from collections.abc import Collection, Container, Mapping
 from functools import partial, reduce
 from typing import Any, NamedTuple
 
+from symerr.algebra.binding import USAGE, Binder, bound_names
 from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS, as_real
 from symerr.algebra.functions import BY_SPELLING, FUNCTIONS, VARIADIC
 from symerr.algebra.program import Builder, Program
@@ -56,7 +57,9 @@ class Translator:
         self.builder: Builder = _Builder()
         self.bound: dict[str, int] = {}
         self.inputs: dict[str, int] = {}
-        self.functions = dict(functions or {})
+        given: dict[str, Any] = dict(functions or {})
+        self.functions = {name: each for name, each in given.items() if not name.endswith("()")}
+        self.binder = Binder(self, {key: each for key, each in given.items() if key.endswith("()")})
         self._procedures = procedures
         self._expanded = 0
 
@@ -66,7 +69,16 @@ class Translator:
         self._whole = {_before_conversion(body)}
         return body.fold(self._combine, self._operands)
 
+    def aside(self, body: Node, name: str | None = None) -> int:
+        """Translate another expression in the middle of one."""
+        outer = self._defining, self._whole
+        step = self.translate(body, name)
+        self._defining, self._whole = outer
+        return step
+
     def lookup(self, name: str) -> int:
+        if (step := self.binder.followed(name)) is not None:
+            return step
         return self.bound[name] if name in self.bound else self.input(name)
 
     def input(self, name: str) -> int:
@@ -80,6 +92,8 @@ class Translator:
             raise SymerrError(
                 f"{definition.name} is a built-in function and cannot be redefined", definition.span, hint
             )
+        if definition.name == "integral" and len(definition.parameters) == 4:
+            raise SymerrError("integral of four arguments is built in and cannot be redefined", definition.span)
         inner = self._scope(definition.parameters)
         return inner._as_function(inner.translate(definition.body))
 
@@ -95,6 +109,7 @@ class Translator:
 
     def _scope(self, parameters: tuple[str, ...]) -> "Translator":
         inner = Translator(self.functions, self._procedures)
+        inner.binder.followers, inner.binder.local = self.binder.followers, set(parameters)
         inner.bound = dict(zip(parameters, inner.builder.inputs(len(parameters))))
         return inner
 
@@ -102,7 +117,14 @@ class Translator:
         program = self.builder.finish([*self.bound.values(), *self.inputs.values()], [output])
         return UserFunction(program, tuple(self.bound), tuple(self.inputs))
 
+    def _binds(self, node: Node) -> bool:
+        if node.kind == "call":
+            return node.data in USAGE and node.data not in self.functions
+        return node.kind in ("system", "differential")
+
     def _operands(self, node: Node) -> tuple[Node, ...]:
+        if self._binds(node):
+            return ()
         if node.kind == "column" and _literal_cells(node):
             return ()
         self._whole.update(_measurements_in(node))
@@ -118,6 +140,8 @@ class Translator:
     def _combine(self, node: Node, args: list[int]) -> int:
         builder = self.builder
         builder.span = node.span
+        if self._binds(node):
+            return self.binder.step(node)
         match node.kind:
             case "number":
                 return builder.const(node.data)
@@ -154,7 +178,8 @@ class Translator:
     def _require_known(self, call: Node) -> None:
         name = call.data
         if name not in self.functions and not self._is_built_in(name):
-            mend = did_you_mean(name, [*BY_SPELLING, *COMPLEX_FUNCTIONS, *self.functions, *self._procedures, "root"])
+            known = [*BY_SPELLING, *COMPLEX_FUNCTIONS, *self.functions, *self._procedures, *USAGE, "root"]
+            mend = did_you_mean(name, known)
             place = Span(call.span.text, call.span.start, call.span.text.index("(", call.span.start))
             if call_could_be_product(call):
                 mend = f"to multiply, write {name}*(...)"
@@ -261,6 +286,9 @@ def names_used(body: Node, defining: str | None = None) -> dict[str, Span]:
     found: dict[str, Span] = {}
     skipped: set[Node] = set()
     for node in body.walk():
+        bound, keys = bound_names(node)
+        skipped.update(bound)
+        found |= dict.fromkeys(keys, node.span)
         if node.kind == "call":
             found.setdefault(f"{node.data}()", node.span)
             keywords = [argument.children[0] for argument in node.children if _is_keyword(argument)]

@@ -33,6 +33,7 @@ _SIGNS = {letter: rf"\{name}" for name, letter in LETTERS.items()} | {
     "±": r"\pm",
     "∂": r"\partial",
     "∑": r"\sum",
+    "∫": r"\int",
     "≈": r"\approx",
     "′": "'",
     "∗": "*",

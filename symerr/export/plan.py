@@ -38,8 +38,10 @@ def _plan(
     program: Program, names: Sequence[str], fixed: Sequence[Quantity], covariances: bool, name: Any, remark: str
 ) -> Plan:
     """The program takes `names`, and then the `fixed` quantities, which are written into the code."""
-    if any(step.op in ("root", "host") for step in program.steps):
-        raise SymerrError("a root, or a host's numeric function, cannot be exported")
+    if any(step.op in ("root", "calculus", "host") for step in program.steps):
+        raise SymerrError(
+            "a root, an integral, a differential equation or a host's numeric function cannot be exported"
+        )
     if len(names) > MAX_EXPORTED_INPUTS:
         raise SymerrError(f"exported code takes at most {MAX_EXPORTED_INPUTS} inputs, not {len(names):,}")
     builder, count = FoldingBuilder(), len(names)

@@ -1,4 +1,4 @@
-"""How each step of a program is computed. All but `root`, `host` and the tests of u are in the function table."""
+"""How each step is computed. All but `root`, `calculus`, `host` and the tests of u are in the function table."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from symerr.algebra.derivatives import jacobian
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
-from symerr.arrays import Array, Numbers
+from symerr.arrays import Array, Numbers, Shape
 from symerr.kernels.roots import find_roots
 
 LEAST_U = 1e-100  # below it, a square may have underflowed
@@ -57,6 +57,10 @@ def _root(equation: Program, *arguments: Numbers) -> Array:
 def array_form(step: Step) -> Callable[..., Array]:
     if step.op == "root":
         return partial(_root, step.data)
+    if step.op == "calculus":
+        from symerr.kernels.solvers.dispatch import solution  # the solvers run programs in their turn
+
+        return partial(solution, step.data)
     if step.op == "host":
         return step.data
     if step.op in ("trusted", "ordinary"):
@@ -88,3 +92,11 @@ def interpret(program: Program, inputs: Sequence[Numbers]) -> list[Numbers]:
     with np.errstate(all="ignore"):
         values = program.run(inputs, apply_to_arrays)
     return [values[output] for output in program.outputs]
+
+
+def stacked(program: Program, inputs: Sequence[Numbers], shape: Shape | None = None) -> Array:
+    """The same as one array, with each output in the shape of the inputs."""
+    found = np.empty((len(program.outputs), *(shape or np.broadcast_shapes(*map(np.shape, inputs)))))
+    for position, output in enumerate(interpret(program, inputs)):
+        found[position] = output
+    return found

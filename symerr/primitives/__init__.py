@@ -12,6 +12,7 @@ from symerr.primitives import (
     matrix,
     piecewise_linear,
     selecting,
+    spline,
     stepwise,
 )
 
@@ -27,5 +28,6 @@ __all__ = [
     "matrix",
     "piecewise_linear",
     "selecting",
+    "spline",
     "stepwise",
 ]

@@ -14,7 +14,7 @@ from symerr.primitives.selecting import RADII_APART
 from symerr.units.unit import Unit
 
 
-def _segments(points: Array, knots: Array) -> Index:
+def segments(points: Array, knots: Array) -> Index:
     """The row at which each point's segment starts. Both have a last axis of trials."""
     last = max(len(knots) - 2, 0)
     if knots.shape[1] == 1:
@@ -46,7 +46,7 @@ class PiecewiseLinear(Primitive):
         if (np.diff(knots, axis=0) < 0).any():
             order = np.argsort(knots, axis=0)
             knots, heights = np.take_along_axis(knots, order, 0), np.take_along_axis(heights, order, 0)
-        start = _segments(points, knots)
+        start = segments(points, knots)
         end = np.minimum(start + 1, len(knots) - 1)
         x0, x1, y0, y1 = (np.take_along_axis(table, at, 0) for table in (knots, heights) for at in (start, end))
         inside = _blend(y0, y1, (points - x0) / np.where(x1 > x0, x1 - x0, 1.0))
@@ -55,7 +55,7 @@ class PiecewiseLinear(Primitive):
 
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         points, knots, heights, below, above = map(np.ravel, args)
-        count, start = points.size, _segments(points[:, None], knots[:, None])[:, 0]
+        count, start = points.size, segments(points[:, None], knots[:, None])[:, 0]
         end = np.minimum(start + 1, knots.size - 1)
         is_below, is_above = points < knots[0], points > knots[-1]
         is_inside, width = ~(is_below | is_above), np.where(end > start, knots[end] - knots[start], 1.0)

@@ -3,16 +3,19 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from symerr.algebra.ordering import dependency_order
+from symerr.algebra.binding import variable_of
+from symerr.algebra.ordering import computed_from, dependency_order
 from symerr.algebra.translate import Translator, UserFunction, names_used, refuse_names_as_units
 from symerr.errors import SymerrError
 from symerr.inputs.complex_values import in_polar_form
 from symerr.inputs.constructors import INPUTS
 from symerr.inputs.groups import readings
+from symerr.inputs.interpolation import INTERPOLATIONS
 from symerr.inputs.interpreter import Model, Procedures
 from symerr.inputs.matrices import MATRICES
 from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
 from symerr.propagation.weighting import weighted_mean
+from symerr.syntax.solving import solved_by
 from symerr.syntax.tree import Comment, Definition, Expression, FunctionDefinition, Statement
 
 PROCEDURES: Procedures = {
@@ -20,6 +23,7 @@ PROCEDURES: Procedures = {
     **SUMMARIES,
     **ALONG_ROWS,
     **MATRICES,
+    **INTERPOLATIONS,
     "polar": in_polar_form,
     "weighted_mean": weighted_mean,
     "readings": readings,
@@ -38,7 +42,9 @@ def join(
     constants: dict[int, Any] | None = None,
 ) -> Joined:
     """The last statement is the result. The others may stand in any order, and a later one replaces its namesake."""
-    statements = [statement for statement in statements if not isinstance(statement, Comment)]
+    statements = [
+        part for each in statements if not isinstance(each, Comment) for part in (*solved_by(each),) or (each,)
+    ]
     defined: dict[str, Definition | FunctionDefinition | Expression] = {}
     for statement in statements:
         match statement:
@@ -57,6 +63,10 @@ def join(
     order = dependency_order([key], lambda key: uses.get(key, ()), lambda key: defined[key].span)
     names = {*defined, *order}
     translator = Translator(functions, PROCEDURES)
+    for need in order:
+        if variable := variable_of(need):
+            followers = computed_from(variable, order, lambda key: uses.get(key, ()))
+            translator.binder.followers[need] = {name: defined[name].body for name in followers}
     for each in filter(defined.__contains__, order):
         statement = defined[each]
         refuse_names_as_units(statement.body, names, each)

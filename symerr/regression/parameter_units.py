@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from itertools import count
 from typing import NamedTuple
 
+from symerr.algebra.constructs import Construct
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
 from symerr.regression.celsius_terms import counted_from_zero
+from symerr.regression.construct_units import unit_of_construct
 from symerr.units.tidying import tidied
 from symerr.units.unit import PLAIN, Unit, parse_unit
 
@@ -52,6 +55,7 @@ class _Solver:
         self.at, self._folded = self.builder.inputs(written.arity), self._folder.inputs(written.arity)
         self.builder.spans.update({at: span for at, span in written.spans.items() if at < written.arity})
         self.notes: list[str] = []
+        self._spare = count(written.arity)  # numbers for unknown units that are no parameter's
 
     def _known(self, guess: _Guess) -> _Guess:
         while solved := [at for at in guess.unknown if at in self._solved]:
@@ -84,6 +88,18 @@ class _Solver:
         self.notes.append(f"Inside a function, {span.excerpt if span else 'a term'} is taken as a number of {unit}.")
         return self.builder.add("div", self.at[index], self.builder.add("unit", self.builder.const(1), data=unit))
 
+    def _open_if_zero(self, index: int) -> _Guess:
+        """A limit or an initial value of 0 may have any unit."""
+        is_zero = self._folder.constant(self._folded[index]) == 0 and not self.guesses[index].unit
+        return _Guess(PLAIN, {next(self._spare): Fraction(1)}) if is_zero else self.guesses[index]
+
+    def _outputs_of(self, program: Program, inputs: list[_Guess]) -> list[_Guess]:
+        inner = _Solver(program, [PLAIN] * program.arity, self._per_degree)
+        inner.guesses, inner._solved, inner._spare = inputs, self._solved, self._spare
+        for index in range(program.arity, len(program.steps)):
+            inner.step(index)
+        return [inner.guesses[output] for output in program.outputs]
+
     def step(self, index: int) -> None:
         op, args, data = self._written.steps[index]
         self.builder.span = self._written.spans.get(index)
@@ -94,7 +110,9 @@ class _Solver:
         guess = _ONE
         if op in ("mul", "div", "pow") and not self._per_degree:  # no parameter is to cancel a reading in °C
             given = [_Guess(parse_unit("K"), {}) if each.unit.offset and not each.unknown else each for each in given]
-        if op in ("unit", "convert"):
+        if isinstance(data, Construct):
+            guess = unit_of_construct(data, list(map(self._open_if_zero, args)), self.equate, self._outputs_of)
+        elif op in ("unit", "convert"):
             guess = _Guess(parse_unit(data), {})
         elif op in ("mul", "div"):
             guess = given[0].times(given[1], 1 if op == "mul" else -1)

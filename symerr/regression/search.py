@@ -4,6 +4,7 @@ import numpy as np
 
 from symerr.arrays import Array, Numbers
 from symerr.kernels.operations import interpret
+from symerr.kernels.solvers.rough import roughly
 from symerr.primitives.weights import own_weights
 from symerr.regression.descent import Bounds, Point, descend, only
 from symerr.regression.problem import Problem
@@ -111,6 +112,7 @@ def _valleys(candidates: Array, scores: Array) -> tuple[Array, Array]:
     return candidates[kept], scores[kept]
 
 
+@roughly()
 def starts(problem: Problem, bounds: Bounds, given: dict[int, float]) -> list[Array]:
     """Promising starts, the best first. Each round keeps the best candidates, and redraws or nudges their values."""
     projection = Projection(some_rows(problem, _ROWS), bounds)

@@ -1,10 +1,11 @@
 """A program laid out as its author typed it: the same order, and the same constants."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
+from symerr.algebra.constructs import CALCULUS
 from symerr.algebra.program import Program
 from symerr.document.math import Fraction, Glyph, Math, Symbol
-from symerr.reports import layout
+from symerr.reports import constructs, layout
 from symerr.reports.layout import Set
 from symerr.units.unit import parse_unit
 
@@ -17,6 +18,10 @@ def is_printable(program: Program) -> bool:
     total = 0
     for index, (op, args, data) in enumerate(program.steps):
         size = 1 + sum(sizes[arg][0] for arg in args) + (len(data.steps) ** 2 if op == "root" else 0)
+        if op == CALCULUS:
+            if not is_printable(data.program):
+                return False
+            size += len(data.program.steps)
         depth = max(
             [sizes[arg][1] + (at > 0 or op not in ("add", "sub", "mul")) for at, arg in enumerate(args)], default=0
         )
@@ -45,6 +50,20 @@ class AsTyped:
             return inner.of(equation.outputs[0]).math, layout.number(0).math
         return inner.of(sides[0]).math, inner.of(sides[1]).math
 
+    def equations(self, index: int) -> list[tuple[Math, Math]]:
+        """Of the system or the differential equations that a step solves, and of any within it."""
+        op, args, data = self._steps[index]
+        if op not in ("root", CALCULUS):
+            return []
+        given = list(map(self.of, args))
+        if op == "root":
+            program, inputs, own = data, [self.of(index), *given[1:]], []
+        else:
+            program, inputs = data.program, [*map(constructs.variable, data.variables), *given[data.own :]]
+            own = constructs.equations(data, given, typeset)
+        inner = AsTyped(program, dict(enumerate(inputs)))
+        return [line for at in range(len(program.steps)) for line in inner.equations(at)] + own
+
     def of(self, index: int) -> Set:
         return self._known[index] if index in self._known else self.written_out(index)
 
@@ -61,6 +80,8 @@ class AsTyped:
                 return self.of(args[0])
             case "unit":
                 return self._with_unit(args[0], str(parse_unit(data)))
+            case "calculus":
+                return constructs.value(data, list(map(self.of, args)), typeset)
             case "neg":
                 return layout.negated(self.of(args[0]))
             case "pow":
@@ -97,6 +118,10 @@ class AsTyped:
             groups[-1][sign < 0].append(self.of(operand))
         whole = layout.product([layout.quotient(*group, self._crosses) for group in groups], self._crosses)
         return layout.negated(whole) if negative else whole
+
+
+def typeset(program: Program, inputs: Sequence[Set]) -> Callable[[int], Set]:
+    return AsTyped(program, dict(enumerate(inputs))).of
 
 
 def named(name: str) -> Set:

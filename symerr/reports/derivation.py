@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
 
+from symerr.algebra.constructs import System
 from symerr.document.math import GAP, PLUS, Fenced, Glyph, Math, Root, Script, applied, digits, row, squared
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, symbols
 from symerr.document.widths import LINE_WIDTH, broken, chained, equation, width_of
@@ -15,6 +16,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.regression.prediction import NEW_OBSERVATION
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable, named, partial
+from symerr.reports.construct_slopes import construct_slopes
 from symerr.reports.numbers import Values, enough_digits, rounded, substituted, with_coefficients
 from symerr.reports.outline import Outline
 from symerr.reports.slopes import TooLarge
@@ -52,11 +54,16 @@ def input_table(names: Sequence[str], inputs: Sequence[Quantity]) -> Table:
     return Table(["quantity", "value", "standard uncertainty"], rows)
 
 
-def model_equations(outline: Outline, parameters: Sequence[str] | None = None) -> Block:
+def model_equations(outline: Outline, parameters: Sequence[str] | None = None, with_result: bool = True) -> Block:
     """With `parameters`, it defines a function of them."""
     names = {at: named(name) for at, name in (*enumerate(outline.names), *outline.program.labels.items())}
     typed, lines = AsTyped(outline.program, names), []
     for index in outline.definitions:
+        lines += [line for sides in typed.equations(index) if (line := broken(*sides)) not in lines]
+        if isinstance(outline.program.steps[index].data, System) and typed.written_out(index) == names[index]:
+            continue
+        if not with_result and index in outline.program.outputs:
+            continue
         (left, right), own = typed.definition(index), names[index].math
         lines.append(broken(left or (own if parameters is None else applied(own, *map(Symbol, parameters))), right))
     return equation(*lines)
@@ -132,11 +139,13 @@ class Steps:
         outline, printer = self._outline, variance.in_symbols()
         if not self._short or variance.abbreviates:
             slopes = variance.slopes.plain
-            yield Paragraph("The partial derivatives are:" if len(slopes) > 1 else "The derivative is:")
+            yield from construct_slopes(variance)
             sides = (
                 (partial(self._name, Symbol(outline.names[at])), printer.of(slope).math) for at, slope in slopes.items()
             )
-            yield equation(*(broken(*both) for both in sides))
+            if lines := [broken(left, right) for left, right in sides if left != right]:
+                yield Paragraph("The partial derivatives are:" if len(lines) > 1 else "The derivative is:")
+                yield equation(*lines)
             yield Paragraph("To first order, the law of propagation of uncertainty is:")
             yield general_law(outline.name)
         has_pairs = any(len(term.inputs) == 2 for term in variance.terms)
@@ -170,9 +179,11 @@ class Steps:
         vanish: list[Inline] = ["At these values, nothing comes from ", *symbols(idle), ". The rest gives:"]
         yield Paragraph(vanish if idle else "With the values put in:")
         sums = [each.math, summed.math] if len(terms) > 1 else [summed.math]
-        lines = broken(variance.left, substituted(variance, numbers, terms))
-        if max(width_of(line) for _, line in lines) > LINE_WIDTH - 4 or (
-            _is_angle(result) and not variance.is_relative
+        lines = [] if variance.slopes.implicit else broken(variance.left, substituted(variance, numbers, terms))
+        if (
+            not lines
+            or max(width_of(line) for _, line in lines) > LINE_WIDTH - 4
+            or (_is_angle(result) and not variance.is_relative)
         ):
             lines = broken(variance.left, with_coefficients(numbers, terms, variance.is_relative))
         lines += [(None, line) for _, line in chained(variance.left, *sums)]

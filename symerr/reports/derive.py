@@ -7,16 +7,29 @@ from symerr.document.model import Paragraph
 from symerr.document.result import Document
 from symerr.errors import SymerrError
 from symerr.propagation.budget import Budget
+from symerr.propagation.definitions import PROCEDURES
 from symerr.propagation.formula import Formula
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
+from symerr.syntax.parser import parse
+from symerr.syntax.tree import Definition, Expression, Node
 
 
 class Derivation(Document):
     """`render` gives it as text in a format, and `save` writes it to a file."""
 
     restates: Collection[str] = ()  # the names whose definitions or values it shows
+
+
+def derive_unspecified(
+    call: Node, functions: Collection[str], name: str | None = None, symbols: Mapping[str, str] | None = None
+) -> Derivation | None:
+    """The law for f(x, y), if there is no function f."""
+    from symerr.reports.unspecified import unspecified_law
+
+    blocks = unspecified_law(call, functions, name)
+    return Derivation(*blocks, symbols=dict(symbols or {})) if blocks else None
 
 
 def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | None = None) -> Derivation:
@@ -27,6 +40,11 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
     from symerr.reports.outline import of_formula, of_quantity
 
     if isinstance(subject, str):
+        match parse(subject):
+            case [Expression(body) | Definition((_,), body) as statement]:
+                name = statement.names[0] if isinstance(statement, Definition) else None
+                if (law := derive_unspecified(body, PROCEDURES, name, symbols)) is not None:
+                    return law
         subject = Formula(subject)
     if isinstance(subject, Formula) and not subject.inputs:
         subject = subject()

@@ -29,7 +29,7 @@ def _typeset(operation: Operation) -> Math:
 
 def _is_printable(fit: Fit) -> bool:
     sides = (fit.model.left.written, fit.model.right.written)
-    return all(is_printable(side) and not any(step.op == "root" for step in side.steps) for side in sides)
+    return all(is_printable(side) and not any(step.op in ("root", "calculus") for step in side.steps) for side in sides)
 
 
 def typeset_summary(fit: Fit) -> list[Block]:

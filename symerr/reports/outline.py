@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
 
+from symerr.algebra.constructs import CALCULUS, Derivative, Integral, System
 from symerr.algebra.folding import has_branches
 from symerr.algebra.program import Builder, Program, Step
 from symerr.graph.node import EXACT, Node, unit_of
@@ -61,6 +63,15 @@ class _UnitsAsFactors(Builder):
         return self.add("add", self.add("unit", self.const(0), data=unit), scaled) if unit.offset else scaled
 
 
+def is_solved(step: Step) -> bool:
+    """Whether its value is found numerically, so that its derivatives have no formula."""
+    if step.op == "root":
+        return any(map(is_solved, step.data.steps))
+    if step.op == CALCULUS and isinstance(step.data, Derivative):
+        return any(each.op == "root" or is_solved(each) for each in step.data.program.steps)
+    return step.op == CALCULUS
+
+
 def outline(
     written: Program, names: Sequence[str | None], uncertain: Sequence[int], name: str | None, **values: Any
 ) -> Outline:
@@ -87,6 +98,12 @@ def outline(
         label = program.labels.get(index, "")
         if program.arity <= index != output and (label.isidentifier() or step.op == "root"):
             labels[index] = distinct(label if label.isidentifier() else None, "z")
+        elif index != output and is_solved(step):
+            stem = "I" if isinstance(step.data, Integral) else step.data.name.rstrip("'")
+            numbered = (f"{stem}_{number}" for number in count(1))
+            labels[index] = distinct(
+                stem if isinstance(step.data, System) else next(n for n in numbered if n not in taken), "z"
+            )
     return Outline(replace(program, labels=labels), distinct_names, uncertain, **values)
 
 

@@ -1,14 +1,15 @@
 """The derivatives of an outline, in the shortest of a few cheap forms. No step here is allowed to be slow."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from fractions import Fraction
 from typing import Any
 
 import sympy as sp
 
+from symerr.algebra.constructs import System
 from symerr.algebra.program import Builder
 from symerr.algebra.symbolic import Symbolic
-from symerr.reports.outline import Outline
+from symerr.reports.outline import Outline, is_solved
 
 _MOST_TO_FACTOR = 40  # in nodes of the expression
 _LARGEST_DERIVATIVE = 500
@@ -62,6 +63,9 @@ class Slopes:
         self._builder = Builder()
         self._builder.steps = list(program.steps)
         self.symbols: dict[int, Any] = {}
+        # For a step that is solved numerically: a symbol for its derivative by each name, and its arguments.
+        self.implicit: dict[tuple[int, int], sp.Symbol] = {}
+        self.arguments: dict[int, list[sp.Expr]] = {}
         self._protect_constants()
         for index in (*range(program.arity), *program.labels):
             self.symbols[index] = sp.Symbol(f"s{index}", real=True)
@@ -88,14 +92,30 @@ class Slopes:
             elif not takes_part:
                 self.symbols[index] = sp.Symbol(f"s{index}", real=True)
 
+    def _symbolic(self, index: int, leaves: list[int]) -> Symbolic:
+        return Symbolic(self._builder.finish(leaves, [index]), [self.symbols[leaf] for leaf in leaves])
+
+    def _implicit(self, index: int, leaves: list[int], found: Mapping[int, object]) -> list[sp.Expr]:
+        op, args, construct = self._builder.steps[index]
+        self.arguments[index] = [self._symbolic(arg, leaves).expression for arg in args]
+        guesses = construct.own if isinstance(construct, System) else int(op == "root")
+        read = self.arguments[index][guesses:]
+        for leaf in leaves:
+            if found.get(leaf) and any(arg.has(self.symbols[leaf]) for arg in read):
+                self.implicit[index, leaf] = sp.Symbol(f"d{index}_{leaf}", real=True)
+        return [self.implicit.get((index, leaf), sp.S.Zero) for leaf in leaves]
+
     def _chained(self, index: int, found: dict[int, dict[int, tuple[Any, Any]]]) -> dict[int, tuple[Any, Any]]:
         own = self.symbols[index]
         stops = self.symbols.keys() - {index}
         leaves = [step for step in self._builder.reached([index], stops) if step in stops]
-        symbolic = Symbolic(self._builder.finish(leaves, [index]), [self.symbols[leaf] for leaf in leaves])
-        expression = symbolic.expression
+        if is_solved(self._builder.steps[index]):
+            expression, partials = own, self._implicit(index, leaves, found)
+        else:
+            symbolic = self._symbolic(index, leaves)
+            expression, partials = symbolic.expression, symbolic.partials
         totals: dict[int, list[list[Any]]] = {}
-        for leaf, slope in zip(leaves, symbolic.partials):
+        for leaf, slope in zip(leaves, partials):
             if not found.get(leaf):
                 continue
             if self._builder.steps[index].op == "root":

@@ -76,7 +76,12 @@ class Variance:
         symbols = {at: symbol for at, symbol in self.slopes.symbols.items() if symbol.is_Symbol}
         appearance = [program.outputs[0], *(arg for step in program.steps for arg in step.args), *symbols]
         order = sorted(dict.fromkeys(at for at in appearance if at in symbols), key=lambda at: at in steps)
-        return FromSympy({symbols[at]: typed.of(at) for at in order} | dict(spreads), crosses)
+        names = self.names()
+        implicit = {
+            symbol: Set(partial(names[of].math, names[by].math), layout.PRODUCT)
+            for (of, by), symbol in self.slopes.implicit.items()
+        }
+        return FromSympy({symbols[at]: typed.of(at) for at in order} | implicit | dict(spreads), crosses)
 
     def in_symbols(self) -> FromSympy:
         names, spreads = self.outline.names, {}

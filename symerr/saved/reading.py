@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from symerr.algebra.constructs import CALCULUS, KINDS, Construct
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Numbers
@@ -90,14 +91,29 @@ def _program(record: Any, most_inputs: int, lookup: Callable[[str], Base]) -> Pr
     for op, args, data in record["steps"]:
         if op == "root":
             data = _program(data, len(args), lookup)
+        elif op == CALCULUS:
+            data = _construct(data, len(args), lookup)
         else:
             data = (
                 _numbers(float(data)) if op == "const" else _unit(data, lookup) if op in ("unit", "convert") else None
             )
-        _require(len(args) == (max(data.arity, 1) if op == "root" else _ARITIES[op]), f"{op} has the wrong arguments")
+        _require(
+            len(args) == (max(data.arity, 1) if op in ("root", CALCULUS) else _ARITIES[op]),
+            f"{op} has the wrong arguments",
+        )
         steps.append(Step(op, tuple(_index(arg, len(steps)) for arg in args), data))
     labels = {_index(int(step), len(steps)): str(label) for step, label in record["labels"].items()}
     return Program(tuple(steps), record["inputs"], (_index(record["output"], len(steps)),), {}, labels)
+
+
+def _construct(record: Any, arguments: int, lookup: Callable[[str], Base]) -> Construct:
+    program = _program(record["program"], 2 * arguments, lookup)
+    program = replace(program, outputs=tuple(_index(each, len(program.steps)) for each in record["outputs"]))
+    more = {"infinite": tuple(record["infinite"])} if "infinite" in record else {}
+    variables = tuple(map(str, record["variables"]))
+    construct = KINDS[record["kind"]](program, variables, _index(record["which"], len(variables)), **more)
+    _require(construct.is_sound and len(variables) <= program.arity, f"a step of kind {construct.kind} is damaged")
+    return construct
 
 
 def _operation(record: Any) -> Operation:

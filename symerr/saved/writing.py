@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from symerr.algebra.constructs import CALCULUS
 from symerr.algebra.program import Program
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError
@@ -55,6 +56,8 @@ def _program(program: Program) -> dict[str, Any]:
     for op, args, data in program.steps[program.arity :]:
         if op == "host":
             raise SymerrError(f"a result of the host's numeric function {data.name} cannot be saved as JSON")
+        if op == CALCULUS:
+            data = {**vars(data), "kind": data.kind, "program": _program(data.program), "outputs": data.program.outputs}
         steps.append(
             [op, list(args), _program(data) if op == "root" else _unit(data) if op in ("unit", "convert") else data]
         )

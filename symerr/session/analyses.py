@@ -95,7 +95,7 @@ def _solve(context: Context, command: Command) -> Result:
     left = equation.children[0] if equation and equation.kind == "equation" else None
     if not equation or not left or more or len(unknowns) != 1 or left.data != "u" or len(left.children) != 1:
         hint = "write solve u(S) = 0.02 for cov(V, A), or solve y*exp(y) = x for y"
-        raise SymerrError("solve takes an equation and one unknown", command.span, hint)
+        raise SymerrError("solve takes an equation for each unknown", command.span, hint)
     return solve(context.quantity(left.children[0]), context.quantity(equation.children[1]), unknowns[0].span.source)
 
 
@@ -116,9 +116,10 @@ COMMANDS = {
     ),
     "solve": CommandSpec(
         _solve,
-        "solve u(y) = target for cov(a, b) | corr(a, b) | u(a)\nsolve equation for y [start 1]",
+        "solve u(y) = target for cov(a, b) | corr(a, b) | u(a)\nsolve equation for y [start 1]"
+        "\nsolve equation, equation for x, y [start x = 3, y = 4]\nsolve C' = rate, C(0) = C0 for C(t)",
         "What an input needs for a given uncertainty, or the root of an equation",
-        _CELLS + "solve u(S) = 0.02 for cov(V, A)\nsolve y*exp(y) = S for y",
+        _CELLS + "solve u(S) = 0.02 for cov(V, A)\nsolve y*exp(y) = S for y\nsolve C' = -S*C, C(0) = 8 for C(t)\nC(2)",
         clauses=("for",),
     ),
     "second_order": CommandSpec(

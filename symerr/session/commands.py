@@ -2,6 +2,7 @@
 
 import re
 
+from symerr.algebra.binding import USAGE
 from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS
 from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
 from symerr.document.model import Block, Code, Paragraph, Table
@@ -36,18 +37,12 @@ def _help(context: Context, command: Command) -> Result:
     if topic == "functions" or topic in BY_SPELLING:
         chosen = [row for row in FUNCTIONS.values() if row.summary and BY_SPELLING.get(topic, row) is row]
         table = Table([], [[", ".join((row.name, *row.aliases)), row.summary] for row in chosen], align="ll")
-        return Document(
-            table,
-            *(
-                []
-                if topic in BY_SPELLING
-                else [Paragraph(f"Also: {', '.join(procedures)}, re, im, arg, conj, if, root.")]
-            ),
-        )
+        others = Paragraph(f"Also: {', '.join([*procedures, *USAGE])}, re, im, arg, conj, if, root.")
+        return Document(table, *([] if topic in BY_SPELLING else [others]))
     for name, (summary, example) in TOPICS.items():
         if (
             topic == name
-            or (topic in (*procedures, *COMPLEX_FUNCTIONS, "if") and re.search(rf"\b{topic}\(", example))
+            or (topic in (*procedures, *COMPLEX_FUNCTIONS, *USAGE, "if") and re.search(rf"\b{topic}\(", example))
             or (topic, name) == ("cov", "correlations")
         ):
             return Document(Paragraph(summary), _indented(example))

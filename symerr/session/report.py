@@ -24,7 +24,8 @@ from symerr.session.context import Context
 from symerr.session.presentation import presented
 from symerr.session.reporting import Written
 from symerr.syntax.parser import parse
-from symerr.syntax.tree import Comment, Correlation, Definition, FunctionDefinition, Statement
+from symerr.syntax.solving import solved_by
+from symerr.syntax.tree import Command, Comment, Correlation, Definition, FunctionDefinition, Statement
 from symerr.tables.load import Table
 
 _FROM_THE_FIT = {
@@ -91,6 +92,10 @@ def _set_out(session: Runner, statement: Statement, results: list[Any], is_last:
             yield Entry("block", _typeset(session, statement, statement.name))
         case Definition():
             yield from _definition(session, statement, results, is_last)
+        case Command() if definitions := solved_by(statement):
+            yield Entry("block", _typeset(session, definitions[0], None))
+            for result in results if is_last else ():
+                yield from _result(result)
         case _:
             for result in results:
                 yield from _result(result)
@@ -110,7 +115,8 @@ def _definition(session: Runner, statement: Definition, results: list[Any], is_l
             yield from _result(results[0])
 
 
-def _typeset(session: Runner, statement: Definition | FunctionDefinition, name: str) -> Block:
+def _typeset(session: Runner, statement: Definition | FunctionDefinition, name: str | None) -> Block:
+    """With no name, just the equations that it solves."""
     context, parameters = session.context, getattr(statement, "parameters", None)
     translator = Translator(context.workspace.functions_for(names_used(statement.body)), context.procedures())
     output, builder = translator.translate(statement.body, name), translator.builder
@@ -121,7 +127,9 @@ def _typeset(session: Runner, statement: Definition | FunctionDefinition, name: 
             known[index] = f"({text})" if step.data.name == "<measure>" and index != output else text
     leaves = [index for index in builder.reached([output], known) if index in known]
     model = outline(builder.finish(leaves, [output]), [known[leaf] for leaf in leaves], [], name)
-    return model_equations(model, parameters) if is_printable(model.program) else Code(statement.span.source)
+    if not is_printable(model.program):
+        return Code(statement.span.source)
+    return model_equations(model, parameters, with_result=name is not None)
 
 
 def _result(result: Result) -> Iterator[Entry]:

@@ -13,7 +13,7 @@ from symerr.document.result import Document, Result
 from symerr.errors import SymerrError
 from symerr.export.code import ExportedCode, export
 from symerr.propagation.formula import Formula
-from symerr.reports.derive import derive
+from symerr.reports.derive import derive, derive_unspecified
 from symerr.reports.plot import KINDS, OF_A_FIT, figure
 from symerr.session.context import CommandSpec, Context
 from symerr.session.workspace import Undefined
@@ -95,8 +95,14 @@ def _derive(context: Context, command: Command) -> Result:
     words, operands = _words(context, context.arguments(command, 0, 2)[0], ("short", "full", "fit"))
     if len(operands) > 1:
         raise SymerrError("derive takes one result", command.span, "see help derive")
-    subject = _subject(context, operands[0]) if operands else context.fit()
-    derivation = derive(subject, short="short" in words)
+    functions = [
+        *context.procedures(),
+        *context.workspace.host_functions,
+        *(key[:-2] for key in context.workspace.cells if key.endswith("()")),
+    ]
+    derivation = derive_unspecified(operands[0], functions) if operands else None
+    if derivation is None:
+        derivation = derive(_subject(context, operands[0]) if operands else context.fit(), short="short" in words)
     if not (path := _target(context, command)):
         return derivation
     derivation.save(path, **asdict(context.style))

@@ -27,6 +27,7 @@ from symerr.session.workspace import Cell
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse
 from symerr.syntax.products import could_be_product
+from symerr.syntax.solving import solved_by
 from symerr.syntax.tree import Command, Comment, Correlation, Definition, Expression, FunctionDefinition, Statement
 
 _DEEPEST_SCRIPTS = 20
@@ -128,6 +129,8 @@ class Session:
             case Expression(body):
                 refuse_names_as_units(body, self._workspace.cells)
                 return [self.context.result(body)]
+            case Command() if definitions := solved_by(statement):
+                return [result for each in definitions for result in self._execute(each, show)]
             case Command():
                 return self._command(statement)
         return []

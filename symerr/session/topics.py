@@ -1,6 +1,12 @@
 """Help on the language: a summary and an example for each topic. Tests run the examples."""
 
 TOPICS = {
+    "calculus": (
+        "Derivatives, integrals, interpolation, systems of equations and differential equations.",
+        "k = 0.5 ± 0.01; x = 3 ± 0.1\nderivative(k*x**2, x)\nintegral(exp(-k*t), t, 0, inf)\n"
+        "xs = [0, 2, 4, 6]; ys = [1, 3, 4, 4] ± 0.1\ninterp(x, xs, ys)\nspline(x, xs, ys)\n"
+        "solve a + b = x, a*b = k for a, b start a = 3, b = 0\nsolve C' = -k*C, C(0) = 8 for C(t)\nC(2)",
+    ),
     "measurements": (
         "Each ± (or +/-) is a new, independent standard uncertainty. A bare number is exact.",
         "g = 9.81 ± 0.05\ng = 9.81(5)\nG = (6.67 ± 0.02)e-11\nm = 50 ± 2%\nN = 400; counts = N ± sqrt(N)\n"

@@ -1,11 +1,12 @@
 """What is defined, kept live as in a spreadsheet: a value is computed on demand and dropped when an input changes."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from symerr.algebra.ordering import dependency_order
+from symerr.algebra.binding import variable_of
+from symerr.algebra.ordering import computed_from, dependency_order
 from symerr.algebra.translate import Translator, names_used
 from symerr.errors import Span, SymerrError, did_you_mean, listed, located
 from symerr.graph.sources import Source
@@ -13,7 +14,7 @@ from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.session.correlations import brought_up_to_date, correlate, linked_names, pair_key, with_sources_kept
-from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition
+from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition, Node
 
 _ABSENT: Any = object()
 
@@ -205,9 +206,17 @@ class Workspace:
     def names(self) -> list[str]:
         return [key for key in self.cells if key.isidentifier()]
 
-    def functions_for(self, needs: Iterable[str]) -> dict[str, Any]:
-        own = {key[:-2]: self.value(key) for key in needs if key.endswith("()") and key in self.cells}
-        return self.host_functions | own
+    def functions_for(self, needs: Collection[str]) -> dict[str, Any]:
+        followers = {key: self._followers(name, needs) for key in needs if (name := variable_of(key))}
+        used = [*needs, *(need for found in followers.values() for name in found for need in self.cells[name].needs)]
+        own = {key[:-2]: self.value(key) for key in used if key.endswith("()") and key in self.cells}
+        return self.host_functions | own | followers
+
+    def _followers(self, variable: str, needs: Iterable[str]) -> dict[str, Node]:
+        """The formula of each name beneath these that is computed from the variable."""
+        order = dependency_order(needs, self._needs, lambda key: None)
+        cells = {key: self.cells[key] for key in computed_from(variable, order, self._needs) if key.isidentifier()}
+        return {name: cell.statement.body for name, cell in cells.items() if cell.statement}
 
     def _needs(self, key: str) -> list[str]:
         if key[0] == "=":
@@ -267,11 +276,12 @@ class Workspace:
                 if f"!{each}" not in self._values:
                     cell = self.cells[each]
                     assert isinstance(cell.statement, FunctionDefinition)
-                    translator = Translator(self.functions_for(called(each)), cell.procedures)
+                    translator = Translator(self.functions_for(cell.needs), cell.procedures)
+                    followed = self._order([each]) if any(map(variable_of, cell.needs)) else []
                     self._store(
                         f"!{each}",
                         translator.function(cell.statement),
-                        [each, *(f"!{c}" for c in called(each)), *self._built_ins_called(each)],
+                        [each, *followed, *(f"!{c}" for c in called(each)), *self._built_ins_called(each)],
                     )
         return self._values[f"!{key}"]
 

@@ -100,7 +100,7 @@ def _of_step(step: Step, args: list[Plain]) -> Plain:
             return of_unit(parse_unit(step.data))
         case "convert":
             return RATIO
-        case "pow" | "sqrt" | "root":
+        case "pow" | "sqrt" | "root" | "calculus":
             return BARE if all(arg.is_bare for arg in args) else RATIO
     return BARE
 

@@ -6,12 +6,14 @@ from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
+from symerr.algebra.constructs import CALCULUS, Construct
 from symerr.algebra.folding import FoldingBuilder, has_branches
 from symerr.algebra.functions import COMPARISONS, FUNCTIONS
 from symerr.algebra.program import Program
 from symerr.errors import Span, SymerrError, located
 from symerr.units.angles import RATIO, Meeting, is_unlike_radians, refuse_bare
 from symerr.units.celsius import Reading, SamplePoint, are_equal
+from symerr.units.constructs import ConstructResolver
 from symerr.units.names import tidy_ratio
 from symerr.units.tidying import tidied
 from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, scale_and_offset, stated_unit
@@ -43,14 +45,18 @@ class Resolved(NamedTuple):
 
 
 def has_units(written: Program) -> bool:
-    return any(op in ("unit", "convert") or (op == "root" and has_units(data)) for op, _, data in written.steps)
+    inner = (data if op == "root" else data.program for op, _, data in written.steps if op in ("root", CALCULUS))
+    return any(step.op in ("unit", "convert") for step in written.steps) or any(map(has_units, inner))
 
 
 def exponent_inputs(written: Program) -> list[int]:
     """The inputs on which an exponent depends; the unit of x**n needs the value of n."""
     needed: set[int] = set()
     for index in reversed(range(written.arity, len(written.steps))):
-        op, args, _ = written.steps[index]
+        op, args, data = written.steps[index]
+        if op == CALCULUS:
+            inner = exponent_inputs(data.program)
+            needed.update(args[at] for at in range(data.own, data.arity) if data.input_of(at) in inner)
         needed.update(args if index in needed else args[1:] if op == "pow" else ())
     return [index for index in range(written.arity) if index in needed]
 
@@ -105,6 +111,9 @@ class _Resolver:
         if op == "convert":
             target = parse_unit(data)
             return self._to(args[0], target.as_difference() if args[0].unit.difference else target)
+        if isinstance(data, Construct):
+            steps, units = [arg.step for arg in args], [arg.unit for arg in args]
+            return _Term(*ConstructResolver(self.builder, resolve, steps, units).step(data))
         if isinstance(data, Program):  # a root has the unit of its guess
             equation = resolve(data, [arg.unit for arg in args]).program
             return _Term(self.builder.add(op, *[arg.step for arg in args], data=equation), args[0].unit)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.interpolate import CubicSpline
 from support import close, refused
 
 import symerr as se
@@ -21,6 +22,14 @@ def fitted(x):
     return np.polyfit(AT, x[0], 1, w=1 / US[0])[::-1]
 
 
+def splined(x, xs, ys):
+    if isinstance(x, se.Quantity):
+        return se.formula("spline(x, xs, ys)")(x=x, xs=xs, ys=ys)
+    order = np.argsort(xs)
+    curve, within = CubicSpline(xs[order], ys[order], bc_type="natural"), x.clip(xs.min(), xs.max())
+    return curve(within) + curve(within, 1) * (x - within)
+
+
 CASES = [
     ("operation", lambda x: np.sin(x) * x[0]),
     ("pick", lambda x: x[::-1, [0, 0, 2]]),
@@ -32,6 +41,7 @@ CASES = [
     ("stepwise", lambda x: x % (x[0, 0] / 7.3) + np.round(x / 1.7, 1)),
     ("piecewise_linear", lambda x: np.interp(3 * x[1:], x[0] / 4 + 4 * AT - 3.5, x[2], x[2, 0], 0)),
     ("convolution", lambda x: np.convolve(np.resize(x, 20), np.resize(x.T, 17) + 1)),
+    ("spline", lambda x: splined(x[1:] / 2 + 2, x[0] / 4 + 4 * AT - 3.5, x[2])),
     ("binned", lambda x: np.histogram(x[1], [-2, 0.3, 1, 4], weights=x[0])[0]),
     ("matmul", lambda x: x @ x.T),
     ("solve", lambda x: np.linalg.solve(x[:, :3], x[:, 2:] ** 2)),

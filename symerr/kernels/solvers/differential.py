@@ -1,0 +1,149 @@
+"""Initial value problems by LSODA, which notices stiffness and holds every component to its own tolerance.
+
+Rows that differ only in the time that they want are one problem. Many problems are stacked into one banded system,
+with the time of each scaled to run from 0 to 1 between one landmark and the next.
+"""
+
+import warnings
+from collections.abc import Callable
+from itertools import pairwise
+from threading import Lock
+
+import numpy as np
+
+from symerr.algebra.landmarks import landmarks
+from symerr.algebra.program import Program
+from symerr.arrays import Array, Index
+from symerr.kernels.operations import stacked
+from symerr.kernels.solvers.rough import ROUGH, rough_trajectories
+from symerr.kernels.source import on_floats
+
+MOST_STEPS = 200_000  # between one time that is wanted and the next
+_TOLERANCE = 1e-11
+# Of a state's scale, the sizes below which its relative error is let go: first, and if a result is as small as that.
+_FLOORS = (1e-8, 1e-100)
+_PROBLEMS_AT_ONCE = 2048
+_NUMBERS_AT_ONCE = 2_000_000
+
+_lock = Lock()  # neither the solver nor the filter of its warnings is safe in threads
+
+
+def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
+    """`own` is the time that is wanted, the initial time and the initial states. Gives the states at that time."""
+    spans, found = own[0] - own[1], own[2:].copy()
+    settings = np.vstack([own[1:], parameters])
+    keys = np.vstack([settings, np.sign(spans)])
+    order = np.lexsort([np.abs(spans), *keys[(keys != keys[:, :1]).any(axis=1)]])
+    order = order[spans[order] != 0]
+    keys = keys[:, order]
+    problems = np.cumsum(np.r_[True, (keys[:, 1:] != keys[:, :-1]).any(axis=0)])[: order.size]
+    if ROUGH.get() and order.size and problems[-1] > 2:
+        return rough_trajectories(rates, own, parameters)
+    pending = [np.arange(order.size)] if order.size else []
+    failed = 0  # the problem that last failed, and so would at any later time
+    while pending:
+        places = pending.pop()
+        found[:, order[places]] = np.nan
+        if not (places := places[problems[places] != failed]).size:
+            continue
+        rows = order[places]
+        solved = _together(rates, problems[places] - problems[places[0]], own[0, rows], settings[:, rows])
+        if solved is None:
+            pending += np.array_split(places, 2)[::-1]
+            continue
+        found[:, rows] = solved
+        failed = problems[places[-1]] if np.isnan(solved[0, -1]) else failed
+    return found
+
+
+def _together(rates: Program, problems: Index, times: Array, settings: Array) -> Array | None:
+    """The rows are in order of problem and then of time. None if they must be taken in smaller groups."""
+    count, last = len(rates.outputs), np.flatnonzero(np.r_[np.diff(problems), 1])
+    if last.size > _PROBLEMS_AT_ONCE:
+        return None
+    (start,), initial, parameters = np.split(settings[:, last], [1, count + 1])
+    end, marks = times[last], stacked(landmarks(rates, count + 1), list(parameters), start.shape)
+    direction = np.sign(end - start)
+    marks = np.where((direction * (marks - start) > 0) & (direction * (end - marks) > 0), marks, start)
+    cuts, kept = direction * np.sort(direction * np.vstack([start, marks, end]), axis=0), None
+    for floor in _FLOORS:
+        found, states, is_faint = np.full((count, times.size), np.nan), initial, False
+        for low, high in pairwise(cuts):
+            if (low != high).any() and np.isfinite(states).all():
+                shares = (times - low[problems]) / (high - low)[problems]
+                rows = np.flatnonzero((shares > 0) & (shares <= 1))
+                grid = np.unique(np.r_[shares[rows], 1])
+                if last.size > 1 and grid.size * states.size > _NUMBERS_AT_ONCE:
+                    return None
+                stretch = _Stretch(rates, low, high - low, parameters)
+                floors = floor * stretch.scales(states)
+                path = stretch.path(states, grid, floors)
+                found[:, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
+                sizes = np.abs(found[:, rows])
+                is_faint |= bool(((sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])).any())
+        if np.isnan(found).any():
+            return kept if kept is not None or last.size > 1 else found
+        kept = found
+        if ROUGH.get() or not is_faint:
+            break
+    return kept
+
+
+class _Stretch:
+    """Of each problem, between two landmarks. Its ends are never touched, since the rates may jump there."""
+
+    def __init__(self, rates: Program, start: Array, span: Array, parameters: Array) -> None:
+        self._rates, self._start, self._span, self._parameters = rates, start, span, parameters
+        self._margin = np.fmin(1e-15 * (1 + np.abs(start / span)), 0.5)
+
+    def _slopes(self, states: Array, share: float) -> Array:
+        time = self._start + np.clip(share, self._margin, 1 - self._margin) * self._span
+        return self._span * stacked(self._rates, [time, *states, *self._parameters])
+
+    def scales(self, states: Array) -> Array:
+        """Each state's size; or, for one that starts at zero, how far the others would drive it."""
+        for _ in states:
+            if not states.all():
+                driven = np.fmax.reduce([np.abs(self._slopes(states, share)) for share in (0, 0.01, 0.37, 1)])
+                states = np.where((states == 0) & np.isfinite(driven), driven, states)
+        largest = np.abs(states).max(axis=0)
+        return np.where(states == 0, 1e-10 * np.where(largest == 0, 1, largest), np.abs(states))
+
+    def _of_many(self, state: Array, share: float) -> Array:
+        found = self._slopes(state.reshape(self._span.size, -1).T, share)
+        if self._span.size > 1 and not np.isfinite(found).all():  # it would spoil the test of the others' errors
+            raise FloatingPointError
+        return found.T.ravel()
+
+    def _of_one(self) -> Callable[[Array, float], list[float] | Array]:
+        function, given = on_floats(self._rates), self._parameters[:, 0].tolist()
+        start, span, margin = self._start.item(), self._span.item(), self._margin.item()
+
+        def slopes(state: Array, share: float) -> list[float] | Array:
+            time = start + min(max(share, margin), 1 - margin) * span
+            try:
+                return [span * rate for rate in function(time, *state.tolist(), *given)]
+            except (ArithmeticError, ValueError):
+                return self._of_many(state, share)
+
+        return slopes
+
+    def path(self, initial: Array, grid: Array, floors: Array) -> Array:
+        """(grid, problems, states), with NaN from where it fails."""
+        from scipy.integrate import ODEintWarning, odeint
+
+        count, problems = initial.shape
+        tolerance, steps = (1e-7, 2000) if ROUGH.get() else (_TOLERANCE, MOST_STEPS)
+        atol = np.maximum(tolerance * floors.T.ravel(), 1e-290)
+        options = {"rtol": tolerance, "atol": atol, "mxstep": steps, "tcrit": [1.0], "full_output": True}
+        band = {"ml": count - 1, "mu": count - 1} if problems > 1 else {}
+        function = self._of_many if problems > 1 else self._of_one()
+        grid = grid.clip(1e-100)  # LSODA squares the first
+        with _lock, warnings.catch_warnings(action="ignore", category=ODEintWarning):
+            try:
+                states, report = odeint(function, initial.T.ravel(), np.r_[0, grid], **options, **band)
+            except FloatingPointError:
+                return np.full((grid.size, problems, count), np.nan)
+        reached = (report["tcur"] >= grid * (1 - 1e-13)) & np.isfinite(states[1:]).all(axis=1)
+        reached = np.logical_and.accumulate(reached)  # what lies beyond a failure is not even initialised
+        return np.where(reached[:, None], states[1:], np.nan).reshape(grid.size, problems, count)

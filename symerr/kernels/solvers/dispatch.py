@@ -1,0 +1,48 @@
+"""The value of a construct, by the solver of its kind."""
+
+import hashlib
+from dataclasses import replace
+from threading import Lock
+
+import numpy as np
+
+from symerr.algebra.constructs import Construct, Integral, System
+from symerr.arrays import Array, Numbers
+from symerr.kernels.solvers.differential import trajectories
+from symerr.kernels.solvers.integrals import integrals
+from symerr.kernels.solvers.rough import ROUGH
+from symerr.kernels.solvers.systems import roots
+
+_MOST_KEPT, _MOST_NUMBERS_KEPT = 64, 4_000_000
+
+# Each unknown is a step of its own, and a value is asked for again with its slopes.
+_kept: dict[object, Array] = {}
+_lock = Lock()
+
+
+def solution(construct: Construct, *arguments: Numbers) -> Array:
+    given = [np.asarray(argument, dtype=float) for argument in arguments]
+    digests = tuple((each.shape, hashlib.sha256(each.tobytes()).digest()) for each in given)
+    key = replace(construct, which=0), digests, ROUGH.get()
+    if (found := _kept.get(key)) is None:
+        found = _solved(construct, np.reshape(np.broadcast_arrays(*given), (len(given), -1)))
+        with _lock:
+            _kept[key] = found
+            while len(_kept) > _MOST_KEPT or sum(each.size for each in _kept.values()) > _MOST_NUMBERS_KEPT:
+                del _kept[next(iter(_kept))]
+    return found[construct.which].reshape(np.broadcast_shapes(*map(np.shape, given))).copy()
+
+
+def _solved(construct: Construct, rows: Array) -> Array:
+    """(unknowns, rows), from (arguments, rows)."""
+    found = np.full((len(construct.program.outputs), rows.shape[1]), np.nan)
+    if (present := np.isfinite(rows).all(axis=0)).any():
+        own, parameters = np.split(rows[:, present], [construct.own])
+        with np.errstate(all="ignore"):
+            if isinstance(construct, Integral):
+                signs = np.array(construct.infinite)[:, None]
+                found[:, present] = integrals(construct.program, np.where(signs, signs * np.inf, own), parameters)
+            else:
+                solver = roots if isinstance(construct, System) else trajectories
+                found[:, present] = solver(construct.program, own, parameters)
+    return found
