@@ -23,6 +23,7 @@ degrees root measured rectangular triangular arcsine lognormal resolution certif
 readings u value corr cov predict predict_new calibrate sin cos tan"""
 RESERVED = frozenset(_RESERVED_WORDS.split())
 ROW_BY_ROW = {**BY_SPELLING, "if": FUNCTIONS["if"], "not": FUNCTIONS["not"]}
+_READ_A_TABLE = ("interp", "spline")
 _NO_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", " " * 10)
 
 
@@ -44,17 +45,25 @@ class UserFunction(NamedTuple):
 
 
 class _Builder(Builder):
+    def __init__(self) -> None:
+        super().__init__()
+        self.calls: set[int] = set()
+        self.reads_a_table = False
+
     def add(self, op: str, *args: int, data: Any = None) -> int:
-        return super().add(
-            op, *args, data=data._replace(serial=int.from_bytes(os.urandom(8))) if op == "call" else data
-        )
+        if op != "call":
+            return super().add(op, *args, data=data)
+        index = super().add(op, *args, data=data._replace(serial=int.from_bytes(os.urandom(8))))
+        self.calls.add(index)
+        self.reads_a_table |= data.name in _READ_A_TABLE
+        return index
 
 
 class Translator:
     """Writes expressions into one builder. A name that `bound` does not hold becomes an input."""
 
     def __init__(self, functions: Mapping[str, UserFunction] | None = None, procedures: Collection[str] = ()) -> None:
-        self.builder: Builder = _Builder()
+        self.builder = _Builder()
         self.bound: dict[str, int] = {}
         self.inputs: dict[str, int] = {}
         given: dict[str, Any] = dict(functions or {})
@@ -214,7 +223,26 @@ class Translator:
         if row.name in VARIADIC and len(args) > 2:
             return reduce(lambda left, right: self.builder.add(row.name, left, right), args)
         _require_arity(node, row.arity)
+        if name == "if" and self.builder.reads_a_table:
+            condition, if_so, if_not = args
+            opposite = self.builder.add("not", condition)
+            args = [condition, self._inside_tables(if_so, condition), self._inside_tables(if_not, opposite)]
         return self.builder.add(row.name, *args)
+
+    def _inside_tables(self, branch: int, condition: int) -> int:
+        """A copy of a branch that, where it is not taken, reads each table at its first row and so never outside it."""
+        builder, outer = self.builder, self.builder.span
+        at: dict[int, int] = {}
+        for index in builder.reached([branch], builder.calls):
+            op, args, data = builder.steps[index]
+            given, builder.span = [at.get(arg, arg) for arg in args], builder.spans.get(index)
+            if op == "call" and data.name in _READ_A_TABLE and len(args) == 3 and not data.keywords:
+                first = builder.add("call", args[1], builder.const(0), data=Call("<index>"))
+                at[index] = builder.add(op, builder.add("if", condition, args[0], first), *args[1:], data=data)
+            elif op != "call" and given != list(args):
+                at[index] = builder.add(op, *given, data=data)
+        builder.span = outer
+        return at.get(branch, branch)
 
     def _root(self, node: Node, guess: list[int]) -> int:
         """root(equation) solves for the name being defined, and root(equation, y = guess) for y."""

@@ -10,6 +10,7 @@ from symerr.algebra.translate import names_used
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.groups import readings
+from symerr.inputs.interpolation import INTERPOLATIONS
 from symerr.inputs.matrices import MATRICES
 from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
 from symerr.propagation.weighting import weighted_mean
@@ -150,6 +151,8 @@ class Tabulator:
 
 
 def _looks_across_rows(node: Node) -> bool:
+    if node.kind == "call" and node.data in INTERPOLATIONS:
+        return any(each.kind == "name" for table in node.children[1:] for each in table.walk())
     across = (
         node.kind in ("index", "matmul")
         or _is_reduction(node)

@@ -38,6 +38,17 @@ def test_the_branch_not_taken_raises_no_error(untaken):
     assert last(f"f(x) = if(x > 0, {untaken}, 2*x); f(-4)").value == -8
 
 
+@pytest.mark.parametrize("function", ["interp", "spline"])
+def test_a_table_is_not_read_outside_the_branch(function):
+    table = "xs = [0, 1, 2] m; ys = [1, 3, 5]; x = [-1, 0.5, 7] ± 0.01 m; "
+    for text in (
+        "if(x < 0, 0, if(x < 2 m, 2*{}(x, xs, ys), 9))",
+        "f(t) = {}(t, xs, ys); if(0 < x < 2 m, 2*f(x), 9*(x > 0))",
+    ):
+        assert np.array(pair(last(table + text.format(function)))) == close(np.array([[0, 4, 9], [0, 0.04, 0]]))
+    assert "outside" in refused(last, f"{table}if(x > 0, {function}(x, xs, ys), 0)")
+
+
 def test_the_branch_taken_still_does():
     assert "not negative" in refused(last, "x = -4 ± 0.1; if(x < 0, sqrt(x), 1)")
     assert "not negative" in refused(last, "if(1 > 0, sqrt(-1), 1)")

@@ -133,7 +133,9 @@ def test_a_table_takes_statistics_of_whole_groups():
     assert "group by group" in refused(se.table, frame, "z = cumsum(x)", by="kind")
 
 
-@pytest.mark.parametrize("text", ["sd(x)*x", "cumsum(x)", "x - max(x)", "x[argmax(x)]*x", "count(x > 1)*x"])
+@pytest.mark.parametrize(
+    "text", ["sd(x)*x", "cumsum(x)", "x - max(x)", "x[argmax(x)]*x", "count(x > 1)*x", "interp(1, x, x)*x"]
+)
 def test_a_table_does_not_take_statistics_batch_by_batch(text):
     assert not Tabulator(f"y = {text}", ["x"], [], None, None).is_row_by_row
     assert Tabulator("y = if(x > 1, max(x, 2), 0)", ["x"], [], None, None).is_row_by_row
