@@ -206,6 +206,11 @@ class Trajectory(Construct):
 KINDS = {kind.kind: kind for kind in (Derivative, Integral, System, Differential, Trajectory)}
 
 
+def is_dear(program: Program) -> bool:
+    """Whether it solves something in each row, which takes as long as hundreds of plain steps."""
+    return any(op == CALCULUS or (op == "root" and is_dear(data)) for op, _, data in program.steps)
+
+
 def depending_on(program: Program, inputs: set[int]) -> set[int]:
     """These steps, and all that are computed from them."""
     found = set(inputs)

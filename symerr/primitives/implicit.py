@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from symerr.algebra.constructs import is_dear
 from symerr.algebra.derivatives import is_linear, jacobian
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Numbers, Shape
@@ -17,6 +18,7 @@ from symerr.units.unit import PLAIN, Unit
 
 _MOST_STEPS, _ROWS_TO_JUDGE = 60, 2000
 _SETTLED = 1e-4  # a step this small beside the first ends a trial's search
+_DEARER = 16  # a pass through an integral or a differential equation
 _PASSES_IN_A_TRIAL = 40  # over the rows, for each parameter
 
 
@@ -88,6 +90,7 @@ class LeastSquares(Primitive):
 
     def __post_init__(self) -> None:
         self.work = self.rows * len(self.solution) * (1 if self.is_linear_in((True,)) else _PASSES_IN_A_TRIAL)
+        self.work *= _DEARER if is_dear(self.model) else 1
 
     def is_linear_in(self, varying: tuple[bool, ...]) -> bool:
         count = len(self.solution)
