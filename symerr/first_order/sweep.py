@@ -4,7 +4,7 @@ So the types that the walk ensures are declared, and not checked again.
 """
 
 import math
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from heapq import heappop, heappush, heappushpop
 
 from symerr.arrays import Numbers
@@ -23,7 +23,8 @@ class Sweep:
         weights: dict[Source, Numbers] = {}  # of each scalar source
         ends: dict[Node, float] = {}  # the derivative by each other end
         adjoints: dict[Node, float] = {}
-        swept: list[tuple[Node, Operation, Sequence[Numbers], float]] = []
+        swept: list[Node] = []
+        passed: list[float] = []  # the adjoint of each; pairs would keep the garbage collector busy
         waiting: list[tuple[int, Node]] = []
         node, adjoint, is_linear = root, 1.0, True
         is_in_range = -HUGE < root.value < HUGE  # a huge number could make much of a slope that underflowed
@@ -34,7 +35,8 @@ class Sweep:
             else:
                 args = node.arguments if notes is UNBUILT else node.args
                 values = (args[0].value, args[1].value) if len(args) == 2 else [arg.value for arg in args]
-                swept.append((node, origin, values, adjoint))
+                swept.append(node)
+                passed.append(adjoint)
                 try:
                     slopes = origin.slopes_of(*values)
                 except (ArithmeticError, ValueError):
@@ -63,7 +65,7 @@ class Sweep:
             if newest is None:
                 break
             node, adjoint = newest, adjoints.pop(newest)
-        self.weights, self.ends, self._swept, self.is_linear = weights, ends, swept, is_linear
+        self.weights, self.ends, self._swept, self.is_linear = weights, ends, (swept, passed), is_linear
         size = math.hypot(*weights.values(), *ends.values())
         self.is_reliable = is_in_range and (LEAST_U < size < HUGE or not (weights or ends))
 
@@ -71,12 +73,14 @@ class Sweep:
         """The bound on what these operations add beyond first order, given the radius of each end."""
         total, radius_of = 0.0, radii.get
         try:
-            for node, origin, values, adjoint in reversed(self._swept):
-                if len(values) == 2:
-                    (a, b), (x, y) = node.args, values
-                    radii[node], own = origin.bound_of(x, y, radius_of(a, a.known_u), radius_of(b, b.known_u))
+            for node, adjoint in zip(*map(reversed, self._swept)):
+                origin: Operation = node.origin  # type: ignore[assignment]
+                if len(args := node.args) == 2:
+                    a, b = args
+                    found = origin.bound_of(a.value, b.value, radius_of(a, a.known_u), radius_of(b, b.known_u))
                 else:
-                    radii[node], own = origin.bound_of(*values, *[radius_of(arg, arg.known_u) for arg in node.args])
+                    found = origin.bound_of(*[a.value for a in args], *[radius_of(a, a.known_u) for a in args])
+                radii[node], own = found
                 if own:  # where the slope on the way up is zero, the steps above count this one through its radius
                     total += abs(adjoint) * own
         except (ArithmeticError, ValueError):
