@@ -185,7 +185,7 @@ def test_any_einsum(inputs, order, kept):
         (lambda x: np.polyfit(TIMES, x, 1), "another unit"),
         (lambda x: np.cumprod(LENGTHS), "another unit"),
         (lambda x: x[0] % 0, "division by zero"),
-        (lambda x: np.broadcast_to(x[0], (2, 300, 300)) @ np.ones((300, 300)), "limit is 50,000,000"),
+        (lambda x: np.broadcast_to(x[0], (16, 16)) @ np.ones((20_000, 16, 16)), "limit is 50,000,000"),
     ],
 )
 def test_bad_input(call, words):
