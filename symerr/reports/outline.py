@@ -15,7 +15,7 @@ from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, named_inputs
 from symerr.inputs.notation import is_exact
 from symerr.primitives.elementwise import Operation, beneath_names, is_written_out
-from symerr.primitives.linear import Concatenate, SegmentSum
+from symerr.primitives.linear import Concatenate, Gather, SegmentSum
 from symerr.propagation.formula import Formula
 from symerr.quantities.quantity import Quantity
 from symerr.regression.prediction import NEW_OBSERVATION
@@ -132,9 +132,29 @@ def _with_means_written_out(result: Quantity) -> Quantity:
     return result if operation.unit != unit_of(result) else Quantity.made(result.value, operation, column.arguments)
 
 
+def _with_row_written_out(result: Quantity) -> Quantity:
+    """One row of a column that a formula gives, as that formula of its inputs' rows."""
+    node = beneath_names(result)
+    if type(node.origin) is not Gather or node.shape or not is_written_out(beneath_names(column := node.arguments[0])):
+        return result
+    aliases, rows = {each: name for name, each in reversed(named_inputs(column))}, dict[Quantity, Quantity]()
+    index = np.unravel_index(node.origin.rows, column.shape)
+    for each in ancestry([column], is_written_out):
+        own = tuple([int(at) % size for at, size in zip(index[column.ndim - each.ndim :], each.shape)])
+        if not each.shape:
+            rows[each] = each
+        elif is_written_out(each):
+            args = tuple([rows[arg] for arg in each.arguments])
+            rows[each] = Quantity.made(float(np.asarray(each.value)[own]), each.origin, args)
+        else:
+            value, place = float(np.asarray(each.value)[own]), int(np.ravel_multi_index(own, each.shape))
+            rows[each] = Quantity.made(value, Gather(place, unit_of(each), aliases.get(each)), (each,))
+    return rows[column].named(result.name) if result.name and result.name.isidentifier() else rows[column]
+
+
 def of_quantity(result: Quantity) -> Outline:
     """A mean, a row of a column or a fit's parameter counts as an input, with the covariances that it has."""
-    builder, result = Builder(), _with_means_written_out(result)
+    builder, result = Builder(), _with_row_written_out(_with_means_written_out(result))
     aliases = {node: name for name, node in reversed(named_inputs(result))}
     at: dict[Node, int] = {}
     leaves: dict[object, tuple[int, Node]] = {}

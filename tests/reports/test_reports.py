@@ -177,3 +177,11 @@ def test_a_fits_plot_shows_each_uncertainty_once():
     across, upright = se.plot(fit, ax=Figure().add_subplot()).containers[0].lines[2]
     assert [end[0] - start[0] for start, end in across.get_segments()] == close([0.4] * 4)
     assert [end[1] - start[1] for start, end in upright.get_segments()] == close([0.1] * 4)
+
+
+def test_one_row_of_a_column_is_derived_by_the_columns_formula():
+    """In the last row, v is 1.5, and its slopes by the three rows of x are -1/4, -1/4 and 1/4."""
+    s = session("x = [1, 2, 3] ± 0.1 m\nk = 2 ± 0.1\ny = k*x**2\nv = x/mean(x)")
+    of_y, of_v = (str(se.derive(s[name][2])) for name in "yv")
+    assert "y = k·x²" in of_y and "(0.1/2)²" in of_y and "y = 18.0 ± 1.5 m²" in of_y
+    assert "cov(x, x_bar)" in of_v and "v = 1.500 ± 0.043" in of_v
