@@ -46,6 +46,10 @@ class Construct:
         """For one that was read from a file."""
         return len(self.variables) == len(self.program.outputs) == 1 and not self.which
 
+    @property
+    def effort(self) -> int:
+        return 2000
+
     def input_of(self, position: int) -> int:
         """The program's input for an argument that is a parameter."""
         return position - self.own + len(self.variables)
@@ -90,7 +94,7 @@ class Integral(Construct):
                 return None
             (height,) = builder.inline(self.program, [args[position], *args[2:]])
             return height if position else builder.add("neg", height)
-        if _moves_a_jump(self.program, {0}, {position - 1}):
+        if moves_a_jump(self.program, {0}, {position - 1}):
             return builder.const(math.nan)
         under_the_sign = _derivative(self.program, position - 1)
         return None if under_the_sign is None else replace(self, program=under_the_sign).at(builder, args)
@@ -183,6 +187,16 @@ class Trajectory(Construct):
         return self.variables[self.which + 1]
 
     @property
+    def switches(self) -> bool:
+        """Whether the states set off a jump of the rates."""
+        states = set(range(1, len(self.variables)))
+        return moves_a_jump(self.program, states, states)
+
+    @property
+    def effort(self) -> int:
+        return 100_000 if self.switches else super().effort
+
+    @property
     def is_sound(self) -> bool:
         return 0 <= self.which < len(self.program.outputs) == len(self.variables) - 1
 
@@ -192,7 +206,7 @@ class Trajectory(Construct):
             return builder.inline(self.program, [args[0], *self.each_at(builder, args, count), *parameters])[self.which]
         by = self.input_of(position) if position >= self.own else None
         states = set(range(1, count + 1))
-        if _moves_a_jump(self.program, {0, *states}, states if by is None else {by, *states}):
+        if moves_a_jump(self.program, {0, *states}, states if by is None else {by, *states}):
             return builder.const(math.nan)
         if position == 1:
             initial = [builder.add("neg", rate) for rate in builder.inline(self.program, args[1:])]
@@ -206,9 +220,10 @@ class Trajectory(Construct):
 KINDS = {kind.kind: kind for kind in (Derivative, Integral, System, Differential, Trajectory)}
 
 
-def is_dear(program: Program) -> bool:
-    """Whether it solves something in each row, which takes as long as hundreds of plain steps."""
-    return any(op == CALCULUS or (op == "root" and is_dear(data)) for op, _, data in program.steps)
+def effort(program: Program) -> int:
+    """Roughly how many plain steps its dearest construct is worth in each row; zero if it has none."""
+    costs = [effort(data) if op == "root" else data.effort for op, _, data in program.steps if op in ("root", CALCULUS)]
+    return max(costs, default=0)
 
 
 def depending_on(program: Program, inputs: set[int]) -> set[int]:
@@ -220,7 +235,7 @@ def depending_on(program: Program, inputs: set[int]) -> set[int]:
     return found
 
 
-def _moves_a_jump(program: Program, variables: set[int], by: set[int]) -> bool:
+def moves_a_jump(program: Program, variables: set[int], by: set[int]) -> bool:
     """Whether these inputs shift a step of the function, such as that of sign(t - a), which no slope would show."""
     both = depending_on(program, variables) & depending_on(program, by)
     return any(_is_flat(program.steps[index].op) for index in both)

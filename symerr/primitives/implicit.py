@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from symerr.algebra.constructs import is_dear
+from symerr.algebra.constructs import effort
 from symerr.algebra.derivatives import is_linear, jacobian
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Numbers, Shape
@@ -90,7 +90,7 @@ class LeastSquares(Primitive):
 
     def __post_init__(self) -> None:
         self.work = self.rows * len(self.solution) * (1 if self.is_linear_in((True,)) else _PASSES_IN_A_TRIAL)
-        self.work *= _DEARER if is_dear(self.model) else 1
+        self.work *= _DEARER if effort(self.model) else 1
 
     def is_linear_in(self, varying: tuple[bool, ...]) -> bool:
         count = len(self.solution)

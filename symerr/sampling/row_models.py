@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from symerr.algebra.constructs import is_dear
+from symerr.algebra.constructs import effort
 from symerr.algebra.derivatives import is_linear
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index
@@ -31,7 +31,6 @@ from symerr.sampling.replay import Replay
 MAX_WORK = 2**33  # trials times the rows that each goes through
 MOST_LEAVES = 64  # for a formula to be written out
 PROBES = 32
-_STEPS_TO_SOLVE = 2000  # what an integral or a differential equation costs, in plain steps
 _USUAL_WORK, _DEAR = 2**27, 2**18
 NEAR, _NEAREST = 2.0**-8, 2.0**-16  # scales at which a model is its own series
 
@@ -187,7 +186,7 @@ class FormulaModel(RowModel):
 
     @property
     def cost(self) -> int:
-        return self.values.size * (len(self.program.steps) + _STEPS_TO_SOLVE * is_dear(self.program))
+        return self.values.size * (len(self.program.steps) + effort(self.program))
 
     def rounding(self) -> Array:
         moved = self.centres.copy()

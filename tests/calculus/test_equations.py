@@ -93,6 +93,11 @@ def test_rows_with_their_own_times_and_parameters(at_once, monkeypatch):
     )
 
 
+def test_a_jump_that_the_solution_sets_off():
+    found = last("v = [1, 2, 4]; solve y' = if(y < 2, v, 1), y(0) = 0 for y(t); y(4)")
+    assert found.value == close([4, 5, 5.5], rel=1e-8)
+
+
 def test_rows_before_a_failure_keep_their_values():
     with pytest.warns(se.SymerrWarning, match="2 of 5 rows.*could not be integrated"):
         found = last("a = [1, 1, 1, 0.1, 1]; solve y' = a*y**2, y(0) = 1 for y(t); y([2, 0.5, 0.9, 5, 1.5])")

@@ -11,6 +11,7 @@ from threading import Lock
 
 import numpy as np
 
+from symerr.algebra.constructs import moves_a_jump
 from symerr.algebra.landmarks import landmarks
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index
@@ -59,7 +60,9 @@ def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
 def _together(rates: Program, problems: Index, times: Array, settings: Array) -> Array | None:
     """The rows are in order of problem and then of time. None if they must be taken in smaller groups."""
     count, last = len(rates.outputs), np.flatnonzero(np.r_[np.diff(problems), 1])
-    if last.size > _PROBLEMS_AT_ONCE:
+    of_states = set(range(1, count + 1))
+    # Where the states set off a jump, each problem has its own, and would make all the others creep past it.
+    if last.size > (1 if moves_a_jump(rates, of_states, of_states) else _PROBLEMS_AT_ONCE):
         return None
     (start,), initial, parameters = np.split(settings[:, last], [1, count + 1])
     end, marks = times[last], stacked(landmarks(rates, count + 1), list(parameters), start.shape)
