@@ -19,8 +19,16 @@ def _matrix_for(name: str, given: Any, square: bool = True) -> Any:
     return given
 
 
-MATRICES: dict[str, Callable[..., Any]] = {
-    "inv": lambda matrix: np.linalg.inv(_matrix_for("inv", matrix)),
-    "det": lambda matrix: np.linalg.det(_matrix_for("det", matrix)),
-    "transpose": lambda matrix: np.transpose(_matrix_for("transpose", matrix, square=False)),
-}
+def _inv(matrix: Any) -> Any:
+    return np.linalg.inv(_matrix_for("inv", matrix))
+
+
+def _det(matrix: Any) -> Any:
+    return np.linalg.det(_matrix_for("det", matrix))
+
+
+def _transpose(matrix: Any) -> Any:
+    return np.transpose(_matrix_for("transpose", matrix, square=False))
+
+
+MATRICES: dict[str, Callable[..., Any]] = {"inv": _inv, "det": _det, "transpose": _transpose}

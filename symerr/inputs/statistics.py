@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
@@ -97,39 +97,33 @@ def _count(column: Any, by: Any = None) -> Quantity:
     return _labelled(operand(np.bincount(groups, present.ravel(), count)), by)
 
 
-def _summary(name: str, summarise: Callable[[Quantity], Any], least: int = 1) -> Callable[..., Quantity]:
-    def procedure(column: Any, by: Any = None) -> Quantity:
-        column = numbers_for(name, column)
-        if not column.shape:
-            raise SymerrError(f"{name} needs a column, not a single number")
-        rows = np.flatnonzero(~np.isnan(column.value))
-        if missing := column.size - rows.size:
-            warnings.warn(f"{name} leaves out {counted(missing, 'row')} with no value", SymerrWarning, stacklevel=2)
-        if by is None:
-            if rows.size < least:
-                raise SymerrError(f"{name} needs at least {counted(least, 'value')}, not {rows.size}")
-            return summarise(take(column, rows) if missing else column)
-        groups, count = _groups(column, by)
-        require_stackable(count)
-        sizes = np.bincount(groups[rows], minlength=count)
-        if sizes.min(initial=least) < least:
-            label = _label_text(np.ravel(getattr(by, "value", by))[np.argmax(groups == sizes.argmin())])
-            needed = f"{name} needs at least {counted(least, 'value')} in each group"
-            raise SymerrError(f'{needed}, but "{label}" has {sizes.min()}')
-        members = np.split(rows[np.argsort(groups[rows], kind="stable")], np.cumsum(sizes)[:-1])
-        return _labelled(stack([summarise(take(column, each)) for each in members]), by)
-
-    return procedure
+def _summary(name: str, summarise: Callable[[Quantity], Any], least: int, /, column: Any, by: Any = None) -> Quantity:
+    column = numbers_for(name, column)
+    if not column.shape:
+        raise SymerrError(f"{name} needs a column, not a single number")
+    rows = np.flatnonzero(~np.isnan(column.value))
+    if missing := column.size - rows.size:
+        warnings.warn(f"{name} leaves out {counted(missing, 'row')} with no value", SymerrWarning, stacklevel=2)
+    if by is None:
+        if rows.size < least:
+            raise SymerrError(f"{name} needs at least {counted(least, 'value')}, not {rows.size}")
+        return summarise(take(column, rows) if missing else column)
+    groups, count = _groups(column, by)
+    require_stackable(count)
+    sizes = np.bincount(groups[rows], minlength=count)
+    if sizes.min(initial=least) < least:
+        label = _label_text(np.ravel(getattr(by, "value", by))[np.argmax(groups == sizes.argmin())])
+        needed = f"{name} needs at least {counted(least, 'value')} in each group"
+        raise SymerrError(f'{needed}, but "{label}" has {sizes.min()}')
+    members = np.split(rows[np.argsort(groups[rows], kind="stable")], np.cumsum(sizes)[:-1])
+    return _labelled(stack([summarise(take(column, each)) for each in members]), by)
 
 
-def _position(name: str, find: Callable[[Any], Any]) -> Callable[[Any], Quantity]:
-    def procedure(column: Any) -> Quantity:
-        values = _column_for(name, column).value
-        if np.isnan(values).all():
-            raise SymerrError(f"{name} needs at least 1 value, not 0")
-        return operand(float(find(values)))
-
-    return procedure
+def _position(name: str, find: Callable[[Any], Any], /, column: Any) -> Quantity:
+    values = _column_for(name, column).value
+    if np.isnan(values).all():
+        raise SymerrError(f"{name} needs at least 1 value, not 0")
+    return operand(float(find(values)))
 
 
 @_part_by_part
@@ -192,15 +186,15 @@ SUMMARIES: dict[str, Callable[..., Quantity]] = {
     "sum": _sum,
     "mean": _mean,
     "count": _count,
-    "sd": _summary("sd", _sd, least=2),
-    "var": _summary("var", _var, least=2),
-    "median": _summary("median", _median),
-    "min": _summary("min", lambda column: ranked(column, "min")),
-    "max": _summary("max", lambda column: ranked(column, "max")),
+    "sd": partial(_summary, "sd", _sd, 2),
+    "var": partial(_summary, "var", _var, 2),
+    "median": partial(_summary, "median", _median, 1),
+    "min": partial(_summary, "min", partial(ranked, choice="min"), 1),
+    "max": partial(_summary, "max", partial(ranked, choice="max"), 1),
 }
 ALONG_ROWS: dict[str, Callable[..., Quantity]] = {
-    "argmin": _position("argmin", np.nanargmin),
-    "argmax": _position("argmax", np.nanargmax),
+    "argmin": partial(_position, "argmin", np.nanargmin),
+    "argmax": partial(_position, "argmax", np.nanargmax),
     "cumsum": _cumsum,
     "diff": _diff,
     "trapezoid": _trapezoid,

@@ -1,6 +1,7 @@
 import json
 import math
 import os
+import pickle
 import sys
 
 import pytest
@@ -157,3 +158,8 @@ def test_the_repl(tmp_path):
     repl.expect(pexpect.EOF)
     assert "area = pi*radius**2" in (tmp_path / "work.symerr").read_text(encoding="utf-8")
     assert "+list" in (tmp_path / "history").read_text(encoding="utf-8")
+
+
+def test_a_session_can_be_pickled():
+    restored = pickle.loads(pickle.dumps(session("x = [1, 2, 6] ± 0.1\ny = 2*max(x)")))
+    assert pair(restored["y"]) == close((12, 0.2))
