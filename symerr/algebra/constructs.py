@@ -187,14 +187,8 @@ class Trajectory(Construct):
         return self.variables[self.which + 1]
 
     @property
-    def switches(self) -> bool:
-        """Whether the states set off a jump of the rates."""
-        states = set(range(1, len(self.variables)))
-        return moves_a_jump(self.program, states, states)
-
-    @property
     def effort(self) -> int:
-        return 100_000 if self.switches else super().effort
+        return 100_000 if switches(self.program) else super().effort
 
     @property
     def is_sound(self) -> bool:
@@ -218,6 +212,12 @@ class Trajectory(Construct):
 
 
 KINDS = {kind.kind: kind for kind in (Derivative, Integral, System, Differential, Trajectory)}
+
+
+def switches(rates: Program) -> bool:
+    """Whether the states of a trajectory set off a jump of its rates."""
+    states = set(range(1, len(rates.outputs) + 1))
+    return moves_a_jump(rates, states, states)
 
 
 def effort(program: Program) -> int:

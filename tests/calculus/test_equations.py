@@ -94,8 +94,9 @@ def test_rows_with_their_own_times_and_parameters(at_once, monkeypatch):
 
 
 def test_a_jump_that_the_solution_sets_off():
-    found = last("v = [1, 2, 4]; solve y' = if(y < 2, v, 1), y(0) = 0 for y(t); y(4)")
-    assert found.value == close([4, 5, 5.5], rel=1e-8)
+    v = np.linspace(1, 4, 60)
+    found = se.formula("solve y' = if(y < 2, v, 1), y(0) = 0 for y(t); y(4)")(v=v)
+    assert found.value == close(6 - 2 / v, rel=1e-7)
 
 
 def test_rows_before_a_failure_keep_their_values():

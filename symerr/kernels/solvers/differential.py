@@ -11,7 +11,7 @@ from threading import Lock
 
 import numpy as np
 
-from symerr.algebra.constructs import moves_a_jump
+from symerr.algebra.constructs import switches
 from symerr.algebra.landmarks import landmarks
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index
@@ -60,9 +60,8 @@ def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
 def _together(rates: Program, problems: Index, times: Array, settings: Array) -> Array | None:
     """The rows are in order of problem and then of time. None if they must be taken in smaller groups."""
     count, last = len(rates.outputs), np.flatnonzero(np.r_[np.diff(problems), 1])
-    of_states = set(range(1, count + 1))
     # Where the states set off a jump, each problem has its own, and would make all the others creep past it.
-    if last.size > (1 if moves_a_jump(rates, of_states, of_states) else _PROBLEMS_AT_ONCE):
+    if last.size > (1 if switches(rates) else _PROBLEMS_AT_ONCE):
         return None
     (start,), initial, parameters = np.split(settings[:, last], [1, count + 1])
     end, marks = times[last], stacked(landmarks(rates, count + 1), list(parameters), start.shape)
@@ -131,6 +130,19 @@ class _Stretch:
 
         return slopes
 
+    def _past_jumps(self, initial: Array, grid: Array, tolerance: float, atol: Array, steps: int) -> Array:
+        """Of one problem, by a method with no memory: after a jump, LSODA can be left with a tiny step for good."""
+        from scipy.integrate import RK45
+
+        function, path = self._of_one(), np.full((grid.size, 1, len(initial)), np.nan)
+        solver = RK45(lambda share, state: function(state, share), 0, initial[:, 0], 1, rtol=tolerance, atol=atol)
+        for _ in range(steps // 10):
+            if solver.status != "running" or not np.isfinite(solver.f).all() or solver.step():
+                break
+            if (passed := (grid > solver.t_old) & (grid <= solver.t)).any():
+                path[passed, 0] = solver.dense_output()(grid[passed]).T
+        return path
+
     def path(self, initial: Array, grid: Array, floors: Array) -> Array:
         """(grid, problems, states), with NaN from where it fails."""
         from scipy.integrate import ODEintWarning, odeint
@@ -141,6 +153,8 @@ class _Stretch:
         options = {"rtol": tolerance, "atol": atol, "mxstep": steps, "tcrit": [1.0], "full_output": True}
         band = {"ml": count - 1, "mu": count - 1} if problems > 1 else {}
         function = self._of_many if problems > 1 else self._of_one()
+        if switches(self._rates):
+            return self._past_jumps(initial, grid, tolerance, atol, steps)
         grid = grid.clip(1e-100)  # LSODA squares the first
         with _lock, warnings.catch_warnings(action="ignore", category=ODEintWarning):
             try:
