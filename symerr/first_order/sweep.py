@@ -71,9 +71,9 @@ class Sweep:
 
     def remainder(self, radii: dict[Node, float]) -> float:
         """The bound on what these operations add beyond first order, given the radius of each end."""
-        total, radius_of = 0.0, radii.get
+        total, radius_of, (swept, adjoints) = 0.0, radii.get, self._swept
         try:
-            for node, adjoint in zip(*map(reversed, self._swept)):
+            for node, adjoint in zip(reversed(swept), reversed(adjoints)):
                 origin: Operation = node.origin  # type: ignore[assignment]
                 if len(args := node.args) == 2:
                     a, b = args
