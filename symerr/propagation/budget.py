@@ -1,7 +1,7 @@
 """The uncertainty budget: what each input adds to the variance."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from operator import mul
@@ -19,7 +19,7 @@ from symerr.graph.maps import Selection
 from symerr.graph.node import LINEAR, unit_of
 from symerr.graph.sources import Source
 from symerr.propagation.arguments import as_scalar, source_names, title, with_parameters_as_inputs
-from symerr.quantities.arguments import as_factor
+from symerr.quantities.arguments import as_factor, as_probability
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import Unit
 
@@ -52,7 +52,15 @@ class Budget(Result):
     statistical: float  # the u from sources that differ from row to row
     systematic: float  # the u from single sources
     p: float | None  # the coverage probability, unless k was given
-    k: float
+    _k: float | None
+
+    @property
+    def k(self) -> float:
+        """Found only if it is asked for, since that may take draws."""
+        return float(self.result.coverage_factor(self.p or 0.95)) if self._k is None else self._k
+
+    def data(self) -> Mapping[str, Any]:
+        return {**super().data(), "k": self.k}
 
     def blocks(self) -> list[Block]:
         result, unit = self.result, str(unit_of(self.result).as_difference())
@@ -111,7 +119,7 @@ def budget(quantity: Any, *, p: float = 0.95, k: float | None = None) -> Budget:
         rows = [BudgetRow(f"higher order in {', '.join(list(names.values())[:4])}", 1.0, "shared", contribution=u)]
         parts_of_u = (0.0, u) if whole.shared else (u, 0.0)
     rows.sort(key=lambda row: -abs(row.share))
-    coverage = (p, float(result.coverage_factor(p))) if k is None else (None, as_factor(k))
+    coverage = (as_probability(p), None) if k is None else (None, as_factor(k))
     return Budget(result, tuple(rows), *parts_of_u, *coverage)
 
 
