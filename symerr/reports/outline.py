@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
-import numpy as np
-
 from symerr.algebra.constructs import CALCULUS, Derivative, Integral, System
 from symerr.algebra.folding import has_branches
 from symerr.algebra.program import Builder, Program, Step
@@ -14,12 +12,13 @@ from symerr.graph.node import EXACT, Node, unit_of
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, named_inputs
 from symerr.inputs.notation import is_exact
-from symerr.primitives.elementwise import Operation, beneath_names, is_written_out
-from symerr.primitives.linear import Concatenate, Gather, SegmentSum
+from symerr.primitives.elementwise import Operation, is_written_out
+from symerr.primitives.linear import SegmentSum
 from symerr.propagation.formula import Formula
 from symerr.quantities.quantity import Quantity
 from symerr.regression.prediction import NEW_OBSERVATION
 from symerr.reports.branches import with_branches_taken
+from symerr.reports.writing_out import written_out
 from symerr.units.unit import parse_unit
 
 _SYMBOLS: dict[str | None, str] = {NEW_OBSERVATION: "epsilon"}
@@ -113,48 +112,9 @@ def of_formula(formula: Formula) -> Outline:
     return outline(piece.written, piece.symbol_names(), uncertain, formula.name)
 
 
-def _with_means_written_out(result: Quantity) -> Quantity:
-    """A mean of a few separate quantities, as their weighted sum."""
-    node = beneath_names(result)
-    if (
-        type(node.origin) is not SegmentSum
-        or type((column := node.arguments[0]).origin) is not Concatenate
-        or node.shape
-    ):
-        return result
-    if any(cell.shape for cell in column.arguments):
-        return result
-    weights = np.broadcast_to(node.origin.sums.weights, column.shape)
-    builder = Builder()
-    inputs = builder.inputs(len(weights))
-    total = builder.total(builder.add("mul", builder.const(float(f"{w:.10g}")), at) for w, at in zip(weights, inputs))
-    operation = Operation(builder.finish(inputs, [total]), list(map(unit_of, column.arguments)), result.name)
-    return result if operation.unit != unit_of(result) else Quantity.made(result.value, operation, column.arguments)
-
-
-def _with_row_written_out(result: Quantity) -> Quantity:
-    """One row of a column that a formula gives, as that formula of its inputs' rows."""
-    node = beneath_names(result)
-    if type(node.origin) is not Gather or node.shape or not is_written_out(beneath_names(column := node.arguments[0])):
-        return result
-    aliases, rows = {each: name for name, each in reversed(named_inputs(column))}, dict[Quantity, Quantity]()
-    index = np.unravel_index(node.origin.rows, column.shape)
-    for each in ancestry([column], is_written_out):
-        own = tuple([int(at) % size for at, size in zip(index[column.ndim - each.ndim :], each.shape)])
-        if not each.shape:
-            rows[each] = each
-        elif is_written_out(each):
-            args = tuple([rows[arg] for arg in each.arguments])
-            rows[each] = Quantity.made(float(np.asarray(each.value)[own]), each.origin, args)
-        else:
-            value, place = float(np.asarray(each.value)[own]), int(np.ravel_multi_index(own, each.shape))
-            rows[each] = Quantity.made(value, Gather(place, unit_of(each), aliases.get(each)), (each,))
-    return rows[column].named(result.name) if result.name and result.name.isidentifier() else rows[column]
-
-
 def of_quantity(result: Quantity) -> Outline:
     """A mean, a row of a column or a fit's parameter counts as an input, with the covariances that it has."""
-    builder, result = Builder(), _with_row_written_out(_with_means_written_out(result))
+    builder, result = Builder(), written_out(result)
     aliases = {node: name for name, node in reversed(named_inputs(result))}
     at: dict[Node, int] = {}
     leaves: dict[object, tuple[int, Node]] = {}

@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import zipfile
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.figure import Figure
+from scipy.interpolate import make_interp_spline
 from support import ROOT, SPHERICITY, close, command, formulas, refused, session, small_inputs
 
 import symerr as se
@@ -185,3 +187,16 @@ def test_one_row_of_a_column_is_derived_by_the_columns_formula():
     of_y, of_v = (str(se.derive(s[name][2])) for name in "yv")
     assert "y = k·x²" in of_y and "(0.1/2)²" in of_y and "y = 18.0 ± 1.5 m²" in of_y
     assert "cov(x, x_bar)" in of_v and "v = 1.500 ± 0.043" in of_v
+
+
+@pytest.mark.parametrize(("function", "order"), [("interp", 1), ("spline", 3)])
+@pytest.mark.parametrize("point", [0.5, 2.5, 6.0])
+def test_a_value_from_a_table_is_derived_from_its_neighbours(function, order, point):
+    knots, heights = [0, 1, 3, 4, 7], [1, 3, 2, 6, 5]
+    curve = make_interp_spline(knots, np.eye(5), order, bc_type="natural" if order == 3 else None)(point)
+    s = session(f"T = {knots}\nV = {heights} ± 0.1\nz = 2*{function}({point}, T, V)")
+    text = str(se.derive(s["z"]))
+    assert "s = (" in text and "T_" in text and "V_" in text and ("M_" in text) == (order == 3)
+    variance = right_sides(text, "With the values put in")[-3].split()[0]
+    assert float(variance) == close(0.04 * curve @ curve, rel=1e-3)
+    assert float(text.split("z = ")[-1].split()[0]) == close(2 * curve @ heights, abs=0.006)
