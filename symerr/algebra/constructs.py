@@ -48,7 +48,7 @@ class Construct:
 
     @property
     def effort(self) -> int:
-        return 2000
+        return 2000 + 50 * effort(self.program)  # one within it is solved at every point
 
     def input_of(self, position: int) -> int:
         """The program's input for an argument that is a parameter."""

@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from symerr.algebra.bounds import bound_program
+from symerr.algebra.constructs import effort
 from symerr.algebra.derivatives import is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
@@ -77,6 +78,10 @@ class Operation(Primitive):
     def bound_of(self) -> Callable[..., tuple[float, ...]]:
         """From the arguments and then their radii: its own radius and remainder."""
         return on_floats(bound_program(self.program, tuple(range(self.program.arity))))
+
+    @cached_property
+    def work(self) -> int:  # type: ignore[override]
+        return effort(self.program)
 
     @cached_property
     def is_linear(self) -> bool:
