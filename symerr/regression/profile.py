@@ -1,5 +1,7 @@
 """Profile intervals, which follow the sum of squares where a nonlinear model bends."""
 
+from functools import cache
+
 import numpy as np
 
 from symerr.arrays import Array
@@ -17,6 +19,7 @@ def profile_end(problem: Problem, best: Solution, bounds: Bounds, position: int,
     reach = side * rise * length(best.factor[position])
     inside = Point(best.values, best.triangle)
 
+    @cache  # at the very end, a second descent could round to the other sign
     def excess(value: float) -> float:
         nonlocal inside
 

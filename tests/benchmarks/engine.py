@@ -147,7 +147,7 @@ def start_up():
     text = "V = 96 ± 16.1{}; A = 130 ± 15.8{}; S = 4*pi/(4*pi/3)**(2/3) * V**(2/3)/A; S"
     cases = {"plain": text.format("", ""), "with units": text.format(" um^3", " um^2")}
     rows = {case: (best(process("-m", "symerr", "eval", line)), bare) for case, line in cases.items()}
-    report("symerr eval, whole process", rows, "0.5×")
+    report("symerr eval, whole process", rows, "0.77×")
 
 
 def operators():

@@ -278,3 +278,12 @@ def test_only_nested_fits_of_the_same_data_compare():
     line = se.fit("y = a + b*x", LINE)
     assert "not nested" in refused(se.compare, se.fit("y = a*log(x)", LINE), line)
     assert "differ" in refused(se.compare, se.fit("log(y) = a*x", LINE), line)
+
+
+def test_the_profile_of_a_line_is_its_interval():
+    """One step of the search lands on the end itself, where rounding decides the sign."""
+    generator, x = np.random.default_rng(6), np.linspace(1, 2, 20)
+    for _ in range(40):
+        y = generator.normal(0.5 + x, 0.02)
+        found = se.fit("y = a + b*x", {"x": x, "y": y}).profile()
+        assert np.array([found["a"], found["b"]]) == close(sm.OLS(y, sm.add_constant(x)).fit().conf_int(), rel=1e-7)
