@@ -15,6 +15,7 @@ from symerr.inputs.interpreter import Model, Procedures
 from symerr.inputs.matrices import MATRICES
 from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
 from symerr.propagation.weighting import weighted_mean
+from symerr.syntax.parser import refuse_members
 from symerr.syntax.solving import solved_by
 from symerr.syntax.tree import Comment, Definition, Expression, FunctionDefinition, Statement
 
@@ -57,6 +58,7 @@ def join(
             case _:
                 hint = "correlate the inputs with se.correlated, or run commands in a se.Session"
                 raise SymerrError("a formula holds only definitions, and then its result", statement.span, hint)
+        refuse_members(statement.body)
     if not statements:
         raise SymerrError("the formula is empty")
     uses = {key: _uses(key, statement) for key, statement in defined.items()}

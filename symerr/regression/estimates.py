@@ -96,6 +96,11 @@ class Estimates:
         made = zip(values, map(Gather, range(len(names)), units, names), us)
         return {name: Quantity.unbuilt(value, origin, (node,), u) for name, (value, origin, u) in zip(names, made)}
 
+    @cached_property
+    def estimates(self) -> dict[str, Quantity]:
+        """Each fitted number, in the solver's order."""
+        return self.params
+
     @property
     def has_rows(self) -> bool:
         return self._problem is not None

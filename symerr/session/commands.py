@@ -8,7 +8,7 @@ from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
 from symerr.document.model import Block, Code, Paragraph, Table
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.session import analyses, data, fits, housekeeping, reporting
+from symerr.session import analyses, data, fits, housekeeping, inference, reporting
 from symerr.session.context import CommandSpec, Context
 from symerr.session.topics import TOPICS
 from symerr.syntax.tree import Command
@@ -53,6 +53,7 @@ def _help(context: Context, command: Command) -> Result:
 COMMANDS: dict[str, CommandSpec] = {
     **analyses.COMMANDS,
     **fits.COMMANDS,
+    **inference.COMMANDS,
     **reporting.COMMANDS,
     **data.COMMANDS,
     **housekeeping.COMMANDS,

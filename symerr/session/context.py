@@ -1,6 +1,6 @@
 """What a command works on: the workspace, the settings, and the work so far."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NoReturn
@@ -84,6 +84,8 @@ class Context:
     def procedures(self) -> Procedures:
         """The functions on whole quantities that a statement may call now."""
         of_fit = {name: getattr(self.fits[-1], name) if self.fits else _no_fit for name in _OF_THE_FIT}
+        for own, holder in self.workspace.holders.items():
+            of_fit |= {f"{own}.{name}": getattr(holder, name) for name in _OF_THE_FIT if hasattr(holder, name)}
         return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov, **of_fit, **self.overrides}
 
     @property
@@ -93,6 +95,19 @@ class Context:
 
     def fit(self) -> Fit:
         return self.fits[-1] if self.fits else _no_fit()
+
+    def fit_named(self, node: Node) -> Fit | None:
+        found = self.workspace.holder(node.data) if node.kind == "name" else None
+        return None if isinstance(found, Mapping) else found
+
+    def name_given(self, command: Command) -> str | None:
+        """From the clause `as name`."""
+        match command.clauses.get("as", ()):
+            case ():
+                return None
+            case (Node(kind="name", data=name),) if name.isidentifier() and name != "pi":
+                return name
+        raise SymerrError(f"{command.name} takes one name", command.span, f"see help {command.name}")
 
     def cell(self, node: Node) -> Cell:
         return Cell.of(Expression(node, node.span), self.procedures())

@@ -1,6 +1,7 @@
 """The commands that read and write data, results and scripts."""
 
 import os
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -51,6 +52,11 @@ def _file_and_options(context: Context, command: Command) -> tuple[Node, dict[st
     return file, options | lists
 
 
+def _take_in(context: Context, command: Command, found: Mapping[str, Any], file: str, origin: Hashable) -> list[str]:
+    name, workspace = context.name_given(command), context.workspace
+    return frozen_notes(workspace.hold(name, found, file, origin) if name else workspace.supersede(found, file, origin))
+
+
 def _load(context: Context, command: Command) -> Result:
     file, options = _file_and_options(context, command)
     path = context.path(file)
@@ -59,13 +65,13 @@ def _load(context: Context, command: Command) -> Result:
     origin = (path.resolve(), *(repr(options.get(name)) for name in _CHOOSE_THE_DATA))
     if path.suffix.lower() != ".json":
         table, _ = read_table(path, options, context.max_rows)  # its echo has the cautions
-        table.notes += frozen_notes(context.workspace.supersede(table, path.name, origin))
+        table.notes += _take_in(context, command, table, path.name, origin)
         return table
     results = {usable_name(name) or "result": each for name, each in loads(read_text(path)).items()}
     for each in results.values():
         context.require_rows_allowed(each)
     named = {name: each.named(name) if isinstance(each, Quantity) else each for name, each in results.items()}
-    notes = frozen_notes(context.workspace.supersede(named, path.name, origin))
+    notes = _take_in(context, command, named, path.name, origin)
     return Document(*map(Paragraph, [f"Loaded {listed(results, 20) or 'nothing'} from {path.name}", *notes]))
 
 
@@ -87,7 +93,8 @@ def _save(context: Context, command: Command) -> Result:
     path, workspace = context.path(file), context.workspace
     if path.suffix.lower() == ".json":
         results = {each.span.excerpt: context.real_or_complex(each) for each in chosen}
-        results = results or {name: workspace.value(name) for name in workspace.names if not workspace.missing(name)}
+        names = [] if chosen else [*workspace.names, *workspace.members]
+        results |= {name: workspace.value(name) for name in names if not workspace.missing(name)}
         text, what = dumps(results), listed(results, 20) or "nothing"
     elif chosen or (path.suffix.lower() != ".symerr" and (path.suffix or path.exists())):
         hint = "report writes a document, and the command symerr table a table"
@@ -103,9 +110,11 @@ COMMANDS = {
     "load": CommandSpec(
         _load,
         'load "data.csv" [, delimiter = ";", decimal = ",", header = 3, rows = 100, sheet = 2]\n'
-        'load "data.txt" [, columns = [1, 3], names = [t, U], units = [s, V]]\nload "results.json"',
+        'load "data.txt" [, columns = [1, 3], names = [t, U], units = [s, V]]\n'
+        'load "background.csv" as bg\nload "results.json"',
         "Read a table's columns, or saved results, as names",
-        'x = 2 ± 0.1; save "results.json"\nload "results.json"',
+        'x = 2 ± 0.1; save "results.json"\nload "results.json"\nload "results.json" as old\nold.x',
+        clauses=("as",),
     ),
     "save": CommandSpec(
         _save,

@@ -8,6 +8,7 @@ from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
 from symerr.session.context import CommandSpec, Context
 from symerr.session.correlations import pair_key
+from symerr.session.members import members_of
 from symerr.session.workspace import Workspace
 from symerr.syntax.tree import Command
 
@@ -35,6 +36,8 @@ def _list(context: Context, command: Command) -> Result:
         origin = cell.statement.span.excerpt if cell.statement else f"from {cell.made_by}"
         if key.isidentifier():
             rows.append([Symbol(key), _summary(context.workspace, key), origin])
+        elif key.endswith("."):
+            rows.append([Symbol(key[:-1]), f"holds {listed(list(members_of(cell.value)))}", origin])
         elif key.endswith(")"):
             rows.append([key, "", origin])
     table = Table(["name", "value", "definition"], rows, align="lll")
@@ -48,7 +51,8 @@ def _delete(context: Context, command: Command) -> None:
         if operand.data in ("corr", "cov") and len(names) == 2 and pair_key(*names) in workspace.cells:
             workspace.pair(names[0], names[1], None)
             continue
-        keys = [key for key in (operand.data, f"{operand.data}()") if operand.kind == "name" and key in workspace.cells]
+        forms = (operand.data, f"{operand.data}()", f"{operand.data}.") if operand.kind == "name" else ()
+        keys = [key for key in forms if key in workspace.cells]
         if not keys:
             hint = did_you_mean(operand.span.excerpt, workspace.names)
             raise SymerrError(f"{operand.span.excerpt} is not defined", operand.span, hint)

@@ -11,7 +11,7 @@ from symerr.document.files import read_text
 from symerr.document.formats import format_for
 from symerr.document.model import Paragraph
 from symerr.document.result import Document, Result
-from symerr.errors import SymerrError, did_you_mean, located
+from symerr.errors import Span, SymerrError, did_you_mean, located
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.text import TextResult, is_text
 from symerr.propagation.monte_carlo import MAX_TRIALS
@@ -22,13 +22,23 @@ from symerr.session.commands import COMMANDS
 from symerr.session.context import Context
 from symerr.session.correlations import coefficient, pair_key, require_measured
 from symerr.session.data import script_text
+from symerr.session.members import is_name
 from symerr.session.presentation import Pending
 from symerr.session.workspace import Cell
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse
 from symerr.syntax.products import could_be_product
 from symerr.syntax.solving import solved_by
-from symerr.syntax.tree import Command, Comment, Correlation, Definition, Expression, FunctionDefinition, Statement
+from symerr.syntax.tree import (
+    Command,
+    Comment,
+    Correlation,
+    Definition,
+    Expression,
+    FunctionDefinition,
+    Hidden,
+    Statement,
+)
 
 _DEEPEST_SCRIPTS = 20
 
@@ -69,7 +79,7 @@ class Session:
 
     def execute(self, written: Statement, show: bool = False) -> list[Result]:
         """One parsed statement. A definition gives a result only with `show`."""
-        statement = self._as_command(written)
+        statement = self._as_command(written.statement if isinstance(written, Hidden) else written)
         with self._workspace.transaction(), located(statement.span):
             results = self._execute(statement, show)
             for result in results:
@@ -77,19 +87,21 @@ class Session:
                 if isinstance(result, Quantity | ComplexQuantity):
                     _ = result.u  # what cannot be shown is refused now
         if self.context.files and (not isinstance(statement, Command) or COMMANDS[statement.name].recorded):
-            self.context.script.append(self._recorded(statement))
+            self.context.script.append(self._recorded(statement, written.span))
         return results
 
-    def _recorded(self, statement: Statement) -> list[str | Path]:
-        whole = statement.span
+    def _recorded(self, statement: Statement, whole: Span) -> list[str | Path]:
         if not isinstance(statement, Command) or statement.name != "load":
             return [whole.source]
         file = next(item for item in statement.items if item.kind == "text")
         path = self.context.path(file).resolve()
         return [whole.text[whole.start : file.span.start], path, whole.text[file.span.end : whole.end]]
 
-    def __getitem__(self, name: str) -> Quantity:
-        return self._workspace.value(_name(name))
+    def __getitem__(self, name: str) -> Any:
+        """A quantity, also as "bg.t", or the table or the fit of this name."""
+        name = name if isinstance(name, str) and "." in name and is_name(name) else _name(name)
+        holder = self._workspace.holder(name)
+        return self._workspace.value(name) if holder is None else holder
 
     def __setitem__(self, name: str, given: Any) -> None:
         name = _name(name)
@@ -98,7 +110,7 @@ class Session:
         )
 
     def __contains__(self, name: str) -> bool:
-        return normalised(name) in self._workspace.cells
+        return self._workspace.has(normalised(name)) or normalised(name) in self._workspace.holders
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._workspace.names)
@@ -126,6 +138,8 @@ class Session:
                 self._workspace.value(f"{name}()")
             case Correlation():
                 self._correlate(statement)
+            case Expression(body) if body.kind == "name" and body.data in self._workspace.holders:
+                return [self[body.data]]
             case Expression(body):
                 refuse_names_as_units(body, self._workspace.cells)
                 return [self.context.result(body)]
@@ -138,6 +152,9 @@ class Session:
     def _define(self, definition: Definition) -> None:
         names, workspace = definition.names, self._workspace
         key = ",".join(names)
+        for name in filter(lambda name: workspace.holder(name) is not None, names):
+            hint = f"choose another name, or first: delete {name}"
+            raise SymerrError(f"{name} is the name of a table or a fit", definition.span, hint)
         refuse_names_as_units(definition.body, workspace.cells, key)
         cell = Cell.of(definition, self.context.procedures(), key)
         workspace.define(key, cell)

@@ -14,6 +14,7 @@ from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.session.correlations import brought_up_to_date, correlate, linked_names, pair_key, with_sources_kept
+from symerr.session.members import holder_key, is_name, member, members_of
 from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition, Node
 
 _ABSENT: Any = object()
@@ -74,8 +75,9 @@ class Undefined(SymerrError):
 
 
 class Workspace:
-    """Keys are names, "f()" for a function, and "corr(a, b)" for a pair. Some keys have only a value: ":x" is x as it
-    was stated, "=x" is the set of correlated names that begins with x, and "!f()" is a function compiled.
+    """Keys are names, "f()" for a function, "corr(a, b)" for a pair, and "bg." for a table or a fit. Some keys have
+    only a value: "bg.t" is a member of one, ":x" is x as it was stated, "=x" is the set of correlated names that begins
+    with x, and "!f()" is a function compiled.
     """
 
     def __init__(self) -> None:
@@ -143,6 +145,31 @@ class Workspace:
         for name, value in values.items():
             self.bind(name, value, made_by, origin)
         return list(frozen)
+
+    def hold(self, name: str, holder: Any, made_by: str, origin: Hashable = None) -> list[str]:
+        """Give a table or a fit a name. Gives the names that were frozen."""
+        if name in self.cells:
+            raise SymerrError(f"{name} is defined already", hint=f"choose another name, or first: delete {name}")
+        return self.supersede({holder_key(name): holder}, made_by, origin)
+
+    def holder(self, name: str) -> Any:
+        """The table or the fit of this name, or None."""
+        cell = None if "." in name or name in self.cells else self.cells.get(holder_key(name))
+        return cell and cell.value
+
+    @property
+    def holders(self) -> dict[str, Any]:
+        return {key[:-1]: cell.value for key, cell in self.cells.items() if key[-1] == "."}
+
+    @property
+    def members(self) -> list[str]:
+        return [f"{name}.{part}" for name, holder in self.holders.items() for part in members_of(holder)]
+
+    def has(self, name: str) -> bool:
+        return name in self.cells or self._is_member(name)
+
+    def _is_member(self, key: str) -> bool:
+        return "." in key and is_name(key) and holder_key(key) in self.cells
 
     def _origin_of(self, name: str) -> Hashable:
         return self.cells.get(f"{name} as given", self.cells[name]).origin
@@ -225,6 +252,8 @@ class Workspace:
             return [*(f":{name}" for name in members), *pairs]
         if self._partners.get(key):
             return [f"={linked_names([key], self._partners)[0]}"]
+        if self._is_member(key):
+            return [holder_key(key)]
         cell = self.cells.get(key.removeprefix(":"))
         return [need for need in cell.needs if need in self.cells or not need.endswith("()")] if cell else []
 
@@ -301,6 +330,11 @@ class Workspace:
             value = self._values[needs[0]][key]
         elif key.endswith("()"):
             value = None  # it stands only for the names that the function reads
+        elif self._is_member(key):
+            with located(self._first_use(key, wanted)):
+                value = member(self._values[holder_key(key)], key)
+            if self._partners and isinstance(value, Quantity):
+                value = self._with_stated_correlations(key, value, needs)
         elif (name := key.removeprefix(":")) not in self.cells:
             raise self._undefined(name, wanted)
         else:
@@ -360,8 +394,18 @@ class Workspace:
             raise SymerrError(f"{name} must be one quantity, but this is several quantities", cell.statement.body.span)
         return result
 
-    def _undefined(self, name: str, wanted: str) -> Undefined:
+    def _first_use(self, name: str, wanted: str) -> Span | None:
         readers = [self.cells.get(key.removeprefix(":")) for key in reversed(self._order([wanted]))]
-        span = next((cell.needs[name] for cell in readers if cell and name in cell.needs), None)
-        hint = did_you_mean(name, self.names) or f"define it, as in {name} = 1.5 ± 0.1"
+        return next((cell.needs[name] for cell in readers if cell and name in cell.needs), None)
+
+    def _undefined(self, name: str, wanted: str) -> Undefined:
+        span, own = self._first_use(name, wanted), name.partition(".")[0]
+        if own != name:
+            hint = did_you_mean(own, self.holders) or f'name one, as in load "data.csv" as {own} or {own} = fit ...'
+            return Undefined(f"there is no table or fit called {own}", span, hint)
+        if (holder := self.holder(name)) is not None:
+            hint = f"write {name}.{next(iter(members_of(holder)), 'x')}"
+            return Undefined(f"{name} is a table or a fit, where a quantity is needed", span, hint)
+        held = [each for each in self.members if each.partition(".")[2] == name]
+        hint = f"write {held[-1]}" if held else did_you_mean(name, self.names) or f"define it, as in {name} = 1.5 ± 0.1"
         return Undefined(f"{name} is not defined", span, "for Euler's number, write exp(1)" if name == "e" else hint)

@@ -138,7 +138,7 @@ class Nodes:
 
     def name(self, parts: list[Token]) -> Node:
         span, name = span_of(parts[0]), normalised(parts[0].value).translate(_PRIMES)
-        if not name.rstrip("'").isidentifier():
+        if not name.rstrip("'").replace(".", "_", 1).isidentifier():
             raise SymerrError(f"{span.excerpt} is not a name", span, "write sqrt(x)" if "√" in name else None)
         return Node("name", span, (), "pi" if name == "π" else name)
 

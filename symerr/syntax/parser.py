@@ -18,6 +18,7 @@ from symerr.syntax.tree import (
     Definition,
     Expression,
     FunctionDefinition,
+    Hidden,
     Node,
     Statement,
 )
@@ -43,7 +44,7 @@ def lalr(grammar: str, start: str, callbacks: object) -> Lark:
 def parse(text: str) -> list[Statement]:
     """The statements and whole-line comments of a text, in order."""
     parts, comments = _parse(text)
-    statements = [s for part in parts for s in (_statements(part) if isinstance(part, tuple) else [part])]
+    statements = [statement for part in parts for statement in _statements(part)]
     return sorted([*statements, *comments], key=lambda statement: statement.span.start) if comments else statements
 
 
@@ -73,8 +74,16 @@ def _parse(text: str) -> tuple[list[Any], list[Comment]]:
 def parse_expression(text: str) -> Node:
     match parse(text):
         case [Expression(body)]:
+            refuse_members(body)
             return body
     raise SymerrError("expected one expression", Span(text, 0, len(text)))
+
+
+def refuse_members(body: Node) -> None:
+    """Only a session has tables and fits with names, as in bg.t."""
+    for node in body.walk():
+        if node.kind in ("name", "call") and "." in node.data:
+            raise SymerrError(f"{node.data} is not a name", node.span, _MENDS["."])
 
 
 class _Statements(Nodes):
@@ -89,12 +98,21 @@ class _Statements(Nodes):
         clauses: dict[str, tuple[Node, ...]] = {}
         for keyword, more in given:
             clauses[keyword.value] = clauses.get(keyword.value, ()) + more
-        last = (given[-1][1] if given else items)[-1]
+        last = max([*items, *(item for _, more in given for item in more)], key=lambda item: item.span.end)
         command = Command(word.value, items, clauses, span_of(word).to(last.span))
         return _implicit_definition(command) or command
 
     def command_without_items(self, parts: list) -> Statement:
         return self.command([parts[0], (), *parts[1:]])
+
+    def named_fit(self, parts: list) -> Statement:
+        opening, items, *clauses = parts
+        name = self.name([opening.update(value=opening.partition("=")[0].rstrip())])
+        return self.command([opening.update(value="fit"), items, (opening.update(value="as"), (name,)), *clauses])
+
+    def hidden(self, parts: list) -> list[Statement]:
+        word = span_of(parts[0])
+        return [Hidden(statement, word.to(statement.span)) for statement in _statements(parts[1])]
 
 
 def _implicit_definition(command: Command) -> Definition | None:
@@ -114,7 +132,9 @@ def _parser() -> Lark:
     return lalr("language.lark", "script", _Statements())
 
 
-def _statements(items: tuple[Node, ...]) -> list[Statement]:
+def _statements(items: tuple[Node, ...] | list[Statement] | Statement) -> list[Statement]:
+    if not isinstance(items, tuple):
+        return items if isinstance(items, list) else [items]
     *earlier, last = items
     for item in earlier:
         if item.kind == "equation":
@@ -127,6 +147,7 @@ def _statements(items: tuple[Node, ...]) -> list[Statement]:
     span = items[0].span.to(last.span)
     if left.kind == "call" and not earlier:
         _refuse_primes(left)
+        refuse_members(left)
         names = tuple(map(_definable, left.children))
         if len(set(names)) < len(names):
             raise SymerrError("a name appears twice here", left.span)
@@ -143,6 +164,9 @@ def _definable(node: Node) -> str:
         hint = "to find a root, write: solve y*exp(y) = x for y; to fit a model, begin with fit"
         raise SymerrError(f"only a name can be defined, not {node.span.excerpt}", node.span, hint)
     _refuse_primes(node)
+    if "." in node.data:
+        hint = f"{_MENDS['.']}; what a table or a fit holds is read only"
+        raise SymerrError(f"{node.data} cannot be defined", node.span, hint)
     if node.data == "pi":
         raise SymerrError("pi is a constant and cannot be redefined", node.span)
     return node.data

@@ -110,7 +110,7 @@ class Expression:
 
 @dataclass(frozen=True)
 class Command:
-    """`name items`, then clauses such as `for items` and `start items`."""
+    """`name items`, then clauses such as `for items` and `start items`. `m = fit ...` has the clause `as m`."""
 
     name: str
     items: tuple[Node, ...]
@@ -126,4 +126,12 @@ class Comment:
     span: Span
 
 
-Statement = Definition | FunctionDefinition | Correlation | Expression | Command | Comment
+@dataclass(frozen=True)
+class Hidden:
+    """`hide statement`, which runs and stays out of a report."""
+
+    statement: "Statement"
+    span: Span
+
+
+Statement = Definition | FunctionDefinition | Correlation | Expression | Command | Comment | Hidden

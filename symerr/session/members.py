@@ -1,0 +1,34 @@
+"""What a named table or fit holds, as in bg.t and treated.Vm."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.inputs.constructors import as_quantity
+
+_FIGURES_OF_A_FIT = ("sigma", "n", "dof", "sse", "r2", "chi2", "deviance", "aic", "aicc", "bic")
+
+
+def is_name(key: str) -> bool:
+    return all(part.isidentifier() for part in key.split("."))
+
+
+def holder_key(name: str) -> str:
+    """The key of what holds a name such as bg.t, and of bg itself."""
+    return f"{name.partition('.')[0]}."
+
+
+def members_of(holder: Any) -> Iterable[str]:
+    """A table's columns, or a fit's parameters."""
+    return holder if isinstance(holder, Mapping) else holder.params
+
+
+def member(holder: Any, name: str) -> Any:
+    own, _, part = name.partition(".")
+    known = list(members_of(holder))
+    if part in known:
+        found = holder[part] if isinstance(holder, Mapping) else holder.params[part]
+        return found.named(name) if hasattr(found, "named") else found
+    if not isinstance(holder, Mapping) and part in _FIGURES_OF_A_FIT and (found := getattr(holder, part)) is not None:
+        return as_quantity(found).named(name)
+    raise SymerrError(f"{own} has no {part}", hint=did_you_mean(part, known) or f"it holds {listed(known)}")
