@@ -81,3 +81,10 @@ __all__ = [
     "weighted_mean",
     "wrap",
 ]
+
+
+def load_ipython_extension(shell: object) -> None:
+    """`%load_ext symerr` adds the `%%symerr` cell."""
+    from symerr.notebook import register
+
+    register(shell)

@@ -8,7 +8,7 @@ from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
 from symerr.document.model import Block, Code, Paragraph, Table
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.session import analyses, data, fits, housekeeping, inference, reporting
+from symerr.session import analyses, data, fits, housekeeping, inference, plotting, reporting
 from symerr.session.context import CommandSpec, Context
 from symerr.session.topics import TOPICS
 from symerr.syntax.tree import Command
@@ -55,6 +55,7 @@ COMMANDS: dict[str, CommandSpec] = {
     **fits.COMMANDS,
     **inference.COMMANDS,
     **reporting.COMMANDS,
+    **plotting.COMMANDS,
     **data.COMMANDS,
     **housekeeping.COMMANDS,
     # These two run statements, so the session itself carries them out.
