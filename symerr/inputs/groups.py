@@ -12,10 +12,11 @@ from symerr.errors import SymerrError, counted, listed
 from symerr.first_order.matrices import eigen_factor, triangle_of
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Group, Source, new_key, new_source
-from symerr.inputs.constructors import as_quantity
-from symerr.inputs.notation import is_exact
+from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.notation import is_exact, width_in
+from symerr.inputs.repeats import group_means, warn_of_equal_readings
 from symerr.kernels.rows import common_shape
-from symerr.quantities.arguments import as_numbers, is_complex
+from symerr.quantities.arguments import as_count, as_dof, as_numbers, is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex, real_or_complex
 from symerr.quantities.labels import Axis, aligned_labels, common_labels, labels_of, with_labels
 from symerr.quantities.quantity import Quantity
@@ -43,26 +44,38 @@ def from_factor(
     return tuple(made)
 
 
-def readings(*series: Any, unit: str | None = None, name: str | None = None) -> Any:
-    """The mean of repeated readings, with u = s/√n and n - 1 dof. Simultaneous series give a tuple, correlated."""
+def readings(
+    *series: Any,
+    by: Any = None,
+    axis: int | None = None,
+    s: Any = None,
+    dof: float | None = None,
+    unit: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """The mean of repeated readings, with u = s/√n and n - 1 dof. Simultaneous series give a tuple, correlated.
+
+    There is a mean for each label of `by`, or along an `axis` of a matrix. `s` is a standard deviation of one reading
+    that is known from earlier work, with its `dof`; or "pooled", for that of all the groups together.
+    """
+    if any([option is not None for option in (by, axis, s, dof)]):
+        return _one_series(series, by, axis, s, dof, unit, name)
     if any(map(is_complex, series)):
         return _complex_readings(series, unit, name)
-    columns = [as_quantity(list(each) if isinstance(each, tuple) else each) for each in series]
+    columns = [as_readings(each, unit) for each in series]
     if not columns or any(column.ndim != 1 for column in columns):
-        raise SymerrError("readings takes one or more columns", hint="write readings([5.1, 4.8, 5.3])")
-    if not all(map(is_exact, columns)):
-        hint = "take the readings as plain numbers, then add the instrument's part, as in readings(x) ± 0.1"
-        raise SymerrError("these readings have uncertainties of their own, which would be lost", hint=hint)
+        hint = "write readings([5.1, 4.8, 5.3]); for each row of a matrix, add axis = 1"
+        raise SymerrError("readings takes one or more columns", hint=hint)
     if len({column.shape for column in columns}) > 1:
         raise SymerrError(f"simultaneous series must be equally long, not {listed(str(len(c)) for c in columns)}")
     aligned_labels(columns)
-    if unit:
-        columns = [column.to(unit) if column.unit else column for column in columns]
     table = np.array([column.value for column in columns])
     table = table[:, ~np.isnan(table).any(axis=0)]
     count = table.shape[1]
     if count < 2:
         raise SymerrError(f"an uncertainty from scatter needs at least 2 readings, not {count}")
+    if (are_equal := (table == table[:, :1]).all(axis=1)).any():
+        warn_of_equal_readings(f" of series {are_equal.argmax() + 1}" * (len(columns) > 1))
     means = np.array([math.fsum(row) for row in table / count])
     means += (table - means[:, None]).mean(axis=1)
     factor = triangle_of((table - means[:, None]).T).T / math.sqrt(count * (count - 1))
@@ -71,6 +84,42 @@ def readings(*series: Any, unit: str | None = None, name: str | None = None) -> 
         means.tolist(), factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0
     )
     return found if len(found) > 1 else found[0]
+
+
+def as_readings(given: Any, unit: str | None = None) -> Quantity:
+    column = as_quantity(list(given) if isinstance(given, tuple) else given)
+    if not is_exact(column):
+        hint = "take the readings as plain numbers, then add the instrument's part, as in readings(x) ± 0.1"
+        raise SymerrError("these readings have uncertainties of their own, which would be lost", hint=hint)
+    return column.to(unit) if unit and column.unit else column
+
+
+def _one_series(
+    series: Sequence[Any], by: Any, axis: Any, s: Any, dof: Any, unit: str | None, name: str | None
+) -> Quantity:
+    if len(series) != 1 or is_complex(series[0]):
+        raise SymerrError("with by, axis or s, readings takes one real series")
+    if by is not None and axis is not None:
+        raise SymerrError("readings takes either by or axis")
+    if dof is not None and (s is None or _is_pooled(s)):
+        raise SymerrError("dof belongs to a stated s; the readings' own follow from their number")
+    column = as_readings(series[0], unit)
+    if column.ndim > 1 and by is None and axis is None:
+        raise SymerrError("the readings are a matrix", hint="for a mean of each row, add axis = 1")
+    if not column.shape and s is None:
+        raise SymerrError("an uncertainty from scatter needs at least 2 readings, not 1")
+    own = unit_of(column) or parse_unit(unit)
+    if s is not None and not _is_pooled(s):
+        stated = as_quantity(s)
+        if stated.shape or not is_exact(stated) or not stated.value > 0:
+            raise SymerrError('s must be one exact, positive number, or "pooled"')
+        s = width_in(stated, own)
+    axis = None if axis is None else as_count(plain_number(axis), "axis", -column.ndim, column.ndim - 1)
+    return group_means(column, by, axis, s, as_dof(plain_number(dof)), own, name)
+
+
+def _is_pooled(s: Any) -> bool:
+    return isinstance(s, str) and s == "pooled"
 
 
 def _complex_readings(series: Sequence[Any], unit: str | None, name: str | None) -> Any:

@@ -9,6 +9,7 @@ from symerr.algebra.translate import Translator, UserFunction, names_used, refus
 from symerr.errors import SymerrError
 from symerr.inputs.complex_values import in_polar_form
 from symerr.inputs.constructors import INPUTS
+from symerr.inputs.counting import counts, proportion
 from symerr.inputs.groups import readings
 from symerr.inputs.interpolation import INTERPOLATIONS
 from symerr.inputs.interpreter import Model, Procedures
@@ -28,6 +29,8 @@ PROCEDURES: Procedures = {
     "polar": in_polar_form,
     "weighted_mean": weighted_mean,
     "readings": readings,
+    "counts": counts,
+    "proportion": proportion,
 }
 
 

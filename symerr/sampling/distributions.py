@@ -35,6 +35,9 @@ def _lognormal(draws: Array, relative: Numbers) -> Array:
 
 SHAPES = {
     "normal": Shape(math.inf, lambda draws, relative: draws),
+    "counts": Shape(math.inf, lambda draws, relative: draws),
+    "proportion": Shape(math.inf, lambda draws, relative: draws),
+    "inverse_chi": Shape(math.inf, lambda draws, relative: draws),
     "lognormal": Shape(math.inf, _lognormal),
     "rectangular": _bounded(math.sqrt(3), lambda x: x),
     "triangular": _bounded(math.sqrt(6), lambda x: np.copysign(1 - np.sqrt(1 - np.abs(x)), x)),

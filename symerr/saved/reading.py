@@ -17,10 +17,10 @@ from symerr.graph.node import EXACT
 from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Group, Source, new_source
 from symerr.primitives.elementwise import Operation
-from symerr.quantities.arguments import as_dof, as_measurement, as_numbers
+from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_numbers
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
-from symerr.sampling.distributions import SHAPES
+from symerr.sampling.shapes import SHAPES
 from symerr.saved.first_rules import upgraded
 from symerr.saved.writing import UNIT_RULES, VERSION, checksum
 from symerr.units.names import Base, any_base_of, stored_base_of
@@ -127,6 +127,16 @@ def _operation(record: Any) -> Operation:
     return Operation(program, units, _name(record["name"]), names, exact, bool(record["stated"]))
 
 
+def _statement(record: Any, size: tuple[int, ...]) -> dict[str, Any]:
+    """The parameters of a source's shape, and how it was stated."""
+    shape, form = SHAPES[record["distribution"]], tuple(map(_numbers, record.get("form", ())))
+    fits = len(form) == shape.parameters and all(np.shape(each) in ((), size) for each in form)
+    _require(fits and shape.allows(*form), "a distribution has impossible parameters")
+    found: dict[str, Any] = {"form": form} if form else {}
+    found |= {key: _name(record[key]) for key in ("description", "evaluation") if record.get(key)}
+    return found | ({"divisor": as_factor(record["divisor"])} if "divisor" in record else {})
+
+
 def _result(record: Any, nodes: list[Quantity]) -> Any:
     if isinstance(record, dict):
         real, imag = (nodes[_index(record[part], len(nodes))] for part in ("real", "imag"))
@@ -177,6 +187,7 @@ class _Decoder:
         _require(record["distribution"] in SHAPES and np.shape(checked) == np.shape(value), "a source is malformed")
         _require(record["distribution"] != "lognormal" or not np.any(value <= 0), "a lognormal input is not positive")
         attributes |= {"distribution": record["distribution"], "dof": as_dof(record["dof"])}
+        attributes |= _statement(record, np.shape(value))
         attributes["pool"] = record["pool"] and int(record["pool"], 16)
         key = int(record["key"], 16)
         _require(

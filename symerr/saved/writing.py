@@ -27,6 +27,7 @@ from symerr.units.unit import Unit, parse_unit
 
 VERSION = 3
 UNIT_RULES = 2  # an operation without this mark follows first_rules.py
+_FIRST_SHAPES = ("normal", "lognormal", "rectangular", "triangular", "arcsine")
 
 
 def checksum(content: Mapping[str, Any]) -> str:
@@ -73,6 +74,9 @@ class _Encoder:
     def source(self, source: Source) -> dict[str, Any]:
         record = {"key": f"{source:x}", "u": _numbers(source.u), "distribution": source.distribution}
         record |= {"dof": source.dof if source.dof < math.inf else None, "pool": source.pool and f"{source.pool:x}"}
+        record |= {key: given for key in ("description", "evaluation", "divisor") if (given := vars(source).get(key))}
+        if form := vars(source).get("form"):
+            record["form"] = list(map(_numbers, form))
         if group := source.group:
             factor, _ = self.factors.setdefault(id(group.factor), (len(self.factors), group.factor))
             record["group"] = {"key": f"{group.key:x}", "factor": factor, "member": source.member}
@@ -109,7 +113,9 @@ def _operation(operation: Operation) -> dict[str, Any]:
 def _version_for(node: Node) -> int:
     if isinstance(node.origin, Concatenate) and any(arg.shape for arg in node.arguments):
         return 2
-    return 1 if isinstance(node.origin, Source) else node.origin.since
+    if isinstance(node.origin, Source):
+        return 1 if node.origin.distribution in _FIRST_SHAPES else 3
+    return node.origin.since
 
 
 def _version_of_rules(operation: Operation) -> int:

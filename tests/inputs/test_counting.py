@@ -1,0 +1,52 @@
+import math
+import pickle
+
+import numpy as np
+import pytest
+from support import close, last, pair, refused
+
+import symerr as se
+from symerr.inputs.counting import as_counted, counts, proportion
+
+
+def test_a_count_has_its_root_as_u():
+    assert pair(counts(400)) == (400, 20) == pair(last("counts(400)"))
+    assert pair(last("mean(counts([0, 1, 0, 3, 5]))")) == close((1.8, 0.6))
+
+
+@pytest.mark.parametrize("zeros", [0, [0], [0, 0, 0, 0], [0, math.nan, 0]])
+def test_nothing_counted_is_not_exact(zeros):
+    assert pair(np.nansum(counts(zeros))) == close((0, 1))
+
+
+def test_proportions():
+    assert pair(last("proportion(5, 20)")) == close((0.25, math.sqrt(0.25 * 0.75 / 20)))
+    assert proportion([0, 10, 20], 20).u == close([0, math.sqrt(0.25 / 20), 0])
+    assert proportion(0, 100).u == close(0.01, rel=0.02) == proportion(100, 100).u
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("counts([3, -1, 2, -4])", "negative, but there is -1 at index 1 and -4 at index 3"),
+        ("counts(2.5)", "whole number, but this is 2.5"),
+        ("counts(3 ± 1)", "must be exact"),
+        ("counts(3 [1/s])", "divide by the time"),
+        ("proportion([1, 7], 6)", "more successes than trials, but there is 7 at index 1"),
+        ("proportion([0, 1], [0, 2])", "at least one trial"),
+        ("proportion([0, 1], [1, 2, 3])", "3"),
+    ],
+)
+def test_what_cannot_have_been_counted(text, cause):
+    assert cause in refused(last, text)
+
+
+@pytest.mark.parametrize("route", [lambda q: q, lambda q: pickle.loads(pickle.dumps(q)), "saved"])
+def test_chosen_rows_are_known_to_be_counted(route):
+    route = (lambda q: se.loads(se.dumps({"q": q}))["q"]) if route == "saved" else route
+    shares = route(proportion([1, 2, 3, 4], [10, 20, 30, 40]).named("p"))
+    assert as_counted(shares[1:][::2]).trials.tolist() == [20, 40] and as_counted(shares[2]).trials == 30
+    assert as_counted(np.concatenate([shares[:1], shares[3:]])).trials.tolist() == [10, 40]
+    events = route(counts([3, 0, 9]))
+    assert as_counted(events[events > 1]) == ("counts", None)
+    assert as_counted(2 * events) is as_counted(se.measured(4, 2)) is as_counted([1, 2]) is None
