@@ -6,7 +6,8 @@ from pathlib import Path
 
 from symerr.document.figures import SIZE, image_bytes
 from symerr.document.files import replacing
-from symerr.document.model import Figure
+from symerr.document.model import Figure, Style
+from symerr.document.text import TextWriter
 
 
 def display(figure: Figure) -> str:
@@ -20,7 +21,7 @@ def display(figure: Figure) -> str:
                 figure.draw(window)
                 print("Close the plot to go on.")
                 pyplot.show()
-                return figure.caption
+                return TextWriter(Style()).text(figure.caption)
         finally:
             pyplot.close(window)
     path = next(path for number in count(1) if not (path := Path(f"plot-{number}.png")).exists())

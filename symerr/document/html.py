@@ -137,8 +137,10 @@ class HtmlWriter(Writer):
         return "\n".join([f'<div style="overflow-x:auto"><table>{caption}', *rows, "</table></div>"])
 
     def figure(self, block: Figure) -> str:
-        caption = self.escaped(block.caption)
-        picture = f'<img src="{data_address(block, "svg")}" alt="{caption}">'
+        caption = self.text(block.caption)
+        picture = (
+            f'<img src="{data_address(block, "svg")}" alt="{self.escaped(TextWriter(self.style).text(block.caption))}">'
+        )
         return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
 
     def whole(self, blocks: list[Block]) -> str:

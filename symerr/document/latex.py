@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from symerr.document.math import Accent, Fenced, Fraction, Glyph, Math, Matrix, Measure, Root, Row, Script
 from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
-from symerr.document.numbers import k_layout, stated_k
-from symerr.document.rounding import round_pair
+from symerr.document.numbers import k_layout, rounded_pair, stated_k
+from symerr.document.signs import OPERATORS, SIGNS
 from symerr.document.symbols import LETTERS
 from symerr.document.widths import LINE_WIDTH, is_tall, width_of
 from symerr.document.writer import Writer
@@ -22,29 +22,10 @@ PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
 \setlength{\emergencystretch}{4em}
 \allowdisplaybreaks
 """
-_SIGNS = {letter: rf"\{name}" for name, letter in LETTERS.items()} | {
-    "ε": r"\varepsilon",
-    "φ": r"\varphi",
-    "∞": r"\infty",
-    "µ": r"\mu",
-    "−": "-",
-    "×": r"\times",
-    "·": r"\cdot",
-    "±": r"\pm",
-    "∂": r"\partial",
-    "∑": r"\sum",
-    "∫": r"\int",
-    "≈": r"\approx",
-    "′": "'",
-    "∗": "*",
-    "⋮": r"\vdots",
-    "≤": r"\le",
-    "≥": r"\ge",
-    "→": r"\to",
-    "√": r"\surd",
-    "≠": r"\ne",
-    "°": r"{}^{\circ}",
-}
+_SIGNS = {letter: rf"\{name}" for name, letter in LETTERS.items()}
+_SIGNS |= {sign: rf"\{name}" for sign, name in (OPERATORS | SIGNS).items()}
+_SIGNS |= {"ε": r"\varepsilon", "φ": r"\varphi", "∞": r"\infty", "µ": r"\mu", "ο": "o", "°": r"{}^{\circ}"}
+_SIGNS |= {"−": "-", "′": "'", "∗": "*", "‖": r"\|", "{": r"\{", "}": r"\}"}
 _TEXT = {char: rf"\{char}" for char in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -67,6 +48,10 @@ _FENCES = {
     "abs": (r"\lvert ", r"\rvert "),
     "floor": (r"\lfloor ", r"\rfloor "),
     "ceil": (r"\lceil ", r"\rceil "),
+    "square": ("[", "]"),
+    "curly": (r"\{", r"\}"),
+    "angle": (r"\langle ", r"\rangle "),
+    "norm": (r"\lVert ", r"\rVert "),
 }
 _SUPERSCRIPT_RUN = re.compile("[⁺⁻⁰¹²³⁴-⁹]+")
 _BUILT_IN_FUNCTIONS = (
@@ -242,9 +227,9 @@ class LatexWriter(LatexMath):
 
     def figure(self, block: Figure) -> str:
         if self.place_figure is None:
-            return f"% A figure is drawn here when the document is saved.\n\\emph{{{self.escaped(block.caption)}}}"
+            return f"% A figure is drawn here when the document is saved.\n\\emph{{{self.text(block.caption)}}}"
         picture = rf"\includegraphics[width=0.8\linewidth]{{{self.place_figure(block, 'pdf')}}}\par"
-        return self._centred(picture, rf"\small {self.escaped(block.caption)}")
+        return self._centred(picture, rf"\small {self.text(block.caption)}")
 
     def _centred(self, *parts: str) -> str:
         return "\n".join(
@@ -263,7 +248,7 @@ class LatexWriter(LatexMath):
 def siunitx(measure: Measure, style: Style) -> str:
     """One \\qty or \\num, which siunitx then sets in the document's own style."""
     k = stated_k(measure, style)
-    value, u, exponent = round_pair(measure.value, measure.u * (k or 1), style.digits, style.notation)
+    value, u, exponent = rounded_pair(measure.value, measure.u * (k or 1), style, style.notation)
     number = rf"{value} \pm {u}" + (f" e{exponent}" if exponent else "")
     unit = LatexWriter(style).unit_body(measure.unit) if measure.unit else ""
     macro = rf"\qty{{{number}}}{{{unit}}}" if unit else rf"\num{{{number}}}"

@@ -50,4 +50,4 @@ class MarkdownWriter(LatexMath):
         return "\n".join([self.text(block.caption), "", *lines] if block.caption else lines)
 
     def figure(self, block: Figure) -> str:
-        return f"![{self.escaped(block.caption)}]({(self.place_figure or data_address)(block, 'png')})"
+        return f"![{self.text(block.caption)}]({(self.place_figure or data_address)(block, 'png')})"

@@ -21,6 +21,7 @@ class Number:
     unit: str = ""
     u: float | None = None
     decimals: int | None = None
+    is_uncertainty: bool = False  # and so is rounded up, in a style that asks for it
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,7 @@ class Root:
 @dataclass(frozen=True)
 class Fenced:
     body: "Math"
-    kind: Literal["round", "abs", "floor", "ceil"] = "round"
+    kind: str = "round"  # a key of FENCES
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,7 @@ Math = Symbol | Number | Measure | Glyph | Row | Fraction | Script | Root | Fenc
 
 ACCENTS = {"bar": "\u0304", "hat": "\u0302", "tilde": "\u0303", "dot": "\u0307", "ddot": "\u0308", "vec": "\u20d7"}
 FENCES = {"round": "()", "abs": "||", "floor": "⌊⌋", "ceil": "⌈⌉"}
+FENCES |= {"square": "[]", "curly": "{}", "angle": "⟨⟩", "norm": "‖‖"}
 GAP, COMMA, NEGATIVE = Glyph("", "gap"), Glyph(",", "sign"), Glyph("−", "sign")
 PLUS, MINUS, TIMES, DOT, EQUALS = (Glyph(sign, "operator") for sign in "+−×·=")
 

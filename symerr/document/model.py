@@ -2,15 +2,18 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal
 
+from symerr.document.formulas import from_latex
 from symerr.document.math import Math
 from symerr.document.math import Measure as Measure
 from symerr.document.math import Number as Number
 from symerr.document.math import Symbol as Symbol
 from symerr.document.rounding import TYPED_DIGITS, Digits, Notation, is_typed, last_place
-from symerr.document.symbols import from_latex
 from symerr.errors import SymerrError, did_you_mean, listed
+
+PAPERS = {"a4": (210, 297), "a5": (148, 210), "letter": (215.9, 279.4), "legal": (215.9, 355.6)}  # in mm
+WORDED_OPTIONS = ("author", "date", "footer", "table", "figure")
 
 
 @dataclass(frozen=True)
@@ -24,12 +27,28 @@ class Style:
     k: float | None = None
     decimal_comma: bool = False
     ascii: bool = False  # for a terminal without Unicode
+    round: str = "even"  # or "up": an uncertainty is never rounded down
+    words: bool = True  # whether symerr's own sentences are shown
+    author: str = ""
+    date: str = ""
+    footer: str = ""
+    paper: str = "a4"
+    table: str = ""  # what a table is called before its number, in the report's language
+    figure: str = ""
     symbols: Mapping[str, str] = field(default_factory=dict)  # LaTeX for some names
 
     def __post_init__(self) -> None:
         last_place(1.0, self.digits)
         if self.k is not None and not (isinstance(self.k, int | float) and 0 < self.k < 1000):
             raise SymerrError("k is a positive number, such as 2")
+        for option, choices in (("round", ("even", "up")), ("paper", PAPERS)):
+            if getattr(self, option) not in tuple(choices):
+                raise SymerrError(f"{option} is one of {listed(choices)}, not {getattr(self, option)!r}")
+        for option in WORDED_OPTIONS:
+            if not isinstance(getattr(self, option), str):
+                raise SymerrError(f"{option} is text in quotes")
+        if not isinstance(self.words, bool):
+            raise SymerrError("words is true or false")
         for text in self.symbols.values():
             from_latex(text)
 
@@ -47,7 +66,28 @@ def style_of(options: Mapping[str, Any]) -> Style:
     return Style(**options)
 
 
-Inline = str | Math  # a str is always plain text, never markup
+@dataclass(frozen=True)
+class Words:
+    """Words of symerr's own, and the signs that stand for them in a style without words."""
+
+    text: "Text"
+    signs: "Text" = ""
+
+
+@dataclass(frozen=True)
+class Advice:
+    """What is meant for the one who types, and so stays out of a report."""
+
+    text: "Text"
+
+
+@dataclass(frozen=True)
+class Styled:
+    kind: Literal["strong", "emphasis", "code"]
+    text: "Text"
+
+
+Inline = str | Math | Words | Advice | Styled  # a str is always plain text, never markup
 Text = Inline | Sequence[Inline]
 
 
@@ -91,7 +131,7 @@ class Equation:
 @dataclass(frozen=True)
 class Figure:
     draw: Callable[[Any], object]  # on a Matplotlib figure
-    caption: str
+    caption: Text
 
 
 Block = Heading | Paragraph | Table | Code | Equation | Figure
@@ -104,6 +144,11 @@ def inlines(text: Text) -> Sequence[Inline]:
 def percent(share: float) -> Number:
     """A share of the whole, to a tenth of a percent."""
     return Number(100 * share, unit="%", decimals=1)
+
+
+def uncertainty(u: float, unit: str = "") -> Number:
+    """An uncertainty or a contribution to one, with the digits and the rounding of the style."""
+    return Number(u, None, unit, u, is_uncertainty=True)
 
 
 def as_given(value: float, digits: int, unit: str = "", u: float | None = None) -> Number:

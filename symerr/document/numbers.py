@@ -4,7 +4,7 @@ import math
 
 from symerr.document.math import NEGATIVE, Fenced, Glyph, Math, Measure, Number, row
 from symerr.document.model import Style
-from symerr.document.rounding import Rounded, round_number, round_pair
+from symerr.document.rounding import Notation, Rounded, round_number, round_pair, rounded_up
 
 PLUS_MINUS = Glyph("±", "operator")
 
@@ -20,11 +20,16 @@ def _suffixes(exponent: int, unit: str) -> list[Math]:
     return [*[Glyph(str(exponent), "power")] * bool(exponent), *[Glyph(unit, "unit")] * bool(unit)]
 
 
+def rounded_pair(value: float, u: float, style: Style, notation: Notation = None) -> Rounded:
+    return round_pair(value, rounded_up(u, style.digits) if style.round == "up" else u, style.digits, notation)
+
+
 def number_layout(number: Number, style: Style) -> Math:
     if number.decimals is not None and abs(number.value) < 1e9:
         text, exponent = f"{round(float(number.value), number.decimals) + 0.0:.{number.decimals}f}", 0
     elif number.u:
-        text, _, exponent = round_pair(number.value, number.u, style.digits)
+        value, u, exponent = rounded_pair(number.value, number.u, style)
+        text = u if number.is_uncertainty else value
     else:
         text, exponent = round_number(number.value, number.digits)
     return row(_digits(text, style), *_suffixes(exponent, number.unit))
@@ -35,10 +40,10 @@ def measure_layout(measure: Measure, style: Style, bracket_units: bool) -> Math:
     value, unit = measure.value, measure.unit
     k = stated_k(measure, style)
     u = measure.u * (k or 1)
-    rounded = round_pair(value, u, style.digits, style.notation)
+    rounded = rounded_pair(value, u, style, style.notation)
     # Beside a value in percent, a u in percent would be read as absolute.
     if style.relative and value and unit != "%" and math.isfinite(share := 100 * u / abs(value)):
-        _, text, exponent = round_pair(0, share, style.digits)
+        _, text, exponent = rounded_pair(0, share, style)
         centre = row(_digits(rounded.value, style), *_suffixes(rounded.exponent, unit))
         layout = row(centre, PLUS_MINUS, _digits(text, style), *_suffixes(exponent, "%"))
     else:

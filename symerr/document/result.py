@@ -38,6 +38,10 @@ class Result:
     def blocks(self) -> list[Block]:
         raise NotImplementedError
 
+    def report_blocks(self) -> list[Block]:
+        """What a report shows of it, if that is not what the prompt does."""
+        return self.blocks()
+
     def data(self) -> Mapping[str, Any]:
         """What `to_json` holds besides the kind: by default the public fields of a dataclass, or else the text."""
         return _public_fields(self) if dataclasses.is_dataclass(self) else {"text": self.render()}

@@ -1,7 +1,7 @@
 """Rounding of a value with its uncertainty: once, from the exact decimal expansion of each."""
 
 import math
-from decimal import ROUND_HALF_EVEN, Context, Decimal
+from decimal import ROUND_CEILING, ROUND_HALF_EVEN, Context, Decimal
 from typing import Literal, NamedTuple
 
 from symerr.errors import SymerrError
@@ -41,6 +41,15 @@ def last_place(u: float, digits: Digits) -> int:
     if not isinstance(digits, int) or not 1 <= digits <= 17:
         raise SymerrError(f'digits must be a whole number from 1 to 17, or "pdg", not {digits!r}')
     return int(f"{u:.{digits - 1}e}".partition("e")[2]) - digits + 1  # 0.96 at one digit is 1, not 1.0
+
+
+def rounded_up(u: float, digits: Digits) -> float:
+    """The float's own error is dropped first, or 0.1 would go up to 0.11."""
+    if not 0 < u < 1e308:
+        return u
+    exact = Decimal(f"{u:.12e}")
+    place = last_place(u, digits) if digits == "pdg" else exact.adjusted() - int(digits) + 1
+    return float(exact.quantize(Decimal(f"1e{place}"), ROUND_CEILING, _EXACT))
 
 
 def _print(number: Decimal, exponent: int) -> str:

@@ -5,7 +5,20 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import zip_longest
 
-from symerr.document.math import ACCENTS, Accent, Fenced, Fraction, Glyph, Math, Matrix, Root, Row, Script, Symbol
+from symerr.document.math import (
+    ACCENTS,
+    FENCES,
+    Accent,
+    Fenced,
+    Fraction,
+    Glyph,
+    Math,
+    Matrix,
+    Root,
+    Row,
+    Script,
+    Symbol,
+)
 from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
 from symerr.document.writer import Writer
 from symerr.errors import text_width
@@ -106,7 +119,8 @@ class TextWriter(Writer):
         return f"{'cbrt' if node.cube else 'sqrt'}({self.math(node.body)})"
 
     def fenced(self, node: Fenced) -> str:
-        return f"{node.kind if node.kind != 'round' else ''}({self.math(node.body)})"
+        opening, closing = (f"{node.kind}(", ")") if node.kind in ("abs", "floor", "ceil") else FENCES[node.kind]
+        return f"{opening}{self.math(node.body)}{closing}"
 
     def accent(self, node: Accent) -> str:
         return self.math(node.body) + ACCENTS[node.kind]
@@ -141,7 +155,7 @@ class TextWriter(Writer):
         return "\n".join(lines)
 
     def figure(self, block: Figure) -> str:
-        return self.escaped(f"[Figure: {block.caption}]")
+        return f"[Figure: {self.text(block.caption)}]"
 
     def paragraph(self, block: Paragraph | Heading | Code) -> str:
         return self.text(block.text)

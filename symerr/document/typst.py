@@ -135,7 +135,7 @@ class TypstWriter(Writer):
 
     def figure(self, block: Figure) -> str:
         picture = f"image(bytes({_string(image_bytes(block, 'svg').decode())}), width: 80%)"
-        return f"#figure({picture}, caption: [{self.escaped(block.caption)}])"
+        return f"#figure({picture}, caption: [{self.text(block.caption)}])"
 
     def whole(self, blocks: list[Block]) -> str:
         return f"{_PREAMBLE}\n{self.fragment(blocks)}"

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from symerr.document.formulas import from_latex
 from symerr.document.math import Math, Measure, Number, Script, Symbol
-from symerr.document.model import Block, Figure, Style, Text, inlines
+from symerr.document.model import Advice, Block, Figure, Inline, Style, Styled, Text, Words, inlines
 from symerr.document.numbers import measure_layout, number_layout
-from symerr.document.symbols import from_latex, from_name
+from symerr.document.symbols import from_name
 
 # Puts a figure somewhere in this image format, and says how the document refers to it.
 FigurePlacer = Callable[[Figure, str], str]
@@ -58,10 +59,24 @@ class Writer:
     def inline_math(self, node: Math) -> str:
         raise NotImplementedError
 
+    def styled(self, kind: str, text: str) -> str:
+        """Text that is already in this format, made strong, emphasised or code."""
+        return text
+
+    def inline(self, part: Inline) -> str:
+        match part:
+            case str():
+                return self.escaped(part)
+            case Words(text, signs):
+                return self.text(text if self.style.words else signs)
+            case Advice(text):
+                return self.text(text)
+            case Styled(kind, text):
+                return self.styled(kind, self.text(text))
+        return self.inline_math(part)
+
     def text(self, text: Text) -> str:
-        return "".join(
-            [self.escaped(part) if isinstance(part, str) else self.inline_math(part) for part in inlines(text)]
-        )
+        return "".join(map(self.inline, inlines(text)))
 
     def fragment(self, blocks: Iterable[Block]) -> str:
         return "\n\n".join(map(self.block, blocks)) + "\n"

@@ -106,17 +106,12 @@ class AsTyped:
         return [(1, index), *reversed(found)]
 
     def _product(self, index: int) -> Set:
-        """a*b/c*d is one fraction and then d; a sign in front stays in front."""
-        groups: list[tuple[list[Set], list[Set]]] = [([], [])]
+        """A sign in front stays in front."""
         chain = self._chain(index, "mul", "div")
         first = chain[0][1]
         if negative := self._steps[first].op == "neg" and first not in self._known:
             chain[0] = 1, self._steps[first].args[0]
-        for sign, operand in chain:
-            if sign > 0 and groups[-1][1]:
-                groups.append(([], []))
-            groups[-1][sign < 0].append(self.of(operand))
-        whole = layout.product([layout.quotient(*group, self._crosses) for group in groups], self._crosses)
+        whole = layout.fractions([(sign, self.of(operand)) for sign, operand in chain], self._crosses)
         return layout.negated(whole) if negative else whole
 
 

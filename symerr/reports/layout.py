@@ -106,6 +106,16 @@ def quotient(above: Sequence[Set], below: Sequence[Set], crosses: bool = False) 
     return Set(Fraction(top.math, product(below, crosses).math), PRODUCT) if below else top
 
 
+def fractions(factors: Sequence[tuple[int, Set]], crosses: bool = False) -> Set:
+    """Of (1, factor) and (-1, divisor) pairs: a*b/c*d is one fraction and then d."""
+    groups: list[tuple[list[Set], list[Set]]] = [([], [])]
+    for sign, factor in factors:
+        if sign > 0 and groups[-1][1]:
+            groups.append(([], []))
+        groups[-1][sign < 0].append(factor)
+    return product([quotient(*group, crosses) for group in groups], crosses)
+
+
 def power(base: Set, exponent: Set) -> Set:
     raised = exponent.math
     if isinstance(raised, Fraction) and not any(isinstance(side, Row) for side in (raised.above, raised.below)):
