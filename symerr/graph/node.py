@@ -30,6 +30,7 @@ class Notes:
     trials: int = 0  # of the draws behind u, if it rests on any
     first_order: Any = None
     coverage: Any = None  # the last that was asked for
+    description: str = ""  # from the comment after its definition
 
 
 # In place of notes, so that a call or a fit need not pay for nodes that are seldom used: each argument is still a

@@ -59,6 +59,10 @@ class Source(int):
     name: str | None = None
     unit: Unit = PLAIN
     distribution: str = "normal"  # with finite dof, Student's t scaled by u
+    form: tuple[Numbers, ...] = ()  # the parameters of that shape, each a float or shaped like the value
+    divisor: float | None = None  # the coverage factor, if it was stated by an expanded uncertainty
+    evaluation: str = ""  # "A" or "B" (GUM 4.2, 4.3), where its dof and its shape do not tell
+    description: str = ""
     dof: float = math.inf
     pool: int | None = None  # a key shared by sources whose u rest on one estimate of scatter, and so share their dof
     group: Group | None = None

@@ -16,6 +16,7 @@ from symerr.graph.walk import ancestry, sources_of
 from symerr.sampling.distributions import coverage_factor
 from symerr.sampling.draws import Manner
 from symerr.sampling.row_models import RowModel, WholeModel, affordable, row_models
+from symerr.sampling.shapes import form_of
 from symerr.sampling.uncertainty import method, uncertainty
 
 MOST_SHIFT = 0.25  # of an end, in half-widths
@@ -86,7 +87,7 @@ def _shift_by_shapes(node: Node, p: float) -> Array:
     """A bound on how far inputs that are not normal move the ends, to first order; infinite if their share is large.
 
     A bounded input with a share s of the variance takes at most 1.5·s² off the kurtosis, and by Cornish and Fisher's
-    series a quantile z then moves by that times (z² - 3)·z/24. A lognormal's tail is long, so its share counts tenfold.
+    series a quantile z then moves by that times (z² - 3)·z/24. A skewed input's share counts for more.
     """
     found, squares = first_order(node), np.zeros(node.size)
     owners: dict[int, list[Source]] = {}
@@ -94,16 +95,12 @@ def _shift_by_shapes(node: Node, p: float) -> Array:
         if source.distribution != "normal":
             owners.setdefault(source.owner, []).append(source)
     for members in owners.values():
-        part, weight = found.jacobian.only(members).divided(found.u), 100 if _is_lognormal(members) else 1
+        part, weight = found.jacobian.only(members).divided(found.u), max([form_of(each).departure for each in members])
         block = part.per_row.get(members[0]) if len(members) == 1 else None
         is_quick = block is not None and (node.size == 1 or block.plain is not None)
         squares += weight * (block.fourth_powers() if block and is_quick else norms(part) ** 4)
     z = coverage_factor(p, math.inf)
     return np.where(squares <= 0.4**2, 1.5 * squares * abs(z * z - 3) / 24, math.inf)
-
-
-def _is_lognormal(sources: list[Source]) -> bool:
-    return any(source.distribution == "lognormal" for source in sources)
 
 
 def ends_of(changes: Array, p: float) -> tuple[Array, Array]:

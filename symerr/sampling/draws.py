@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Index, Numbers
+from symerr.arrays import Array, Index
 from symerr.first_order.matrices import factor_of
-from symerr.graph.maps import as_column, at
 from symerr.graph.sources import Source
-from symerr.sampling.distributions import SHAPES, copula_correlation
+from symerr.sampling.shapes import Form, copula_correlation, form_of, in_plane, is_planar_pair
 
 _PAIRS_AT_A_TIME = 16_384  # few enough to stay in cache
 
@@ -73,7 +72,7 @@ def even_normals(rows: int, trials: int) -> Array:
 class _Member(NamedTuple):
     source: Source
     place: slice
-    relative: Numbers  # u/value, which a lognormal needs
+    form: Form
 
 
 class Draws:
@@ -91,12 +90,12 @@ class Draws:
         for source, rows in wanted.items():
             start, self.rows = self.rows, self.rows + (source.size if rows is None else rows.size)
             self.places[source] = slice(start, self.rows)
-            relative = at(np.ravel(source.u / source.value), rows) if source.distribution == "lognormal" else 0.0
-            member = _Member(source, self.places[source], as_column(relative))
+            member = _Member(source, self.places[source], form_of(source, rows))
             owners.setdefault(source.owner, []).append(member)
             if source.dof < math.inf and source.distribution == "normal":
                 self._pools.setdefault(source.pool or source, []).append(member)
         self._shaped = [m for m, *others in owners.values() if not others and m.source.distribution != "normal"]
+        self._planar: set[Source] = set()  # the first part of each ring or disk
         self._groups = [(members, self._factor(members)) for members in owners.values() if len(members) > 1]
 
     def _factor(self, members: list[_Member]) -> Array:
@@ -104,8 +103,11 @@ class Draws:
         factor = np.array([np.pad(m.source.loadings, (0, width - m.source.loadings.size)) for m in members])
         if all([member.source.distribution == "normal" for member in members]):
             return factor
-        wanted = factor @ factor.T
-        needed = copula_correlation(wanted, [(m.source.distribution, float(np.mean(m.relative))) for m in members])
+        wanted, forms = factor @ factor.T, [member.form for member in members]
+        if is_planar_pair(forms, wanted):
+            self._planar.add(members[0].source)
+            return factor
+        needed = copula_correlation(wanted, forms)
         if ((np.abs(needed) == 1) & (np.abs(wanted) < 0.99)).any():
             self.remarks.append("Inputs of these shapes cannot be as strongly correlated as was stated.")
         factor = factor_of(needed)
@@ -118,18 +120,19 @@ class Draws:
             shape = draws[members[0].place].shape
             independent = normals(generator, factor.shape[1], math.prod(shape))
             # einsum, unlike BLAS, adds in the same order on any number of threads.
-            for member, mixed in zip(members, np.einsum("ij,jk->ik", factor, independent)):
-                bend = SHAPES[member.source.distribution if manner.with_shapes else "normal"].from_normal
-                draws[member.place] = bend(mixed.reshape(shape), member.relative)
+            mixed = np.einsum("ij,jk->ik", factor, independent).reshape(len(members), *shape)
+            if manner.with_shapes and members[0].source in self._planar:
+                mixed = in_plane(members[0].form, mixed)
+            elif manner.with_shapes:
+                mixed = [member.form.from_normal(each) for member, each in zip(members, mixed)]
+            for member, each in zip(members, mixed):
+                draws[member.place] = each
         for members in self._pools.values() if manner.with_dof else ():
             source, place, _ = members[0]
             rows = 1 if source.pool else place.stop - place.start
             widening = np.sqrt(source.dof / generator.chisquare(source.dof, (rows, trials)))
             for member in members:
                 draws[member.place] *= widening
-        for source, place, relative in self._shaped if manner.with_shapes else ():
-            form, own = SHAPES[source.distribution], draws[place]
-            own[:] = (
-                form.from_uniform(generator.random(out=own)) if form.from_uniform else form.from_normal(own, relative)
-            )
+        for _, place, form in self._shaped if manner.with_shapes else ():
+            draws[place] = form.drawn(generator, draws[place])
         return draws if manner.scale == 1 else np.multiply(draws, manner.scale, out=draws)

@@ -24,9 +24,9 @@ from symerr.kernels.curvature import curvature_along
 from symerr.kernels.threads import share_out
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.unrolling import Rows, Unlike, unrolled
-from symerr.sampling.distributions import SHAPES
 from symerr.sampling.draws import AS_STATED, Manner, even_normals
 from symerr.sampling.replay import Replay
+from symerr.sampling.shapes import NORMAL, Form, form_of
 
 MAX_WORK = 2**33  # trials times the rows that each goes through
 MOST_LEAVES = 64  # for a formula to be written out
@@ -176,7 +176,7 @@ class FormulaModel(RowModel):
     values: Array
     centres: Array  # (inputs, rows); the uncertain inputs come first
     us: Array  # (uncertain inputs, rows)
-    distributions: Sequence[str]
+    forms: Sequence[Form]
     factor: Array | None = None  # (rows, inputs, inputs), of each row's correlation matrix
     names: Sequence[str | None] = ()
 
@@ -195,19 +195,19 @@ class FormulaModel(RowModel):
 
     def subset(self, rows: Index) -> "FormulaModel":
         factor = None if self.factor is None else self.factor[rows]
-        return replace(
-            self, values=self.values[rows], centres=self.centres[:, rows], us=self.us[:, rows], factor=factor
-        )
+        numbers = self.values[rows], self.centres[:, rows], self.us[:, rows]
+        return FormulaModel(self.operation, *numbers, [form.subset(rows) for form in self.forms], factor, self.names)
 
     def distinct(self) -> tuple[RowModel, Index]:
         model, count = self, len(self.us)
-        if is_linear(self.program, range(count)) and "lognormal" not in self.distributions:  # only the us matter
+        if is_linear(self.program, range(count)):  # only the us and the shapes matter
             centres = np.vstack([0 * self.us, self.centres[count:]])
             at_zero = list(centres[:, :, None])
             model = replace(self, centres=centres, values=self.operation.replay(at_zero, at_zero)[:, 0])
         settings = [
             model.centres,
             model.us,
+            *[np.ravel(each) for form in self.forms for each in form.parameters if np.ndim(each)],
             *([] if self.factor is None else [self.factor.reshape(len(self.factor), -1).T]),
         ]
         cells = np.ascontiguousarray(np.vstack(settings).T)
@@ -217,9 +217,9 @@ class FormulaModel(RowModel):
     def inputs(self, trials: int, manner: Manner) -> list[Array]:
         draws = even_normals(len(self.us), trials)
         mixed = draws[:, None] if self.factor is None else (self.factor @ draws).transpose(1, 0, 2)
-        shapes = [SHAPES[name if manner.with_shapes else "normal"] for name in self.distributions]
-        columns = zip(self.centres[:, :, None], self.us[:, :, None], shapes, mixed)
-        moved = [manner.scale * u * shape.from_normal(each, u / value) + value for value, u, shape, each in columns]
+        forms = self.forms if manner.with_shapes else [NORMAL] * len(self.forms)
+        columns = zip(self.centres[:, :, None], self.us[:, :, None], forms, mixed)
+        moved = [manner.scale * u * form.from_normal(each) + value for value, u, form, each in columns]
         return [*moved, *self.centres[len(moved) :, :, None]]
 
     def changes(self, trials: int, manner: Manner) -> Array:
@@ -244,8 +244,8 @@ def formula_model(program: Program, values: Array, leaves: Sequence[Rows], exact
         factor = factor_of(correlations) if np.count_nonzero(correlations) > us.size else None
     centres = np.array([*(leaf.values for leaf in leaves), *exact])
     origins = [leaf.node.origin for leaf in leaves]
-    distributions = [origin.distribution if isinstance(origin, Source) else "normal" for origin in origins]
-    return FormulaModel(Operation.of(program), values, centres, us, distributions, factor, [o.name for o in origins])
+    forms = [form_of(node.origin, rows) if isinstance(node.origin, Source) else NORMAL for node, rows in leaves]
+    return FormulaModel(Operation.of(program), values, centres, us, forms, factor, [o.name for o in origins])
 
 
 def row_models(root: Node, rows: Index, with_dof: bool) -> Iterator[tuple[Index, RowModel]]:
@@ -268,7 +268,7 @@ def row_models(root: Node, rows: Index, with_dof: bool) -> Iterator[tuple[Index,
             continue
         if 0 < len(leaves) <= MOST_LEAVES and all([not leaf.node.args or not descend(leaf.node) for leaf in leaves]):
             model = formula_model(program, np.ravel(root.value)[rows[own]], leaves, exact)
-            if are_normal or model.factor is None:
+            if are_normal or (model.factor is None and not any([form.shape.radius for form in model.forms])):
                 yield own, model
                 continue
         left.append(own)

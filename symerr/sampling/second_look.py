@@ -67,7 +67,7 @@ def second_look(model: RowModel, first: Array, remainder: Array) -> Looked:
     u[rows[np.isnan(first[rows]) & (valued > 0) & ~varies]] = 0
     # A change too small to outweigh its rounding can be seen only in the series.
     is_explained = is_exact & np.where(varies, misfit < _QUADRATIC_MISFIT, ~has_steps[rows]) & (u[rows] >= 0)
-    if isinstance(model, FormulaModel) and set(model.distributions) != {"normal"}:
+    if isinstance(model, FormulaModel) and {form.name for form in model.forms} != {"normal"}:
         is_explained &= ~(varies & may_double[rows])
     by_series = rows[is_explained & may_double[rows]]
     u[by_series], methods[by_series] = np.hypot(u, second)[by_series], Method.SECOND_ORDER

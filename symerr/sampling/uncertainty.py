@@ -24,6 +24,7 @@ from symerr.kernels.variance import MOST_REMAINDER
 from symerr.primitives.elementwise import Operation, fused
 from symerr.sampling.row_models import FormulaModel, RowModel, row_models
 from symerr.sampling.second_look import METHODS, Looked, Method, edge_error, second_look
+from symerr.sampling.shapes import NORMAL
 
 _MOST_MIXED, _ROWS_WORTH_MIXING = 8, 2000
 _AT_THE_EDGE = "its input is at the edge of the domain, so it has no uncertainty"
@@ -152,7 +153,7 @@ def evaluated(
     if (rows := found.doubtful).size:
         centres = gathered([flat(value, shape) for value in values], rows)
         spreads = gathered([flat(us.get(position, 0.0), shape) for position in range(len(values))], rows)
-        model = FormulaModel(operation, found.value.ravel()[rows], centres, spreads, ["normal"] * len(values))
+        model = FormulaModel(operation, found.value.ravel()[rows], centres, spreads, [NORMAL] * len(values))
         _looked_again(found, [(np.arange(rows.size), model)])
     return found.value, found.u
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +13,12 @@ from symerr.graph.sources import Group, Source, key_for, new_key, new_source
 from symerr.primitives.opaque import Opaque
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.shifting import moving_with
+from symerr.sampling.shapes import SHAPES
 from symerr.units.unit import Unit
 
-SHAPES_KEPT = ("rectangular", "triangular", "arcsine")
+SHAPES_KEPT = tuple(name for name in SHAPES if name not in ("normal", "lognormal"))
 _SHORT_KEY = 2**48  # the first release wrote keys below this, which stand for no source in memory
+_PARAMETER = re.compile(r"u_(?P<of>.+?)@shape(?P<position>[1-9]):(?P<variable>.+)")
 _HEADER = re.compile(
     r"u_(?P<of>.+?)@(?:(?P<whole>row|entangled)|(?:row:(?P<column>[^~^#]+)|(?P<source>[^~^#]*))"
     rf"(?:\^(?P<shape>{'|'.join(SHAPES_KEPT)}))?(?:~(?P<dof>[0-9.e+]+)(?:/(?P<pool>[0-9a-f]{{8}}))?)?"
@@ -42,9 +44,23 @@ class Variable(NamedTuple):
         key = f"{self.key - 1:012x}" if self.key <= _SHORT_KEY else f"{self.key:031x}"
         return f"{self.name}{shape}{dof}#{key}" + f".{self.member}" * bool(self.member)
 
+    def parameters(self) -> list["Parameter"]:
+        count = SHAPES[self.distribution].parameters
+        return [Parameter(self.name if self.key is None else f"{self.key:x}", at) for at in range(1, count + 1)]
+
+
+class Parameter(NamedTuple):
+    """One of the numbers that give a variable its shape, such as a trapezoid's top."""
+
+    variable: str  # its name or, if it is shared, its key
+    position: int
+
+    def __str__(self) -> str:
+        return f"shape{self.position}:{self.variable}"
+
 
 PER_ROW, ENTANGLED = "row", "entangled"
-Part = Variable | str  # or one of those two
+Part = Variable | Parameter | str  # or one of those two
 
 
 def part_header(of: str, part: Part) -> str:
@@ -53,12 +69,23 @@ def part_header(of: str, part: Part) -> str:
 
 def read_part(header: str) -> tuple[str, Part] | None:
     """The name of the result, and which part of its u this is; None for any other header."""
+    if match := _PARAMETER.fullmatch(header):
+        return match["of"], Parameter(match["variable"], int(match["position"]))
     if not (match := _HEADER.fullmatch(header)):
         return None
     key = match["key"] and int(match["key"], 16) + (len(match["key"]) == 12)
     stated = float(match["dof"] or "inf"), int(match["pool"] or "0", 16) or None, match["shape"] or "normal"
     name = match["column"] or match["source"]
     return match["of"], match["whole"] or Variable(name, key or None, int(match["member"] or 0), *stated)
+
+
+def _form(variable: Variable, parts: Mapping[Part, Array]) -> tuple[Numbers, ...]:
+    columns = [parts[each] for each in variable.parameters() if each in parts]
+    shape = SHAPES[variable.distribution]
+    if len(columns) < shape.parameters or not shape.allows(*columns):
+        hint = "if you have edited the table, delete all of that result's @ columns"
+        raise SymerrError(f"the columns that give {variable.name} its shape are missing or impossible", hint=hint)
+    return tuple([each if variable.key is None else float(np.fmax.reduce(each, initial=0.0)) for each in columns])
 
 
 class RowSources:
@@ -74,9 +101,10 @@ class RowSources:
         source = new_source(value, u, name=label or name, unit=unit, column=name)
         return Quantity.of(source.replaced(self._key(name)))
 
-    def _source(self, variable: Variable, rows: int) -> Source:
+    def _source(self, variable: Variable, rows: int, parts: Mapping[Part, Array]) -> Source:
         name, key, member, dof, pool, distribution = variable
         stated = {"name": name or None, "dof": dof, "pool": pool, "distribution": distribution}
+        stated |= {"form": form} if (form := _form(variable, parts)) else {}
         if key is None:
             source = new_source(
                 np.zeros(rows), 1.0, column=name, group=Group(np.ones((1, 1)), self._key(name)), **stated
@@ -114,6 +142,5 @@ class RowSources:
                 raise SymerrError(f"{place(int(row))}: u_{name} does not agree with its parts", hint=hint)
             rest = np.where(per_row > by_row * (1 + 1e-9), per_row * np.sqrt(1 - (by_row / per_row) ** 2), 0 * per_row)
         own = self.plain(name, value, rest, unit, f"{name} (per row)")
-        return moving_with(
-            own, [(Quantity.of(self._source(part, value.size)), column) for part, column in variables], name
-        )
+        moves = [(Quantity.of(self._source(part, value.size, dict(parts))), column) for part, column in variables]
+        return moving_with(own, moves, name)
