@@ -8,6 +8,7 @@ from symerr.exchange.wrapping import wrap
 from symerr.export.code import export
 from symerr.inputs.constants import constant
 from symerr.inputs.constructors import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
+from symerr.inputs.counting import counts, proportion
 from symerr.inputs.groups import correlated, readings
 from symerr.propagation.budget import budget
 from symerr.propagation.check import check
@@ -49,6 +50,7 @@ __all__ = [
     "constant",
     "correlated",
     "correlation",
+    "counts",
     "covariance",
     "derive",
     "dumps",
@@ -67,6 +69,7 @@ __all__ = [
     "pearson",
     "plot",
     "polar",
+    "proportion",
     "readings",
     "rectangular",
     "report",

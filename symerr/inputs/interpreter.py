@@ -36,6 +36,10 @@ _TAKE_A_VALUE = (
     "lognormal",
     "resolution",
     "certificate",
+    "trapezoidal",
+    "curvilinear",
+    "exponential",
+    "asymmetric",
 )
 
 

@@ -13,6 +13,7 @@ from symerr.document.model import Paragraph
 from symerr.document.result import Document, Result
 from symerr.errors import Span, SymerrError, did_you_mean, located
 from symerr.inputs.constructors import as_quantity
+from symerr.inputs.descriptions import comment_after
 from symerr.inputs.text import TextResult, is_text
 from symerr.propagation.monte_carlo import MAX_TRIALS
 from symerr.quantities.arguments import as_count, is_complex
@@ -91,6 +92,8 @@ class Session:
         return results
 
     def _recorded(self, statement: Statement, whole: Span) -> list[str | Path]:
+        if isinstance(statement, Definition) and (description := comment_after(whole)):
+            return [f"{whole.source}  # {description}"]
         if not isinstance(statement, Command) or statement.name != "load":
             return [whole.source]
         file = next(item for item in statement.items if item.kind == "text")

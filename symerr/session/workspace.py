@@ -10,6 +10,7 @@ from symerr.algebra.ordering import computed_from, dependency_order
 from symerr.algebra.translate import Translator, names_used
 from symerr.errors import Span, SymerrError, did_you_mean, listed, located
 from symerr.graph.sources import Source
+from symerr.inputs.descriptions import comment_after, described
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
@@ -387,6 +388,8 @@ class Workspace:
             result = model.evaluate(given)
         if name and isinstance(result, Quantity | ComplexQuantity) and not model.is_one_program:
             result = with_sources_kept(result, given.values(), cell.sources)
+        if isinstance(cell.statement, Definition):
+            result = described(result, given.values(), comment_after(cell.statement.span))
         if name and isinstance(result, str):
             hint = f'a column of text may have a name, as in {name} = ["Zn"]'
             raise SymerrError(f"{name} must be one quantity, but this is text", cell.statement.body.span, hint)
