@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+from fractions import Fraction
 from functools import cache
 
 from symerr.errors import SymerrError, did_you_mean
@@ -41,6 +42,11 @@ _POWER_OF_ALPHA = {
     "characteristic impedance of vacuum": 1,
     "inverse fine-structure constant": -1,
 }
+# ħ, and the lengths and times that are made with it in place of h.
+_PER_RADIAN = re.compile(
+    r"reduced|(?!.*gyromag).*over 2 pi|(natural|atomic) unit of (action|time)|natural unit of length"
+    r"|Planck (length|time)"
+)
 
 
 def constant(name: str) -> Quantity:
@@ -65,7 +71,7 @@ def _constant(full_name: str) -> Quantity:
     unit = re.sub(r"\bC_90\b", "C", unit)
     if "gyromag" in full_name and unit.startswith("s^-1"):  # an angular frequency for each tesla
         unit = f"rad {unit}"
-    parsed = parse_unit(unit)
+    parsed = parse_unit(unit).implying(Fraction(-1 if _PER_RADIAN.match(full_name) else 0))
     if full_name in _POWER_OF_ALPHA:
         alpha = _constant(SYMBOLS["alpha"])
         at_centre = Quantity.of(new_source(float(value), 0.0, unit=parsed))

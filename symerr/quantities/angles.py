@@ -8,6 +8,7 @@ from symerr.graph.node import Node, unit_of
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry
 from symerr.primitives.elementwise import Operation
+from symerr.quantities.meetings import refuse_temperatures
 from symerr.units import angles
 from symerr.units.angles import Plain
 from symerr.units.unit import Unit
@@ -33,6 +34,7 @@ def plain_kind(root: Node) -> Plain:
 
 def refuse_bare_arguments(operation: Operation, args: Sequence[Node]) -> None:
     angles.refuse_bare(operation.written, operation.meetings, list(map(plain_kind, args)))
+    refuse_temperatures(operation, args)
 
 
 def refuse_bare_data(side: Operation, given: Mapping[str, Node]) -> None:
@@ -40,6 +42,7 @@ def refuse_bare_data(side: Operation, given: Mapping[str, Node]) -> None:
     if side.meetings:
         kinds = [plain_kind(given[name]) if name in given else angles.RATIO for name in map(str, side.input_names)]
         angles.refuse_bare(side.written, side.meetings, kinds)
+        refuse_temperatures(side, [given.get(str(name)) for name in side.input_names])
 
 
 def refuse_bare_rows(parts: Sequence[Node]) -> None:

@@ -105,9 +105,9 @@ def _of_step(step: Step, args: list[Plain]) -> Plain:
     return BARE
 
 
-def refuse_bare(program: Program, meetings: Sequence[Meeting], inputs: Sequence[Plain]) -> None:
+def refuse_bare(program: Program, meetings: Sequence[object], inputs: Sequence[Plain]) -> None:
     found = traced(program, inputs)
-    for step, unit, span in meetings:
+    for step, unit, span in [each for each in meetings if isinstance(each, Meeting)]:
         if not found[step].adds_to_degrees:
             raise two_readings(span.excerpt if span else None, unit, span)
 

@@ -15,6 +15,11 @@ from symerr.errors import Span, SymerrError
 from symerr.units.unit import Unit
 
 
+def text_of(place: Span | None) -> str | None:
+    """A term as it was typed. One that was given a unit or converted has only the place of that unit."""
+    return place.excerpt if place and not place.text[: place.start].rstrip().endswith(("[", "->", "→")) else None
+
+
 class Reading(NamedTuple):
     """How a term depends on readings."""
 
@@ -29,12 +34,11 @@ class Reading(NamedTuple):
             hint = f"give a correction or a difference in K or Δ{self.scale}; for an average, write mean([a, b])"
             return SymerrError(f"temperatures on a scale such as {self.scale} cannot be added", hint=hint)
         place = self.span
-        is_named = place and not place.text[: place.start].rstrip().endswith(("[", "->", "→"))  # else it is at a unit
-        text = place.excerpt if place and is_named else "T"
+        text = text_of(place) or "T"
         kelvin = f"({text} -> K)" if place else '(T -> K) or T.to("K")'
         hint = f"write {kelvin} for a temperature, or state a difference in Δ{self.scale}"
         hint += f"; to count from 0 {self.scale}, write ({text} - 0 [{self.scale}])"
-        subject = f"{text}, in {self.scale}," if is_named else f"a quantity in {self.scale}"
+        subject = f"{text}, in {self.scale}," if text_of(place) else f"a quantity in {self.scale}"
         return SymerrError(f"in a product, {subject} could be a temperature or a difference", self.span, hint)
 
     def times(self, unit: Unit, size: float) -> "Reading":

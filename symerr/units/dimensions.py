@@ -11,9 +11,11 @@ from symerr.algebra.folding import FoldingBuilder, has_branches
 from symerr.algebra.functions import COMPARISONS, FUNCTIONS
 from symerr.algebra.program import Program
 from symerr.errors import Span, SymerrError, located
+from symerr.units import radians
 from symerr.units.angles import RATIO, Meeting, is_unlike_radians, refuse_bare
-from symerr.units.celsius import Reading, SamplePoint, are_equal
+from symerr.units.celsius import Reading, SamplePoint, are_equal, text_of
 from symerr.units.constructs import ConstructResolver
+from symerr.units.kelvins import Kelvins, has_kelvins, scale_beneath
 from symerr.units.names import tidy_ratio
 from symerr.units.tidying import tidied
 from symerr.units.unit import PLAIN, Unit, conversion, described, parse_unit, scale_and_offset, stated_unit
@@ -28,6 +30,7 @@ class _Term(NamedTuple):
     written: int = 0  # its step in the program as written
     reading: Reading | None = None  # if temperatures in °C were multiplied or added to make it
     weight: float = 1.0  # if it is in kelvin, the sum of the weights of the temperatures in it
+    kelvins: tuple["_Term", ...] = ()  # the factors that gave it kelvins, unless those are a difference
 
     @property
     def is_open(self) -> bool:
@@ -41,7 +44,7 @@ class _Term(NamedTuple):
 class Resolved(NamedTuple):
     program: Program  # folded, and free of units
     units: list[Unit]  # of each step of the program as written
-    meetings: list[Meeting]  # which the inputs' own history must settle
+    meetings: list[Meeting | Kelvins]  # which the inputs themselves must settle
 
 
 def has_units(written: Program) -> bool:
@@ -63,24 +66,33 @@ def exponent_inputs(written: Program) -> list[int]:
 
 def resolve(written: Program, units: Sequence[Unit], exact: Mapping[int, float] | None = None) -> Resolved:
     """`exact` gives inputs that are to be taken as constants."""
-    resolver = _Resolver(strict=not has_branches(written))
+    resolver = _Resolver(written, strict=not has_branches(written))
     builder, exact = resolver.builder, exact or {}
     inputs = builder.inputs(written.arity)
     terms = [
         _Term(builder.const(exact[index]) if index in exact else index, unit, written.spans.get(index), index)
         for index, unit in zip(inputs, units)
     ]
+    terms = [term._replace(kelvins=(term,)) if has_kelvins(term.unit) else term for term in terms]
     for index in range(written.arity, len(written.steps)):
         op, args, data = written.steps[index]
         builder.span = span = written.spans.get(index)
         with located(span):
-            terms.append(resolver.step(op, [terms[arg] for arg in args], data)._replace(span=span, written=index))
+            given = [terms[arg] for arg in args]
+            terms.append(_with_kelvins(resolver.step(op, given, data)._replace(span=span, written=index), given))
     if len(written.outputs) == 1:
         _refuse_open([terms[written.outputs[0]]])
     if resolver.meetings:
         refuse_bare(written, resolver.meetings, [RATIO] * written.arity)
     program = builder.finish(inputs, [terms[output].step for output in written.outputs])
     return Resolved(program, [term.unit for term in terms], resolver.meetings)
+
+
+def _with_kelvins(term: _Term, args: list[_Term]) -> _Term:
+    if not has_kelvins(term.unit):
+        return term._replace(kelvins=()) if term.kelvins else term
+    beneath = {each.written: each for arg in args for each in arg.kelvins}
+    return term._replace(kelvins=tuple(beneath.values()) or (term,) * term.unit.is_temperature)
 
 
 def _refuse_open(terms: list[_Term]) -> None:
@@ -98,9 +110,10 @@ def _opened(term: _Term) -> _Term:
 
 
 class _Resolver:
-    def __init__(self, strict: bool) -> None:
+    def __init__(self, written: Program, strict: bool) -> None:
         self.builder = FoldingBuilder(strict)
-        self.meetings: list[Meeting] = []
+        self.meetings: list[Meeting | Kelvins] = []
+        self._written = written
         self._sample = SamplePoint(self.builder)
 
     def step(self, op: str, args: list[_Term], data: object) -> _Term:
@@ -110,12 +123,13 @@ class _Resolver:
             return self._stated(args[0], stated_unit(data, self.builder.span))
         if op == "convert":
             target = parse_unit(data)
-            return self._to(args[0], target.as_difference() if args[0].unit.difference else target)
+            converted = self._to(args[0], target.as_difference() if args[0].unit.difference else target)
+            return converted._replace(unit=radians.of_conversion(args[0].unit, converted.unit))
         if isinstance(data, Construct):
             steps, units = [arg.step for arg in args], [arg.unit for arg in args]
-            return _Term(*ConstructResolver(self.builder, resolve, steps, units).step(data))
+            return _Term(*ConstructResolver(self.builder, self._inner, steps, units).step(data))
         if isinstance(data, Program):  # a root has the unit of its guess
-            equation = resolve(data, [arg.unit for arg in args]).program
+            equation = self._inner(data, [arg.unit for arg in args], {}).program
             return _Term(self.builder.add(op, *[arg.step for arg in args], data=equation), args[0].unit)
         if not any(arg.unit or arg.reading for arg in args):
             return _Term(self.builder.add(op, *[arg.step for arg in args], data=data), PLAIN)
@@ -147,6 +161,19 @@ class _Resolver:
             return self._emit(op, args, args[0].unit if rule == "same" else PLAIN)
         return self._emit(op, [self._dimensionless(op, arg, "deg" if rule == "degrees" else "") for arg in args], PLAIN)
 
+    def _inner(self, written: Program, units: Sequence[Unit], exact: Mapping[int, float]) -> Resolved:
+        """Of an equation or an integrand, whose variables have no one value."""
+        found = resolve(written, units, exact)
+        self.meetings += [each._replace(value=None) for each in found.meetings if isinstance(each, Kelvins)]
+        return found
+
+    def _meet(self, factor: _Term, coefficient: Unit) -> None:
+        if factor.kelvins and (scale := scale_beneath(coefficient)):
+            for each in factor.kelvins:
+                inputs, name = range(self._written.arity), self._written.labels.get(each.written)
+                value = each.written if each.written in inputs else self.builder.finish(inputs, [each.step])
+                self.meetings.append(Kelvins(value, each.unit, each.span, name or text_of(each.span), scale))
+
     def _density(self, op: str, order: list[_Term], point: list[_Term]) -> _Term:
         """A profile at a distance from its centre, with two widths; or its derivative of some order."""
         _refuse_open(list(map(_opened, point)))
@@ -170,7 +197,7 @@ class _Resolver:
         return _Term(term.step, unit)
 
     def _tidied(self, term: _Term, unit: Unit | None = None) -> _Term:
-        unit = tidied(term.unit) if unit is None else unit
+        unit = radians.of_product(tidied(term.unit), term.unit) if unit is None else unit
         return term if unit == term.unit else self._scaled(term, unit, tidy_ratio(term.unit.scale / unit.scale))
 
     def _dimensionless(self, op: str, term: _Term, unit: str = "") -> _Term:
@@ -191,7 +218,8 @@ class _Resolver:
         for angle in filter(is_unlike_radians, [arg.unit for arg in stated]):
             self.meetings += [Meeting(arg.written, angle, arg.span) for arg in stated if not arg.unit]
         unit = stated[0].unit if all(arg.unit for arg in stated) else PLAIN
-        return [self._to(arg, unit) if arg in stated else arg._replace(unit=unit) for arg in args]
+        common = radians.of_sum(unit, [arg.unit for arg in stated])
+        return [(self._to(arg, unit) if arg in stated else arg)._replace(unit=common) for arg in args]
 
     def _sum(self, op: str, left: _Term, right: _Term) -> _Term:
         if left.is_open or right.is_open or (op == "add" and left.unit.offset and right.unit.offset):
@@ -259,11 +287,21 @@ class _Resolver:
             and not any(base.angular for base, _ in unit.factors)
         ):
             unit = PLAIN  # 200 × 5 % is 10
+        unit = self._with_radians(unit, raw, op, left, right)
+        self._meet(left, right.unit if op == "mul" else PLAIN if right.unit.difference else right.unit**-1)
+        self._meet(right, left.unit if op == "mul" else PLAIN)
         result = self._tidied(self._emit(op, [left, right], raw), unit)
         if is_scaling and unit.is_temperature:
             temperature, number = (left, right) if left.unit else (right, left)
             result = result._replace(weight=temperature.weight * self._factor(op, number))
         return self._closed(result, self._reading_of_product(op, left, right))
+
+    def _with_radians(self, unit: Unit, raw: Unit, op: str, left: _Term, right: _Term) -> Unit:
+        unit = radians.of_product(unit, raw, has_arc=left.unit.is_angle or right.unit.is_angle)
+        for term, power in (left, 1), (right, 1 if op == "mul" else -1):
+            if not term.unit and (number := self.builder.constant(term.step)):
+                unit = radians.times_number(unit, number, power)
+        return unit
 
     def _factor(self, op: str, term: _Term) -> float:
         """By how much, in SI and at the sample point, multiplying or dividing by this term scales another."""

@@ -6,7 +6,7 @@ from functools import lru_cache
 from itertools import combinations
 
 from symerr.units.names import Base, base_of
-from symerr.units.unit import PLAIN, Unit, combined, parse_unit
+from symerr.units.unit import PLAIN, Unit, combined, cycles_in, parse_unit
 from symerr.units.vocabulary import pint_name_of
 
 _NAMED = ("N", "J", "W", "Pa", "V", "Ω", "C", "F", "T", "H", "S", "Wb")
@@ -23,6 +23,9 @@ def tidied(unit: Unit) -> Unit:
         return unit
     if len(unit.factors) > 1 and not unit.dimension and not _has_angle(unit):
         return PLAIN
+    if unit.implied and unit.radians and cycles_in(unit):  # ħ·f stays in J·s·Hz, which converts to no energy
+        return _merged(unit)
+    unit = unit.as_shown()
     merged = _without_arcs(_without_ratios(_merged(_in_turns(unit)))) if len(unit.factors) > 1 else unit
     if _has_angle(merged) or _may_be_torque(merged):
         return merged

@@ -26,6 +26,7 @@ class Unit:
     factors: tuple[tuple[Base, Fraction], ...] = ()
     difference: bool = False  # of two temperatures
     unsure: bool = False  # whether it is a difference is not known, as for 25 °C - 5 K
+    implied: Fraction = Fraction(0)  # a power of the radian that is not shown; see radians.py
 
     @cached_property
     def scale(self) -> float:
@@ -56,6 +57,16 @@ class Unit:
         """The power of plane angle in it."""
         return sum((power for base, power in self.factors if base.angular == 1), Fraction(0))
 
+    @cached_property
+    def radians(self) -> Fraction:
+        """The same, with those that are not shown."""
+        return self.angle + self.implied
+
+    @cached_property
+    def hertz(self) -> Fraction:
+        """The power of units that count cycles without being angles."""
+        return sum((power for base, power in self.factors if base.counts_cycles and not base.angular), Fraction(0))
+
     @property
     def is_angle(self) -> bool:
         return self.angle == 1 and not self.dimension
@@ -66,13 +77,13 @@ class Unit:
 
     @cached_property
     def _hash(self) -> int:
-        return hash((self.factors, self.difference, self.unsure))
+        return hash((self.factors, self.difference, self.unsure, self.implied))
 
     def __hash__(self) -> int:
         return self._hash
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Unit, (self.factors, self.difference, self.unsure)
+        return Unit, (self.factors, self.difference, self.unsure, self.implied)
 
     def __bool__(self) -> bool:
         return bool(self.factors)
@@ -80,14 +91,22 @@ class Unit:
     def as_difference(self) -> "Unit":
         return replace(self, difference=True, unsure=False) if self.is_temperature else self
 
+    def implying(self, radians: Fraction) -> "Unit":
+        return self if radians == self.implied or not self.dimension else replace(self, implied=radians)
+
+    def as_shown(self) -> "Unit":
+        return replace(self, implied=Fraction(0)) if self.implied else self
+
     def __pow__(self, exponent: Fraction | int) -> "Unit":
         if exponent == 1 or not self.factors:
             return self
-        return combined([(base, power * exponent) for base, power in self.factors])
+        return combined([(base, power * exponent) for base, power in self.factors]).implying(self.implied * exponent)
 
     def __mul__(self, other: "Unit") -> "Unit":
         """The product with nothing converted, so m·cm stays as it is."""
-        return combined([*self.factors, *other.factors]) if self and other else self or other
+        if not (self and other):
+            return self or other
+        return combined([*self.factors, *other.factors]).implying(self.implied + other.implied)
 
     def __truediv__(self, other: "Unit") -> "Unit":
         return self * other**-1
@@ -138,6 +157,7 @@ def conversion(source: Unit, target: Unit) -> tuple[float, float]:
         hint = "for an angular speed, convert to rad/s first; to count cycles, multiply or divide by 1 [turn]"
         hint += "; if the 2π is in the number already, go by way of -> 1/s"
         message = f"{source} and {described(target)} differ by 2π or not at all, depending on what is meant"
+        message += ", since it comes from ħ or from a rate in radians" * bool(source.implied and not source.hertz)
         raise SymerrError(message, hint=hint)
     return scale_and_offset(source, target)
 
@@ -153,10 +173,17 @@ def scale_and_offset(source: Unit, target: Unit) -> tuple[float, float]:
 def gains_two_pi(source: Unit, target: Unit) -> bool:
     """rad/s is 1/s. But Hz and rpm count cycles, and nothing says whether 1/s does."""
     ratio = [*source.factors, *((base, -power) for base, power in target.factors)]
-    if source.angle == target.angle or not any(base.dimension for base, _ in ratio):
+    if source.radians == target.radians or not any(base.dimension for base, _ in ratio):
         return False
-    counted = [(base.angular, power) for base, power in ratio if base.counts_cycles]
-    return any(sum(power for angular, power in counted if angular == kind) for kind in (0, 1))
+    turns = sum(power for base, power in ratio if base.counts_cycles and base.angular)
+    return bool(turns) or (source.hertz != target.hertz and cycles_in(source) != cycles_in(target))
+
+
+def cycles_in(unit: Unit) -> Fraction:
+    """Its power of hertz, less those that an implied radian has made angular, as in 2π·f."""
+    if unit.hertz * unit.implied <= 0:
+        return unit.hertz
+    return unit.hertz - min(unit.hertz, unit.implied, key=abs)
 
 
 def described(unit: Unit) -> str:
@@ -170,6 +197,19 @@ def parse_unit(text: Any, lookup: Callable[[str], Base] = base_of) -> Unit:
     if text is not None and not isinstance(text, str):
         raise SymerrError(f"a unit is text, such as 'm/s^2', not {type(text).__name__}")
     return _parse_unit(text.strip(), lookup) if text and text.strip() else PLAIN
+
+
+def stored_text(unit: Unit) -> str:
+    """With what printing leaves out: ? if it may be a difference, Δ if it is one, and | before any implied radians."""
+    text = "?" * unit.unsure + str(unit) + f"|{unit.implied}" * bool(unit.implied)
+    return f"Δ{text}" if unit.difference and not text.startswith("Δ") else text
+
+
+def stored_unit(text: str, lookup: Callable[[str], Base]) -> Unit:
+    shown, _, implied = text.removeprefix("?").partition("|")
+    above, _, below = implied.partition("/")
+    unit = parse_unit(shown, lookup).implying(Fraction(int(above or 0), int(below or 1)))
+    return replace(unit, unsure=True) if text.startswith("?") else unit
 
 
 def stated_unit(text: Any, span: Span | None) -> Unit:

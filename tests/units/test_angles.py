@@ -107,3 +107,72 @@ def test_a_float_is_a_multiple_of_pi_only_where_its_digits_can_show_it():
     x = se.measured(30, 1, unit="deg")
     assert (318 * np.pi + x).value == close(318 * np.pi + np.pi / 6)
     assert "deg or rad" in refused(lambda: 319 * np.pi + x) and "deg or rad" in refused(lambda: 3.14159 + x)
+
+
+QUANTUM = """E = 1 ± 0.01 eV; hbar = constant("hbar"); h = constant("h"); c = constant("c"); me = constant("m_e")
+gamma_p = constant("proton gyromag. ratio"); f = 5 ± 0.1 THz; w = 5 ± 0.1 rad/s; r = 2 [m]; B = 1 [T]
+"""
+HERTZ_PER_EV, EV_SECONDS = 2.417989242e14, 6.582119569e-16  # CODATA
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "E/hbar -> Hz",
+        "1/hbar*E -> THz",
+        "me*c**2/hbar -> Hz",
+        "E/(hbar -> eV*s) -> Hz",
+        'E/constant("reduced Planck constant in eV s") -> Hz',
+        'c/constant("reduced Compton wavelength") -> Hz',
+        'constant("mu_B")*B/hbar -> GHz',
+        'gamma_p*constant("mu_0")*5 [A/m] -> Hz',
+        "hbar/(me*r**2) -> Hz",
+        "hbar**2/(me*r**2)/hbar -> Hz",
+        "h*f/hbar -> Hz",
+        "hbar/E -> 1/Hz",
+        "hbar*f -> eV",
+        "E/h -> rad/s",
+        "w*r/3 [m] -> Hz",
+        "5 [1/s] + w -> Hz",
+        "5 [Hz] + E/hbar",
+        "sqrt((E/hbar)**2 + 4 [1/s^2]) -> Hz",
+        "mean([1, 2] [eV]/hbar) -> Hz",
+        "2*pi*3000 [rpm] -> rad/s",
+    ],
+)
+def test_radians_that_a_unit_does_not_show(text):
+    assert "2π" in refused(last, QUANTUM + text)
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("E/h -> Hz", HERTZ_PER_EV),
+        ("E/hbar -> rad/s", 1 / EV_SECONDS),
+        ("E/hbar -> rpm", 60 * HERTZ_PER_EV),
+        ("E/hbar -> 1/s -> Hz", 1 / EV_SECONDS),
+        ("E/(2*pi*hbar) -> Hz", HERTZ_PER_EV),
+        ("1/(2*pi)*(E/hbar) -> Hz", HERTZ_PER_EV),
+        ("E/hbar/1 [turn] -> Hz", HERTZ_PER_EV),
+        ("hbar/E -> s", EV_SECONDS),
+        ("hbar*w -> eV", 5 * EV_SECONDS),
+        ("hbar*5 [1/s] -> eV", 5 * EV_SECONDS),
+        ("h/(2*pi)*w -> eV", 5 * EV_SECONDS),
+        ("omega = 2*pi*f; hbar*omega -> eV", 5e12 / HERTZ_PER_EV),
+        ("hbar*f*2*pi -> eV", 5e12 / HERTZ_PER_EV),
+        ("2*pi*f -> rad/s", 1e13 * math.pi),
+        ("2*pi*f*1 [nH] -> kohm", 10 * math.pi),
+        ("pi/2*f -> THz", 2.5 * math.pi),
+        ("w/(2*pi) -> Hz", 2.5 / math.pi),
+        ("h/hbar", 2 * math.pi),
+        ("gamma_p*hbar*B/h -> MHz", 42.577478),
+        ("3 [m/s]/(r*0.5 [rad]) -> Hz", 3),
+    ],
+)
+def test_what_has_its_two_pi_in_place(text, value):
+    assert last(QUANTUM + text).value == close(value, rel=1e-7)
+
+
+def test_implied_radians_are_not_shown():
+    units = [last(QUANTUM + text).unit for text in ("hbar", "hbar**2/(me*r**2)", "hbar/(me*c)", "w*r", "hbar*w")]
+    assert units == ["J·s", "J", "m", "m/s", "J"]

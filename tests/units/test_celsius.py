@@ -108,3 +108,72 @@ def test_a_law_that_could_mean_kelvin_is_not_fitted(model):
     data = {"T": se.measured(TEMPERATURES + 1, unit="degC"), "y": np.array([1, 2, 3, 4.2, 5])}
     assert "-> K" in refused(se.fit, model, data)
     assert se.fit(model.replace("T", "(T -> K)"), data).params
+
+
+IN_KELVIN = GIVEN + "Tk = 373.15 ± 0.01 K; dT = 100 ± 1 K; R0 = 100 ohm; L = 2 [m]\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "R0*(1 + A*Tk + B*Tk**2)",
+        "R0*Tk*A",
+        "x = R0*Tk; x*A",
+        "x = Tk**2; B*x",
+        "A*(t -> K)",
+        "A*373.15 [K]",
+        "A*(Tk + dT)",
+        "T_cold = 20 K; A*T_cold",
+        "Tk/(25 [degC/mV])",
+        "1e-3 [1/degF]*Tk",
+        "R(x) = R0*(1 + A*x); R(Tk)",
+        "x = [10, 300] K; A*mean(x)",
+        "derivative(R0*(1 + A*Tk), Tk)",
+        "solve R0*(1 + A*s) = 138 [ohm] for s start 300 [K]",
+        "x = [300, 320, 340] K; y = [110, 118, 126]; fit y = y0*(1 + A*x)",
+    ],
+)
+def test_a_temperature_in_kelvin_beside_a_coefficient_per_degree(text):
+    message = refused(last, IN_KELVIN + text)
+    assert "-> deg" in message and "-> Δ°" in message
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A*dT",
+        "A*L*dT/L",
+        "A*(Tk -> degC)",
+        "A*(Tk - 273.15 [K])",
+        "A*(Tk - 0 [degC])",
+        "x = 100 K; A*(x -> Δ°C)",
+        "ΔT = 100 K; A*ΔT",
+        "T_rise = 100 K; A*T_rise",
+        "A*10*10 [K]",
+        "Rth = 5 [K/W]; A*(Rth*20 [W])",
+    ],
+)
+def test_a_difference_in_kelvin_beside_a_coefficient_per_degree(text):
+    assert last(IN_KELVIN + text).value == close(0.39083)
+
+
+def test_kelvins_with_no_telling_name_go_by_their_size():
+    per_degree, formula = se.measured(2, unit="mV/degC"), se.formula("k*x")
+    assert (per_degree * se.measured(73.1, 1, unit="K")).value == close(146.2)
+    assert "difference" in refused(lambda: per_degree * se.measured([1, 73.15], 1, unit="K"))
+    assert formula(k=per_degree, x="5000 mK").value == close(10) and refused(formula, k=per_degree, x="300 K")
+    assert refused(formula.evaluate, k=per_degree, x=se.measured(np.full(100, 300.0), 1, unit="K"))
+
+
+@pytest.mark.parametrize(
+    ("highest", "power", "is_polynomial"),
+    [("t**49", 49, True), ("t**50", 50, False), ("t**49*t", 50, True), ("t**49*t*t", 51, False)],
+)
+def test_the_highest_power_of_a_calibration_polynomial(highest, power, is_polynomial):
+    t = np.linspace(0.98, 1.02, 6)
+    data = {"t": se.measured(t, unit="degC"), "y": 2 * t ** (power - 1) + 3 * t**power}
+    model = f"y = a*t**{power - 2}*t + b*{highest}"
+    if is_polynomial:
+        assert [each.value for each in se.fit(model, data).params.values()] == close([2, 3], rel=1e-6)
+    else:
+        assert "-> K" in refused(se.fit, model, data)
