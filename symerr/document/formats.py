@@ -32,12 +32,13 @@ def writer(format: str, style: Style, place_figure: FigurePlacer | None = None) 
     return getattr(import_module(f"symerr.document.{format}"), f"{format.capitalize()}Writer")(style, place_figure)
 
 
-def _extra(module: str, extra: str) -> Any:
+def _compiled(source: str) -> bytes:
     try:
-        return import_module(module)
+        import typst
     except ImportError:
-        hint = f'in a clone of symerr, run: pip install ".[{extra}]"'
-        raise SymerrError(f"this format needs symerr's {extra} extra", hint=hint) from None
+        hint = 'in a clone of symerr, run: pip install ".[pdf]"'
+        raise SymerrError("this format needs symerr's pdf extra", hint=hint) from None
+    return typst.compile(source.encode())
 
 
 def format_for(path: Path) -> str:
@@ -58,18 +59,12 @@ def save(blocks: list[Block], target: str | os.PathLike[str], style: Style, frag
             drafts.enter_context(replacing(path.with_name(figures[-1]))).write_bytes(image_bytes(figure, format))
             return figures[-1]
 
-        chosen = writer(format_for(path), style, None if ending == ".docx" else beside)
+        chosen: Any = writer(format_for(path), style, beside)
         draft = drafts.enter_context(replacing(path))
-        source = chosen.fragment(blocks) if fragment and ending != ".pdf" else chosen.whole(blocks)
         if ending == ".pdf":
-            draft.write_bytes(_extra("typst", "pdf").compile(source.encode()))
+            draft.write_bytes(_compiled(chosen.whole(blocks)))
         elif ending == ".docx":
-            from symerr.document.word import PANDOC_FORMAT
-
-            try:
-                _extra("pypandoc", "word").convert_text(source, "docx", PANDOC_FORMAT, outputfile=str(draft))
-            except RuntimeError as error:  # pandoc ends its first line with the system's words, in brackets
-                first_line = str(error).partition("\n")[0].strip()
-                raise OSError(re.sub(r".*\((.+)\)$", r"\1", first_line)) from None
+            draft.write_bytes(chosen.package(blocks))
         else:
+            source = chosen.fragment(blocks) if fragment else chosen.whole(blocks)
             draft.write_text(source.rstrip("\n") + "\n", encoding="utf-8")

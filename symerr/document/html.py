@@ -18,9 +18,23 @@ from symerr.document.math import (
     Row,
     Script,
 )
-from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table, Text
+from symerr.document.model import (
+    Block,
+    Byline,
+    Code,
+    Equation,
+    Figure,
+    Heading,
+    Items,
+    Paragraph,
+    Quote,
+    Style,
+    Table,
+    Text,
+)
+from symerr.document.tabular import SIDES, as_spaces, fitted, padded_rows
 from symerr.document.text import TextWriter, printed
-from symerr.document.widths import is_tall
+from symerr.document.widths import is_carried, is_tall
 from symerr.document.writer import Writer
 
 _CSS = """
@@ -29,7 +43,11 @@ h1 { text-align: center; font-weight: normal }
 math { font-family: "Latin Modern Math", "STIX Two Math", "Cambria Math", "DejaVu Math TeX Gyre", math }
 table { margin: 1em auto; border-collapse: collapse; border-block: 1.5px solid; font-size: 0.92em }
 th { border-bottom: 1px solid; font-weight: normal }
-th, td { padding: 0.15em 0.6em; white-space: nowrap }
+th, td { padding: 0.15em 0.6em; vertical-align: baseline }
+caption, figcaption, footer { font-size: 0.92em }
+caption { margin: 0 -6em 0.3em }
+li > p { margin: 0.2em 0 }
+footer { margin-top: 2em; border-top: 1px solid #999 }
 figure { text-align: center }
 img { max-width: 100% }
 .caution { border-left: 3px solid #c80; padding-left: 0.7em }
@@ -40,6 +58,7 @@ _GRID = (
     "margin:0.6em 0;padding:0.3em 0;overflow-x:auto;overflow-y:hidden"
 )
 _ACCENTS = {"bar": "¯", "hat": "^", "tilde": "~", "dot": "˙", "ddot": "¨", "vec": "→"}
+_TAGS = {"strong": "strong", "emphasis": "em", "code": "code"}
 _THIN = '<mspace width="0.17em"/>'
 
 
@@ -107,6 +126,19 @@ class HtmlWriter(Writer):
         )
         return f"<mrow><mo>(</mo><mtable>{rows}</mtable><mo>)</mo></mrow>"
 
+    def styled(self, kind: str, text: str) -> str:
+        return f"<{_TAGS[kind]}>{text}</{_TAGS[kind]}>"
+
+    def byline(self, block: Byline) -> str:
+        return f'<p style="text-align:center">{"<br>".join(map(self.escaped, block.lines))}</p>'
+
+    def items(self, block: Items) -> str:
+        items = "".join(f"<li>{self.joined(item)}</li>" for item in block.items)
+        return f"<ul>{items}</ul>" if block.start is None else f'<ol start="{block.start}">{items}</ol>'
+
+    def quote(self, block: Quote) -> str:
+        return f"<blockquote>{self.joined(block.blocks)}</blockquote>"
+
     def heading(self, block: Heading) -> str:
         return f"<h{block.level}>{self.text(block.text)}</h{block.level}>"
 
@@ -120,30 +152,40 @@ class HtmlWriter(Writer):
         """A grid, since browsers do not agree on aligning the cells of an mtable."""
         cells = []
         for left, right in block.lines:
-            carried = left is None and not (isinstance(right, Row) and right.items[0] == Glyph("=", "operator"))
+            carried = is_carried(left, right)
             for side, place in ((left, "justify-self:end"), (right, "margin-left:1.2em" if carried else "")):
                 cells.append(
                     f'<div style="{place}"><math displaystyle="true">{self.math(side) if side else ""}</math></div>'
                 )
-        return f'<div style="{_GRID}">{"".join(cells)}</div>'
+        grid = f'<div style="{_GRID}">{"".join(cells)}</div>'
+        if not block.number:
+            return grid
+        numbered = "display:grid;grid-template-columns:minmax(0,1fr) auto;align-items:center"
+        return f'<div style="{numbered}">{grid}<span>({block.number})</span></div>'
 
     def table(self, block: Table) -> str:
-        def line(tag: str, cells: Sequence[Text]) -> str:
-            starts = (f'<{tag} style="text-align:{"left" if side == "l" else "right"}">' for side in block.sides)
-            return "<tr>" + "".join(f"{start}{self.text(cell)}</{tag}>" for start, cell in zip(starts, cells)) + "</tr>"
+        wraps = fitted(block, self.style).wraps
+        styles = [f"text-align:{SIDES[side]}" + ";white-space:nowrap" * (not w) for side, w in zip(block.sides, wraps)]
 
-        caption = f"<caption>{self.text(block.caption)}</caption>" * bool(block.caption)
-        rows = [line("th", block.header)] * bool(block.header) + [line("td", cells) for cells in block.rows]
+        def line(tag: str, cells: Sequence[Text], pads: Sequence[str]) -> str:
+            texts = (self.text(cell) + as_spaces(pad) for cell, pad in zip(cells, pads))
+            return (
+                "<tr>" + "".join(f'<{tag} style="{own}">{text}</{tag}>' for own, text in zip(styles, texts)) + "</tr>"
+            )
+
+        caption = f"<caption>{text}</caption>" if (text := self.caption(block)) else ""
+        rows = [line("th", block.header, [""] * len(styles))] * bool(block.header)
+        rows += [line("td", *padded) for padded in padded_rows(block, self.style)]
         return "\n".join([f'<div style="overflow-x:auto"><table>{caption}', *rows, "</table></div>"])
 
     def figure(self, block: Figure) -> str:
-        caption = self.text(block.caption)
-        picture = (
-            f'<img src="{data_address(block, "svg")}" alt="{self.escaped(TextWriter(self.style).text(block.caption))}">'
-        )
-        return f"<figure>{picture}<figcaption>{caption}</figcaption></figure>"
+        words = self.escaped(TextWriter(self.style).caption(block))
+        picture = f'<img src="{data_address(block, "svg")}" alt="{words}">'
+        return f"<figure>{picture}<figcaption>{self.caption(block)}</figcaption></figure>"
 
     def whole(self, blocks: list[Block]) -> str:
         title = next((TextWriter(Style()).text(each.text) for each in blocks if isinstance(each, Heading)), "Report")
-        head = f"{_META}<title>{self.escaped(title)}</title><style>{_CSS}</style>"
-        return f"<!DOCTYPE html>\n<html>\n<head>{head}</head>\n<body>\n{self.fragment(blocks)}</body>\n</html>\n"
+        css = f"{_CSS}@page {{ size: {self.style.paper} }}"
+        head = f"{_META}<title>{self.escaped(title)}</title><style>{css}</style>"
+        body = self.fragment(blocks) + f"<footer>{self.escaped(self.style.footer)}</footer>\n" * bool(self.style.footer)
+        return f"<!DOCTYPE html>\n<html>\n<head>{head}</head>\n<body>\n{body}</body>\n</html>\n"

@@ -1,27 +1,32 @@
 """Documents as LaTeX: `LatexMath` needs only amsmath, and `LatexWriter` uses siunitx and booktabs too."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
-from symerr.document.math import Accent, Fenced, Fraction, Glyph, Math, Matrix, Measure, Root, Row, Script
-from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
+from symerr.document.math import Accent, Fenced, Fraction, Glyph, Math, Matrix, Measure, Root, Row, Script, row
+from symerr.document.model import Block, Byline, Code, Equation, Figure, Heading, Items, Paragraph, Quote, Style, Table
 from symerr.document.numbers import k_layout, rounded_pair, stated_k
 from symerr.document.signs import OPERATORS, SIGNS
 from symerr.document.symbols import LETTERS
-from symerr.document.widths import LINE_WIDTH, is_tall, width_of
+from symerr.document.tabular import MOST_UNBROKEN, PADDING, fitted, padded_rows
+from symerr.document.text import SUPERSCRIPT_RUN, lowered
+from symerr.document.widths import is_carried, is_tall, margin, may_overflow, room
 from symerr.document.writer import Writer
 
-PREAMBLE = r"""\documentclass[11pt,a4paper]{article}
+_PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern}
-\usepackage[margin=25mm]{geometry}
-\usepackage{amsmath,booktabs,graphicx,iftex,siunitx}
+\usepackage[%spaper,margin=%gmm,footskip=9mm]{geometry}
+\usepackage{amsmath,array,booktabs,graphicx,iftex,longtable,siunitx}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5\baselineskip}
 \setlength{\emergencystretch}{4em}
 \allowdisplaybreaks
+\makeatletter
+\renewcommand{\@oddfoot}{\small %s}
+\makeatother
 """
+_COMMANDS = {"strong": "textbf", "emphasis": "emph", "code": "texttt"}
 _SIGNS = {letter: rf"\{name}" for name, letter in LETTERS.items()}
 _SIGNS |= {sign: rf"\{name}" for sign, name in (OPERATORS | SIGNS).items()}
 _SIGNS |= {"ε": r"\varepsilon", "φ": r"\varphi", "∞": r"\infty", "µ": r"\mu", "ο": "o", "°": r"{}^{\circ}"}
@@ -53,7 +58,6 @@ _FENCES = {
     "angle": (r"\langle ", r"\rangle "),
     "norm": (r"\lVert ", r"\rVert "),
 }
-_SUPERSCRIPT_RUN = re.compile("[⁺⁻⁰¹²³⁴-⁹]+")
 _BUILT_IN_FUNCTIONS = (
     "sin",
     "cos",
@@ -70,17 +74,17 @@ _BUILT_IN_FUNCTIONS = (
     "arctan",
 )
 _SIUNITX = {"°C": r"\degreeCelsius ", "°": r"\degree ", "µ": r"\micro ", "Ω": r"\ohm ", "%": r"\percent ", "·": "."}
-_SHRUNK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%s}"
 
 
-def _lowered(superscripts: str) -> str:
-    return unicodedata.normalize("NFKC", superscripts).replace("−", "-")
+def _shrunk(content: str, share: float = 1) -> str:
+    """Scaled down, if it is wider than this share of a line."""
+    return rf"\resizebox{{\ifdim\width>{share:g}\linewidth {share:g}\linewidth\else\width\fi}}{{!}}{{{content}}}"
 
 
 def _unit_parts(unit: str) -> list[tuple[str, str]]:
     """Each stretch of a unit, with the exponent that follows it."""
     parts = re.findall(r"(.*?)(?:([⁺⁻⁰¹²³⁴-⁹]+)|\^\(([-\d/]+)\)|$)", unit)
-    return [(text, _lowered(whole) or fraction) for text, whole, fraction in parts if text]
+    return [(text, lowered(whole) or fraction) for text, whole, fraction in parts if text]
 
 
 class LatexMath(Writer):
@@ -141,7 +145,9 @@ class LatexMath(Writer):
         node = self.merged(node)
         base, text = self.layout(node.base), self.math(node.base)
         scripts = (f"{mark}{{{self.math(part)}}}" for mark, part in (("_", node.below), ("^", node.above)) if part)
-        return (f"{{{text}}}" if isinstance(base, Script | Row) else text) + "".join(scripts)
+        return (f"{{{text}}}" if isinstance(base, Script | Row) or text.endswith(("'", "circ} ")) else text) + "".join(
+            scripts
+        )
 
     def root(self, node: Root) -> str:
         return rf"\sqrt{'[3]' if node.cube else ''}{{{self.math(node.body)}}}"
@@ -160,9 +166,9 @@ class LatexMath(Writer):
     def aligned(self, block: Equation) -> str:
         lines = []
         for left, right in block.lines:
-            text = self.math(right).strip()
-            indent = "" if text[0] == "=" else r"\quad {}"
+            text, indent = self.math(right).strip(), r"\quad {}" * is_carried(left, right)
             lines.append(f"{'' if left is None else self.math(left)} &{indent}{text}")
+            lines[-1] = "{}" * lines[-1].startswith("[") + lines[-1]  # or it would be read as an option of the break
         return (r" \\[1ex]" + "\n" if any(is_tall(right) for _, right in block.lines) else " \\\\\n").join(lines)
 
 
@@ -175,10 +181,10 @@ class LatexWriter(LatexMath):
         return char if _READY_IN_T1.match(char) else rf"\ifPDFTeX{{[U+{ord(char):04X}]}}\else{{{char}}}\fi{{}}"
 
     def escaped(self, text: str) -> str:
-        parts = re.split(f"({_SUPERSCRIPT_RUN.pattern})", text)
+        parts = re.split(f"({SUPERSCRIPT_RUN.pattern})", text)
         plain = super().escaped
         return "".join(
-            rf"\textsuperscript{{{_lowered(part)}}}" if at % 2 else plain(part) for at, part in enumerate(parts)
+            rf"\textsuperscript{{{lowered(part)}}}" if at % 2 else plain(part) for at, part in enumerate(parts)
         )
 
     def glyph(self, node: Glyph) -> str:
@@ -201,10 +207,24 @@ class LatexWriter(LatexMath):
     def inline_math(self, node: Math) -> str:
         return f"${self.math(node)}$"
 
+    def styled(self, kind: str, text: str) -> str:
+        return rf"\{_COMMANDS[kind]}{{" + r"\boldmath " * (kind == "strong" and "$" in text) + text + "}"
+
     def heading(self, block: Heading) -> str:
         if block.level == 1:
-            return rf"\begin{{center}}\LARGE {self.text(block.text)}\end{{center}}"
+            return rf"{{\centering\LARGE {self.text(block.text)}\par}}\medskip"
         return rf"\{'section' if block.level == 2 else 'subsection'}*{{\raggedright {self.text(block.text)}}}"
+
+    def byline(self, block: Byline) -> str:
+        return r"{\centering " + r"\\ ".join(map(self.escaped, block.lines)) + r"\par}\medskip"
+
+    def items(self, block: Items) -> str:
+        markers = (r"\textbullet" if block.start is None else marker for marker in block.markers)
+        lines = [rf"\item[{marker}] {self.joined(item)}" for marker, item in zip(markers, block.items)]
+        return "\n".join([r"\begin{list}{}{\itemsep=0pt\parsep=2pt\topsep=0pt\partopsep=0pt}", *lines, r"\end{list}"])
+
+    def quote(self, block: Quote) -> str:
+        return f"\\begin{{quote}}\n{self.joined(block.blocks)}\n\\end{{quote}}"
 
     def paragraph(self, block: Paragraph) -> str:
         return rf"\textbf{{Note.}} {self.text(block.text)}" if block.caution else self.text(block.text)
@@ -214,35 +234,62 @@ class LatexWriter(LatexMath):
         return "\\begin{flushleft}\\ttfamily\n" + "\\\\\n".join(lines) + "\n\\end{flushleft}"
 
     def equation(self, block: Equation) -> str:
-        widest = [max(width_of(line[side], self.style) for line in block.lines) for side in (0, 1)]
-        if sum(widest) <= LINE_WIDTH + 8:
-            return f"\\begin{{align*}}\n{self.aligned(block)}\n\\end{{align*}}"
-        return r"\[" + _SHRUNK % f"$\\begin{{aligned}}\n{self.aligned(block)}\n\\end{{aligned}}$" + r"\]"
+        body, tag = self.aligned(block), rf"\tag{{{block.number}}}" if block.number else ""
+        if may_overflow(block, self.style):
+            body = _shrunk(f"$\\begin{{aligned}}[b]\n{body}\n\\end{{aligned}}$", 0.9 if tag else 1)
+        elif len(block.lines) > 1:
+            return f"\\begin{{align*}}\n{body}{tag}\n\\end{{align*}}"
+        else:
+            body = self.math(row(*filter(None, block.lines[0])))
+        return f"\\begin{{equation*}}\n{body}{tag}\n\\end{{equation*}}"
 
     def table(self, block: Table) -> str:
-        header, *rows = (" & ".join(map(self.text, cells)) + r" \\" for cells in (block.header, *block.rows))
-        body = [r"\toprule", *([header, r"\midrule"] if block.header else []), *rows, r"\bottomrule"]
-        tabular = "\n".join([rf"\begin{{tabular}}{{{block.sides}}}", *body, r"\end{tabular}"])
-        return self._centred(rf"{self.text(block.caption)}\par\smallskip" * bool(block.caption), _SHRUNK % tabular)
+        (scale, widths, wraps), caption = fitted(block, self.style), self.caption(block)
+        shares = ((width - PADDING) * scale / room(self.style) for width in widths)
+        columns = "".join(
+            rf">{{\raggedright\arraybackslash}}p{{{share:.3f}\linewidth}}" if wrap else side
+            for side, share, wrap in zip(block.sides, shares, wraps)
+        )
+        header = [" & ".join(map(self.text, block.header)) + r" \\", r"\midrule"] if block.header else []
+        head = [r"\toprule", *header]
+        rows = [
+            " & ".join(self.text(cell) + rf"\phantom{{{pad}}}" * bool(pad) for cell, pad in zip(*padded)) + r" \\"
+            for padded in padded_rows(block, self.style)
+        ]
+        small = rf"\fontsize{{{11 * scale:.1f}}}{{{13.6 * scale:.1f}}}\selectfont\tabcolsep={6 * scale:.1f}pt "
+        size = small * (scale < 1)
+        if len(rows) <= MOST_UNBROKEN:
+            lines = [rf"{size}\begin{{tabular}}{{{columns}}}", *head, *rows, r"\bottomrule", r"\end{tabular}"]
+            return self._centred(rf"{{\small {caption}\par}}\smallskip" * bool(caption), _shrunk("\n".join(lines)))
+        title = rf"\makebox[0pt]{{\parbox{{\linewidth}}{{\centering\small {caption}}}}}"
+        first = [rf"\multicolumn{{{len(widths)}}}{{c}}{{{title}}} \\[\smallskipamount]"] * bool(caption)
+        start = rf"{{{size}\setcounter{{LTchunksize}}{{{len(rows) + 9}}}\begin{{longtable}}{{{columns}}}"
+        ends = [*first, *head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"]
+        return "\n".join([start, *ends, *rows, r"\end{longtable}}"])
 
     def figure(self, block: Figure) -> str:
         if self.place_figure is None:
-            return f"% A figure is drawn here when the document is saved.\n\\emph{{{self.text(block.caption)}}}"
-        picture = rf"\includegraphics[width=0.8\linewidth]{{{self.place_figure(block, 'pdf')}}}\par"
-        return self._centred(picture, rf"\small {self.text(block.caption)}")
+            return f"% A figure is drawn here when the document is saved.\n\\emph{{{self.caption(block)}}}"
+        picture = _shrunk(rf"\includegraphics{{{self.place_figure(block, 'pdf')}}}")
+        return self._centred(rf"{picture}\par\smallskip", rf"\small {self.caption(block)}")
 
     def _centred(self, *parts: str) -> str:
-        return "\n".join(
-            [r"\begin{center}\begin{minipage}{\linewidth}\centering", *parts, r"\end{minipage}\end{center}"]
-        )
+        opening, closing = r"\begin{center}\begin{minipage}{\linewidth}\centering", r"\end{minipage}\end{center}"
+        return "\n".join([opening, *filter(None, parts), closing])
 
-    def fragment(self, blocks: Iterable[Block]) -> str:
+    def joined(self, blocks: Iterable[Block]) -> str:
         # An equation belongs to the paragraph before it; a blank line between would open a gap.
         parts = [("\n" if isinstance(block, Equation) else "\n\n") + self.block(block) for block in blocks]
-        return "".join(parts).lstrip() + "\n"
+        return "".join(parts).lstrip()
 
     def whole(self, blocks: list[Block]) -> str:
-        return f"{PREAMBLE}\\begin{{document}}\n\n{self.fragment(blocks)}\n\\end{{document}}\n"
+        """The count of pages is known from the second run on."""
+        style, (before, between) = self.style, self.page_words
+        count = rf"{before}\thepage\ifnum\PreviousTotalPages>0 {{}}{between}\PreviousTotalPages\fi"
+        text = rf"\parbox[t]{{0.8\textwidth}}{{\raggedright {self.escaped(style.footer)}}}"
+        footer = rf"{text}\hfil {count}" if style.footer else rf"\hfil {count}\hfil"
+        preamble = _PREAMBLE % (style.paper, margin(style), footer)
+        return f"{preamble}\\begin{{document}}\n\n{self.fragment(blocks)}\n\\end{{document}}\n"
 
 
 def siunitx(measure: Measure, style: Style) -> str:

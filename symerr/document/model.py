@@ -101,6 +101,29 @@ class Heading:
 class Paragraph:
     text: Text
     caution: bool = False
+    apart: bool = False  # in plain text, whether a blank line sets it off
+
+
+@dataclass(frozen=True)
+class Byline:
+    """The author and the date."""
+
+    lines: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Items:
+    items: Sequence[Sequence["Block"]]
+    start: int | None = None  # the first number of a numbered list
+
+    @property
+    def markers(self) -> list[str]:
+        return ["•" if self.start is None else f"{self.start + at}." for at in range(len(self.items))]
+
+
+@dataclass(frozen=True)
+class Quote:
+    blocks: Sequence["Block"]
 
 
 @dataclass(frozen=True)
@@ -108,7 +131,8 @@ class Table:
     header: Sequence[Text]
     rows: Sequence[Sequence[Text]]
     caption: Text = ""
-    align: str = ""  # "l" or "r" for each column; by default the first is left and the rest are right
+    align: str = ""  # "l", "c" or "r" for each column; by default the first is left and the rest are right
+    number: int | None = None
 
     @property
     def sides(self) -> str:
@@ -126,15 +150,18 @@ class Equation:
     """Lines of (left, right), aligned where they meet. A right side starts with its = or, carried over, its + or −."""
 
     lines: Sequence[tuple[Math | None, Math]]
+    number: int | None = None
 
 
 @dataclass(frozen=True)
 class Figure:
     draw: Callable[[Any], object]  # on a Matplotlib figure
     caption: Text
+    size: tuple[float, float] = (5.6, 3.5)  # inches
+    number: int | None = None
 
 
-Block = Heading | Paragraph | Table | Code | Equation | Figure
+Block = Heading | Byline | Paragraph | Items | Quote | Table | Code | Equation | Figure
 
 
 def inlines(text: Text) -> Sequence[Inline]:

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from symerr.document.math import (
     ACCENTS,
     FENCES,
+    GAP,
     Accent,
     Fenced,
     Fraction,
@@ -19,21 +20,44 @@ from symerr.document.math import (
     Script,
     Symbol,
 )
-from symerr.document.model import Block, Code, Equation, Figure, Heading, Paragraph, Style, Table
+from symerr.document.model import Block, Byline, Code, Equation, Figure, Heading, Items, Paragraph, Quote, Style, Table
 from symerr.document.writer import Writer
 from symerr.errors import text_width
 
 SUPERSCRIPTS = str.maketrans("-−0123456789T", "⁻⁻⁰¹²³⁴⁵⁶⁷⁸⁹ᵀ")
+SUPERSCRIPT_RUN = re.compile("[⁺⁻⁰¹²³⁴-⁹]+")
 _ASCII = str.maketrans(
     {"≤": "<=", "≥": ">=", "≠": "!=", "∫": "integral"}
     | {"±": "+/-", "µ": "u", "·": "*", "×": "*", "−": "-", "–": "-", "°": "deg", "Δ": "delta_", "Ω": "ohm", "∞": "inf"}
-    | {"∂": "d", "≈": "~", "→": "->", "─": "-", "∑": "sum", "′": "'", "ᵀ": "^T", "⋮": ":", "ŷ": "y", "\u0302": ""}
+    | {
+        "∂": "d",
+        "≈": "~",
+        "→": "->",
+        "─": "-",
+        "∑": "sum",
+        "′": "'",
+        "ᵀ": "^T",
+        "⋮": ":",
+        "•": "-",
+        "…": "...",
+        "ŷ": "y",
+        "\u0302": "",
+    }
 )
 _UNITS_IN_ASCII = str.maketrans({"\u00c5": "angstrom", "\u212b": "angstrom", "‰": "permille"})  # an A is an ampere
 
 
+def lowered(superscripts: str) -> str:
+    return unicodedata.normalize("NFKC", superscripts).replace("−", "-")
+
+
+def hanging(marker: str, text: str) -> str:
+    """The marker before the first line, and the others in line with that."""
+    return marker + re.sub("\n(?!\n)", "\n" + " " * len(marker), text)
+
+
 def in_ascii(text: str) -> str:
-    text = re.sub("[⁺⁻⁰¹²³⁴-⁹]+", lambda power: "^" + unicodedata.normalize("NFKC", power[0]), text).translate(_ASCII)
+    text = SUPERSCRIPT_RUN.sub(lambda power: "^" + lowered(power[0]), text).translate(_ASCII)
     return re.sub(r"[^\0-\x7f]", lambda char: _spelt(char[0]), text)
 
 
@@ -50,6 +74,12 @@ def _beside(parts: list[str]) -> str:
     widths = [max(map(text_width, column)) for column in columns]
     rows = zip_longest(*columns, fillvalue="")
     return "\n".join("".join(c + " " * (w - text_width(c)) for c, w in zip(cells, widths)).rstrip() for cells in rows)
+
+
+def _is_a_space(before: Math, after: Math | None = None) -> bool:
+    """Whether a gap is no product, as in ln 2 and 15 s."""
+    kinds = [each.kind if isinstance(each, Glyph) else None for each in (before, after)]
+    return kinds[0] == "function" or (kinds == ["digits", "upright"] and after != Glyph("j", "upright"))
 
 
 class TextWriter(Writer):
@@ -82,8 +112,10 @@ class TextWriter(Writer):
     def row(self, node: Row) -> str:
         parts = list(map(self.math, node.items))
         for at, item in enumerate(node.items[1:], 1):
-            if isinstance(item, Glyph) and item.kind == "gap" and isinstance(node.items[at - 1], Fraction):
+            if item == GAP and isinstance(node.items[at - 1], Fraction):
                 parts[at] = " · "
+            elif item == GAP and _is_a_space(node.items[at - 1], *node.items[at + 1 : at + 2]):
+                parts[at] = " "
         return _beside(parts)
 
     def _holds(self, node: Math, kinds: tuple[str, ...]) -> bool:
@@ -136,7 +168,7 @@ class TextWriter(Writer):
         for cells in rows:
             gaps = [" " * (width - text_width(cell)) for cell, width in zip(cells, widths)]
             aligned = zip(cells, gaps, sides or "r" * len(cells))
-            lines.append("  ".join(cell + gap if side == "l" else gap + cell for cell, gap, side in aligned))
+            lines.append("  ".join(cell + gap if side in "lc" else gap + cell for cell, gap, side in aligned))
         return lines
 
     def table(self, block: Table) -> str:
@@ -144,7 +176,7 @@ class TextWriter(Writer):
         if block.header:
             rows.insert(1, [self.escaped("─") * max(map(text_width, column)) for column in zip(*rows)])
         lines = [line.rstrip() for line in self._columns(rows, block.sides)]
-        return "\n".join([self.text(block.caption), *lines] if block.caption else lines)
+        return "\n".join([caption, *lines] if (caption := self.caption(block)) else lines)
 
     def equation(self, block: Equation) -> str:
         lefts = ["" if left is None else self.inline_math(left) for left, _ in block.lines]
@@ -152,10 +184,20 @@ class TextWriter(Writer):
         for left, (_, right) in zip(lefts, block.lines):
             text, padding = self.inline_math(right), " " * (2 + width - text_width(left.partition("\n")[0]))
             lines.append(_beside([padding, left, "  " * (not left and not text.startswith(" =")), text]))
-        return "\n".join(lines)
+        return "\n".join(lines) + (f"    ({block.number})" if block.number else "")
 
     def figure(self, block: Figure) -> str:
-        return f"[Figure: {self.text(block.caption)}]"
+        return f"[{self.caption(block)}]" if block.number else f"[Figure: {self.caption(block)}]"
+
+    def byline(self, block: Byline) -> str:
+        return self.escaped("\n".join(block.lines))
+
+    def items(self, block: Items) -> str:
+        markers = (self.escaped(f"{marker} ") for marker in block.markers)
+        return "\n".join(hanging(marker, self.joined(item)) for marker, item in zip(markers, block.items))
+
+    def quote(self, block: Quote) -> str:
+        return hanging("    ", self.joined(block.blocks))
 
     def paragraph(self, block: Paragraph | Heading | Code) -> str:
         return self.text(block.text)
@@ -165,13 +207,17 @@ class TextWriter(Writer):
     def laid_out(self, blocks: Iterable[Block]) -> Iterator[tuple[Block, str]]:
         """Each block with its text. Paragraphs follow line by line; a blank line sets off anything larger."""
         previous = None
-        for block in blocks:
-            apart = previous and (isinstance(block, Table | Heading) or isinstance(previous, Table | Equation))
-            yield block, ("\n" if apart else "") + self.block(block)
+        for block in self.spoken(blocks):
+            is_apart = isinstance(block, Table | Heading) or isinstance(previous, Table | Equation | Byline)
+            is_apart |= any(getattr(each, "apart", None) or getattr(each, "number", None) for each in (block, previous))
+            yield block, ("\n" if previous and is_apart else "") + self.block(block)
             previous = block
 
-    def fragment(self, blocks: Iterable[Block]) -> str:
+    def joined(self, blocks: Iterable[Block]) -> str:
         return "\n".join(text for _, text in self.laid_out(blocks))
+
+    def fragment(self, blocks: Iterable[Block]) -> str:
+        return self.joined(self.signed(blocks))
 
 
 class PrintedNumbers(TextWriter):

@@ -2,14 +2,54 @@
 
 from collections.abc import Sequence
 
-from symerr.document.math import EQUALS, Accent, Fenced, Fraction, Glyph, Math, Matrix, Root, Row, Script, row
-from symerr.document.model import Equation, Style
+from symerr.document.math import (
+    EQUALS,
+    MINUS,
+    PLUS,
+    Accent,
+    Fenced,
+    Fraction,
+    Glyph,
+    Math,
+    Matrix,
+    Root,
+    Row,
+    Script,
+    row,
+)
+from symerr.document.model import PAPERS, Equation, Style
 from symerr.document.writer import Writer
 
 LINE_WIDTH = 72
 
 _PADDING = {"operator": 1.5, "gap": 0.3, "power": 4.0, "unit": 0.6, "sign": 0.4}
 _DEFAULT = Style()
+_DIGIT = 1.94  # mm, in type of 11 points
+
+
+def margin(style: Style) -> float:
+    """In mm."""
+    return 15 if style.paper == "a5" else 25
+
+
+def line_length(style: Style) -> float:
+    """In mm."""
+    return PAPERS[style.paper][0] - 2 * margin(style)
+
+
+def room(style: Style) -> float:
+    """The digits that fill a line."""
+    return line_length(style) / _DIGIT
+
+
+def may_overflow(block: Equation, style: Style) -> bool:
+    widest = [max(width_of(line[side], style) for line in block.lines) for side in (0, 1)]
+    return sum(widest) > room(style) - (12 if block.number else 2)
+
+
+def is_carried(left: Math | None, right: Math) -> bool:
+    """Whether this line goes on with the sum in the line before."""
+    return left is None and isinstance(right, Row) and any(item in (PLUS, MINUS) for item in right.items[:1])
 
 
 def width_of(node: Math | None, style: Style = _DEFAULT) -> float:

@@ -5,7 +5,21 @@ from typing import Any
 
 from symerr.document.formulas import from_latex
 from symerr.document.math import Math, Measure, Number, Script, Symbol
-from symerr.document.model import Advice, Block, Figure, Inline, Style, Styled, Text, Words, inlines
+from symerr.document.model import (
+    Advice,
+    Block,
+    Byline,
+    Figure,
+    Heading,
+    Inline,
+    Paragraph,
+    Style,
+    Styled,
+    Table,
+    Text,
+    Words,
+    inlines,
+)
 from symerr.document.numbers import measure_layout, number_layout
 from symerr.document.symbols import from_name
 
@@ -78,8 +92,38 @@ class Writer:
     def text(self, text: Text) -> str:
         return "".join(map(self.inline, inlines(text)))
 
+    def caption(self, block: Table | Figure) -> str:
+        """With its number in front, if it has one."""
+        style, text = self.style, self.text(block.caption)
+        if block.number is None:
+            return text
+        given, word = (style.table, "Table") if isinstance(block, Table) else (style.figure, "Figure")
+        label = f"{given or (word if style.words else word[:3] + '.')} {block.number}"
+        return self.escaped(f"{label}: ") + text if text else self.escaped(label)
+
+    @property
+    def page_words(self) -> tuple[str, str]:
+        """What stands before a page's number, and between that and the count of pages."""
+        return ("Page ", " of ") if self.style.words else ("", " / ")
+
+    def spoken(self, blocks: Iterable[Block]) -> list[Block]:
+        """Without the paragraphs that a style without words leaves empty."""
+        if self.style.words:
+            return list(blocks)
+        return [block for block in blocks if not isinstance(block, Paragraph) or self.text(block.text).strip()]
+
+    def signed(self, blocks: Iterable[Block]) -> list[Block]:
+        """With the author and the date after the title."""
+        blocks, lines = self.spoken(blocks), [line for line in (self.style.author, self.style.date) if line]
+        at = int(bool(blocks) and isinstance(blocks[0], Heading) and blocks[0].level == 1)
+        return [*blocks[:at], Byline(lines), *blocks[at:]] if lines else blocks
+
+    def joined(self, blocks: Iterable[Block]) -> str:
+        return "\n\n".join(map(self.block, blocks))
+
     def fragment(self, blocks: Iterable[Block]) -> str:
-        return "\n\n".join(map(self.block, blocks)) + "\n"
+        return self.joined(self.signed(blocks)) + "\n"
 
     def whole(self, blocks: list[Block]) -> str:
-        return self.fragment(blocks)
+        """A format with no pages has its footer once, at the end."""
+        return self.fragment([*blocks, *[Paragraph(self.style.footer, apart=True)] * bool(self.style.footer)])

@@ -5,25 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from symerr.algebra.ordering import dependency_order
-from symerr.document.figures import image_bytes
-from symerr.document.files import replacing
-from symerr.document.formats import IMAGE_ENDINGS
 from symerr.document.model import Paragraph, Style, style_of
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError
 from symerr.export.code import ExportedCode, export
 from symerr.propagation.formula import Formula
 from symerr.reports.derive import derive, derive_unspecified
-from symerr.reports.plot import KINDS, OF_A_FIT, figure
 from symerr.session.context import CommandSpec, Context
 from symerr.session.workspace import Undefined
 from symerr.syntax.tree import Command, Definition, FunctionDefinition, Node
 
 _FLAGS = [each.name for each in fields(Style) if each.default is False]
-
-
-class Plot(Document):
-    pass
 
 
 class Written(Document):
@@ -109,27 +101,6 @@ def _derive(context: Context, command: Command) -> Result:
     return Written("derivation", derivation, path)
 
 
-def _plot(context: Context, command: Command) -> Result:
-    operands, options = context.arguments(command, 0, 5, ("caption",))
-    logs, operands = _words(context, operands, ("log_x", "log_y"))
-    kinds, operands = _words(context, operands, KINDS)
-    kind = kinds[0] if kinds else None
-    if kind in OF_A_FIT or not operands:
-        subjects: tuple[Any, ...] = (context.fit(), *(operand.span.excerpt for operand in operands))
-    else:
-        subjects = tuple(map(context.quantity, operands))
-    drawn = figure(
-        subjects, kind, context.style, context.max_trials, [word[-1] for word in logs], options.get("caption")
-    )
-    if not (path := _target(context, command)):
-        return Plot(drawn)
-    if path.suffix.lower() not in IMAGE_ENDINGS:
-        raise SymerrError(f"a plot is saved as one of {' '.join(IMAGE_ENDINGS)}", command.span)
-    with replacing(path) as draft:
-        draft.write_bytes(image_bytes(drawn, path.suffix.lower()[1:]))
-    return Written("plot", Plot(drawn), path)
-
-
 def _export(context: Context, command: Command) -> Result:
     words, operands = _words(context, context.arguments(command, 1, 2)[0], ("covariances",))
     language = command.clauses["to"][0].span.excerpt.strip('"').lower() if "to" in command.clauses else "python"
@@ -165,14 +136,6 @@ COMMANDS = {
         'derive y [, short] [to "y.pdf"]\nderive fit',
         "The propagation formula, step by step",
         "z = x/y\nderive z\n" + _PENDULUM + "derive g, short",
-        clauses=("to",),
-    ),
-    "plot": CommandSpec(
-        _plot,
-        'plot [residuals | qq | ellipse, a, b] [, log_x, log_y] [, caption = "..."] [to "fit.png"]'
-        "\nplot x, y\nplot y [, budget]",
-        "Plot the fit, columns, or a result's distribution or budget",
-        'x = [1, 2, 3, 4]; y = [2.1, 3.9, 6.2, 7.8]; fit y = a + b*x\nplot residuals to "residuals.png"',
         clauses=("to",),
     ),
     "export": CommandSpec(

@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matplotlib.figure import Figure
 from scipy.interpolate import make_interp_spline
 from support import ROOT, SPHERICITY, close, command, formulas, refused, session, small_inputs
 
@@ -65,7 +64,7 @@ def test_numbers_go_in_with_units_and_brackets():
 
 def test_names():
     latex = se.derive("Tabs = theta_0*x1*rate", symbols={"rate": r"\dot{m}_\mathrm{in}"}).render("latex")
-    assert all(text in latex for text in (r"T_{\mathrm{abs}}", r"\theta _{0}", "x_{1}", r"\dot{m}_{\mathrm{i}"))
+    assert all(text in latex for text in (r"T_{\mathrm{abs}}", r"\theta _{0}", "x_{1}", r"\dot{m}_{\mathrm{in}}"))
     assert "cannot hold" in refused(se.derive, "y = x", symbols={"x": r"\input{secret}"})
 
 
@@ -158,27 +157,6 @@ def test_a_failed_report_leaves_the_old_file(tmp_path):
 def test_a_report_is_checked_and_keeps_warnings():
     printed = str(se.report("x = [1, 2, 3]; y = [2, 4.1, 5.9]; fit y = a + b*x; z = predict(x = 9); 1/a"))
     assert "extrapolates" in printed and "Monte Carlo" in printed
-
-
-def test_plots_draw_on_given_axes():
-    s = session("t = [1, 2, 3, 4] s; h = [2, 4.1, 5.9, 8.2] m; fit h = a + v*t")
-    fit, labels = s.run("fit")[0], []
-    for subjects, kind in [([fit], kind) for kind in ("fit", "residuals", "qq", "ellipse")] + [
-        ([s["t"], s["h"]], None),
-        ([s["v"]], None),
-        ([s["v"]], "budget"),
-    ]:
-        ax = Figure().add_subplot()
-        assert se.plot(*subjects, kind=kind, ax=ax) is ax
-        labels.append(ax.get_xlabel())
-    assert labels[:6] == ["$t$ (s)", "$t$ (s)", "normal quantile", "$a$ (m)", "$t$ (s)", "$v$ (m/s)"]
-
-
-def test_a_fits_plot_shows_each_uncertainty_once():
-    fit = se.fit("y = a + b*x", {"x": ([1, 2, 3, 4], 0.2), "y": ([2, 4.1, 5.9, 8.2], 0.05)})
-    across, upright = se.plot(fit, ax=Figure().add_subplot()).containers[0].lines[2]
-    assert [end[0] - start[0] for start, end in across.get_segments()] == close([0.4] * 4)
-    assert [end[1] - start[1] for start, end in upright.get_segments()] == close([0.1] * 4)
 
 
 def test_one_row_of_a_column_is_derived_by_the_columns_formula():

@@ -1,0 +1,80 @@
+"""How a table sits on a page: the widths of its columns, and its decimal marks in line."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from symerr.document.model import Advice, Number, Style, Styled, Table, Text, Words, inlines
+from symerr.document.text import printed
+from symerr.document.widths import room, width_of
+from symerr.errors import text_width
+
+SIDES = {"l": "left", "c": "center", "r": "right"}
+MOST_UNBROKEN = 20  # rows; a longer table may run over a page
+PADDING = 2.6  # between columns, in digits
+
+_SMALL_TYPE, _NARROWEST_PROSE = 0.85, 14
+
+
+class Fitted(NamedTuple):
+    scale: float  # of the type
+    widths: list[float]  # in digits of that type, with the space between columns
+    wraps: list[bool]
+
+
+def _pieces(text: Text, style: Style) -> Iterator[float]:
+    """The widths of the words and formulas, between which a line may break."""
+    for part in inlines(text):
+        match part:
+            case str():
+                yield from map(text_width, re.findall(r"\S+\s*|\s+", part))
+            case Words(words, signs):
+                yield from _pieces(words if style.words else signs, style)
+            case Advice(inner) | Styled(_, inner):
+                yield from (1.1 * width for width in _pieces(inner, style))
+            case _:
+                yield width_of(part, style)
+
+
+def fitted(table: Table, style: Style) -> Fitted:
+    """A table that is too wide gets small type, then its columns of text wrap, and then it gets smaller type."""
+    rows = [cells for cells in (table.header, *table.rows) if cells]
+    columns = [[list(_pieces(cell, style)) for cell in column] for column in zip(*rows)]
+    pads = [pads for _, pads in padded_rows(table, style)]
+    for column, own in zip(columns, zip(*pads)):
+        for cell, pad in zip(column[bool(table.header) :], own):
+            cell.append(len(pad))
+    natural = [PADDING + max(map(sum, column)) for column in columns]
+    if sum(natural) * _SMALL_TYPE <= room(style):
+        return Fitted(min(1, room(style) / sum(natural)), natural, [False] * len(natural))
+    least = [
+        min(width, PADDING + max(_NARROWEST_PROSE, *(max(cell, default=0) for cell in column)))
+        if side == "l"
+        else width
+        for width, column, side in zip(natural, columns, table.sides)
+    ]
+    scale = min(_SMALL_TYPE, room(style) / sum(least))
+    share = (room(style) / scale - sum(least)) / (sum(natural) - sum(least) or 1)
+    widths = [low + share * (high - low) for low, high in zip(least, natural)]
+    return Fitted(scale, widths, [low < high for low, high in zip(least, natural)])
+
+
+def _decimals(cell: Text, style: Style) -> str | None:
+    """The decimal mark and what follows it, of a cell that is only a number with no power of ten."""
+    plain = isinstance(cell, Number) and re.fullmatch(r"−?\d+([.,]\d+|)", printed(cell, style))
+    return plain[1] if plain else None
+
+
+def padded_rows(table: Table, style: Style) -> Iterator[tuple[Sequence[Text], Sequence[str]]]:
+    """Each row, with the unseen text after each cell that brings a column's decimal marks into line."""
+    columns = []
+    for column, side in zip(zip(*table.rows), table.sides):
+        ends = [_decimals(cell, style) if side == "r" else None for cell in column]
+        longest = max(filter(None, ends), key=len, default="")
+        columns.append(["" if end is None else longest[len(end) :] for end in ends])
+    return zip(table.rows, zip(*columns))
+
+
+def as_spaces(pad: str) -> str:
+    """Spaces as wide as these digits and this decimal mark."""
+    return "".join("\u2007" if char.isdigit() else "\u2008" for char in pad)
