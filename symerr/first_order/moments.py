@@ -13,7 +13,7 @@ from symerr.first_order.blocks import Block
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.matrices import nonzeros, triangle_of
 from symerr.graph.maps import Selection
-from symerr.graph.sources import Group, Source
+from symerr.graph.sources import Group, Source, require_known_correlations
 
 MAX_MATRIX_ROWS = 5000
 _SAFE = 1e-280, 1e280  # a variance in this range has lost nothing to overflow or underflow
@@ -34,6 +34,7 @@ def channel(key: int, column: int) -> Channel:
 
 def channels_of(jacobian: Jacobian) -> Channels:
     """Groups are turned into independent variables through their factor, which keeps ill-conditioned ones accurate."""
+    require_known_correlations(jacobian.sources())
     shared: dict[Channel, Numbers] = {}
     groups: dict[tuple[Group, int], list[Source]] = {}
     for source, weight in jacobian.shared.items():
@@ -98,9 +99,13 @@ def norm(jacobian: Jacobian) -> float:
     return math.hypot(*jacobian.shared.values())
 
 
-def row_covariance(a: Jacobian | Channels, b: Jacobian | Channels) -> Numbers:
+def row_covariance(a: Jacobian, b: Jacobian) -> Numbers:
     """The covariance of two results, row by row."""
-    ours, theirs = (each if isinstance(each, Channels) else channels_of(each) for each in (a, b))
+    require_known_correlations(a.sources() + b.sources())
+    return row_products(channels_of(a), channels_of(b))
+
+
+def row_products(ours: Channels, theirs: Channels) -> Numbers:
     total: Numbers = sum([w * theirs.shared[key] for key, w in ours.shared.items() if key in theirs.shared], 0.0)
     for key, block in ours.per_row.items():
         if key in theirs.per_row:
@@ -114,10 +119,11 @@ def row_correlations(standardised: Sequence[Jacobian]) -> Array:
     if rows == 1:
         matrices = covariance_matrix(Jacobian.stacked(standardised))[None]
     else:
+        require_known_correlations([source for each in standardised for source in each.sources()])
         channels, matrices = list(map(channels_of, standardised)), np.zeros((rows, count, count))
         for i, a in enumerate(channels):
             for j, b in enumerate(channels[:i]):
-                matrices[:, i, j] = matrices[:, j, i] = row_covariance(a, b)
+                matrices[:, i, j] = matrices[:, j, i] = row_products(a, b)
     matrices[:, range(count), range(count)] = 1
     return matrices
 
@@ -160,6 +166,7 @@ def covariance_factor(jacobian: Jacobian) -> Array:
 
 def are_independent(jacobians: Sequence[Jacobian]) -> bool:
     """Whether no two share a source or a group."""
+    require_known_correlations([source for each in jacobians for source in each.sources()])
     supports = [{source.owner for source in each.sources()} for each in jacobians]
     return sum(map(len, supports)) == len(set().union(*supports))
 

@@ -4,12 +4,15 @@ import hashlib
 import itertools
 import math
 import os
+from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import combinations
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from symerr.arrays import Array, Numbers
+from symerr.errors import SymerrError
 from symerr.units.unit import PLAIN, Unit
 
 _ALONE = np.ones(1)
@@ -48,6 +51,15 @@ class Group:
     key: int = field(default_factory=new_key)
 
 
+class Extract(NamedTuple):
+    """What a variable from a table stands for: a combination of some rows of an array, whose weights were not kept."""
+
+    of: int  # the owner of that array
+    first: int
+    last: int
+    beside: frozenset[int] = frozenset()  # the owners of other extracts, of which it is known to be independent
+
+
 class Source(int):
     """One input, scalar or array; the rows of an array are independent. Treat it as immutable.
 
@@ -65,6 +77,8 @@ class Source(int):
     description: str = ""
     dof: float = math.inf
     pool: int | None = None  # a key shared by sources whose u rest on one estimate of scatter, and so share their dof
+    row_pool: int | None = None  # the same for arrays that share one estimate in each row, and none across rows
+    extract: Extract | None = None
     group: Group | None = None
     member: int = 0  # its row in the group's factor
     column: str | None = None  # the name under which a table holds it
@@ -78,6 +92,11 @@ class Source(int):
     def owner(self) -> int:
         """A key that it shares with just those sources that it may be correlated with."""
         return self.group.key if self.group else self
+
+    @property
+    def estimate(self) -> int:
+        """A key that it shares with just those sources whose u rest on the same estimate of scatter."""
+        return self.pool or self.row_pool or self
 
     @property
     def loadings(self) -> Array:
@@ -100,6 +119,22 @@ class Source(int):
 
     def __repr__(self) -> str:
         return f"Source({self.name!r}, {self.value!r}, {self.u!r})"
+
+
+def require_known_correlations(sources: Collection[Source]) -> None:
+    """An extract may meet neither its own array, nor another extract of those rows that was made apart from it."""
+    extracts = {s.owner: (s.name, s.extract) for s in sources if s.extract and s.extract.of != s.owner}
+    if not extracts:
+        return
+    owners = {source.owner for source in sources}
+    lost = [name for name, extract in extracts.values() if extract.of in owners]
+    for (key, (name, a)), (other, (_, b)) in combinations(extracts.items(), 2):
+        if a.of == b.of and a.first <= b.last and b.first <= a.last and key not in b.beside and other not in a.beside:
+            lost.append(name)
+    if lost:
+        message = f"a table's column rests on the same rows as another of these inputs, through {lost[0] or 'a source'}"
+        hint = "do this in a table step, with the same constants as before, or save the results with dumps"
+        raise SymerrError(f"{message}, and the table could not keep that correlation", hint=hint)
 
 
 def new_source(value: Numbers, u: Numbers, **attributes: Any) -> Source:

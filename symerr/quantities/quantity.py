@@ -3,6 +3,7 @@
 import importlib
 import math
 import operator
+import sys
 from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache, partial
 from typing import Any
@@ -424,6 +425,8 @@ def operand(given: Any, name: str | None = None) -> Quantity:
     if isinstance(given, tuple) and len(given) != 2:
         hint = "give a column as a list or an array"
         raise SymerrError(f"a tuple is (value, u), but {name or 'this one'} has {len(given)} items", hint=hint)
+    if "dask.dataframe" in sys.modules:  # this may be its trial of an operator, on an empty series
+        importlib.import_module("symerr.exchange.lazy.from_the_left")
     value, u = given if isinstance(given, tuple) else (given, 0.0)
     value, u, unit, labels = as_stated(value, u, name)
     return with_labels(Quantity.of(new_source(value, u, name=name, unit=unit)), labels)

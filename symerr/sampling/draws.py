@@ -86,14 +86,14 @@ class Draws:
         self.remarks: list[str] = []
         self.rows = 0
         owners: dict[int, list[_Member]] = {}
-        self._pools: dict[int, list[_Member]] = {}
+        self._pools: dict[object, list[_Member]] = {}
         for source, rows in wanted.items():
             start, self.rows = self.rows, self.rows + (source.size if rows is None else rows.size)
             self.places[source] = slice(start, self.rows)
             member = _Member(source, self.places[source], form_of(source, rows))
             owners.setdefault(source.owner, []).append(member)
             if source.dof < math.inf and source.distribution == "normal":
-                self._pools.setdefault(source.pool or source, []).append(member)
+                self._pools.setdefault((source.estimate, source.row_pool and self.rows - start), []).append(member)
         self._shaped = [m for m, *others in owners.values() if not others and m.source.distribution != "normal"]
         self._planar: set[Source] = set()  # the first part of each ring or disk
         self._groups = [(members, self._factor(members)) for members in owners.values() if len(members) > 1]

@@ -10,7 +10,7 @@ from symerr.arrays import Array, Index, Shape
 from symerr.graph.maps import at
 from symerr.graph.node import Node
 from symerr.graph.primitive import Primitive
-from symerr.graph.sources import Source
+from symerr.graph.sources import Source, require_known_correlations
 from symerr.graph.walk import Degree, ancestry, as_trial, degrees, sources_of
 from symerr.kernels.threads import share_out
 from symerr.sampling.draws import AS_STATED, Chance, Draws, Manner, generator_for
@@ -56,6 +56,7 @@ class Replay:
             node: _union(node, asked) for node, asked in requests.items() if self._degree[node] == Degree.STRAIGHT
         }
         self._numbers = {source: number for number, source in enumerate(sources_of(self._degree))}
+        require_known_correlations(self._numbers)
         needs_each_row = _shares_rows([node for node, primitive, _ in calls if primitive.draws_rows], frontier)
         self._straight: StraightPart | None = None if needs_each_row else straight_part(frontier)
         if self._straight:

@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +15,15 @@ from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.matrices import nonzeros
 from symerr.first_order.terms import Term
 from symerr.graph.maps import Selection
-from symerr.graph.sources import Source, key_for
+from symerr.graph.node import LINEAR
+from symerr.graph.sources import Extract, Source, key_for, new_source
 from symerr.graph.walk import rebuilt
 from symerr.quantities.operations import reduction
 from symerr.quantities.quantity import Quantity
+from symerr.sampling.uncertainty import beyond_first_order
 from symerr.tables.parts import Variable
+
+_COMMON_SHARE = 0.1  # of u, which is 1% of the variance
 
 
 class Combination(NamedTuple):
@@ -29,6 +33,19 @@ class Combination(NamedTuple):
     def share_in(self, block: Block) -> Array:
         weights = self.weights
         return along(block, weights) if isinstance(weights, LazyBlock) else block.dot(weights[:, None])[:, 0]
+
+
+def shares_beyond_first_order(result: Quantity, of_rows: Container[int]) -> bool:
+    """Whether much of the u that first order misses is common to the rows. `of_rows` has the owners of their own."""
+
+    def held(node: Quantity) -> Quantity | None:
+        is_own = isinstance(source := node.origin, Source) and source.owner in of_rows
+        return Quantity.of(new_source(node.value, 0.0, unit=node.origin.unit)) if is_own else None
+
+    if result.method == LINEAR:
+        return False
+    common = beyond_first_order(rebuilt([result], held)[0])
+    return np.count_nonzero(common > _COMMON_SHARE * np.ravel(result.u)) > (1 if result.shape else 0)
 
 
 class Combinations:
@@ -56,6 +73,7 @@ class Combinations:
         if not abs(direction).max(initial=0.0) > 0:
             return
         rest = direction / direction[abs(direction).argmax()]
+        rest /= np.linalg.norm(rest)
         for _ in range(2):  # the second pass takes off the rounding of the first
             rest = rest - sum([each * (each @ rest) for each in known], 0.0)
         if (size := float(np.linalg.norm(rest))) < 1e-9:
@@ -79,7 +97,9 @@ class Combinations:
         dof = source.dof if source.pool else source.dof / fourth_powers
         label = next((each for each in (name, source.name) if each and each.isidentifier()), "shared")
         pool = source.pool if dof < math.inf else None
-        self.of[source].append(Combination(Variable(label, key, 0, dof, pool), weights))
+        first, last = (0, 0) if isinstance(weights, LazyBlock) else np.flatnonzero(weights)[[0, -1]].tolist()
+        extract = Extract(source.owner, first, last)
+        self.of[source].append(Combination(Variable(label, key, 0, dof, pool, extract=extract), weights))
 
     def rejoined(self, column: Quantity) -> Quantity:
         """A column from an earlier table, with the variables that stand for these combinations made them again."""

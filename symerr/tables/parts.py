@@ -9,7 +9,8 @@ import numpy as np
 
 from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
-from symerr.graph.sources import Group, Source, key_for, new_key, new_source
+from symerr.graph.sources import Extract, Group, Source, key_for, new_key, new_source
+from symerr.graph.walk import rebuilt
 from symerr.primitives.opaque import Opaque
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.shifting import moving_with
@@ -19,10 +20,13 @@ from symerr.units.unit import Unit
 SHAPES_KEPT = tuple(name for name in SHAPES if name not in ("normal", "lognormal"))
 _SHORT_KEY = 2**48  # the first release wrote keys below this, which stand for no source in memory
 _PARAMETER = re.compile(r"u_(?P<of>.+?)@shape(?P<position>[1-9]):(?P<variable>.+)")
+_KEY = "[0-9a-f]{31}"
 _HEADER = re.compile(
     r"u_(?P<of>.+?)@(?:(?P<whole>row|entangled)|(?:row:(?P<column>[^~^#]+)|(?P<source>[^~^#]*))"
-    rf"(?:\^(?P<shape>{'|'.join(SHAPES_KEPT)}))?(?:~(?P<dof>[0-9.e+]+)(?:/(?P<pool>[0-9a-f]{{8}}))?)?"
-    r"(?(column)|#(?P<key>[0-9a-f]{31}|[0-9a-f]{12})(?:\.(?P<member>[0-9]{1,4}))?))"
+    rf"(?:\^(?P<shape>{'|'.join(SHAPES_KEPT)}))?"
+    rf"(?:~(?P<dof>[0-9.e+]+)(?:/(?P<by_row>row:)?(?P<pool>{_KEY}|[0-9a-f]{{8}}))?)?"
+    rf"(?(column)|#(?P<key>{_KEY}|[0-9a-f]{{12}})(?:\.(?P<member>[0-9]{{1,4}}))?)"
+    rf"(?:#(?P<array>{_KEY}):(?P<first>[0-9]{{1,18}})-(?P<last>[0-9]{{1,18}}))?)"
 )
 
 
@@ -35,14 +39,25 @@ class Variable(NamedTuple):
     dof: float = math.inf
     pool: int | None = None
     distribution: str = "normal"
+    row_pool: int | None = None
+    extract: Extract | None = None
+
+    @staticmethod
+    def of(source: Source, name: str, key: int | None = None, member: int = 0) -> "Variable":
+        """The source itself, or one of the variables of its group."""
+        distribution = source.distribution if source.loadings.size == 1 else "normal"
+        extract = source.extract and source.extract._replace(beside=frozenset())
+        return Variable(name, key, member, source.dof, source.pool, distribution, source.row_pool, extract)
 
     def __str__(self) -> str:
         shape = f"^{self.distribution}" * (self.distribution in SHAPES_KEPT)
-        dof = (f"~{self.dof:.12g}" + (f"/{self.pool % 2**32:08x}" if self.pool else "")) * (self.dof < math.inf)
+        pool = f"/{self.pool:031x}" if self.pool else f"/row:{self.row_pool:031x}" if self.row_pool else ""
+        dof = f"~{self.dof:.12g}{pool}" * (self.dof < math.inf)
+        extract = "#{:031x}:{}-{}".format(*self.extract) if self.extract else ""
         if self.key is None:
-            return f"row:{self.name}{shape}{dof}"
+            return f"row:{self.name}{shape}{dof}{extract}"
         key = f"{self.key - 1:012x}" if self.key <= _SHORT_KEY else f"{self.key:031x}"
-        return f"{self.name}{shape}{dof}#{key}" + f".{self.member}" * bool(self.member)
+        return f"{self.name}{shape}{dof}#{key}" + f".{self.member}" * bool(self.member) + extract
 
     def parameters(self) -> list["Parameter"]:
         count = SHAPES[self.distribution].parameters
@@ -74,7 +89,10 @@ def read_part(header: str) -> tuple[str, Part] | None:
     if not (match := _HEADER.fullmatch(header)):
         return None
     key = match["key"] and int(match["key"], 16) + (len(match["key"]) == 12)
-    stated = float(match["dof"] or "inf"), int(match["pool"] or "0", 16) or None, match["shape"] or "normal"
+    pool = int(match["pool"] or "0", 16) or None
+    pool, row_pool = (None, pool) if match["by_row"] else (pool, None)
+    extract = Extract(int(match["array"], 16), int(match["first"]), int(match["last"])) if match["array"] else None
+    stated = float(match["dof"] or "inf"), pool, match["shape"] or "normal", row_pool, extract
     name = match["column"] or match["source"]
     return match["of"], match["whole"] or Variable(name, key or None, int(match["member"] or 0), *stated)
 
@@ -86,6 +104,17 @@ def _form(variable: Variable, parts: Mapping[Part, Array]) -> tuple[Numbers, ...
         hint = "if you have edited the table, delete all of that result's @ columns"
         raise SymerrError(f"the columns that give {variable.name} its shape are missing or impossible", hint=hint)
     return tuple([each if variable.key is None else float(np.fmax.reduce(each, initial=0.0)) for each in columns])
+
+
+def from_memory(column: Quantity) -> Quantity:
+    """A frame's column of quantities. Its sources outlive the table, so the parts that they give must name them."""
+
+    def marked(node: Quantity) -> Quantity | None:
+        if not isinstance(source := node.origin, Source) or not node.shape or source.is_exact or source.extract:
+            return None
+        return Quantity.of(source.replaced(column=None, extract=Extract(source.owner, 0, source.size - 1)))
+
+    return rebuilt([column], marked)[0]
 
 
 class RowSources:
@@ -101,9 +130,10 @@ class RowSources:
         source = new_source(value, u, name=label or name, unit=unit, column=name)
         return Quantity.of(source.replaced(self._key(name)))
 
-    def _source(self, variable: Variable, rows: int, parts: Mapping[Part, Array]) -> Source:
-        name, key, member, dof, pool, distribution = variable
-        stated = {"name": name or None, "dof": dof, "pool": pool, "distribution": distribution}
+    def _source(self, variable: Variable, rows: int, parts: Mapping[Part, Array], beside: frozenset[int]) -> Source:
+        name, key, member, *_, extract = variable
+        stated = {field: getattr(variable, field) for field in ("dof", "pool", "row_pool", "distribution")}
+        stated |= {"name": name or None, "extract": extract and extract._replace(beside=beside)}
         stated |= {"form": form} if (form := _form(variable, parts)) else {}
         if key is None:
             source = new_source(
@@ -142,5 +172,7 @@ class RowSources:
                 raise SymerrError(f"{place(int(row))}: u_{name} does not agree with its parts", hint=hint)
             rest = np.where(per_row > by_row * (1 + 1e-9), per_row * np.sqrt(1 - (by_row / per_row) ** 2), 0 * per_row)
         own = self.plain(name, value, rest, unit, f"{name} (per row)")
-        moves = [(Quantity.of(self._source(part, value.size, dict(parts))), column) for part, column in variables]
+        beside = frozenset([part.key or self._key(part.name) for part, _ in variables if part.extract])
+        columns = dict(parts)
+        moves = [(Quantity.of(self._source(part, value.size, columns, beside)), column) for part, column in variables]
         return moving_with(own, moves, name)

@@ -1,5 +1,6 @@
 """Work on Dask, against the same work in memory."""
 
+import operator
 import os
 import pickle
 import tracemalloc
@@ -10,10 +11,12 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from dask.callbacks import Callback
 from distributed import Client, LocalCluster
 from support import close, pair, refused
 
 import symerr as se
+from symerr.graph.walk import rebuilt
 
 GENERATOR = np.random.default_rng(0)
 X = GENERATOR.uniform(1, 2, 4000)
@@ -370,3 +373,35 @@ def test_the_loss_of_a_worker(client, tmp_path):
     x = da.from_array(X, chunks=700).map_blocks(crash_once, dtype=float)
     assert pair(F(k=K, x=(x, x / 50)).mean()) == close(pair(IN_MEMORY.mean()))
     assert (tmp_path / "crashed").exists()
+
+
+@pytest.mark.parametrize("operation", [operator.add, operator.sub, operator.mul, operator.truediv, operator.pow])
+def test_a_series_on_the_left_of_an_operator(operation):
+    frame = dd.from_pandas(FRAME[:60], npartitions=3)
+    for lazy, plain in ((K, K), (se.measured(frame.x, 0.01), se.measured(FEW, 0.01))):
+        found, expected = operation(frame.x + 1, lazy), operation(FEW + 1, plain)
+        assert found.u.compute() == close(expected.u) and pair(found.mean()) == close(pair(expected.mean()))
+    assert "one column" in refused(operation, frame[["x"]], K)
+
+
+@pytest.mark.parametrize(("wrap", "tolerance"), [(chunked(17), 1e-7), (np.asarray, 1e-9)])
+@pytest.mark.parametrize(("gap", "count"), [(0.5, 2), (2, 3)])
+def test_constants_that_differ_only_by_rounding_are_one_variable_of_a_table(wrap, tolerance, gap, count):
+    column, signs = se.measured(wrap(FEW), 0.1), np.resize([1.0, -1.0], FEW.size)
+    weights = {"c": 1 + 0 * signs, "d": 1 + gap * tolerance * signs, "e": signs * FEW}
+    constants = {name: (column * wrap(each)).sum() for name, each in weights.items()}
+    out = se.table(pd.DataFrame({"x": [2.0]}), "y = c*x + d + e", constants=constants)
+    parts = out.filter(like="#").to_numpy()[0]
+    expected = 0.1 * np.linalg.norm(2 * weights["c"] + weights["d"] + weights["e"])
+    assert parts.size == count and np.linalg.norm(parts) == close(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize(("growth", "passes"), [(1e-10, 0), (1e-8, 1)])
+def test_a_sum_is_read_again_only_for_an_input_that_is_more_uncertain(growth, passes):
+    k, w = se.measured(2, 0.02), se.measured(da.from_array(FEW, chunks=17), 0.01)
+    total, wider = np.exp(k * w).sum(), se.Quantity.of(k.origin.replaced(u=0.02 * (1 + growth)))
+    (restated,) = rebuilt([total], lambda node: wider if node is k else None)
+    started = []
+    with Callback(start=started.append):
+        u = restated.u
+    assert len(started) == passes and u == close(np.exp(wider * se.measured(FEW, 0.01)).sum().u, rel=1e-12)

@@ -23,6 +23,8 @@ from symerr.graph.sources import Source, key_for
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import Unit
 
+_ROUNDING = 1e-7  # a shorter direction, once at unit length, would have rounding errors as long as itself
+
 
 def combinations(
     errors: Source, basis: Sequence[Any], key: int, values: Array, factor: Array, labels: Sequence[tuple[Unit, str]]
@@ -51,9 +53,9 @@ def directions(block: LazyBlock) -> Iterator[tuple[int, LazyBlock]]:
 
 
 def along(block: Block, direction: LazyBlock) -> Array:
-    """The product of each row with one."""
-    rows = block.shape[0]
-    return block.row_dots(direction.mapped(Selection((rows, 1), 1.0, np.zeros(rows, dtype=np.intp))))
+    """The product of each row with one. That is written out first, since its terms may be large and cancel."""
+    one, rows = direction.beside(block)
+    return rows.dot(one.written().T)[:, 0]
 
 
 def orthonormal_rest(direction: LazyBlock, known: Sequence[LazyBlock]) -> LazyBlock | None:
@@ -62,7 +64,7 @@ def orthonormal_rest(direction: LazyBlock, known: Sequence[LazyBlock]) -> LazyBl
         taken = each.mapped(Selection((1, 1), -along(direction, each).item()))
         direction = LazyBlock.merged([(0, direction), (0, taken)], 1)
     size = math.sqrt(direction.variances().item())
-    return direction.mapped(Selection((1, 1), 1 / size)) if size > 1e-9 else None
+    return direction.mapped(Selection((1, 1), 1 / size)) if size > _ROUNDING else None
 
 
 def deviation(source: Source, direction: LazyBlock, unit: Unit) -> Quantity:

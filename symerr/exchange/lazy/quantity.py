@@ -24,13 +24,19 @@ from symerr.kernels.propagating import values_over_rows
 from symerr.primitives.elementwise import Operation, fused
 from symerr.quantities.arguments import as_factor, as_probability
 from symerr.quantities.foreign import is_lazy
+from symerr.quantities.labels import library_of
 from symerr.quantities.operations import apply_elementary
 from symerr.quantities.quantity import Quantity, operand
 from symerr.units.celsius import Reading
 
 
 def _method(function: Callable[..., Any], reflected: bool = False) -> Callable[..., "LazyQuantity"]:
-    return lambda *args: combined(function, *(args[::-1] if reflected else args))
+    def method(self: "LazyQuantity", *others: Any) -> Any:
+        if reflected and library_of(others[0]) == "pandas" and others[0].empty:  # Dask is trying the operator
+            return operand(others[0])
+        return combined(function, *((*others, self) if reflected else (self, *others)))
+
+    return method
 
 
 def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["LazyQuantity", Any], Any]:
@@ -190,8 +196,7 @@ def lazily(function: Callable[..., Quantity], *args: Any) -> LazyQuantity:
             if not arg.ndim or (is_series(args[position]) and arg.ndim > 1):
                 raise SymerrError("a lazy input is a Dask array or series", hint="compute a single number first")
         elif not isinstance(arg, str) and np.ndim(arg[0] if type(arg) is tuple and arg else arg):
-            hint = "use dask.array.from_array; if a Dask series is on the left of an operator, put it on the right"
-            raise SymerrError("an array in memory cannot stand beside Dask arrays", hint=hint)
+            raise SymerrError("an array in memory cannot stand beside Dask arrays", hint="use dask.array.from_array")
         templates.append(arg)
     template, inputs = function(*templates), known.joined(given)
     if template.size != 1:

@@ -182,12 +182,16 @@ class LazyBlock(Block):
     def factor(self) -> Array:
         return self._equivalent.factor()
 
-    def row_dots(self, other: Block) -> Array:
+    def beside(self, other: Block) -> tuple[Block, Block]:
+        """Ordinary blocks with the same joint covariance as these two."""
         both = self.parts, _parts_of(other)
         shares = list(both[0] | both[1])
         factors = dict(zip(shares, joint_factors(shares)))
         ours, theirs = (combined(list(parts.values()), [factors[share] for share in parts]) for parts in both)
-        return ours.row_dots(theirs)
+        return ours, theirs
+
+    def row_dots(self, other: Block) -> Array:
+        return Block.row_dots(*self.beside(other))
 
     def fourth_powers(self) -> Array:
         """The sums of one call share no row, so each can stand as one entry. Otherwise this takes a pass."""
