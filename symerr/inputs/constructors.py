@@ -19,9 +19,9 @@ from symerr.inputs.notation import is_exact, width_in
 from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated, is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.foreign import Contents, is_lazy
-from symerr.quantities.labels import labels_of, with_labels
+from symerr.quantities.labels import Labels, labels_of, with_labels
 from symerr.quantities.quantity import Quantity, holds_quantities, operand
-from symerr.sampling.distributions import SHAPES, coverage_factor
+from symerr.sampling.distributions import coverage_factor
 from symerr.syntax.asymmetric import refuse_asymmetric
 from symerr.syntax.nodes import simplest_measurement
 from symerr.syntax.parser import parse_expression
@@ -83,10 +83,8 @@ def _contents(given: Any) -> Any:
     return Contents(given.value, unit_of(given), labels_of(given)) if isinstance(given, Quantity) else given
 
 
-def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: Any, distribution: str) -> Quantity:
-    if is_lazy((value, width)):
-        stated = partial(_stated, divisor=divisor, unit=unit, dof=dof, name=name, distribution=distribution)
-        return cast(Quantity, lazily(stated, value, width))
+def with_width(value: Any, width: Any, unit: Any, name: str | None) -> tuple[Numbers, Numbers, Unit, Labels]:
+    """An exact value and a width in any of their forms, as numbers in one unit."""
     own = parse_unit(unit)
     if isinstance(value, Quantity | str):
         value = as_quantity(value)
@@ -95,14 +93,21 @@ def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: A
     if isinstance(width, list) and any(issubclass(kind, str | Quantity) for kind in set(map(type, width))):
         width = _widths(width, *as_stated(_contents(value), 0.0, name, own)[::2])
     width = as_quantity(width) if isinstance(width, str) else width
-    value, width, own, labels = as_stated(_contents(value), _contents(width), name, own)
+    return as_stated(_contents(value), _contents(width), name, own)
+
+
+def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: Any, distribution: str) -> Quantity:
+    if is_lazy((value, width)):
+        stated = partial(_stated, divisor=divisor, unit=unit, dof=dof, name=name, distribution=distribution)
+        return cast(Quantity, lazily(stated, value, width))
+    value, width, own, labels = with_width(value, width, unit, name)
     if distribution == "lognormal" and np.any(value <= 0):
         raise SymerrError("a lognormal input needs a positive value")
     u = width if divisor == 1 else width / divisor
-    dof = as_dof(plain_number(dof))
-    return with_labels(
-        Quantity.of(new_source(value, u, name=name, unit=own, distribution=distribution, dof=dof)), labels
-    )
+    source = new_source(value, u, name=name, unit=own, distribution=distribution, dof=as_dof(plain_number(dof)))
+    if distribution == "normal" and divisor != 1:
+        source = source.replaced(divisor=divisor)
+    return with_labels(Quantity.of(source), labels)
 
 
 def measured(
@@ -142,29 +147,25 @@ def _measured_pair(value: Any, u: Any, unit: str | None, dof: float, name: str |
     return ComplexQuantity(real, imag, name)
 
 
-def _bounded(shape: str, value: Any, half_width: Any, unit: Any, dof: Any, name: Any) -> Quantity:
-    return _stated(value, half_width, SHAPES[shape].half_width, unit, dof, name, shape)
-
-
 def rectangular(
     value: Any, half_width: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
 ) -> Quantity:
     """Equally likely anywhere within ± half_width, so u = half_width/√3."""
-    return _bounded("rectangular", value, half_width, unit, dof, name)
+    return _stated(value, half_width, math.sqrt(3), unit, dof, name, "rectangular")
 
 
 def triangular(
     value: Any, half_width: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
 ) -> Quantity:
     """Within ± half_width and likeliest at the centre, so u = half_width/√6."""
-    return _bounded("triangular", value, half_width, unit, dof, name)
+    return _stated(value, half_width, math.sqrt(6), unit, dof, name, "triangular")
 
 
 def arcsine(
     value: Any, half_width: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
 ) -> Quantity:
     """U-shaped within ± half_width, as a cycling temperature is, so u = half_width/√2."""
-    return _bounded("arcsine", value, half_width, unit, dof, name)
+    return _stated(value, half_width, math.sqrt(2), unit, dof, name, "arcsine")
 
 
 def lognormal(
@@ -176,7 +177,7 @@ def lognormal(
 
 def resolution(value: Any, step: Any, *, unit: str | None = None, name: str | None = None) -> Quantity:
     """A reading from a display whose last digit moves by `step`, so u = step/√12 (GUM F.2.2.1)."""
-    return _stated(value, step, 2 * SHAPES["rectangular"].half_width, unit, math.inf, name, "rectangular")
+    return _stated(value, step, 2 * math.sqrt(3), unit, math.inf, name, "rectangular")
 
 
 def certificate(

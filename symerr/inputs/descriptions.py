@@ -1,4 +1,4 @@
-"""The comment after a definition describes the inputs that it makes."""
+"""The comment after a definition describes its result, and the inputs that it makes."""
 
 import re
 from collections.abc import Collection
@@ -37,7 +37,8 @@ def described(result: Any, inputs: Collection[object], description: str) -> Any:
             return Quantity.of(source.replaced(description=description))
         return None if is_own(node) else node
 
-    if not sources_of(filter(is_own, ancestry(parts, is_own))):
-        return result
-    remade = list(map(with_labels, rebuilt(parts, replacement), map(labels_of, parts)))
+    has_own = sources_of(filter(is_own, ancestry(parts, is_own)))
+    remade = list(map(with_labels, rebuilt(parts, replacement), map(labels_of, parts))) if has_own else parts
+    for part in filter(is_own, remade):
+        part.noted().description = description
     return ComplexQuantity(remade[0], remade[1], result.name) if len(remade) == 2 else remade[0]

@@ -12,6 +12,7 @@ from symerr.errors import SymerrError, counted, listed
 from symerr.first_order.matrices import eigen_factor, triangle_of
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Group, Source, new_key, new_source
+from symerr.inputs.complex_values import parts_of
 from symerr.inputs.constructors import as_quantity, plain_number
 from symerr.inputs.notation import is_exact, width_in
 from symerr.inputs.repeats import group_means, warn_of_equal_readings
@@ -60,8 +61,14 @@ def readings(
     """
     if any([option is not None for option in (by, axis, s, dof)]):
         return _one_series(series, by, axis, s, dof, unit, name)
-    if any(map(is_complex, series)):
-        return _complex_readings(series, unit, name)
+    found = _complex_readings(series, unit, name) if any(map(is_complex, series)) else _means(series, unit, name)
+    for position, mean in enumerate(found, 1):
+        if not any([part.u for part in parts_of(mean)]):
+            warn_of_equal_readings(f" of series {position}" * (len(found) > 1))
+    return found if len(found) > 1 else found[0]
+
+
+def _means(series: Sequence[Any], unit: str | None, name: str | None) -> tuple[Quantity, ...]:
     columns = [as_readings(each, unit) for each in series]
     if not columns or any(column.ndim != 1 for column in columns):
         hint = "write readings([5.1, 4.8, 5.3]); for each row of a matrix, add axis = 1"
@@ -74,16 +81,11 @@ def readings(
     count = table.shape[1]
     if count < 2:
         raise SymerrError(f"an uncertainty from scatter needs at least 2 readings, not {count}")
-    if (are_equal := (table == table[:, :1]).all(axis=1)).any():
-        warn_of_equal_readings(f" of series {are_equal.argmax() + 1}" * (len(columns) > 1))
     means = np.array([math.fsum(row) for row in table / count])
     means += (table - means[:, None]).mean(axis=1)
     factor = triangle_of((table - means[:, None]).T).T / math.sqrt(count * (count - 1))
     units = [unit_of(column) or parse_unit(unit) for column in columns]
-    found = from_factor(
-        means.tolist(), factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0
-    )
-    return found if len(found) > 1 else found[0]
+    return from_factor(means.tolist(), factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0)
 
 
 def as_readings(given: Any, unit: str | None = None) -> Quantity:
@@ -122,15 +124,15 @@ def _is_pooled(s: Any) -> bool:
     return isinstance(s, str) and s == "pooled"
 
 
-def _complex_readings(series: Sequence[Any], unit: str | None, name: str | None) -> Any:
+def _complex_readings(series: Sequence[Any], unit: str | None, name: str | None) -> tuple[Any, ...]:
     """The two parts of each series are simultaneous series of their own."""
     columns = [
         [(z := as_complex(real_or_complex(each))).real, z.imag] if is_complex(each) else [each] for each in series
     ]
-    means = iter(readings(*[part for parts in columns for part in parts], unit=unit))
+    means = iter(_means([part for parts in columns for part in parts], unit, None))
     own = name if len(series) == 1 else None
     found = [ComplexQuantity(next(means), next(means), own) if len(parts) == 2 else next(means) for parts in columns]
-    return tuple(found) if len(found) > 1 else found[0]
+    return tuple(found)
 
 
 def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> tuple[Quantity, ...]:

@@ -1,67 +1,13 @@
-"""The shapes of inputs, each scaled to a mean of 0 and a standard deviation of 1."""
+"""Coverage factors from Student's t."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import NamedTuple, overload
+from typing import overload
 
 import numpy as np
 
 from symerr.arrays import Array, Numbers
-
-
-class Shape(NamedTuple):
-    half_width: float  # in standard deviations
-    from_normal: Callable[[Array, Numbers], Array]  # from standard normal draws, and u/value
-    from_uniform: Callable[[Array], Array] | None = None  # from draws on [0, 1], which cost less
-
-
-def _bounded(half_width: float, quantile: Callable[[Array], Array]) -> Shape:
-    def from_uniform(draws: Array) -> Array:
-        return quantile(2 * draws - 1) * half_width
-
-    def from_normal(draws: Array, relative: Numbers) -> Array:
-        from scipy.special import ndtr
-
-        return from_uniform(ndtr(draws))
-
-    return Shape(half_width, from_normal, from_uniform)
-
-
-def _lognormal(draws: Array, relative: Numbers) -> Array:
-    log_variance = np.log1p(relative**2)
-    return np.expm1(np.sqrt(log_variance) * draws - log_variance / 2) / np.where(relative == 0, 1, relative)
-
-
-SHAPES = {
-    "normal": Shape(math.inf, lambda draws, relative: draws),
-    "counts": Shape(math.inf, lambda draws, relative: draws),
-    "proportion": Shape(math.inf, lambda draws, relative: draws),
-    "inverse_chi": Shape(math.inf, lambda draws, relative: draws),
-    "lognormal": Shape(math.inf, _lognormal),
-    "rectangular": _bounded(math.sqrt(3), lambda x: x),
-    "triangular": _bounded(math.sqrt(6), lambda x: np.copysign(1 - np.sqrt(1 - np.abs(x)), x)),
-    "arcsine": _bounded(math.sqrt(2), lambda x: np.sin(np.pi / 2 * x)),
-}
-
-
-def copula_correlation(correlation: Array, shapes: list[tuple[str, float]]) -> Array:
-    """The correlation that normal draws need so that they have the given one after being bent to these shapes.
-
-    With Hermite coefficients a and b, normals correlated by r give shapes correlated by the sum of a[k]·b[k]·r**k.
-    """
-    nodes, weights = np.polynomial.hermite_e.hermegauss(96)
-    orders = np.arange(1, 16)
-    hermite = np.polynomial.hermite_e.hermevander(nodes, orders[-1])[:, 1:] / np.sqrt(np.cumprod(orders))
-    bent = np.array([SHAPES[shape].from_normal(nodes, relative) for shape, relative in shapes])
-    coefficients = (bent * weights) @ hermite
-    coefficients /= np.linalg.norm(coefficients, axis=1, keepdims=True)
-    grid = np.linspace(-1, 1, 2001)
-    powers = grid[:, None] ** orders
-    needed = np.eye(len(shapes))
-    for i, j in zip(*np.nonzero(np.triu(correlation, 1))):
-        needed[i, j] = needed[j, i] = np.interp(correlation[i, j], powers @ (coefficients[i] * coefficients[j]), grid)
-    return needed
 
 
 @overload

@@ -27,7 +27,7 @@ def upgraded(written: Program, units: list[Unit], exact: Mapping[int, float]) ->
     with suppress(SymerrError):
         today = resolve(written, units, exact)
         is_same = today.program == rules.program(rules.result.step) and not today.meetings
-        if is_same and today.units[written.outputs[0]] == rules.result.unit:
+        if is_same and today.units[written.outputs[0]].as_shown() == rules.result.unit:
             return written, units
     return rules.program(rules.builder.add("unit", rules.result.step, data=rules.result.unit)), [PLAIN] * len(units)
 

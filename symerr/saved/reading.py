@@ -19,12 +19,13 @@ from symerr.graph.sources import Group, Source, new_source
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_numbers
 from symerr.quantities.complex import ComplexQuantity
+from symerr.quantities.labels import restored_labels, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.shapes import SHAPES
 from symerr.saved.first_rules import upgraded
 from symerr.saved.writing import UNIT_RULES, VERSION, checksum
 from symerr.units.names import Base, any_base_of, stored_base_of
-from symerr.units.unit import Unit, parse_unit
+from symerr.units.unit import Unit, stored_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
 
@@ -77,8 +78,7 @@ def _index(index: Any, size: int) -> int:
 
 
 def _unit(text: str, lookup: Callable[[str], Base] = stored_base_of) -> Unit:
-    unit = parse_unit(text.removeprefix("?"), lookup)
-    return replace(unit, unsure=True) if text.startswith("?") else unit
+    return stored_unit(text, lookup)
 
 
 def _name(name: Any) -> Any:
@@ -156,7 +156,10 @@ class _Decoder:
         for record in self._content["nodes"]:
             value, args = _numbers(record["value"]), tuple(nodes[_index(arg, len(nodes))] for arg in record["args"])
             origin = self._node_origin(record, value, args)
-            nodes.append(Quantity.made(value, origin, args, getattr(origin, "u", None)))
+            node = Quantity.made(value, origin, args, getattr(origin, "u", None))
+            nodes.append(
+                with_labels(node, restored_labels(record["row_labels"], node.shape)) if "row_labels" in record else node
+            )
         return {name: _result(found, nodes) for name, found in self._content["results"].items()}
 
     def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:

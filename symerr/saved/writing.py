@@ -22,8 +22,9 @@ from symerr.primitives.elementwise import Operation
 from symerr.primitives.linear import Concatenate
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.complex import as_complex
+from symerr.quantities.labels import labels_of, saved_labels
 from symerr.units.dimensions import has_units
-from symerr.units.unit import Unit, parse_unit
+from symerr.units.unit import Unit, parse_unit, stored_text
 
 VERSION = 3
 UNIT_RULES = 2  # an operation without this mark follows first_rules.py
@@ -47,9 +48,7 @@ def _numbers(numbers: Numbers) -> Any:
 
 
 def _unit(given: Unit | str) -> str:
-    unit = parse_unit(given)
-    text = "?" * unit.unsure + str(unit)
-    return f"Δ{text}" if unit.difference and not text.startswith("Δ") else text
+    return stored_text(parse_unit(given))
 
 
 def _program(program: Program) -> dict[str, Any]:
@@ -111,6 +110,8 @@ def _operation(operation: Operation) -> dict[str, Any]:
 
 
 def _version_for(node: Node) -> int:
+    if node.origin.unit.implied:
+        return 3
     if isinstance(node.origin, Concatenate) and any(arg.shape for arg in node.arguments):
         return 2
     if isinstance(node.origin, Source):
@@ -138,6 +139,8 @@ def dumps(mapping: Mapping[str, Any]) -> str:
     at: dict[Node, int] = {node: index for index, node in enumerate(ancestry(roots))}
     encoder, detached = _Encoder(), without_lazy_rows(list(at))
     nodes = [encoder.node(node, detached.get(node, node.origin), at) for node in at]
+    for root in filter(labels_of, roots):
+        nodes[at[root]]["row_labels"] = saved_labels(root)
     places = text | {name: at[result] for name, result in results.items()}
     places |= {name: {"real": at[z.real], "imag": at[z.imag], "name": z.name} for name, z in pairs.items()}
     content = {

@@ -11,13 +11,13 @@ from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.inputs.complex_values import parts_of
 from symerr.propagation.arguments import as_scalar, title
-from symerr.propagation.budget import budget
 from symerr.propagation.check import check
 from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.monte_carlo import monte_carlo
 from symerr.propagation.second_order import second_order
 from symerr.propagation.solve import solve
 from symerr.quantities.quantity import Quantity
+from symerr.session import laboratory
 from symerr.session.context import CommandSpec, Context, Handler
 from symerr.syntax.tree import Command
 
@@ -60,6 +60,8 @@ class Matrix(Result):
 def _of_one(analysis: Callable[..., Result], *options: str) -> Handler:
     def run(context: Context, command: Command) -> Result:
         (operand,), chosen = context.arguments(command, 1, 1, options)
+        if "k" in options and context.style.k and not chosen:  # so that the result has one U
+            chosen["k"] = context.style.k
         return analysis(context.quantity(operand), **chosen)
 
     return run
@@ -102,12 +104,7 @@ def _solve(context: Context, command: Command) -> Result:
 _CELLS = "V = 96 ± 16.1; A = 130 ± 15.8; S = 4.836*V**(2/3)/A\n"
 
 COMMANDS = {
-    "budget": CommandSpec(
-        _of_one(budget, "p", "k"),
-        "budget y [, p = 0.95 | k = 2]",
-        "Each input's share of the variance",
-        _CELLS + "budget S",
-    ),
+    **laboratory.COMMANDS,
     "interval": CommandSpec(
         _of_one(_interval, "p", "k"),
         "interval y [, p = 0.95 | k = 2]",

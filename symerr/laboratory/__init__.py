@@ -1,0 +1,1 @@
+"""What a laboratory decides from its results."""

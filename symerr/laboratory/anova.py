@@ -1,0 +1,81 @@
+"""Variance components from a one-way design (JCGM 100, H.5)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symerr.document.model import Block, Number, Paragraph, Symbol, Table, Text, Words, uncertainty
+from symerr.document.result import Result
+from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
+from symerr.graph.sources import new_source
+from symerr.inputs.groups import as_readings
+from symerr.inputs.repeats import in_groups, warn_of_equal_readings
+from symerr.propagation.arguments import title
+from symerr.quantities.quantity import Quantity
+from symerr.regression.significance import Significance, f_test, p_text
+from symerr.units.unit import parse_unit
+
+
+@dataclass(frozen=True, repr=False)
+class Anova(Result):
+    name: str | None
+    groups: int
+    n: int
+    f: Significance  # the test that the groups have one mean
+    within: float  # the standard deviation of repeats
+    between: float  # that of the groups' true means; zero if the repeats explain their scatter
+    mean_squares: tuple[float, float]  # between and within
+    mean: Quantity
+
+    @property
+    def total(self) -> float:
+        """The standard deviation of one reading in a new group: the reproducibility, or intermediate precision."""
+        return math.hypot(self.within, self.between)
+
+    def data(self) -> dict[str, Any]:
+        return {**super().data(), "total": self.total}
+
+    def blocks(self) -> list[Block]:
+        step, (between, within) = str(unit_of(self.mean).as_difference()), self.mean_squares
+        rows: list[list[Text]] = [
+            [Words("between groups", Symbol("s_B")), Number(self.groups - 1), Number(between)],
+            [Words("within groups", Symbol("s_W")), Number(self.n - self.groups, None), Number(within)],
+            [Words("total", Symbol("s")), "", ""],
+        ]
+        for row, deviation in zip(rows, (self.between, self.within, self.total)):
+            row.append(uncertainty(deviation, step))
+        header = [Words("scatter"), Words("dof", Symbol("nu")), Words("mean square", "MS")]
+        caption = [Words("Variance components of "), title(self.name)]
+        verdict = Words(f"; the groups {'differ' if self.f.p < 0.05 else 'do not differ'} at the 5% level.")
+        test = Paragraph([Symbol("F"), " = ", Number(self.f.statistic), ", ", *p_text(self.f.p), verdict])
+        return [Table([*header, Words("standard deviation", Symbol("s"))], rows, caption), test, *self.mean.blocks()]
+
+
+def anova(readings: Any, by: Any = None, *, unit: str | None = None) -> Anova:
+    """Readings with a label for each one's group, such as its day; or a matrix with a row for each group.
+
+    The mean is that of the groups' means. Its u comes from their scatter, but is never less than the repeats imply.
+    """
+    column = as_readings(readings, unit)
+    if by is None and column.ndim != 2:
+        raise SymerrError("anova needs the group of each reading", hint="write anova x, by = day")
+    groups, _ = in_groups(column, by, 1 if by is None else None)
+    sizes, means = groups.sizes[groups.sizes > 0], groups.means[groups.sizes > 0]
+    if (count := sizes.size) < 2:
+        raise SymerrError(f"anova needs at least 2 groups, not {count}", hint="for one group, use readings")
+    within, n, changes = groups.pooled, int(sizes.sum()), means - means[0]
+    explained = float(np.hypot.reduce(np.sqrt(sizes) * abs(changes - sizes @ changes / n)))
+    if not within:
+        warn_of_equal_readings(" in each group")
+    among = explained / math.sqrt(count - 1)
+    usual_size = (n - float(sizes @ sizes) / n) / (count - 1)
+    between = among * math.sqrt((1 - (within / among) ** 2) / usual_size) if among > within else 0.0
+    scatter = float(np.hypot.reduce(abs(changes - changes.mean()))) / math.sqrt(count - 1)
+    u = max(scatter, within * math.sqrt(np.mean(1 / sizes))) / math.sqrt(count)
+    own = unit_of(column) or parse_unit(unit)
+    mean = new_source(float(means[0] + changes.mean()), u, unit=own, dof=count - 1.0, name="mean", evaluation="A")
+    test = f_test("equal means", explained, count - 1, within * math.sqrt(n - count), n - count)
+    return Anova(column.name, count, n, test, within, between, (among * among, within * within), Quantity.of(mean))

@@ -1,0 +1,223 @@
+"""The rows of a budget: what each input, or each intermediate result, adds to the variance."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import combinations
+from operator import mul
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.errors import SymerrError
+from symerr.first_order.blocks import Block
+from symerr.first_order.chain_rule import first_order, jacobian
+from symerr.first_order.dof import effective_dof
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import norm, row_covariance
+from symerr.graph.maps import Selection, Sums
+from symerr.graph.node import unit_of
+from symerr.graph.sources import Source, new_source
+from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
+from symerr.laboratory.naming import names_of
+from symerr.propagation.arguments import with_parameters_as_inputs
+from symerr.quantities.quantity import Quantity
+from symerr.sampling.shapes import form_of
+from symerr.units.names import tidy_ratio
+from symerr.units.tidying import tidied
+from symerr.units.unit import PLAIN, Unit
+
+_MOST_PAIRED = 12  # the covariances of a larger group make one row
+_COUNTED = ("counts", "proportion", "inverse_chi")
+
+
+@dataclass(frozen=True)
+class BudgetRow:
+    """An input, an intermediate result, or a covariance. Several rows of a column make one line, with no value."""
+
+    name: str
+    share: float  # of the variance; a covariance's can be negative
+    kind: str  # "shared", "per row", "intermediate" or "covariance"
+    value: float | None = None
+    u: float | None = None
+    unit: str = ""
+    distribution: str = ""
+    dof: float = math.inf
+    sensitivity: float | None = None
+    sensitivity_unit: str = ""
+    contribution: float | None = None  # |sensitivity| × u, in the result's unit
+    correlation: float | None = None
+    type: str = ""  # of evaluation: "A", "B", or for an intermediate result "A+B"
+    description: str = ""
+    half_width: float | None = None  # or a certificate's U; for a plain ±, u itself
+    divisor: float | None = None  # the half-width over u
+    index: int | None = None  # which row of a column, if only one counts
+
+
+class Part(NamedTuple):
+    row: BudgetRow
+    jacobian: Jacobian  # how the result moves through it
+
+
+def budget_rows(result: Quantity, intermediates: Sequence[Quantity]) -> list[BudgetRow]:
+    """Sources that reach the result by no intermediate result keep rows of their own."""
+    stand_ins = {each: _stand_in(each) for each in intermediates}
+    (model,) = rebuilt([result], stand_ins.get) if stand_ins else (result,)
+    beneath = {source.owner for source in sources_of(ancestry(intermediates))}
+    if not beneath or beneath.isdisjoint([source.owner for source in sources_of(ancestry([model]))]):
+        model = with_parameters_as_inputs(model)
+    whole, u, nodes = jacobian(model), float(result.u), ancestry([model])
+    units = [unit_of(result), *dict.fromkeys(map(unit_of, nodes))]
+    reached, keywords = set(nodes), {node: name for name, node in named_inputs(result)} if stand_ins else {}
+    through = []
+    for count, (each, stand_in) in enumerate(stand_ins.items(), 1):
+        name = each.name or keywords.get(each) or f"result {count}"
+        if stand_in not in reached:
+            hint = "give the very quantities that it was computed from, and none that enters only through another"
+            raise SymerrError(f"{result.name or 'the result'} is not computed from {name}", hint=hint)
+        (source,) = sources_of([stand_in])
+        through.append(_intermediate(name, each, whole.only([source]), units))
+    direct = whole.without(sources_of(stand_ins.values()))
+    unreached = [source for source, block in direct.per_row.items() if not block.sizes().any()]
+    names = names_of(model, direct.without(unreached).sources())
+    parts = {source: _input(name, source, direct.only([source]), units) for source, name in names.items()}
+    rows = [part.row for part in (*through, *parts.values())]
+    if not u:
+        return rows
+    rows = [replace(row, share=((row.contribution or 0.0) / u) ** 2) for row in rows]
+    return [*rows, *_within_groups(parts, u), *_with_intermediates(through, list(parts.values()), u)]
+
+
+def _stand_in(intermediate: Quantity) -> Quantity:
+    """With a u of one, its weights are sensitivities."""
+    return Quantity.of(new_source(intermediate.value, 1.0, unit=unit_of(intermediate), name="stand-in"))
+
+
+def _only_entry(block: Block) -> tuple[int, float] | None:
+    """The one row of a column that reaches the result, with its weight."""
+    if type(block) is not Block:  # its rows are not in memory
+        return None
+    if isinstance(matrix := block.plain, Selection) and matrix.picks is not None:
+        return int(matrix.picks[0]), float(np.ravel(matrix.weights)[0])
+    (weights,) = block.written()
+    return (int(rows[0]), float(weights[rows[0]])) if (rows := np.flatnonzero(weights)).size == 1 else None
+
+
+def _input(name: str, source: Source, part: Jacobian, units: Sequence[Unit]) -> Part:
+    contribution = norm(part)
+    dof = source.dof if part.shared or not contribution else float(np.ravel(effective_dof(part, contribution))[0])
+    row = BudgetRow(name, 0.0, "shared" if part.shared else "per row", unit=str(source.unit), contribution=contribution)
+    row = replace(row, distribution=source.distribution, type=_evaluation(source), description=source.description)
+    entry = (None, float(part.shared[source])) if part.shared else _only_entry(part.per_row[source])
+    index, weight = entry or (None, None)
+    u = source.u if isinstance(source.u, float) else None if index is None else source.u.item(index)
+    divisor = _divisor(source, index)
+    row = replace(row, u=u, dof=dof, divisor=divisor, half_width=u and divisor and u * divisor, index=index)
+    if weight is None or u is None:
+        return Part(row, part)
+    slope, per = _natural(weight / u, units, source.unit)
+    return Part(
+        replace(row, value=np.ravel(source.value).item(index or 0), sensitivity=slope, sensitivity_unit=per), part
+    )
+
+
+def _evaluation(source: Source) -> str:
+    is_from_data = source.distribution == "normal" and source.dof < math.inf and not source.divisor
+    return source.evaluation or ("A" if is_from_data or source.distribution in _COUNTED else "B")
+
+
+def _divisor(source: Source, index: int | None) -> float | None:
+    if source.distribution == "normal":
+        return source.divisor or 1.0
+    form = form_of(source, None if index is None else np.array([index]))
+    if not form.shape.half_width:
+        return None
+    divisors = np.unique(form.shape.half_width(*form.parameters))
+    return divisors.item() if divisors.size == 1 else None
+
+
+def _intermediate(name: str, quantity: Quantity, slopes: Jacobian, units: Sequence[Unit]) -> Part:
+    weights = [*slopes.shared.values(), *(block.written()[0] for block in slopes.per_row.values())]
+    sensitivities = np.ravel(weights[0]) if weights else np.zeros(quantity.size)
+    found = first_order(quantity)
+    part = found.jacobian.mapped(
+        Sums((1, quantity.size), sensitivities) if quantity.shape else _times(sensitivities[0])
+    )
+    contribution, notes = norm(part), quantity.notes
+    description = quantity.origin.description if isinstance(quantity.origin, Source) else notes and notes.description
+    row = BudgetRow(name, 0.0, "intermediate", unit=quantity.unit, contribution=contribution)
+    row = replace(row, type="+".join(sorted(set(map(_evaluation, part.sources())))), description=description or "")
+    row = replace(row, dof=float(np.ravel(effective_dof(part, contribution))[0]))
+    if quantity.shape and np.count_nonzero(sensitivities) != 1:
+        return Part(row, part)
+    index = int(np.argmax(sensitivities != 0))
+    slope, per = _natural(sensitivities.item(index), units, unit_of(quantity))
+    value, u = (np.broadcast_to(np.ravel(each), quantity.size).item(index) for each in (quantity.value, found.u))
+    row = replace(row, value=value, u=u, sensitivity=slope, sensitivity_unit=per)
+    return Part(replace(row, index=index) if quantity.shape else row, part)
+
+
+def _times(factor: float) -> Selection:
+    return Selection((1, 1), float(factor))
+
+
+def _natural(slope: float, units: Sequence[Unit], of_input: Unit) -> tuple[float, str]:
+    """A slope in the first unit over the input's, without ratios such as µV/V.
+
+    If its size is then awkward, another unit of the model may stand for the first: -10 V, rather than -1e7 µV.
+    """
+    stated = units[0].as_difference() / of_input.as_difference()
+
+    def in_units_of(numerator: Unit) -> tuple[float, str]:
+        per = numerator.as_difference() / of_input.as_difference()
+        if not (per.dimension or per.angle):
+            per = PLAIN
+        elif len({base.dimension for base, _ in per.factors}) < len(per.factors) and not per.angle:
+            per = tidied(per)
+        return slope * tidy_ratio(stated.scale / per.scale), str(per)
+
+    own = in_units_of(units[0])
+    if not slope or 1e-3 <= abs(own[0]) < 1e4:
+        return own
+    alike = [unit for unit in units if (unit.dimension, unit.angle) == (units[0].dimension, units[0].angle)]
+    return min(map(in_units_of, alike), key=lambda found: abs(math.log(abs(found[0]))))
+
+
+def _within_groups(parts: Mapping[Source, Part], u: float) -> Iterator[BudgetRow]:
+    groups: dict[int, list[Source]] = {}
+    for source in parts:
+        groups.setdefault(source.owner, []).append(source)
+    for members in filter(lambda members: len(members) > 1, groups.values()):
+        members.sort(key=lambda source: source.member)
+        names = {source: parts[source].row.name for source in members}
+        scaled = {source: parts[source].jacobian.divided(u) for source in members}
+        if len(members) > _MOST_PAIRED:
+            together = Jacobian.total(1, [(_times(1), part) for part in scaled.values()])
+            share = norm(together) ** 2 - sum(norm(part) ** 2 for part in scaled.values())
+            yield BudgetRow(f"cov({names[members[0]]},...,{names[members[-1]]})", share, "covariance")
+            continue
+        for a, b in combinations(members, 2):
+            if abs(r := sum(map(mul, a.loadings.tolist(), b.loadings.tolist()))) > 1e-13:
+                yield BudgetRow(
+                    f"cov({names[a]},{names[b]})", _share(scaled[a], scaled[b]), "covariance", correlation=r
+                )
+
+
+def _share(a: Jacobian, b: Jacobian) -> float:
+    return 2 * float(np.sum(row_covariance(a, b)))
+
+
+def _with_intermediates(through: list[Part], direct: list[Part], u: float) -> Iterator[BudgetRow]:
+    for count, (row, part) in enumerate(through, 1):
+        owners, scaled = {source.owner for source in part.sources()}, part.divided(u)
+        found = []
+        for other, moves in (*through[count:], *direct):
+            if owners.isdisjoint([source.owner for source in moves.sources()]):
+                continue
+            if abs(share := _share(scaled, moves.divided(u))) > 1e-13:
+                sizes = norm(scaled) * norm(moves) / u
+                signs = np.sign(row.sensitivity or 0) * np.sign(other.sensitivity or 0)
+                r = float(signs * share / 2 / sizes) if signs else None
+                found.append(BudgetRow(f"cov({row.name},{other.name})", share, "covariance", correlation=r))
+        lumped = BudgetRow(f"cov({row.name},...)", sum(each.share for each in found), "covariance")
+        yield from found if len(found) <= _MOST_PAIRED else [lumped]

@@ -1,0 +1,149 @@
+"""Whether a result lies within its tolerance (JCGM 106, 7 and 8)."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symerr.arrays import Mask, Numbers
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, Words, as_given, uncertainty
+from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
+from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.notation import is_exact
+from symerr.kernels.rows import common_shape
+from symerr.laboratory.limits import as_limit, require_in_order
+from symerr.laboratory.probability import probability_within
+from symerr.laboratory.tabular import Tabular, headed, shown_rows
+from symerr.propagation.arguments import as_scalar, title
+from symerr.quantities.arguments import as_factor, as_numbers, as_probability
+from symerr.quantities.labels import aligned_labels, group_labels
+from symerr.quantities.operations import at_rows
+from symerr.quantities.quantity import Quantity
+
+
+@dataclass(frozen=True, repr=False)
+class Conformity(Tabular):
+    """For a column, each figure has an entry for each row. A limit that was not given is infinite."""
+
+    quantity: Quantity
+    low: Numbers
+    high: Numbers
+    guard: float  # the width of each guard band, in multiples of U
+    probability: Numbers  # that the measurand lies within the limits
+    acceptance: tuple[Numbers, Numbers]  # the limits less the guard bands
+    accepted: bool | Mask  # whether the value lies within those
+    p: float | None  # the coverage of U, unless k was given
+    k: float | None
+
+    @property
+    def U(self) -> Numbers:
+        return self.quantity.expanded(self.p or 0.95, k=self.k)
+
+    def _flat(self, numbers: Any) -> Any:
+        return np.broadcast_to(numbers, self.quantity.shape).ravel()
+
+    def columns(self) -> Mapping[str, Any]:
+        quantity, limits = self.quantity, ("low", "high", "accept_from", "accept_to")
+        found = {quantity.name or "value": quantity.value, "U": self.U}
+        found |= dict(zip(limits, (self.low, self.high, *self.acceptance)))
+        found = {headed(name, quantity.unit): each for name, each in found.items() if not np.isinf(each).all()}
+        labels = {"group": list(groups)} if (groups := group_labels(quantity)) else {}
+        figures: dict[str, Any] = {**found, "probability": self.probability, "accepted": self.accepted}
+        return labels | {name: self._flat(each) for name, each in figures.items()}
+
+    def blocks(self) -> list[Block]:
+        quantity, unit = self.quantity, self.quantity.unit
+        figures = quantity.value, self.low, self.high, *self.acceptance, self.probability, self.accepted
+        values, *ends, probabilities, accepted = map(self._flat, figures)
+        labels, step = group_labels(quantity), str(unit_of(quantity).as_difference())
+        is_whole = quantity.size <= 1000  # U may take draws, so a long column finds it only for the rows shown
+        expanded = self._flat(self.U) if is_whole else None
+
+        def cells(row: int) -> list[Text]:
+            first: list[Text] = [labels[row] if labels else str(row)] * bool(quantity.shape)
+            if math.isnan(probabilities[row]):
+                return [*first, *[""] * (4 + bool(self.guard)), Words("missing", "?")]
+            U = expanded[row] if expanded is not None else float(quantity.item(row).expanded(self.p or 0.95, k=self.k))
+            limits = [interval_text(ends[at][row], ends[at + 1][row], unit, U) for at in (0, 2)[: 1 + bool(self.guard)]]
+            decision = Words("accept", "+") if accepted[row] else Words("reject", "-")
+            value = Number(values[row], None, unit, U)
+            return [*first, value, uncertainty(U, step), *limits, probability_text(probabilities[row]), decision]
+
+        header: list[Text] = [Words("group" if labels else "row")] * bool(quantity.shape)
+        header += [Words("value", title(quantity.name)), Symbol("U"), Words("tolerance", Symbol("T"))]
+        header += [Words("acceptance", Symbol("A"))] * bool(self.guard)
+        header += [Words("probability", Symbol("p_c")), Words("decision")]
+        caption = [Words("Conformity of "), title(quantity.name)]
+        table = Table(header, shown_rows(quantity.size, cells), caption, "l" * bool(quantity.shape) or "r")
+        return [table, Paragraph(self._rule(int(np.count_nonzero(accepted))))]
+
+    def _rule(self, accepted: int) -> list[Inline]:
+        tally = f"Accepted: {accepted:,} of {self.quantity.size:,}. " * bool(self.quantity.shape)
+        width: list[Inline] = [*([Number(self.guard), " "] if self.guard != 1 else []), Symbol("U")]
+        band = Words(["Each guard band is ", *width], [Symbol("w"), " = ", *width])
+        level: list[Inline] = [Symbol("k"), " = ", Number(self.k, 3)] if self.k else [f"{100 * (self.p or 0):g}%"]
+        coverage: list[Inline] = [Symbol("U"), Words(" is for ", ": "), *level, "."]
+        return [Words(tally), *([band, "; "] if self.guard else [Words("There is no guard band; ")]), *coverage]
+
+
+def interval_text(low: float, high: float, unit: str, u: float) -> list[Inline]:
+    def end(value: float, unit: str = "") -> Number:
+        return as_given(float(f"{value:.14g}"), 6, unit, 10 * u or None)
+
+    if low > high:
+        return [Words("none", "∅")]
+    if math.isinf(low) or math.isinf(high):
+        return ["≥ ", end(low, unit)] if math.isinf(high) else ["≤ ", end(high, unit)]
+    return [end(low), Words(" to ", " … "), end(high, unit)]
+
+
+def probability_text(p: float) -> Text:
+    """Never rounded to a certainty."""
+    if not 0.0001 <= p <= 0.9999:
+        return ["> " if p > 0.5 else "< ", Number(99.99 if p > 0.5 else 0.01, unit="%", decimals=2)]
+    return Number(100 * p, unit="%", decimals=1 if 0.01 <= p <= 0.99 else 2)
+
+
+def conformity(
+    quantity: Any, low: Any = None, high: Any = None, guard: float = 0.0, *, p: float = 0.95, k: float | None = None
+) -> Conformity:
+    """The probability that the measurand lies within the limits, and whether its value is accepted.
+
+    Each limit is moved inwards by `guard` times U for that decision. U has the coverage `p`, or the factor `k`.
+    """
+    result = as_quantity(quantity)
+    result = result if result.shape else as_scalar(result, "conformity")
+    unit, absent = unit_of(result), (-math.inf, math.inf)
+    limits = [as_limit(low, unit, "the low limit", absent[0]), as_limit(high, unit, "the high limit", absent[1])]
+    if not (given := list(filter(None, limits))):
+        raise SymerrError("conformity needs a limit", hint="give low, high or both")
+    if np.ndim(guard := as_numbers(plain_number(guard), "guard, the multiple of U,")):
+        raise SymerrError("guard is one number, the multiple of U")
+    p, k = as_probability(plain_number(p)), None if k is None else as_factor(plain_number(k))
+    aligned_labels([result, *given])
+    shape = common_shape([each.shape for each in (result, *given)], [result.name or "the result", *["a limit"] * 2])
+    if result.shape != shape:
+        result = at_rows(result, np.broadcast_to(np.arange(result.size).reshape(result.shape), shape))
+    low, high = (end if limit is None else limit.value for limit, end in zip(limits, absent))
+    require_in_order(low, high)
+    # A limit with an uncertainty of its own, such as a share of the reading, counts through the margin from it.
+    margins = [result if limit is None or is_exact(limit) else result - limit for limit in limits]
+    if margins[0] is margins[1]:
+        found = probability_within(
+            result, *(np.broadcast_to(e, shape).ravel() if np.ndim(e) else e for e in (low, high))
+        )
+    else:
+        found = np.maximum(_beside(result, limits[0], True) + _beside(result, limits[1], False) - 1, 0)
+    bands = [guard * margin.expanded(p, k=k) if guard else 0.0 for margin in margins]
+    acceptance = low + bands[0], high - bands[1]
+    accepted = (acceptance[0] <= result.value) & (result.value <= acceptance[1])
+    figures = (found.reshape(shape), acceptance, accepted) if shape else (found.item(), acceptance, bool(accepted))
+    return Conformity(result, low, high, float(guard), *figures, None if k else p, k)
+
+
+def _beside(result: Quantity, limit: Quantity | None, is_low: bool) -> Numbers:
+    """The probability of lying on the right side of one limit."""
+    return 1.0 if limit is None else probability_within(result - limit if is_low else limit - result, 0.0, math.inf)

@@ -1,0 +1,177 @@
+"""One value from the results of several laboratories or methods, which may disagree by more than they claim."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symerr.arrays import Array
+from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Symbol, Table, Text, Words, uncertainty
+from symerr.errors import SymerrError, counted, did_you_mean
+from symerr.first_order.moments import require_matrix_allowed
+from symerr.graph.node import unit_of
+from symerr.graph.sources import new_key, new_source
+from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.laboratory.tabular import Tabular, headed, shown_rows
+from symerr.propagation.weighting import own_covariance, parts_of, shared_at, shared_factor
+from symerr.quantities.arguments import as_factor
+from symerr.quantities.labels import group_labels, labels_of
+from symerr.quantities.operations import total
+from symerr.quantities.quantity import Quantity
+from symerr.regression.significance import p_text
+
+METHODS = {"PM": "Paule and Mandel", "DL": "DerSimonian and Laird"}
+
+
+@dataclass(frozen=True, repr=False)
+class Consensus(Tabular):
+    results: Quantity
+    labels: Sequence[str]
+    method: str
+    mean: Quantity
+    tau: float  # the standard deviation that the participants' own uncertainties leave unexplained
+    chi2: float  # about the weighted mean, from the uncertainties as stated
+    dof: int
+    k: float  # of the U in En
+
+    @property
+    def p(self) -> float:
+        """Of so large a χ², if the results agree within their uncertainties."""
+        from scipy.special import chdtrc
+
+        return float(chdtrc(self.dof, self.chi2))
+
+    @cached_property
+    def deviations(self) -> Quantity:
+        """Each result less the mean, with their correlation."""
+        return (self.results - self.mean).named("d")
+
+    @property
+    def En(self) -> Array:
+        """Each deviation over its expanded uncertainty. Beyond ± 1, a result does not bear out its claim."""
+        return np.asarray(self.deviations.value / (self.k * self.deviations.u))
+
+    def data(self) -> Mapping[str, Any]:
+        return {**super().data(), "p": self.p, "deviations": self.deviations, "En": self.En}
+
+    def _labels(self) -> list[str]:
+        return list(self.labels) or list(map(str, range(self.results.size)))
+
+    def columns(self) -> Mapping[str, Any]:
+        results, deviations = self.results, self.deviations
+        figures = {"value": results.value, "u": results.u, "deviation": deviations.value}
+        figures["U_deviation"] = self.k * deviations.u
+        found = {headed(name, results.unit): np.array(each) for name, each in figures.items()}
+        return {"participant": self._labels(), **found, "En": self.En}
+
+    def blocks(self) -> list[Block]:
+        results, step = self.results, str(unit_of(self.results).as_difference())
+        labels, values, us, deviations, expanded, scores = self.columns().values()
+
+        def cells(row: int) -> list[Text]:
+            if math.isnan(values[row]):
+                return [labels[row], *[""] * 5]
+            deviation = Number(deviations[row], None, step, expanded[row]), uncertainty(expanded[row], step)
+            score = Number(scores[row], decimals=2), Words("outside", "!") if abs(scores[row]) > 1 else ""
+            return [labels[row], Measure(values[row], us[row], results.unit), *deviation, *score]
+
+        header: list[Text] = [Words("participant"), Words("result", Symbol("x")), Words("deviation", Symbol("d"))]
+        header += [[Symbol("U"), " (", Symbol("k"), " = ", Number(self.k, 3), ")"], Symbol("E_n"), ""]
+        caption = [Words("Consensus by "), Words(METHODS[self.method], self.method)]
+        test: list[Inline] = [Symbol("χ²"), " = ", Number(self.chi2), Words(f" with {self.dof} dof"), ", "]
+        excess: list[Inline] = [
+            Words("; unexplained scatter ", "; "),
+            Symbol("τ"),
+            " = ",
+            uncertainty(self.tau, step),
+        ]
+        table = Table(header, shown_rows(results.size, cells), caption, "lrrrrl")
+        return [table, *self.mean.blocks(), Paragraph([*test, *p_text(self.p), *excess])]
+
+
+def consensus(results: Any, method: str = "PM", *, labels: Any = None, k: float = 2.0) -> Consensus:
+    """The mean weighted by u² + τ², with τ by Paule and Mandel ("PM") or by DerSimonian and Laird ("DL").
+
+    The results are a column, a list of quantities, or a mapping from the participants' names to them.
+    """
+    if (chosen := str(method).upper()) not in METHODS:
+        raise SymerrError(f"there is no method {method}", hint=did_you_mean(chosen, METHODS) or 'use "PM" or "DL"')
+    column, names = _participants(results, labels)
+    rows = np.flatnonzero(~np.isnan(column.value))
+    present = column if rows.size == column.size else column[rows]
+    if rows.size < 2:
+        raise SymerrError(f"a consensus needs at least 2 results, not {rows.size}")
+    if not np.all(is_uncertain := present.u > 0):
+        message = f"every result needs an uncertainty, but index {rows[np.argmin(is_uncertain)]} has none"
+        raise SymerrError(message, hint="for groups of plain readings, use anova")
+    tau, chi2, own = _estimates(present, chosen)
+    weights = np.zeros(column.size)
+    weights[rows] = own
+    mean = total(column, weights=weights, kind="weighted_mean")
+    if tau:
+        unit, u = unit_of(column).as_difference(), tau * float(np.linalg.norm(own / own.sum()))
+        between = new_source(0.0, u, unit=unit, name="tau", dof=rows.size - 1.0, pool=new_key())
+        mean = mean + Quantity.of(between.replaced(description="Unexplained scatter"))
+    return Consensus(column, names, chosen, mean.named("mean"), tau, chi2, rows.size - 1, as_factor(plain_number(k)))
+
+
+def _participants(results: Any, labels: Any) -> tuple[Quantity, Sequence[str]]:
+    if isinstance(results, Mapping):
+        results, labels = list(results.values()), list(results) if labels is None else labels
+    if isinstance(results, list | tuple) and all([isinstance(each, Quantity) for each in results]):
+        results, names = list(results), [each.name for each in results]
+        labels = names if labels is None and all(names) else labels
+    column = as_quantity(results)
+    if column.ndim != 1:
+        raise SymerrError("a consensus needs a column of at least 2 results")
+    if labels is None:
+        axes = labels_of(column)
+        labels = group_labels(column) or (axes[-1].index if axes and axes[-1].index is not None else ())
+    given = np.ravel(getattr(labels, "value", labels)).tolist()
+    if len(given) not in (0, column.size):
+        raise SymerrError(f"there are {counted(len(given), 'label')} for {counted(column.size, 'result')}")
+    return column, [f"{each:.15g}" if isinstance(each, float) else str(each) for each in given]
+
+
+def _estimates(results: Quantity, method: str) -> tuple[float, float, Array]:
+    """τ, χ² and the weights. Correlated results are first turned into independent combinations of themselves."""
+    values, scale = np.asarray(results.value), float(np.median(results.u))
+    centre = float(np.average(values, weights=(np.min(results.u) / results.u) ** 2))
+    variances, axes = _independent(results, centre, scale)
+    ones, changes = np.ones(values.size), (values - centre) / scale
+    if axes is not None:
+        ones, changes = ones @ axes, changes @ axes
+
+    def chi2(excess: float) -> float:
+        weights = 1 / (variances + excess)
+        residuals = changes - ones * ((weights * ones) @ changes / (weights @ ones**2))
+        return float(weights @ residuals**2)
+
+    stated, dof, excess = chi2(0.0), values.size - 1, 0.0
+    if stated > dof and method == "DL":
+        weights = 1 / variances
+        excess = (stated - dof) / float(weights.sum() - (weights**2) @ ones**2 / (weights @ ones**2))
+    elif stated > dof:
+        from scipy.optimize import brentq
+
+        # With an excess of the plain variance, χ² is below its dof. Its inverse is nearly a straight line.
+        excess = brentq(lambda each: dof / chi2(each) - 1, 0, 2 * changes @ changes / dof, xtol=1e-300, rtol=1e-14)
+    weights = ones / (variances + excess)
+    return scale * math.sqrt(excess), stated, weights if axes is None else axes @ weights
+
+
+def _independent(results: Quantity, centre: float, scale: float) -> tuple[Array, Array | None]:
+    """Variances in units of scale², and the combinations that have them, unless those are the results themselves."""
+    parts = parts_of(results)
+    if not parts.shared and (own := own_covariance(results, parts.own)).ndim == 1:
+        return (np.asarray(results.u) / scale) ** 2, None
+    require_matrix_allowed(results.size)
+    own = own_covariance(results, parts.own)
+    shared = shared_factor(shared_at(results, parts, np.full(results.size, centre)), np.ones(1)) / scale
+    variances, axes = np.linalg.eigh((np.diag(own) if own.ndim == 1 else own) / scale / scale + shared @ shared.T)
+    if variances[0] < 1e-13 * variances[-1]:
+        raise SymerrError("some of these results are fully correlated, so they are not separate results")
+    return variances, axes

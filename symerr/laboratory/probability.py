@@ -1,0 +1,102 @@
+"""The probability that each row of a result lies within limits, by the result's own distribution."""
+
+import math
+
+import numpy as np
+
+from symerr.arrays import Array, Index, Numbers
+from symerr.first_order.chain_rule import first_order
+from symerr.first_order.moments import norms
+from symerr.graph.maps import at
+from symerr.graph.node import LINEAR
+from symerr.graph.walk import Degree, degrees, sources_of
+from symerr.quantities.quantity import Quantity
+from symerr.sampling.coverage import degrees_of_freedom
+from symerr.sampling.draws import AS_STATED
+from symerr.sampling.row_models import RowModel, affordable, row_models
+from symerr.sampling.shapes import form_of
+
+MOST_TRIALS = 2**19
+_LEAST_TRIALS = 2**12
+_USUAL_COST = 4  # of one trial of a row
+_FAR = 8  # standard uncertainties
+
+
+def is_normal(result: Quantity) -> bool:
+    """Whether it is a linear function of inputs that are normal, or Student's t."""
+    degree = degrees([result])
+    return degree[result] is not Degree.CURVED and all([s.distribution == "normal" for s in sources_of(degree)])
+
+
+def has_dof(result: Quantity) -> bool:
+    return any([source.dof < math.inf for source in sources_of(degrees([result]))])
+
+
+def probability_within(result: Quantity, low: Numbers, high: Numbers) -> Array:
+    """Flat. A limit is one number, which may be infinite, or is flat too.
+
+    It comes from the normal distribution, or from t at the effective dof, wherever a bound shows that to be as near as
+    the draws that could be afforded.
+    """
+    from scipy.special import ndtr, stdtr
+
+    values, u = np.ravel(result.value), np.ravel(result.u)
+    with np.errstate(all="ignore"):
+        inside = [(values - low) / u, (high - values) / u]  # how far within each limit
+    if not u.all():
+        inside = [np.where((u == 0) & (values == end), math.inf, each) for each, end in zip(inside, (low, high))]
+    dof = degrees_of_freedom(result) if has_dof(result) else math.inf
+    below = ndtr if np.all(dof == math.inf) else lambda z: stdtr(dof, z)
+    nearer = np.minimum(*inside)
+    found = below(nearer)  # beyond the nearer limit the two tails are subtracted, which keeps their digits
+    if not any([isinstance(end, float) and math.isinf(end) for end in (low, high)]):
+        found -= below(-np.maximum(*inside))
+    if not is_normal(result) and (rows := _doubtful(result, inside, u)).size:
+        for own, model in row_models(result, rows, with_dof=True):
+            chosen = rows[own]
+            found[chosen] = _by_draws(model, at(low, chosen) - values[chosen], at(high, chosen) - values[chosen])
+    return found
+
+
+@np.errstate(all="ignore")
+def _doubtful(result: Quantity, inside: list[Array], u: Array) -> Index:
+    """By the leading terms of Edgeworth's series: a shift by the curvature, then the skewness and the kurtosis."""
+    found, by_shapes, skewness = first_order(result), np.zeros(u.size), np.zeros(u.size)
+    for source in found.jacobian.sources():
+        if source.distribution != "normal":
+            share = (norms(found.jacobian.only([source])) / u) ** 2
+            form = form_of(source)
+            by_shapes += 0.035 * share**2
+            skewness += math.sqrt(form.departure / 6) * share**1.5 if form.shape.skewness else 0.0
+    bend = np.nan_to_num(found.remainder / u, nan=math.inf)
+    error = np.zeros(u.size)
+    for z in inside:
+        squares = np.minimum(z * z, _FAR**2)
+        near = 0.4 * np.exp(-squares / 2 / (1 + _FAR * bend) ** 2) * np.maximum(squares, 1) * bend
+        error += np.where(np.isinf(z), 0.0, near + (by_shapes + 0.07 * skewness) * (abs(z) < _FAR * (1 + skewness)))
+    if result.method != LINEAR:
+        error[~np.isclose(u, found.u, rtol=1e-9, atol=0)] = math.inf
+    error[~(u > 0) | np.isnan(inside[0] + 0 * np.sign(inside[1]))] = 0
+    at_most = np.count_nonzero(~(error <= _scatter(MOST_TRIALS)))
+    return np.flatnonzero(~(error <= _scatter(affordable(_USUAL_COST * at_most, 1, MOST_TRIALS, limit=2**62))))
+
+
+def _scatter(trials: int) -> float:
+    return 0.5 / math.sqrt(max(trials, _LEAST_TRIALS))
+
+
+def _by_draws(whole: RowModel, low: Array, high: Array) -> Array:
+    """The limits are changes from each row's value. Draws outside the domain are left out."""
+    model, repeats = whole.distinct()
+    trials = affordable(model.cost, _LEAST_TRIALS, MOST_TRIALS)
+    order, count = np.argsort(repeats, kind="stable"), model.values.size
+    members = np.split(order, np.cumsum(np.bincount(repeats, minlength=count))[:-1])
+    found, size = np.empty(repeats.size), max(1, 2**22 // trials)
+    for start in range(0, count, size):
+        with np.errstate(all="ignore"):
+            changes = model.subset(np.arange(start, min(start + size, count))).changes(trials, AS_STATED)
+        for draws, rows in zip(changes, members[start : start + size]):
+            draws = np.sort(draws[np.isfinite(draws)])
+            within = np.searchsorted(draws, high[rows], "right") - np.searchsorted(draws, low[rows], "left")
+            found[rows] = within / draws.size if draws.size else math.nan
+    return found

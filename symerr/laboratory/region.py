@@ -1,0 +1,177 @@
+"""A coverage region of several results (JCGM 102, 6.5 and 7.7)."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symerr.arrays import Array, Mask
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, Words, symbols
+from symerr.document.result import Result
+from symerr.errors import SymerrError, counted, listed
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.moments import channels_of, covariance_matrix
+from symerr.graph.maps import Dense
+from symerr.graph.node import LINEAR, unit_of
+from symerr.graph.sources import Source
+from symerr.inputs.complex_values import parts_of
+from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.laboratory.limits import in_unit_of
+from symerr.laboratory.probability import is_normal
+from symerr.propagation.arguments import as_scalar
+from symerr.propagation.covariance import correlation
+from symerr.quantities.arguments import as_probability, is_complex
+from symerr.quantities.complex import as_complex
+from symerr.quantities.quantity import Quantity
+from symerr.sampling.draws import Manner
+from symerr.sampling.replay import Replay
+from symerr.sampling.row_models import affordable
+
+_MOST_RESULTS = 100
+_MOST_TRIALS = 2**17
+_TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
+
+
+@dataclass(frozen=True, repr=False)
+class Region(Result):
+    """The ellipsoid dᵀ·C⁻¹·d ≤ k², with d the distance from the results' values and C their covariance."""
+
+    results: tuple[Quantity, ...]
+    names: tuple[str, ...]
+    p: float
+    k: float
+    correlation: Array
+
+    @property
+    def centre(self) -> Array:
+        return np.array([each.value for each in self.results])
+
+    @property
+    def us(self) -> Array:
+        return np.array([each.u for each in self.results])
+
+    @property
+    def units(self) -> tuple[str, ...]:
+        return tuple([each.unit for each in self.results])
+
+    @property
+    def extents(self) -> dict[str, tuple[float, float]]:
+        """The region's shadow on each axis."""
+        return {name: (q.value - self.k * q.u, q.value + self.k * q.u) for name, q in zip(self.names, self.results)}
+
+    def contains(self, /, *values: Any, **named: Any) -> bool | Mask:
+        """A value for each result, in order or by name. Arrays give an answer for each point."""
+        given = [part for each in values for part in _real_parts(each)]
+        given += [named.pop(name) for name in self.names[len(given) :] if name in named]
+        if named or len(given) != len(self.names):
+            raise SymerrError(f"give a value for each of {listed(self.names)}")
+        points = [in_unit_of(each, unit_of(own), "a value").value for each, own in zip(given, self.results)]
+        changes = (np.stack(np.broadcast_arrays(*points), -1) - self.centre) / self.us
+        inside = np.square(changes @ _whitening(self.correlation).T).sum(axis=-1) <= self.k**2
+        return inside if inside.ndim else bool(inside)
+
+    def outline(self, points: int = 200) -> Array:
+        """For two results, the ellipse as a row of each."""
+        if len(self.names) != 2:
+            raise SymerrError(f"an outline needs 2 results, not {len(self.names)}")
+        angles = np.linspace(0, 2 * np.pi, points)
+        circle = self.k * np.array([np.cos(angles), np.sin(angles)])
+        return self.centre[:, None] + self.us[:, None] * (np.linalg.cholesky(self.correlation) @ circle)
+
+    def data(self) -> Mapping[str, Any]:
+        return {**super().data(), "extents": self.extents}
+
+    def blocks(self) -> list[Block]:
+        rows: list[list[Text]] = []
+        for name, result in zip(self.names, self.results):
+            ends = [result.value + sign * self.k * result.u for sign in (0, -1, 1)]
+            rows.append([Symbol(name), *(Number(end, None, result.unit, float(result.u)) for end in ends)])
+        level, is_flat = f"{100 * self.p:g}%", len(rows) == 2
+        caption = [Words(f"{level} coverage region of ", f"{level}: "), *symbols(self.names)]
+        opening = Words(f"It is the {'ellipse' if is_flat else 'ellipsoid'} with ")
+        figures: list[Inline] = [opening, Symbol("k"), " = ", Number(self.k, 3)]
+        if is_flat:
+            figures += [Words(" and ", ", "), Symbol("r"), " = ", Number(self.correlation[0, 1], decimals=3)]
+        header = ["", Words("centre"), Words("from", "min"), Words("to", "max")]
+        return [Table(header, rows, caption), Paragraph([*figures, Words(".")])]
+
+
+def _real_parts(given: Any) -> Sequence[Any]:
+    return parts_of(as_complex(given)) if is_complex(given) else [given]
+
+
+def region(*results: Any, p: float = 0.95) -> Region:
+    """The ellipse or ellipsoid that holds the results together with probability p.
+
+    A complex result counts as its two parts, and a column as its rows.
+    """
+    given = [as_quantity(part) for each in results for part in _real_parts(each)]
+    if not 2 <= (count := sum([each.size for each in given])) <= _MOST_RESULTS:
+        hint = "for one result, take its interval" if count == 1 else None
+        raise SymerrError(f"a region needs from 2 to {_MOST_RESULTS} results, not {count:,}", hint=hint)
+    scalars = [as_scalar(row, "a region") for each in given for row in (each.ravel() if each.shape else [each])]
+    names = [each.name or f"y{at}" for at, each in enumerate(scalars, 1)]
+    names = names if len(set(names)) == count else [f"y{at}" for at in range(1, count + 1)]
+    for name in [name for name, each in zip(names, scalars) if not each.u > 0][:1]:
+        raise SymerrError(f"{name} is exact, so the region would have no width")
+    p, matrix = as_probability(plain_number(p)), correlation(*scalars)
+    variances, axes = np.linalg.eigh(matrix)
+    if variances[0] < 1e-13 * count:
+        involved = listed(name for name, part in zip(names, axes[:, 0]) if abs(part) > 1e-6)
+        raise SymerrError(f"{involved} are fully correlated, so the region would have no width", hint="leave one out")
+    whitening = _whitening(matrix) / np.array([each.u for each in scalars])
+    if any([each.method != LINEAR for each in scalars]):
+        k = _sampled_factor(scalars, whitening, p, Manner())
+    else:
+        k = _factor(Jacobian.stacked(list(map(jacobian, scalars))).mapped(Dense(whitening)), p)
+        if not all(map(is_normal, scalars)):  # as for an interval, finite dof alone are left to the formula
+            as_assumed = _sampled_factor(scalars, whitening, p, Manner(_TINY_SCALE, with_shapes=False))
+            k *= _sampled_factor(scalars, whitening, p, Manner()) / as_assumed
+    return Region(tuple(scalars), tuple(names), p, k, matrix)
+
+
+def _whitening(correlations: Array) -> Array:
+    return np.linalg.inv(np.linalg.cholesky(correlations))
+
+
+def _sampled_factor(results: list[Quantity], whitening: Array, p: float, manner: Manner) -> float:
+    replay, least = Replay(results), max(1024, math.ceil(50 / (1 - p)))
+    changes = replay.outcomes(affordable(replay.cost, least, max(least, _MOST_TRIALS)), manner) - replay.values[:, None]
+    distances = np.hypot.reduce(whitening @ changes[:, np.isfinite(changes).all(axis=0)]) / manner.scale
+    return float(np.quantile(distances, p))
+
+
+def _factor(whitened: Jacobian, p: float) -> float:
+    """For normal results, whose Jacobian has been turned and scaled to give them a unit covariance.
+
+    If one estimate of scatter scales the whole covariance, as in a fit, k² is m·F. If the covariance's form is
+    estimated too, k² is Hotelling's T², at the effective dof of Nel and van der Merwe.
+    """
+    from scipy.special import chdtri, fdtri
+
+    pools: dict[int, list[Source]] = {}
+    for source in whitened.sources():
+        if source.dof < math.inf:
+            pools.setdefault(source.pool or source, []).append(source)
+    count, spread, is_one_scale = whitened.rows, 0.0, len(pools) == 1
+    for members in pools.values():
+        first, part = members[0], whitened.only(members)
+        if first.pool is None and part.per_row:  # each row has an estimate of its own
+            shares = sum([np.square(block.written()).sum(axis=0) for block in channels_of(part).per_row.values()])
+            spread, is_one_scale = spread + 2 * float(np.sum(np.square(shares))) / first.dof, False
+            continue
+        share = covariance_matrix(part)
+        spread += (np.sum(share**2) + np.trace(share) ** 2) / first.dof
+        is_one_scale &= math.isclose(np.trace(share), count) and not any([each.group for each in part.shared])
+    if spread < 1e-12:
+        return math.sqrt(chdtri(count, 1 - p))
+    dof = count * (count + 1) / spread
+    if is_one_scale:
+        return math.sqrt(count * fdtri(count, dof, p))
+    if dof < count - 1 + 1e-6:
+        message = f"a region of {counted(count, 'result')} needs more than {count - 1} dof, but these have {dof:.3g}"
+        raise SymerrError(message, hint="take more readings")
+    return math.sqrt(dof * count / (dof - count + 1) * fdtri(count, dof - count + 1, p))

@@ -1,0 +1,191 @@
+"""The global risks of inspecting a process by measurement (JCGM 106, 9.5)."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array, Numbers
+from symerr.document.model import Block, Number, Symbol, Table, Text, Words
+from symerr.document.result import Result
+from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
+from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.notation import is_exact, width_in
+from symerr.kernels.rows import common_shape
+from symerr.laboratory.conformity import interval_text
+from symerr.laboratory.limits import as_limit, require_in_order
+from symerr.laboratory.probability import MOST_TRIALS, has_dof, is_normal
+from symerr.laboratory.tabular import shown_rows
+from symerr.propagation.arguments import title
+from symerr.quantities.arguments import as_numbers
+from symerr.quantities.quantity import Quantity
+from symerr.sampling.draws import AS_STATED
+from symerr.sampling.row_models import affordable, row_models
+
+_BEYOND = 40.0  # standard deviations, past which a normal tail is zero
+_LEAST_RISK = 1e-12  # that rounding leaves a meaning
+_MOST_ROWS = 10_000
+
+Ends = tuple[float, float]
+
+
+class _Figures(NamedTuple):
+    consumer: float
+    producer: float
+    conforming: float
+
+
+@dataclass(frozen=True, repr=False)
+class Risk(Result):
+    """Each is a share of all the items that are made. For a column, each figure has an entry for each row."""
+
+    process: Quantity
+    u: Numbers
+    tolerance: tuple[Numbers, Numbers]
+    acceptance: tuple[Numbers, Numbers]
+    consumer: Numbers  # out of tolerance, and accepted
+    producer: Numbers  # within tolerance, and rejected
+    conforming: Numbers  # within tolerance
+
+    def blocks(self) -> list[Block]:
+        given = self.u, *self.tolerance, *self.acceptance, self.conforming, self.consumer, self.producer
+        rows = np.array(np.broadcast_arrays(*given)).reshape(len(given), -1).T
+
+        def cells(row: int) -> list[Text]:
+            u, *ends = rows[row, :5]
+            limits = [interval_text(ends[at], ends[at + 1], self.process.unit, u / 10) for at in (0, 2)]
+            return [*limits, *(Number(100 * share, 3 + (share > 0.99), "%") for share in rows[row, 5:])]
+
+        header = [Words("tolerance", Symbol("T")), Words("acceptance", Symbol("A")), Words("conforming", Symbol("p_C"))]
+        header += [Words("consumer's risk", Symbol("R_C")), Words("producer's risk", Symbol("R_P"))]
+        return [Table(header, shown_rows(len(rows), cells), [Words("Global risks of "), title(self.process.name)], "r")]
+
+
+def risk(
+    process: Any,
+    u: Any,
+    tolerance: Any = None,
+    acceptance: Any = None,
+    consumer: Any = None,
+    *,
+    low: Any = None,
+    high: Any = None,
+) -> Risk:
+    """`process` has the distribution of the items' true values, and each is measured with a normal error of size `u`.
+
+    Limits come as (low, high), with None for one that is absent. `acceptance` is the tolerance unless it is given;
+    or, given the `consumer`'s risk, it is found, with equal guard bands. `low` and `high` may stand for the tolerance.
+    """
+    process, width = as_quantity(process), as_quantity(u)
+    if not is_exact(width):
+        raise SymerrError("u is the standard uncertainty of one measurement, a plain figure", hint="write u(y)")
+    if not np.all((u := width_in(width, unit_of(process), process.value)) > 0):
+        raise SymerrError("the standard uncertainty of the measurement must be positive")
+    if not np.all(process.u > 0) or np.isnan(process.value).any():
+        hint = "give the mean and the standard deviation of the items, as in 1500 ± 0.12"
+        raise SymerrError("the process needs a value and a spread", hint=hint)
+    if (tolerance is None) == (low is None and high is None):
+        raise SymerrError("risk needs one tolerance", hint="give tolerance as low and high together, or low or high")
+    if acceptance is not None and consumer is not None:
+        raise SymerrError("give either the acceptance limits, or the consumer's risk from which they are found")
+    tolerated = _limits((low, high) if tolerance is None else tolerance, process, "tolerance limit")
+    accepted = tolerated if acceptance is None else _limits(acceptance, process, "acceptance limit", tolerated)
+    target = math.nan if consumer is None else as_numbers(plain_number(consumer), "the consumer's risk")
+    given = [process.value, process.u, u, target, *tolerated, *accepted]
+    shape = common_shape(list(map(np.shape, given)), ["the process"] * 2 + ["u", "the risk"] + ["a limit"] * 4)
+    if math.prod(shape) > _MOST_ROWS:
+        raise SymerrError(f"risk takes at most {_MOST_ROWS:,} rows, not {math.prod(shape):,}")
+    places = np.broadcast_to(np.arange(process.size).reshape(process.shape), shape).ravel().tolist()
+    is_plain, found = is_normal(process) and not has_dof(process), []
+    for place, row in zip(places, np.array(np.broadcast_arrays(*given)).reshape(len(given), -1).T.tolist()):
+        centre, spread, error, wanted = row[:4]
+        within, passing = (row[4] - centre, row[5] - centre), (row[6] - centre, row[7] - centre)
+        figures = partial(_normal, spread, error, within) if is_plain else _sampled(process, place, error, within)
+        if consumer is not None:
+            band = _guard_band(figures, within, math.hypot(spread, error), wanted)
+            row[6:], passing = (row[4] + band, row[5] - band), (within[0] + band, within[1] - band)
+        found.append((*row[6:], *figures(passing)))
+    lows, highs, *risks = (each.reshape(shape) if shape else each.item() for each in np.array(found).T)
+    return Risk(process, u, tolerated, (lows, highs), *risks)
+
+
+def _limits(
+    given: Any, process: Quantity, what: str, tolerance: tuple[Numbers, Numbers] | None = None
+) -> tuple[Numbers, Numbers]:
+    """One number serves as the acceptance limit of a tolerance that has one side."""
+    is_pair = isinstance(given, list | tuple) or bool(getattr(given, "shape", ()))
+    if not is_pair and tolerance and any(is_absent := [np.isinf(end).all() for end in tolerance]):
+        given = [None if absent else given for absent in is_absent]
+    elif not is_pair or len(given) != 2:
+        raise SymerrError(f"the {what}s come as a pair, low and high")
+    absent = -math.inf, math.inf
+    limits = [as_limit(each, unit_of(process), f"a {what}", end) for each, end in zip(given, absent)]
+    if not any(limits) or not all([is_exact(each) and not np.isnan(each.value).any() for each in limits if each]):
+        raise SymerrError(f"the {what}s must be exact numbers, and there must be at least one")
+    low, high = (end if limit is None else limit.value for limit, end in zip(limits, absent))
+    require_in_order(low, high, what)
+    return low, high
+
+
+def _normal(spread: float, u: float, tolerance: Ends, acceptance: Ends) -> _Figures:
+    """The true and the measured value are jointly normal, and Owen's T gives the probability of each corner."""
+    from scipy.special import ndtr, owens_t
+
+    measured = math.hypot(spread, u)
+    rho, rest = spread / measured, u / measured
+    h, k = (
+        np.array([min(max(end / scale, -_BEYOND), _BEYOND) or 1e-150 for end in ends])
+        for ends, scale in ((tolerance, spread), (acceptance, measured))
+    )
+    conforming, accepted = float(ndtr(h[1]) - ndtr(h[0])), float(ndtr(k[1]) - ndtr(k[0]))
+    h = h[:, None]
+    # Of the four corners' probabilities, only these terms do not cancel.
+    corners = owens_t(h, (k - rho * h) / (h * rest)) + owens_t(k, (h - rho * k) / (k * rest)) + 0.5 * (h * k < 0)
+    both = float(corners[0, 1] + corners[1, 0] - corners[0, 0] - corners[1, 1])
+    return _Figures(max(accepted - both, 0.0), max(conforming - both, 0.0), conforming)
+
+
+def _sampled(process: Quantity, row: int, u: float, tolerance: Ends) -> Callable[[Ends], _Figures]:
+    """Only the true values are drawn. The chance that each is accepted is known."""
+    from scipy.special import ndtr
+
+    ((_, model),) = row_models(process, np.array([row]), with_dof=True)
+    with np.errstate(all="ignore"):
+        (draws,) = model.changes(affordable(model.cost, 2**14, MOST_TRIALS), AS_STATED)
+    draws = np.sort(draws[np.isfinite(draws)])
+    is_good = (tolerance[0] <= draws) & (draws <= tolerance[1])
+
+    def accepted(items: Array, low: float, high: float) -> float:
+        """Only those near a limit are in doubt."""
+        counts = []
+        for end in (low, high):
+            first, last = np.searchsorted(items, [end - 9 * u, end + 9 * u])
+            counts.append(first + ndtr((end - items[first:last]) / u).sum())
+        return float(counts[1] - counts[0]) / draws.size
+
+    good, bad = draws[is_good], draws[~is_good]
+    conforming = good.size / draws.size
+    return lambda ends: _Figures(accepted(bad, *ends), max(conforming - accepted(good, *ends), 0.0), conforming)
+
+
+def _guard_band(figures: Callable[[Ends], _Figures], tolerance: Ends, scale: float, wanted: float) -> float:
+    """The limits are changes from the process's mean, and `scale` is the spread of the measured values."""
+    from scipy.optimize import brentq
+
+    def excess(band: float) -> float:
+        return figures((tolerance[0] + band, tolerance[1] - band)).consumer - wanted
+
+    if not _LEAST_RISK <= wanted < 1:
+        raise SymerrError(f"a consumer's risk of {wanted:g} cannot be reached", hint="for 2%, write 0.02")
+    reach = max([abs(end) for end in tolerance if math.isfinite(end)]) + 1e3 * scale
+    if (uninspected := excess(-reach) + wanted) <= wanted:
+        cause = f"only {uninspected:.3g} of the items are out of tolerance, which is the risk if all are accepted"
+        raise SymerrError(f"a consumer's risk of {wanted:g} cannot be reached: {cause}")
+    widest = min((tolerance[1] - tolerance[0]) / 2, reach)
+    if excess(widest) > 0:
+        raise SymerrError(f"a consumer's risk of {wanted:g} cannot be reached unless every item is rejected")
+    return float(brentq(excess, -reach, widest, xtol=1e-12 * scale))

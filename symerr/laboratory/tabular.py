@@ -1,0 +1,59 @@
+"""A result whose rows can go to a data frame or a spreadsheet."""
+
+import importlib
+import os
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from symerr.document.model import Text
+from symerr.document.result import Result
+from symerr.errors import SymerrError
+
+_TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
+_ROWS_SHOWN, _ROWS_AT_EACH_END = 60, 10
+
+
+class Tabular(Result):
+    __slots__ = ()
+
+    def columns(self) -> Mapping[str, Any]:
+        """By their headers, with every digit."""
+        raise NotImplementedError
+
+    def _saved_columns(self) -> Mapping[str, Any]:
+        return self.columns()
+
+    def to_frame(self, library: str = "pandas") -> Any:
+        """Its rows as a data frame of "pandas" or of "polars"."""
+        if library not in ("pandas", "polars"):
+            raise SymerrError(f'a frame is made by "pandas" or by "polars", not by {library!r}')
+        try:
+            module = importlib.import_module(library)
+        except ImportError:
+            raise SymerrError("pandas is not installed", hint='install it, or write to_frame("polars")') from None
+        return module.DataFrame(self.columns())
+
+    def save(self, path: str | os.PathLike[str], *, fragment: bool = False, **style: Any) -> None:
+        """As a document; or, to .csv .tsv .xlsx or .parquet, as numbers with every digit."""
+        if Path(path).suffix.lower() not in _TABLE_ENDINGS:
+            return super().save(path, fragment=fragment, **style)
+        import polars as pl
+
+        from symerr.tables.writing import write_table
+
+        frame = pl.DataFrame(self._saved_columns(), strict=False)
+        frame = frame.with_columns(pl.selectors.float().replace([float("inf"), float("nan")], None))
+        write_table([frame], path, frame.columns, None, self._styled(style).decimal_comma)
+
+
+def headed(name: str, unit: str) -> str:
+    return f"{name} [{unit}]" if unit else name
+
+
+def shown_rows(count: int, cells: Callable[[int], list[Text]]) -> list[list[Text]]:
+    """All of them, or those at each end of a long table."""
+    if count <= _ROWS_SHOWN:
+        return list(map(cells, range(count)))
+    first, last = (list(map(cells, rows)) for rows in (range(_ROWS_AT_EACH_END), range(count)[-_ROWS_AT_EACH_END:]))
+    return [*first, ["..."] * len(first[0]), *last]
