@@ -119,7 +119,7 @@ def _independent_parts(source: Source) -> list[tuple[Any, Source, float]]:
     parts = []
     for column, loading in enumerate(source.loadings):
         group = Group(np.eye(1, len(source.loadings), column), source.group.key)
-        like = {name: getattr(source, name) for name in ("dof", "pool", "row_pool", "extract")}
+        like = {name: getattr(source, name) for name in ("dof", "pool", "row_pool", "batches", "extract", "observed")}
         part = new_source(source.value - source.value, 1.0, group=group, **like)
         parts += [(channel(group.key, column), part, float(loading))] if loading else []
     return parts

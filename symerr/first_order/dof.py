@@ -2,14 +2,17 @@
 
 import math
 from contextlib import nullcontext
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from symerr.arrays import Numbers
 from symerr.first_order.jacobian import Jacobian
-from symerr.first_order.matrices import added, row_dots, sparse
+from symerr.first_order.matrices import row_dots, sparse
 from symerr.first_order.moments import channels_of, row_products
 from symerr.first_order.terms import in_passes
+from symerr.graph.maps import Selection
 from symerr.graph.sources import Source
 
 
@@ -42,19 +45,27 @@ def effective_dof(jacobian: Jacobian, u: Numbers) -> Numbers:
 
 
 def squared_row_shares(*pairs: tuple[Jacobian, Jacobian]) -> Numbers:
-    """Each row of the first one's array sources has a share in a pair's covariance. Those of all the pairs are added,
-    and this is the sum of their squares.
+    """The sum of the squared shares that the rows of some array sources have in the total of these covariances.
+
+    The first of each pair has just those sources, which share a row pool. A batch of rows has one share, whose square
+    is divided by its dof over the sources' own.
     """
-    blocks = []
+    pieces, sources = [], [source for own, _ in pairs for source in own.per_row]
+    owners = {source.owner for source in sources}
     for own, whole in pairs:
-        owners = {source.owner for source in own.per_row}
         theirs = channels_of(whole.only([source for source in whole.per_row if source.owner in owners])).per_row
-        blocks += [(block, theirs[key]) for key, block in channels_of(own).per_row.items() if key in theirs]
-    if len(blocks) < 2 and all([a is b for a, b in blocks]):
-        return blocks[0][0].fourth_powers() if blocks else 0.0
-    forms, shape = [block.sparse_form() for pair in blocks for block in pair], blocks[0][0].shape
-    if all([form is not None for form in forms]):
-        shares = added([(0, sparse(a) * sparse(b)) for a, b in zip(forms[::2], forms[1::2])], shape)
+        pieces += [(block, theirs[key]) for key, block in channels_of(own).per_row.items() if key in theirs]
+    if not pieces:
+        return 0.0
+    (first, other), (rows, columns) = pieces[0], pieces[0][0].shape
+    if (batches := sources[0].batches) is None and len(pieces) == 1 and first is other:
+        return first.fourth_powers()
+    labels, dof = batches or (np.arange(columns), np.full(columns, sources[0].dof))
+    by_batch = sparse(Selection((columns, dof.size), np.sqrt(sources[0].dof / dof)[labels], labels))
+    forms = [form for piece in pieces for block in piece if (form := block.sparse_form()) is not None]
+    if len(forms) == 2 * len(pieces):
+        shares = reduce(add, [sparse(a) * sparse(b) for a, b in zip(forms[::2], forms[1::2])]) @ by_batch
         return row_dots(shares, shares)
-    passes = in_passes(shape[0], sum([a.cost + b.cost for a, b in blocks]))
-    return np.concatenate([np.square(sum([a.written(at) * b.written(at) for a, b in blocks])).sum(1) for at in passes])
+    passes = in_passes(rows, sum([a.cost + b.cost for a, b in pieces]))
+    parts = (reduce(add, [a.written(at) * b.written(at) for a, b in pieces]) @ by_batch for at in passes)
+    return np.concatenate([row_dots(shares, shares) for shares in parts])

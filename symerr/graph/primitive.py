@@ -52,6 +52,10 @@ class Primitive(ABC):
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         """A radius says how far each row of an argument moves. It is None if exact, and only a scale if linear."""
 
+    def cost(self, rows: int) -> int:
+        """Of one trial of so many of its rows, counted in passes over one row."""
+        return rows + self.work
+
     def is_linear_in(self, varying: tuple[bool, ...]) -> bool:
         return False
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Numbers
+from symerr.arrays import Array, Index, Numbers
 from symerr.errors import SymerrError
 from symerr.units.unit import PLAIN, Unit
 
@@ -51,6 +51,13 @@ class Group:
     key: int = field(default_factory=new_key)
 
 
+class Batches(NamedTuple):
+    """The rows of an array that share an estimate of scatter, as those of one group do in a fit by groups."""
+
+    labels: Index  # flat, counted from 0
+    dof: Array  # for each label
+
+
 class Extract(NamedTuple):
     """What a variable from a table stands for: a combination of some rows of an array, whose weights were not kept."""
 
@@ -78,7 +85,9 @@ class Source(int):
     dof: float = math.inf
     pool: int | None = None  # a key shared by sources whose u rest on one estimate of scatter, and so share their dof
     row_pool: int | None = None  # the same for arrays that share one estimate in each row, and none across rows
+    batches: Batches | None = None  # with these, a row pool has one estimate in each batch; `dof` is then the least
     extract: Extract | None = None
+    observed: Any = None  # the data whose errors it is, which can `refuse_overlap` with others of their kind
     group: Group | None = None
     member: int = 0  # its row in the group's factor
     column: str | None = None  # the name under which a table holds it
@@ -122,7 +131,13 @@ class Source(int):
 
 
 def require_known_correlations(sources: Collection[Source]) -> None:
-    """An extract may meet neither its own array, nor another extract of those rows that was made apart from it."""
+    """Refuse sources that rest on the same data in a way that is not known.
+
+    An extract may meet neither its own array, nor another extract of those rows that was made apart from it.
+    """
+    if len(observed := {s.owner: s.observed for s in sources if s.observed is not None}) > 1:
+        first, *others = observed.values()
+        first.refuse_overlap(others)
     extracts = {s.owner: (s.name, s.extract) for s in sources if s.extract and s.extract.of != s.owner}
     if not extracts:
         return

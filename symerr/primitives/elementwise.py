@@ -79,9 +79,8 @@ class Operation(Primitive):
         """From the arguments and then their radii: its own radius and remainder."""
         return on_floats(bound_program(self.program, tuple(range(self.program.arity))))
 
-    @cached_property
-    def work(self) -> int:  # type: ignore[override]
-        return effort(self.program)
+    def cost(self, rows: int) -> int:
+        return rows * (1 + effort(self.program))
 
     @cached_property
     def is_linear(self) -> bool:

@@ -24,7 +24,8 @@ from symerr.primitives.matrix import MatrixProduct
 from symerr.primitives.selecting import Ranked
 from symerr.quantities.angles import refuse_bare_arguments, refuse_bare_rows
 from symerr.quantities.grouping import groups_of
-from symerr.quantities.labels import aligned_labels, with_labels
+from symerr.quantities.labels import aligned_labels, labels_along, labels_of, picked_labels, with_labels
+from symerr.quantities.meetings import minding_pi
 from symerr.sampling.uncertainty import independent_sources, settle
 from symerr.units.celsius import Reading
 from symerr.units.unit import PLAIN, Unit
@@ -82,7 +83,8 @@ def elementary(op: str, units: tuple[Unit, ...], data: Any = None, name: str | N
 
 
 def apply_elementary(op: str, *args: N, data: Any = None, name: str | None = None) -> N:
-    return apply(type(args[0]), elementary(op, tuple(map(unit_of, args)), data, name), args)
+    operation = elementary(op, tuple(map(unit_of, args)), data, name)
+    return apply(type(args[0]), minding_pi(operation, args) if op in ("mul", "div") else operation, args)
 
 
 def in_unit(node: N, unit: Unit) -> N:
@@ -119,7 +121,7 @@ def pick(node: N, index: Any) -> N:
         if all(part is None or part is ... for part in (index if type(index) is tuple else [index])):
             return at_rows(node, np.asarray(np.zeros((), dtype=np.intp)[index]))
         raise SymerrError(f"{name or 'this'} is a single number, and has no rows")
-    if getattr(index, "dtype", None) == np.bool_:
+    if is_mask := getattr(index, "dtype", None) == np.bool_:
         aligned_labels([node, index])
     rows: Any
     try:
@@ -132,7 +134,7 @@ def pick(node: N, index: Any) -> N:
     except (IndexError, TypeError, ValueError) as error:
         cause = f"its rows are 0 to {len(value) - 1}" if isinstance(index, int) else str(error)
         raise IndexingError(f"cannot take these rows of {name or 'the column'}: {cause}") from None
-    return take(node, rows)
+    return with_labels(take(node, rows), picked_labels(node, rows, is_mask))
 
 
 def take(node: N, rows: Index | int) -> N:
@@ -194,7 +196,11 @@ def total(node: N, axis: Axes = None, weights: Numbers = 1.0, kind: str = "sum",
     if np.isinf(sums).any():
         raise SymerrError(f"the {kind} is too large: sizes up to 1.8e308 can be held")
     origin = SegmentSum(kind, Sums((count, value.size), weights, groups), shape, unit_of(node))
-    return node.made(float(sums) if groups is None else sums.reshape(shape), origin, (node,))
+    result = node.made(float(sums) if groups is None else sums.reshape(shape), origin, (node,))
+    if by is None and shape and labels_of(node):
+        summed_over = np.atleast_1d(np.array(axis)) % len(node.shape)
+        return with_labels(result, labels_along(node, np.setdiff1d(range(len(node.shape)), summed_over)))
+    return result
 
 
 def sums_of(shape: Shape, axis: Axes, by: Any) -> tuple[Index | None, Shape]:
@@ -234,7 +240,7 @@ def running_sum(node: N, axis: int | None = None) -> N:
         sums = np.cumsum(node.value, axis)
     if np.isinf(sums).any():
         raise SymerrError("the sum is too large: sizes up to 1.8e308 can be held")
-    return node.made(sums, CumulativeSum(axis, unit_of(node)), (node,))
+    return with_labels(node.made(sums, CumulativeSum(axis, unit_of(node)), (node,)), labels_of(node))
 
 
 def ranked(node: N, choice: str, axis: int | None = None) -> N:

@@ -26,7 +26,7 @@ from symerr.quantities.array_methods import ArrayMethods
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import is_foreign, is_lazy, turn_astropy_away
 from symerr.quantities.holders import held, in_holders, is_holder
-from symerr.quantities.labels import group_labels, with_labels
+from symerr.quantities.labels import Labels, group_labels, labels_of, with_labels
 from symerr.quantities.operations import (
     Axes,
     apply,
@@ -385,7 +385,7 @@ class Quantity(Node, Result, ArrayMethods):
         """As a flat list, so that a long chain needs no recursion. Sources keep their keys."""
         at = {node: position for position, node in enumerate(ancestry([self]))}
         records = [(node.value, node.origin, [at[arg] for arg in node.arguments], _fixed_u(node)) for node in at]
-        return _rebuild, (records,)
+        return _rebuild, (records, labels_of(self))
 
 
 def _how(quantity: Quantity) -> str | None:
@@ -405,11 +405,11 @@ def _fixed_u(node: Node) -> Numbers | None:
     return node.known_u if is_plain or not node.args else None
 
 
-def _rebuild(records: list[tuple[Numbers, Any, list[int], Numbers | None]]) -> Quantity:
+def _rebuild(records: list[tuple[Numbers, Any, list[int], Numbers | None]], labels: Labels = ()) -> Quantity:
     nodes: list[Quantity] = []
     for value, origin, args, u in records:
         nodes.append(Quantity.made(value, origin, tuple([nodes[arg] for arg in args]), u))
-    return nodes[-1]
+    return with_labels(nodes[-1], labels)
 
 
 def operand(given: Any, name: str | None = None) -> Quantity:

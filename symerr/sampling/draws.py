@@ -73,6 +73,7 @@ class _Member(NamedTuple):
     source: Source
     place: slice
     form: Form
+    batches: Index | slice
 
 
 class Draws:
@@ -90,10 +91,12 @@ class Draws:
         for source, rows in wanted.items():
             start, self.rows = self.rows, self.rows + (source.size if rows is None else rows.size)
             self.places[source] = slice(start, self.rows)
-            member = _Member(source, self.places[source], form_of(source, rows))
+            batches = source.batches.labels[slice(None) if rows is None else rows] if source.batches else slice(None)
+            member = _Member(source, self.places[source], form_of(source, rows), batches)
             owners.setdefault(source.owner, []).append(member)
             if source.dof < math.inf and source.distribution == "normal":
-                self._pools.setdefault((source.estimate, source.row_pool and self.rows - start), []).append(member)
+                is_by_row = not (source.pool or source.batches)  # then only the same rows share their estimates
+                self._pools.setdefault((source.estimate, is_by_row and self.rows - start), []).append(member)
         self._shaped = [m for m, *others in owners.values() if not others and m.source.distribution != "normal"]
         self._planar: set[Source] = set()  # the first part of each ring or disk
         self._groups = [(members, self._factor(members)) for members in owners.values() if len(members) > 1]
@@ -128,11 +131,12 @@ class Draws:
             for member, each in zip(members, mixed):
                 draws[member.place] = each
         for members in self._pools.values() if manner.with_dof else ():
-            source, place, _ = members[0]
-            rows = 1 if source.pool else place.stop - place.start
-            widening = np.sqrt(source.dof / generator.chisquare(source.dof, (rows, trials)))
+            source, place, _, _ = members[0]
+            dof = source.batches.dof[:, None] if source.batches else source.dof
+            count = 1 if source.pool else source.batches.dof.size if source.batches else place.stop - place.start
+            widening = np.sqrt(dof / generator.chisquare(dof, (count, trials)))
             for member in members:
-                draws[member.place] *= widening
-        for _, place, form in self._shaped if manner.with_shapes else ():
+                draws[member.place] *= widening[member.batches]
+        for _, place, form, _ in self._shaped if manner.with_shapes else ():
             draws[place] = form.drawn(generator, draws[place])
         return draws if manner.scale == 1 else np.multiply(draws, manner.scale, out=draws)

@@ -73,7 +73,7 @@ class Replay:
         self._tasks = self._as_tasks(calls[::-1], set(roots))
         self.values = np.concatenate([np.ravel(self._centre(reading)) for reading in self._outputs])
         sizes = [self._count(node) for node in self._rows if self._degree[node]]
-        self.cost = self._draws.rows + sum([self._count(t.node) + t.primitive.work for t in self._tasks]) + 1
+        self.cost = self._draws.rows + sum([task.primitive.cost(self._count(task.node)) for task in self._tasks]) + 1
         fitting = min(_LARGEST_ARRAY // max(*sizes, 1, 1), _CELLS_DRAWN // (self._draws.rows + 1))
         self.block_size = max(1, min(_BLOCK_TRIALS, fitting))
 

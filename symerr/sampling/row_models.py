@@ -8,7 +8,6 @@ from functools import cached_property
 
 import numpy as np
 
-from symerr.algebra.constructs import effort
 from symerr.algebra.derivatives import is_linear
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index
@@ -186,7 +185,7 @@ class FormulaModel(RowModel):
 
     @property
     def cost(self) -> int:
-        return self.values.size * (len(self.program.steps) + effort(self.program))
+        return self.operation.cost(self.values.size) + self.values.size * (len(self.program.steps) - 1)
 
     def rounding(self) -> Array:
         moved = self.centres.copy()

@@ -84,7 +84,7 @@ def independent_sources(args: Sequence[Node]) -> dict[int, Numbers] | None:
     us: dict[int, Numbers] = {}
     owners = set()
     for position, arg in enumerate(args):
-        if type(source := arg.origin) is not Source or source.extract:
+        if type(source := arg.origin) is not Source or source.extract or source.observed:
             return None
         if type(source.u) is not float or source.u:
             us[position] = source.u

@@ -97,6 +97,10 @@ class Combinations:
         dof = source.dof if source.pool else source.dof / fourth_powers
         label = next((each for each in (name, source.name) if each and each.isidentifier()), "shared")
         pool = source.pool if dof < math.inf else None
+        if source.batches and isinstance(weights, np.ndarray):
+            shares = np.bincount(source.batches.labels, weights**2, source.batches.dof.size)
+            dof = float(1 / np.sum(shares**2 / source.batches.dof))
+            pool = key_for(int(source.estimate), int(shares.argmax())) if np.count_nonzero(shares) == 1 else None
         first, last = (0, 0) if isinstance(weights, LazyBlock) else np.flatnonzero(weights)[[0, -1]].tolist()
         extract = Extract(source.owner, first, last)
         self.of[source].append(Combination(Variable(label, key, 0, dof, pool, extract=extract), weights))

@@ -8,6 +8,8 @@ from scipy import integrate, stats
 from support import close, pair, refused, session
 
 import symerr as se
+from symerr.sampling.replay import Replay
+from symerr.sampling.row_models import row_models
 
 DOUBLING = 6**-0.5  # x**2 at this x ± 1 has twice its first-order u
 
@@ -170,3 +172,10 @@ def test_the_draws_are_normal():
 
 def test_the_prompt_does_not_question_an_input_as_it_was_stated():
     assert "fails" not in str(session("x = 1").run("a = rectangular(0, 1)")[-1])
+
+
+def test_a_solver_costs_its_effort_in_every_row_by_either_route():
+    formula = se.formula("integral(exp(-k*t**2), t, 0, 1)")
+    one, many = (formula(k=se.measured(np.ones(rows), 0.1)) for rows in (1, 50))
+    ((_, written_out),) = row_models(many, np.arange(50), with_dof=False)
+    assert Replay([many]).cost == close(50 * Replay([one]).cost, rel=0.01) == written_out.cost
