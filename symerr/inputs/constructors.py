@@ -6,23 +6,26 @@ from typing import Any, cast
 
 import numpy as np
 
+from symerr.algebra.complex_parts import part_names
 from symerr.algebra.translate import Translator
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError, did_you_mean
 from symerr.exchange.arrays import from_library
 from symerr.exchange.lazy.quantity import lazily
 from symerr.graph.node import unit_of
-from symerr.graph.sources import Source, new_key, new_source
+from symerr.graph.sources import Group, Source, new_key, new_source
 from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.inputs.notation import is_exact, width_in
+from symerr.kernels.rows import common_shape
 from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated, is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.foreign import Contents, is_lazy
-from symerr.quantities.labels import Labels, labels_of, with_labels
+from symerr.quantities.labels import Labels, common_labels, labels_of, with_labels
 from symerr.quantities.quantity import Quantity, holds_quantities, operand
 from symerr.sampling.distributions import coverage_factor
-from symerr.syntax.asymmetric import refuse_asymmetric
+from symerr.sampling.shapes import SHAPES, asymmetric_deviation
+from symerr.syntax.asymmetric import as_asymmetric_call, refuse_asymmetric
 from symerr.syntax.nodes import simplest_measurement
 from symerr.syntax.parser import parse_expression
 from symerr.units.unit import Unit, parse_unit
@@ -48,7 +51,7 @@ def _from_text(given: str, name: str | None) -> Quantity:
     if numbers := simplest_measurement(given):
         return Quantity.of(new_source(*numbers, name=name))
     translator = Translator(procedures=INPUTS)
-    body = parse_expression(given)
+    body = parse_expression(as_asymmetric_call(given) or given)
     refuse_asymmetric(body, is_measurement=True)
     output = translator.translate(body)
     for unknown, step in translator.inputs.items():
@@ -83,7 +86,7 @@ def _contents(given: Any) -> Any:
     return Contents(given.value, unit_of(given), labels_of(given)) if isinstance(given, Quantity) else given
 
 
-def with_width(value: Any, width: Any, unit: Any, name: str | None) -> tuple[Numbers, Numbers, Unit, Labels]:
+def _with_width(value: Any, width: Any, unit: Any, name: str | None) -> tuple[Numbers, Numbers, Unit, Labels]:
     """An exact value and a width in any of their forms, as numbers in one unit."""
     own = parse_unit(unit)
     if isinstance(value, Quantity | str):
@@ -100,7 +103,7 @@ def _stated(value: Any, width: Any, divisor: float, unit: Any, dof: Any, name: A
     if is_lazy((value, width)):
         stated = partial(_stated, divisor=divisor, unit=unit, dof=dof, name=name, distribution=distribution)
         return cast(Quantity, lazily(stated, value, width))
-    value, width, own, labels = with_width(value, width, unit, name)
+    value, width, own, labels = _with_width(value, width, unit, name)
     if distribution == "lognormal" and np.any(value <= 0):
         raise SymerrError("a lognormal input needs a positive value")
     u = width if divisor == 1 else width / divisor
@@ -198,7 +201,108 @@ def certificate(
     return _stated(value, U, factor, unit, dof, name, "normal")
 
 
+def _with_two_widths(value: Any, widths: tuple[Any, Any], unit: Any, name: str | None) -> tuple[Any, ...]:
+    """The value, both widths, their unit and their labels. If any is a column, all are."""
+    own = _with_width(value, widths[0], unit, name)[2] or _with_width(value, widths[1], unit, name)[2]
+    (value, first, _, labels), (_, second, _, more) = (_with_width(value, width, own, name) for width in widths)
+    numbers = value, first, second
+    if shape := common_shape(list(map(np.shape, numbers)), ["the value", "its first width", "its second width"]):
+        numbers = tuple([np.array(np.broadcast_to(each, shape)) for each in numbers])  # type: ignore[assignment]
+    return *numbers, own, common_labels([labels, more])
+
+
+def _share(part: Numbers, whole: Numbers, otherwise: float) -> Numbers:
+    """One number, if it is the same in every row."""
+    shares = np.divide(part, whole, out=np.full(np.shape(whole), otherwise), where=np.greater(whole, 0))
+    return shares.item(0) if shares.size and shares.min() == shares.max() else shares
+
+
+def _made(value: Numbers, u: Numbers, unit: Unit, labels: Labels, **attributes: Any) -> Quantity:
+    return with_labels(Quantity.of(new_source(value, u if np.ndim(u) else float(u), unit=unit, **attributes)), labels)
+
+
+def _with_ends(shape: str, value: Any, widths: tuple[Any, Any], unit: Any, dof: Any, name: Any, rule: str) -> Quantity:
+    value, half_width, lesser, own, labels = _with_two_widths(value, widths, unit, name)
+    if np.any(lesser > half_width * (1 + 1e-12)):
+        raise SymerrError(rule)
+    form = _share(np.minimum(lesser, half_width), half_width, 0.0)
+    divisor = SHAPES[shape].half_width
+    assert divisor
+    attributes = {"distribution": shape, "form": (form,), "dof": as_dof(plain_number(dof)), "name": name}
+    return _made(value, half_width / divisor(form), own, labels, **attributes)
+
+
+def trapezoidal(
+    value: Any, half_width: Any, top: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
+) -> Quantity:
+    """Within ± half_width, and equally likely anywhere within ± top, so u = √((half_width² + top²)/6)."""
+    rule = "the top of a trapezoid cannot be wider than its base; both are half-widths, and the base comes first"
+    return _with_ends("trapezoidal", value, (half_width, top), unit, dof, name, rule)
+
+
+def curvilinear(
+    value: Any, half_width: Any, d: Any, *, unit: str | None = None, dof: float = math.inf, name: str | None = None
+) -> Quantity:
+    """Rectangular, with a half-width that is itself known only to ± d, so u = √(half_width²/3 + d²/9)."""
+    rule = "d, the doubt about the half-width, cannot exceed the half-width"
+    return _with_ends("curvilinear", value, (half_width, d), unit, dof, name, rule)
+
+
+def asymmetric(value: Any, plus: Any, minus: Any, *, unit: str | None = None, name: str | None = None) -> Quantity:
+    """Two half normals that meet at the median `value`, with the 84.1% and 15.9% points `plus` above and `minus` below.
+
+    Its u is their standard deviation.
+    """
+    for width in (plus, minus):
+        if isinstance(width, int | float | Quantity) and np.any(getattr(width, "value", width) < 0):
+            raise SymerrError("plus and minus are both sizes", hint="for 5 +0.2 -0.1, write asymmetric(5, 0.2, 0.1)")
+    value, plus, minus, own, labels = _with_two_widths(value, (plus, minus), unit, name)
+    attributes = {"distribution": "asymmetric", "form": (_share(plus, plus + minus, 0.5),), "name": name}
+    return _made(value, asymmetric_deviation(plus, minus), own, labels, **attributes)
+
+
+def _size(given: Any, what: str, unit: Any, name: str | None) -> tuple[Numbers, Unit, Labels]:
+    if not is_exact(given := as_quantity(given)):
+        raise SymerrError(f"{what} must be exact")
+    size, _, own, labels = _with_width(given, 0.0, unit, name)
+    if np.any(size < 0):
+        raise SymerrError(f"{what} cannot be negative, but is {np.nanmin(size):g}")
+    if own.offset:
+        raise SymerrError(f"{what} is counted from zero, and cannot be in {own}", hint=f"write K or Δ{own}")
+    return size, own, labels
+
+
+def exponential(mean: Any, *, unit: str | None = None, name: str | None = None) -> Quantity:
+    """Of which only its mean is known, and that it is not negative. Its u equals its mean (JCGM 101, 6.4.10)."""
+    mean, own, labels = _size(mean, "the mean of an exponential input", unit, name)
+    return _made(mean, mean, own, labels, distribution="exponential", name=name)
+
+
+def _of_unknown_phase(shape: str, radius: Any, divisor: float, unit: Any, name: str | None) -> ComplexQuantity:
+    radius, own, labels = _size(radius, f"the radius of a {shape}", unit, name)
+    group = Group(np.eye(2))
+    real, imag = (
+        _made(0 * radius, radius / divisor, own, labels, distribution=shape, group=group, member=member, name=part)
+        for member, part in enumerate(part_names(name))
+    )
+    return ComplexQuantity(real, imag, name)
+
+
+def ring(radius: Any, *, unit: str | None = None, name: str | None = None) -> ComplexQuantity:
+    """A complex number of this magnitude and of unknown phase. Its value is zero, and each part has u = radius/√2."""
+    return _of_unknown_phase("ring", radius, math.sqrt(2), unit, name)
+
+
+def disk(radius: Any, *, unit: str | None = None, name: str | None = None) -> ComplexQuantity:
+    """A complex number anywhere within this radius of zero. Each part has u = radius/2."""
+    return _of_unknown_phase("disk", radius, 2.0, unit, name)
+
+
 INPUTS: Procedures = {
     function.__name__: function
-    for function in (measured, rectangular, triangular, arcsine, lognormal, resolution, certificate, constant)
+    for functions in (
+        (measured, rectangular, triangular, arcsine, lognormal, resolution, certificate, constant),
+        (trapezoidal, curvilinear, exponential, asymmetric, ring, disk),
+    )
+    for function in functions
 }
