@@ -161,14 +161,16 @@ def correlated(inputs: Sequence[Any], *, corr: Any = None, cov: Any = None) -> t
     group = Group(_checked_factor(matrix, names))
     sets = _connected(matrix) if any(getattr(each.origin, "dof", 0) < math.inf for each in given) else range(len(given))
     pools: dict[tuple[int, float], int] = {}
-    made = []
+    is_by_row, made = shape and not any(getattr(each.origin, "pool", None) for each in given), []
     for member, (each, u) in enumerate(zip(given, us)):
         source = each.origin
         if type(source) is not Source:
             source = new_source(each.value, u, name=each.name, unit=unit_of(each), dof=float(np.min(each.dof)))
         is_alone = sum(each == sets[member] for each in sets) == 1 if source.dof < math.inf else True
-        pool = source.pool if is_alone else pools.setdefault((sets[member], source.dof), new_key())
-        made.append(source.replaced(new_key(), value=each.value, u=u, group=group, member=member, pool=pool))
+        if not is_alone:  # rows that were estimated apart stay so
+            estimate = pools.setdefault((sets[member], source.dof), new_key())
+            source = source.replaced(**{"row_pool" if is_by_row else "pool": estimate})
+        made.append(source.replaced(new_key(), value=each.value, u=u, group=group, member=member))
     return tuple(with_labels(Quantity.of(source), labels) for source in made)
 
 

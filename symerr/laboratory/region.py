@@ -155,7 +155,7 @@ def _factor(whitened: Jacobian, p: float) -> float:
     pools: dict[int, list[Source]] = {}
     for source in whitened.sources():
         if source.dof < math.inf:
-            pools.setdefault(source.pool or source, []).append(source)
+            pools.setdefault(source.estimate, []).append(source)
     count, spread, is_one_scale = whitened.rows, 0.0, len(pools) == 1
     for members in pools.values():
         first, part = members[0], whitened.only(members)

@@ -4,17 +4,20 @@ All of it counts, at every size. The shared part is taken at the fitted values, 
 scale error would pull the result down (Peelle's puzzle).
 """
 
+import math
+import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Numbers
-from symerr.errors import SymerrError
+from symerr.arrays import Array, Index, Numbers
+from symerr.errors import SymerrError, SymerrWarning
 from symerr.exchange.lazy.moving import lazy_moves, moved_sum
 from symerr.exchange.lazy.shares import LazyBlock
 from symerr.exchange.lazy.sums import LazySum
 from symerr.first_order.blocks import Block
 from symerr.first_order.chain_rule import first_order, jacobian
+from symerr.first_order.dof import effective_dof
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import (
     are_rows_aligned,
@@ -38,6 +41,10 @@ from symerr.sampling.uncertainty import beyond_first_order
 
 MAX_SHARED_CELLS = 50_000_000  # rows times the variables that they share
 MOST_ROUNDS = 50  # of weighting and fitting in turn
+_DOF_FOR_HALF = 32  # at which a step between variances keeps half its size; with fewer, intervals cover too little
+_BY_CHANCE = 0.9999  # the quantile of F up to which a step may be chance
+_NO_DOUBT = 1e9  # dof
+_CONTRADICTION = 0.01  # the p below which results disagree
 
 
 class Parts(NamedTuple):
@@ -138,6 +145,49 @@ def _moved(column: Quantity, own: Jacobian, fitted: Numbers) -> Quantity:
     return at_fitted if np.isfinite(at_fitted.value).all() else column
 
 
+def _rests_on_one_estimate(own: Jacobian) -> bool:
+    """Of scatter, at the most."""
+    pools = {source.pool for source in own.sources() if source.dof < math.inf}
+    return len(pools) <= 1 and None not in pools
+
+
+def steadier_variances(variances: Array, own: Jacobian, groups: Index | None = None) -> Array:
+    """The variances by which to weight rows, given those that they state and the Jacobian of their own errors.
+
+    A variance from a few readings is mostly chance, and weights that follow it make the result's u far too small. So
+    in order of size, each step from one variance to the next is shrunk, as far as chance could account for it. Rows
+    whose dof are infinite, or rest on one pooled estimate, stay as they are. Each of the `groups` is treated apart.
+    """
+    if _rests_on_one_estimate(own):
+        return variances
+    from scipy.special import fdtri
+
+    rows = np.flatnonzero(variances > 0)
+    groups = np.zeros(variances.size, dtype=np.intp) if groups is None else groups
+    rows = rows[np.lexsort((variances[rows], groups[rows]))]
+    dof = np.broadcast_to(effective_dof(own, np.sqrt(variances)), variances.shape)[rows]
+    dof, members = np.fmin(dof, _NO_DOUBT), np.unique(groups[rows], return_inverse=True)[1]
+    steps, pair = np.diff(np.log(variances[rows])), 2 / (1 / dof[1:] + 1 / dof[:-1])
+    wide = np.flatnonzero(steps > 1 / np.sqrt(pair))  # a narrower one is always within chance
+    steps[wide] = np.minimum(steps[wide], np.log(fdtri(dof[wide + 1], dof[wide], _BY_CHANCE)))
+    shrinking = steps * _DOF_FOR_HALF / (_DOF_FOR_HALF + pair) * (np.diff(members) == 0) * (pair < _NO_DOUBT)
+    taken = np.concatenate([[0], np.cumsum(shrinking)])
+    ratios = np.exp(taken - taken[np.searchsorted(members, members)])  # of the stated variances to the steadier ones
+    steadier = variances.copy()
+    steadier[rows] *= (np.bincount(members, ratios) / np.bincount(members))[members] / ratios
+    return steadier
+
+
+def steadier_covariance(covariance: Array, own: Jacobian, groups: Index | None = None) -> Array:
+    """The same for what `own_covariance` gives. A matrix keeps its correlations."""
+    if covariance.ndim == 1:
+        return steadier_variances(covariance, own, groups)
+    variances = covariance.diagonal()
+    steadier = steadier_variances(variances, own, groups)
+    scales = np.sqrt(np.divide(steadier, variances, out=np.ones(variances.size), where=variances > 0))
+    return covariance * scales * scales[:, None]
+
+
 def weighted_mean(*quantities: Any, by: Any = None) -> Quantity:
     """The mean of least variance, of one column or of several scalars; with `by`, one for each label."""
     if len(quantities) == 1 and isinstance(only := quantities[0], tuple) and all(isinstance(q, Quantity) for q in only):
@@ -159,32 +209,57 @@ def _mean_weights(column: Quantity, groups: Any) -> Array:
     unit = float(np.median(column.u))  # in which no square overflows
     scaled = column * (1 / unit) if not (column.origin.unit.offset or 1e-100 < unit < 1e100) else column
     parts, values = parts_of(scaled), np.asarray(scaled.value)
-    covariance = own_covariance(scaled, parts.own)
-    members = np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])
+    covariance = steadier_covariance(own_covariance(scaled, parts.own), parts.own, groups)
 
-    def solved(shared: Array | None) -> Array:
+    def divided(numbers: Array, shared: Array | None) -> Array:
+        """By the covariance within each group."""
         if covariance.ndim == 1 and shared is None:
-            return covariance.min() / covariance
-        weights = np.zeros(groups.size)
-        for rows in filter(len, members):
+            return numbers / covariance
+        found = np.zeros(groups.size)
+        for rows in filter(len, np.split(np.argsort(groups, kind="stable"), np.cumsum(np.bincount(groups))[:-1])):
             block = covariance[rows] if covariance.ndim == 1 else covariance[np.ix_(rows, rows)]
             whitening = weights_of(block, None if shared is None else shared[rows])
-            weights[rows] = unwhitened(whitened(np.ones(rows.size), whitening), whitening)
-        return weights
+            found[rows] = unwhitened(whitened(numbers[rows], whitening), whitening)
+        return found
+
+    def solved(shared: Array | None) -> Array:
+        is_plain = covariance.ndim == 1 and shared is None
+        return covariance.min() / covariance if is_plain else divided(np.ones(groups.size), shared)
 
     def means(weights: Array) -> Array:
         with np.errstate(all="ignore"):
             return (np.bincount(groups, weights * values) / np.bincount(groups, weights))[groups]
 
     variances = covariance if covariance.ndim == 1 else covariance.diagonal()
-    weights = solved(None if variances.all() else shared_factor(parts.shared, variances))
+    used = None if variances.all() else shared_factor(parts.shared, variances)
+    weights = solved(used)
     for _ in range(MOST_ROUNDS if parts.shared else 0):
         before = means(weights)
         shared = shared_factor(shared_at(scaled, parts, before), variances)
         firsts = np.unique(groups, return_index=True)[1][np.unique(groups, return_inverse=True)[1]]
         if variances.all() and np.allclose(shared, shared[firsts], rtol=1e-12, atol=0):
             break  # what moves all the rows of a mean alike changes no weight
-        weights = solved(shared)
+        weights = solved(used := shared)
         if np.all(abs(means(weights) - before) <= 1e-10 * scaled.u):
             break
+    residuals = values - means(weights)
+    _warn_if_contradictory(np.bincount(groups, residuals * divided(residuals, used)), groups, parts.own)
     return weights
+
+
+def _warn_if_contradictory(chi2: Array, groups: Index, own: Jacobian) -> None:
+    """χ² of each group. Where the rows' uncertainties are themselves estimates, it is judged by F."""
+    free = np.bincount(groups) - 1
+    if not (doubtful := np.flatnonzero((chi2 > free + 3 * np.sqrt(free)) & (free > 0))).size:
+        return
+    from scipy.special import fdtrc
+
+    dof = np.broadcast_to(effective_dof(own, norms(own)), groups.shape)
+    doubt = np.bincount(groups, np.nan_to_num(1 / dof))[doubtful] / (free[doubtful] + 1)
+    doubt /= 1 if _rests_on_one_estimate(own) else free[doubtful] / 2 + 0.5
+    p = fdtrc(free[doubtful], 1 / np.maximum(doubt, 1 / _NO_DOUBT), chi2[doubtful] / free[doubtful])
+    if p.min() * np.count_nonzero(free > 0) < _CONTRADICTION:
+        worst = doubtful[p.argmin()]
+        figures = f"χ² = {chi2[worst]:.3g} with {free[worst]:,} dof" + f" in group {worst}" * (free.size > 1)
+        message = f"these results disagree by more than their uncertainties allow ({figures}), so the u of their"
+        warnings.warn(f"{message} weighted mean is too small; use consensus", SymerrWarning, stacklevel=4)

@@ -155,7 +155,7 @@ _ARCSINE = _bounded(lambda: math.sqrt(2), lambda p: np.sin(np.pi / 2 * p))
 
 SHAPES = {
     "normal": Shape(lambda draws: draws),
-    "lognormal": Shape(_lognormal, skewness=lambda relative: 4.0),
+    "lognormal": Shape(_lognormal, skewness=lambda relative: 4.0, parameters=1),
     "rectangular": _bounded(lambda: math.sqrt(3), lambda p: p)._replace(direct=_rectangular),
     "triangular": _bounded(lambda: math.sqrt(6), lambda p: 1 - np.sqrt(1 - p)),
     "arcsine": _ARCSINE,
@@ -232,7 +232,7 @@ NORMAL = Form()
 def form_of(source: Source, rows: Index | None = None) -> Form:
     if (name := source.distribution) == "normal":
         return NORMAL
-    own = (source.u / source.value,) if name == "lognormal" else source.form if SHAPES[name].parameters else ()
+    own = source.form or ((source.u / source.value,) if name == "lognormal" else ())
     return Form(name, tuple([as_column(at(np.ravel(each), rows)) if np.ndim(each) else each for each in own]))
 
 

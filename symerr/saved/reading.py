@@ -15,7 +15,7 @@ from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import EXACT
 from symerr.graph.primitive import Primitive
-from symerr.graph.sources import Group, Source, new_source
+from symerr.graph.sources import Extract, Group, Source, new_source
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_numbers
 from symerr.quantities.complex import ComplexQuantity
@@ -127,11 +127,14 @@ def _operation(record: Any) -> Operation:
     return Operation(program, units, _name(record["name"]), names, exact, bool(record["stated"]))
 
 
-def _statement(record: Any, size: tuple[int, ...]) -> dict[str, Any]:
+def _statement(record: Any, value: Numbers) -> dict[str, Any]:
     """The parameters of a source's shape, and how it was stated."""
     shape, form = SHAPES[record["distribution"]], tuple(map(_numbers, record.get("form", ())))
-    fits = len(form) == shape.parameters and all(np.shape(each) in ((), size) for each in form)
-    _require(fits and shape.allows(*form), "a distribution has impossible parameters")
+    fits = len(form) == shape.parameters and all(np.shape(each) in ((), np.shape(value)) for each in form)
+    if record["distribution"] == "lognormal" and not form:  # its u and its value give it its shape
+        _require(not np.any(value <= 0), "a lognormal input is not positive")
+    else:
+        _require(fits and shape.allows(*form), "a distribution has impossible parameters")
     found: dict[str, Any] = {"form": form} if form else {}
     found |= {key: _name(record[key]) for key in ("description", "evaluation") if record.get(key)}
     return found | ({"divisor": as_factor(record["divisor"])} if "divisor" in record else {})
@@ -188,10 +191,14 @@ class _Decoder:
         if type(value) is float and u == 0 and not any(attributes.values()):
             return EXACT
         _require(record["distribution"] in SHAPES and np.shape(checked) == np.shape(value), "a source is malformed")
-        _require(record["distribution"] != "lognormal" or not np.any(value <= 0), "a lognormal input is not positive")
         attributes |= {"distribution": record["distribution"], "dof": as_dof(record["dof"])}
-        attributes |= _statement(record, np.shape(value))
+        attributes |= _statement(record, value)
         attributes["pool"] = record["pool"] and int(record["pool"], 16)
+        if row_pool := record.get("row_pool"):
+            attributes["row_pool"] = int(row_pool, 16)
+        if extract := record.get("extract"):
+            (first, last), beside = map(int, extract["rows"]), frozenset([int(each, 16) for each in extract["beside"]])
+            attributes["extract"] = Extract(int(extract["of"], 16), first, last, beside)
         key = int(record["key"], 16)
         _require(
             key > 0 and self._shapes.setdefault(key, np.shape(value)) == np.shape(value), "two sources share a key"

@@ -73,9 +73,14 @@ class _Encoder:
     def source(self, source: Source) -> dict[str, Any]:
         record = {"key": f"{source:x}", "u": _numbers(source.u), "distribution": source.distribution}
         record |= {"dof": source.dof if source.dof < math.inf else None, "pool": source.pool and f"{source.pool:x}"}
-        record |= {key: given for key in ("description", "evaluation", "divisor") if (given := vars(source).get(key))}
-        if form := vars(source).get("form"):
-            record["form"] = list(map(_numbers, form))
+        record |= {key: given for key in ("description", "evaluation", "divisor") if (given := getattr(source, key))}
+        if source.form:
+            record["form"] = list(map(_numbers, source.form))
+        if source.row_pool:
+            record["row_pool"] = f"{source.row_pool:x}"
+        if source.extract:
+            of, first, last, beside = source.extract
+            record["extract"] = {"of": f"{of:x}", "rows": [first, last], "beside": sorted(map("{:x}".format, beside))}
         if group := source.group:
             factor, _ = self.factors.setdefault(id(group.factor), (len(self.factors), group.factor))
             record["group"] = {"key": f"{group.key:x}", "factor": factor, "member": source.member}
@@ -115,7 +120,7 @@ def _version_for(node: Node) -> int:
     if isinstance(node.origin, Concatenate) and any(arg.shape for arg in node.arguments):
         return 2
     if isinstance(node.origin, Source):
-        return 1 if node.origin.distribution in _FIRST_SHAPES else 3
+        return 1 if node.origin.distribution in _FIRST_SHAPES and not node.origin.form else 3
     return node.origin.since
 
 

@@ -8,10 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from symerr.errors import SymerrError, warn_of
+from symerr.quantities.arguments import as_factor, as_probability
 from symerr.quantities.foreign import is_lazy
 from symerr.sampling.replay import Progress
 from symerr.session.tabulator import Tabulator
 from symerr.tables.forks import with_polars
+from symerr.tables.results import Expansion
 
 
 def table(
@@ -20,6 +22,9 @@ def table(
     output: str | os.PathLike[str] | None = None,
     *,
     by: str | Sequence[str] = (),
+    expanded: bool = False,
+    p: float | None = None,
+    k: float | None = None,
     constants: Mapping[str, Any] | None = None,
     functions: Mapping[str, Any] | None = None,
     progress: Progress | None = None,
@@ -30,11 +35,16 @@ def table(
 
     A data frame gives a frame of the same kind. A file is written to `output` batch by batch, or with no `output`
     gives a Polars frame; the `options` are those of `load`. With `by`, means and sums are taken within each group.
+    With `expanded`, a coverage probability `p` or a factor `k`, each result also gets U_NAME, k_NAME and dof_NAME.
     """
     from symerr.tables import columns, extending, frames
 
     keys = [by] if isinstance(by, str) else list(by or ())
-    tabulator = partial(Tabulator, definitions, by=keys, constants=constants, functions=functions)
+    if p is not None and k is not None:
+        raise SymerrError("give either p or k")
+    coverage = Expansion(as_probability(0.95 if p is None else p), None if k is None else as_factor(k))
+    expansion = coverage if expanded or p is not None or k is not None else None
+    tabulator = partial(Tabulator, definitions, by=keys, constants=constants, functions=functions, expansion=expansion)
     if isinstance(data, str | os.PathLike):
         arguments = (Path(data), tabulator, output, options, max_rows)
         result, cautions = with_polars(extending.extend_file, *arguments, progress=progress)

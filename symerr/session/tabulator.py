@@ -8,7 +8,6 @@ import numpy as np
 
 from symerr.algebra.translate import names_used
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.inputs.constructors import as_quantity
 from symerr.inputs.groups import readings
 from symerr.inputs.interpolation import INTERPOLATIONS
 from symerr.inputs.matrices import MATRICES
@@ -18,7 +17,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.session.session import Session
 from symerr.syntax.parser import parse
 from symerr.syntax.tree import Command, Comment, Definition, Expression, Node
-from symerr.tables.results import ResultWriter
+from symerr.tables.results import Expansion, ResultWriter
 
 _REDUCTIONS = (*SUMMARIES, "weighted_mean", "readings")
 _OF_WHOLE_COLUMNS = (*ALONG_ROWS, *MATRICES, "cov", "corr")
@@ -40,8 +39,12 @@ def _by_group(reduce: Any, groups: Any, column: Any, by: Any = None) -> Quantity
     return reduce(column) if groups is None else reduce(column, by=groups)[groups]
 
 
-def _readings_by_group(column: Any, by: Any) -> Quantity:
-    return as_quantity([readings(column[by == group]) for group in range(by.max() + 1)])
+def _readings_by_group(groups: Any, *series: Any, by: Any = None, s: Any = None, dof: Any = None) -> Any:
+    if by is None and groups is None:
+        return readings(*series, s=s, dof=dof)
+    if len(series) != 1:
+        raise SymerrError("group by group, readings takes one column")
+    return _by_group(partial(readings, s=s, dof=dof), groups, series[0], by)
 
 
 def _outside_reductions(body: Node) -> set[str]:
@@ -59,6 +62,7 @@ class Tabulator:
         by: Sequence[str],
         constants: Mapping[str, Any] | None,
         functions: Any,
+        expansion: Expansion | None = None,
     ) -> None:
         self._statements = [each for each in parse(text) if not isinstance(each, Comment)]
         for statement in self._statements:
@@ -74,7 +78,7 @@ class Tabulator:
             self._session[name] = given
             if self._session[name].shape or name in columns:
                 raise SymerrError(f"the constant {name} must be a single number, and not have the name of a column")
-        self._writer = ResultWriter(self._session[name] for name in constants or {})
+        self._writer = ResultWriter([self._session[name] for name in constants or {}], expansion)
         self._definitions = {name: s for s in self._statements if isinstance(s, Definition) for name in s.names}
         bodies = [statement.body for statement in self._statements if hasattr(statement, "body")]
         paired = [node.data for statement in self._statements for node in getattr(statement, "pair", ())]
@@ -103,9 +107,8 @@ class Tabulator:
 
     def _start(self, groups: Any) -> None:
         reductions: dict[str, Any] = {**SUMMARIES, "weighted_mean": weighted_mean}
-        if groups is not None:
-            reductions["readings"] = _readings_by_group
         self._session.context.overrides = {name: partial(_by_group, each, groups) for name, each in reductions.items()}
+        self._session.context.overrides |= {"readings": partial(_readings_by_group, groups)}
         if groups is not None:
             self._session.context.overrides |= {name: partial(_not_by_group, name) for name in ALONG_ROWS}
         for statement in self._statements:

@@ -21,9 +21,13 @@ _VALUE_AND_U = rf"{_VALUE}\s*(?:{PLUS_MINUS})\s*(?P<u>{NUMBER})\s*(?P<percent>%)
 PAIR = rf"^\(?\s*{_VALUE_AND_U}\s*(?:\)(?P<power>{_EXPONENT})?)?$"
 CONCISE = rf"^(?P<value>[-+−]?{_DIGITS})\((?P<u>{_DIGITS})\)(?P<power>{_EXPONENT})?$"
 WITH_UNIT = rf"^(?P<number>.*[0-9)])(?:\s+(?P<unit>{_UNIT})|(?P<sign>{_SIGN}))$"
-_UP, _DOWN = (rf"{sign}\s*{_DIGITS}{_EXPONENT}?\s*%?" for sign in (r"\+", "[-−–]"))
+_SIGNS = (r"\+", "plus"), ("[-−–]", "minus")
+_UP, _DOWN = (rf"{sign}\s*{_DIGITS}{_EXPONENT}?\s*%?" for sign, _ in _SIGNS)
 _AND = r"[\s,;/^_{}()\[\]]*"  # as in 5 +0.2 -0.1, 5 (+0.2/-0.1) and 5^{+0.2}_{-0.1}
 ASYMMETRIC = rf"^[\s($]*{NUMBER}{_AND}(?:{_UP}{_AND}{_DOWN}|{_DOWN}{_AND}{_UP}){_AND}\$?(?:{_EXPONENT}|{_UNIT})?$"
+_PLUS, _MINUS = (rf"{sign}\s*(?P<{name}>{_DIGITS}{_EXPONENT}?)\s*(?P<{name}_in>%?)" for sign, name in _SIGNS)
+_AROUND = rf"^[\s($]*(?P<value>{NUMBER}){_AND}", rf"{_AND}\$?(?P<power>{_EXPONENT})?\s*(?P<unit>{_UNIT})?$"
+SIDES = [f"{_AROUND[0]}{first}{_AND}{second}{_AROUND[1]}" for first, second in ((_PLUS, _MINUS), (_MINUS, _PLUS))]
 
 _U = rf"(?:\s*(?:\s[^0-9\s±+]\S{{0,8}}\s*|%\s*)?(?:{PLUS_MINUS})\s*{NUMBER}\s*%?|\({_DIGITS}\))"
 _NUMERIC = re.compile(rf"\(?\s*{NUMBER}{_U}?\)?{_EXPONENT}?(?:{_SIGN})?|{ASYMMETRIC}|{UNCALCULATED}")

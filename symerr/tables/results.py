@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -18,18 +19,32 @@ from symerr.graph.node import LINEAR
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, sources_of
 from symerr.quantities.quantity import Quantity
-from symerr.tables.combinations import Combinations
-from symerr.tables.parts import ENTANGLED, PER_ROW, Part, Variable, part_header
+from symerr.sampling.shapes import SHAPES, form_of
+from symerr.tables.combinations import Combinations, shares_beyond_first_order
+from symerr.tables.parts import ENTANGLED, PER_ROW, SHAPES_KEPT, Part, Variable, part_header
 
 MAX_SHARED_SOURCES = 200
 
 Parts = dict[Part, Numbers]
 
 
+class Expansion(NamedTuple):
+    """Asks for each result's U, k and dof: for this coverage probability, unless there is a k."""
+
+    p: float
+    k: float | None
+
+    def columns(self, name: str, unit: str, result: Quantity) -> dict[str, Numbers]:
+        dof = np.where(np.isinf(result.dof), np.nan, result.dof)  # a spreadsheet has no infinity
+        k = self.k or result.coverage_factor(self.p)
+        return {f"U_{name}{unit}": result.expanded(self.p, k=self.k), f"k_{name}": k, f"dof_{name}": dof}
+
+
 class ResultWriter:
     """It lasts from one batch of rows to the next, so that all get the same columns."""
 
-    def __init__(self, constants: Iterable[Quantity]) -> None:
+    def __init__(self, constants: Iterable[Quantity], expansion: Expansion | None = None) -> None:
+        self._expansion = expansion
         self.combinations = Combinations()
         self.combinations.add(constants)
         self._headers: list[str] | None = None
@@ -48,20 +63,26 @@ class ResultWriter:
         }
         wholes = {name: _on_rows(jacobian(each), rows) for name, each in (restated | dict(results)).items()}
         own = {n: whole.only([s for s in whole.per_row if s.owner in of_rows]) for n, whole in wholes.items()}
-        by_row = _as_summaries(own) if is_summary else _as_row_variables(own, results)
+        behind: dict[Variable, Source] = {}
+        by_row = _as_summaries(own) if is_summary else _as_row_variables(own, results, behind)
         found: dict[str, Numbers] = {}
         for name, result in (restated | dict(results)).items():
             unit = f" [{result.unit}]" if result.unit else ""
             columns = {} if name in given else {f"{name}{unit}": result.value}
             columns |= {f"u_{name}{unit}": result.u} if name in results else {}
-            parts = _all_parts(name, result, by_row[name], self._shared(name, wholes[name].without(own[name].per_row)))
+            if self._expansion and name in results:
+                columns |= self._expansion.columns(name, unit, result)
+            shared = self._shared(name, wholes[name].without(own[name].per_row), behind)
+            is_lost = shared and shares_beyond_first_order(result, of_rows)
+            parts = _all_parts(name, result, by_row[name], None if is_lost else shared)
+            parts |= _shapes(parts, behind)
             columns |= {part_header(name, part): column for part, column in parts.items()}
             missing = np.isnan(result.value)
             for header, column in columns.items():
                 found[header] = np.where(missing, np.nan, column) if missing.any() else column
         return self._as_before(found, rows)
 
-    def _shared(self, name: str, shared: Jacobian) -> Parts | None:
+    def _shared(self, name: str, shared: Jacobian, behind: dict[Variable, Source]) -> Parts | None:
         """None if they cannot be named."""
         members = {source.owner: source for source in reversed(shared.shared)}
         parts: Parts = {}
@@ -72,8 +93,7 @@ class ResultWriter:
                 members[key].loadings.size > 1 and np.count_nonzero(members[key].loadings) > 1,
             )
             label = source.name if (source.name or "").isidentifier() and source.name != PER_ROW else None
-            stated = source.dof, source.pool, "normal" if source.loadings.size > 1 else source.distribution
-            parts[Variable("correlated" if is_mixed else label or "shared", key, member, *stated)] = weight
+            parts[_variable(behind, source, "correlated" if is_mixed else label or "shared", key, member)] = weight
         if len({source.owner for source in shared.per_row}) < len(shared.per_row):
             return None
         for source, block in shared.per_row.items():
@@ -91,6 +111,26 @@ class ResultWriter:
             hint = "give the uncertainties a column of their own"
             raise SymerrError(f"{header} is needed only far down the table, where an input turns uncertain", hint=hint)
         return {header: np.full(rows, found.get(header, 0.0)) for header in self._headers}
+
+
+def _variable(behind: dict[Variable, Source], source: Source, *identity: Any) -> Variable:
+    """It notes which source is `behind` the variable."""
+    variable = Variable.of(source, *identity)
+    if SHAPES[source.distribution].radius and np.count_nonzero(source.loadings) == 1:  # a part of a ring or a disk
+        variable = variable._replace(distribution=source.distribution)
+    behind[variable] = source
+    return variable
+
+
+def _shapes(parts: Parts, behind: Mapping[Variable, Source]) -> Parts:
+    """The parameters of the variables whose distributions have any."""
+    shaped = [part for part in parts if isinstance(part, Variable) and part.distribution in SHAPES_KEPT]
+    return {
+        parameter: np.ravel(numbers) if np.ndim(numbers) else numbers
+        for part in shaped
+        if part in behind
+        for parameter, numbers in zip(part.parameters(), form_of(behind[part]).parameters)
+    }
 
 
 def _on_rows(whole: Jacobian, rows: int) -> Jacobian:
@@ -130,7 +170,9 @@ def _diagonal(block: Block) -> Numbers | None:
     return totals_by(rows, entries, matrix.shape[0]) if np.array_equal(rows[is_known], columns[is_known]) else None
 
 
-def _as_row_variables(own: Mapping[str, Jacobian], results: Mapping[str, Quantity]) -> dict[str, Parts | None]:
+def _as_row_variables(
+    own: Mapping[str, Jacobian], results: Mapping[str, Quantity], behind: dict[Variable, Source]
+) -> dict[str, Parts | None]:
     """A variable goes by the column that it came from, or by the first result that has it."""
     variables: dict[Channel, Variable] = {}
     for name, result in results.items():
@@ -144,18 +186,17 @@ def _as_row_variables(own: Mapping[str, Jacobian], results: Mapping[str, Quantit
             source = members[channel[0] if isinstance(channel, tuple) else channel]
             is_alone = source.loadings.size == 1
             label = source.column if source.column and is_alone else f"{name}.{count}"
-            stated = Variable(label, None, 0, source.dof, source.pool, source.distribution if is_alone else "normal")
             if (weights := _diagonal(block)) is None:
                 found[name] = None
                 break
-            parts[variables.setdefault(channel, stated)] = weights
+            parts[variables.setdefault(channel, _variable(behind, source, label))] = weights
         if list(parts) == [Variable(name)]:
             parts.clear()  # its u says it all
     return found
 
 
 def _is_plain(source: Source) -> bool:
-    return source.dof == math.inf and source.distribution == "normal"
+    return source.dof == math.inf and source.distribution == "normal" and not source.extract
 
 
 def _as_summaries(own: Mapping[str, Jacobian]) -> dict[str, Parts | None]:

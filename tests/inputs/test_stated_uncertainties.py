@@ -78,12 +78,12 @@ def test_a_share_in_a_pair_and_of_a_new_observation():
     ["5 +0.2 -0.1", "5 -0.1 +0.2", "-5 +0.2-0.1", "5 +0.2/-0.1", "5 -0.1/+0.2", "5 +2% -1%", "2*(5 +0.2 −0.1) [mm]"],
 )
 def test_an_asymmetric_uncertainty_is_no_sum(text):
-    assert "asymmetric" in refused(last, f"x = {text}") and "asymmetric" in refused(se.measured, text)
+    assert "write asymmetric(" in refused(last, f"x = {text}")
 
 
 def test_a_sum_is_a_sum_except_where_a_measurement_is_expected():
     assert [last(text).value for text in ("5 + 2 - 1", "5+2-1", "5 +2 +1", "5 + 2/1")] == [6, 6, 8, 7]
-    assert "asymmetric" in refused(se.measured, "5+0.2-0.1")
+    assert se.measured("5+0.2-0.1").value == 5 and "asymmetric" in refused(se.measured, "pi+0.2-0.1")
 
 
 @pytest.mark.parametrize("dof", [1.5, 2.9, 7, 16.7])

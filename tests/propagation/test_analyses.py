@@ -79,6 +79,7 @@ def test_constants():
         assert se.constant(name).value == close(constants.value(name), rel=1e-14)
 
 
+@pytest.mark.filterwarnings("ignore:these results disagree")
 def test_weighted_mean():
     assert pair(se.weighted_mean((1, 0.3), (2, 0.4))) == close((1.36, 0.24))
     covariance = np.array([[0.09, 0.06], [0.06, 0.16]])
