@@ -21,9 +21,11 @@ from symerr.propagation.validation import validate
 from symerr.propagation.weighting import weighted_mean
 from symerr.quantities.complex import ComplexQuantity, polar
 from symerr.quantities.quantity import Quantity
+from symerr.regression.comparison import compare
 from symerr.regression.fieller import fieller
-from symerr.regression.fit import Fit, compare
+from symerr.regression.fit import Fit
 from symerr.regression.fitting import fit
+from symerr.regression.hypotheses import test
 from symerr.regression.significance import pearson
 from symerr.reports.derive import derive
 from symerr.reports.plot import plot
@@ -77,6 +79,7 @@ __all__ = [
     "second_order",
     "solve",
     "table",
+    "test",
     "to_pint",
     "to_uncertainties",
     "triangular",

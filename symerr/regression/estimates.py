@@ -49,6 +49,10 @@ class Estimates:
     """`weighted` says that the rows' uncertainties are known; unless `rescaled`, they alone set the parameters'."""
 
     bounds: Bounds | None = None
+    family = "normal"
+    robust = False
+    where: str | None = None
+    equations: tuple[Any, ...] = ()
 
     def __init__(
         self,
@@ -100,6 +104,18 @@ class Estimates:
     def estimates(self) -> dict[str, Quantity]:
         """Each fitted number, in the solver's order."""
         return self.params
+
+    @property
+    def deviance(self) -> float:
+        return self.sse
+
+    @cached_property
+    def log_likelihood(self) -> float | None:
+        weights = self.at_solution.weights if self.has_rows else None
+        log_weights = 0.0 if weights is None else np.linalg.slogdet(whitened(np.eye(self.n), weights))[1]
+        if not self.from_scatter:
+            return log_weights - (self.n * math.log(math.tau) + self.sse) / 2
+        return log_weights - self.n * (math.log(math.tau * self.sse / self.n) + 1) / 2
 
     @property
     def has_rows(self) -> bool:

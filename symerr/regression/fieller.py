@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.program import Builder
-from symerr.document.model import Block, Inline, Number, Paragraph
+from symerr.document.model import Block, Inline, Number, Paragraph, Words
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
@@ -19,6 +19,7 @@ from symerr.propagation.covariance import correlation
 from symerr.quantities.arguments import as_probability
 from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
+from symerr.regression.phrases import between, interval_title
 from symerr.sampling.distributions import coverage_factor
 from symerr.units.unit import PLAIN
 
@@ -37,10 +38,10 @@ class Fieller(Result):
     excluded: tuple[float, float] | None = None
 
     def blocks(self) -> list[Block]:
-        start: list[Inline] = [f"Fieller's {100 * self.p:g}% interval of ", title(self.name)]
+        start: list[Inline] = [Words("Fieller's "), interval_title(self.p), Words(" of ", ", "), title(self.name)]
         if self.bounded:
             u = (self.high - self.low) / 4
-            return [Paragraph([*start, ": ", Number(self.low, u=u), " to ", Number(self.high, unit=self.unit, u=u)])]
+            return [Paragraph([*start, ": ", *between(Number(self.low, u=u), Number(self.high, unit=self.unit, u=u))])]
         allowed: list[Inline] = ["Any value is possible."]
         if self.excluded:
             below, above = (Number(end, 3, self.unit) for end in self.excluded)

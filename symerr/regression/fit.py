@@ -1,22 +1,23 @@
-"""The result of a fit, and the comparison of two."""
+"""The result of a fit."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any
-
-import numpy as np
 
 from symerr.document.model import Block, Paragraph
 from symerr.document.result import Result
-from symerr.errors import SymerrError
-from symerr.first_order.matrices import same
-from symerr.primitives.weights import own_weights
-from symerr.regression.estimates import spans
+from symerr.quantities.quantity import Quantity
+from symerr.regression.criteria import criteria
+from symerr.regression.diagnostics import Diagnostics, diagnostics
+from symerr.regression.hypotheses import parameter_test
+from symerr.regression.limits import Limits, limits
 from symerr.regression.predictor import Predictor
 from symerr.regression.profile import Profile, profile
 from symerr.regression.region import Region, region
-from symerr.regression.residuals import Diagnostics, RowStatistics, diagnostics, row_statistics
-from symerr.regression.significance import Significance, f_test
-from symerr.regression.summary import summary
+from symerr.regression.residuals import RowStatistics, row_statistics
+from symerr.regression.scatter import lack_of_fit, sigma
+from symerr.regression.significance import Significance
+from symerr.regression.summary import full_summary, heading
 
 
 class Fit(Predictor, Result):
@@ -38,11 +39,55 @@ class Fit(Predictor, Result):
     def rows(self, p: float = 0.95) -> RowStatistics:
         return row_statistics(self, p)
 
-    def diagnostics(self) -> Diagnostics:
-        return diagnostics(self)
+    def diagnostics(self, alpha: float = 0.01) -> Diagnostics:
+        """Checks of the fit's assumptions. Each test is at the level `alpha`."""
+        return diagnostics(self, alpha)
+
+    def test(self, name: str, value: Any = 0, alternative: str = "two-sided", *, alpha: float = 0.05) -> Significance:
+        """The t test of a parameter against a value. `se.test` takes any quantity."""
+        return parameter_test(self.parameter(name), value, alternative, alpha)
+
+    def lack_of_fit(self, alpha: float = 0.05) -> Significance:
+        """The test of whether the model misses the means of replicates by more than their own scatter allows."""
+        return lack_of_fit(self, alpha)
+
+    def limits(
+        self,
+        /,
+        alpha: float = 0.05,
+        beta: float | None = None,
+        *,
+        k: float = 3,
+        readings: int = 1,
+        u_new: Any = None,
+        **others: Any,
+    ) -> Limits:
+        """Of decision, detection and quantification, for the mean of so many readings. `beta` is `alpha` unless given.
+
+        `u_new` is as for `predict_new`, and `others` are the values of any other variables.
+        """
+        return limits(self, alpha, beta, k, readings, u_new, others)
+
+    @cached_property
+    def sigma(self) -> Quantity:
+        """The residual standard deviation, with the distribution that its dof give it."""
+        return sigma(self)
+
+    @property
+    def aic(self) -> float:
+        return criteria(self).aic
+
+    @property
+    def aicc(self) -> float:
+        """AIC, corrected for few rows. It is infinite if they are too few."""
+        return criteria(self).aicc
+
+    @property
+    def bic(self) -> float:
+        return criteria(self).bic
 
     def blocks(self) -> list[Block]:
-        return [*summary(self, self.left_out), *map(Paragraph, self.remarks)]
+        return [heading(self), *full_summary(self, self.left_out, self.where), *map(Paragraph, self.remarks)]
 
     def data(self) -> Mapping[str, Any]:
         fields = (
@@ -60,25 +105,3 @@ class Fit(Predictor, Result):
             "f",
         )
         return {"model": self.model.equation.text, **{field: getattr(self, field) for field in fields}}
-
-
-def compare(smaller: Fit, larger: Fit) -> Significance:
-    """The F test of whether the larger of two nested fits is needed."""
-    if not (isinstance(smaller, Fit) and isinstance(larger, Fit)):
-        raise SymerrError("compare takes two fits")
-    if smaller.dof < larger.dof:
-        smaller, larger = larger, smaller
-    a, b = smaller.problem, larger.problem
-    same_weights = same(own_weights(a.weights), own_weights(b.weights))
-    if not np.array_equal(a.points[-1], b.points[-1]) or not same_weights:
-        raise SymerrError("these fits cannot be compared: their left sides, rows or weights differ")
-    gain = (smaller.solution.misfit - larger.solution.misfit) * (smaller.solution.misfit + larger.solution.misfit)
-    nested = smaller.dof > larger.dof and gain >= -1e-9 * smaller.sse
-    if nested and smaller.model.is_linear and larger.model.is_linear:
-        own, other = a.columns(None), b.columns(None)
-        nested = spans(other[:-1], np.vstack([own[:-1], own[-1] - other[-1]]))
-    if not nested:
-        raise SymerrError("these models are not nested: the smaller must be a special case of the larger")
-    hypothesis = f"{smaller.model.equation.text} against {larger.model.equation.text}"
-    hypothesis += "" if smaller.model.is_linear and larger.model.is_linear else " (taken on trust to be nested)"
-    return f_test(hypothesis, max(gain, 0) ** 0.5, smaller.dof - larger.dof, larger.solution.misfit, larger.dof)

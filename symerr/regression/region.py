@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from symerr.arrays import Array
-from symerr.document.model import Block, Number, Paragraph
+from symerr.document.model import Block, Number, Paragraph, Words
 from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
 from symerr.first_order.matrices import factor_of
@@ -50,12 +50,12 @@ class Region(Result):
     def blocks(self) -> list[Block]:
         shape = "ellipse" if len(self.names) == 2 else "ellipsoid"
         text = f"The joint {100 * self.p:g}% confidence region is the {shape} that reaches "
-        return [Paragraph([text, Number(math.sqrt(self.limit), 3), " standard errors along each parameter."])]
+        return [Paragraph(Words([text, Number(math.sqrt(self.limit), 3), " standard errors along each parameter."]))]
 
 
 def region(fit: Estimates, names: tuple[str, ...], p: float) -> Region:
-    chosen = [fit.parameter(name) for name in names or fit.params]
+    chosen = [fit.parameter(name) for name in names or fit.estimates]
     count, p = len(chosen), as_probability(p)
-    limit = count * special().fdtri(count, fit.dof, p) if fit.from_scatter else special().chdtri(count, 1 - p)
+    limit = count * special().fdtri(count, fit.scale_dof, p) if fit.from_scatter else special().chdtri(count, 1 - p)
     centre, us = np.array([(each.value, each.u) for each in chosen]).T
-    return Region(tuple(names or fit.params), p, float(limit), centre, us, correlation(*chosen))
+    return Region(tuple(names or fit.estimates), p, float(limit), centre, us, correlation(*chosen))

@@ -1,20 +1,60 @@
-"""A fit's summary, as a document."""
+"""A fit's summary as a document: in full, or as briefly as a report wants it."""
 
-from symerr.document.model import Block, Heading, Inline, Number, Paragraph, Symbol, Table, Text, percent, symbols
+import math
+
+from symerr.document.math import Glyph, applied, row
+from symerr.document.model import (
+    Advice,
+    Block,
+    Heading,
+    Inline,
+    Number,
+    Paragraph,
+    Symbol,
+    Table,
+    Text,
+    Words,
+    inlines,
+    percent,
+    symbols,
+    uncertainty,
+)
 from symerr.errors import counted
+from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
 from symerr.regression.estimates import Estimates
+from symerr.regression.phrases import (
+    CHI2,
+    LEAST_P,
+    LEAST_P_IN_A_REPORT,
+    NU,
+    R2,
+    between,
+    count,
+    interval_title,
+    italic,
+    p_stated,
+    p_value,
+    stated,
+    with_dof,
+)
 from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.region import region
-from symerr.regression.significance import p_text, p_value
+from symerr.regression.scatter import dispersion_p, has_equal_weights, unit_of_scatter
+from symerr.regression.significance import ratio, t_test
 from symerr.sampling.distributions import coverage_factor
 
 _MOST_IN_A_MATRIX = 12
+_UNLIKELY = 0.01  # a χ² this far into either tail gets a caution
 
 
 def _moves_points(fit: Estimates) -> bool:
-    """R² and the analysis of variance take x as exact, so they say nothing of such a fit."""
     return fit.has_rows and isinstance(fit.problem, ErrorsInVariables)
+
+
+def _has_r2(fit: Estimates) -> bool:
+    """R² and the analysis of variance are those of least squares with one left side and an exact right side."""
+    return fit.family == "normal" and fit.dof > 0 and not (fit.robust or fit.equations or _moves_points(fit))
 
 
 def weighting(fit: Estimates) -> str:
@@ -36,112 +76,181 @@ def first_order_interval(parameter: Quantity, p: float) -> tuple[float, float]:
     return value - half_width, value + half_width
 
 
-def parameter_table(fit: Estimates) -> Table:
+def _parameter_table(fit: Estimates, is_brief: bool) -> Table:
+    has_units = any(each.unit for each in fit.estimates.values())
     rows: list[list[Text]] = []
-    for name, each in fit.params.items():
-        test, (low, high) = fit.test(name), first_order_interval(each, 0.95)
-        value, u, first, last = (Number(float(x), 10, u=float(each.u)) for x in (each.value, each.u, low, high))
-        rows.append(
-            [Symbol(name), value, u, each.unit, Number(test.statistic, 3), p_value(test.p), [first, " to ", last]]
-        )
-    header = ["parameter", "estimate", "standard error", "unit", "t" if fit.from_scatter else "z", "p", "95% interval"]
-    if any(each.unit for each in fit.params.values()):
-        return Table(header, rows, align="lrrl")
-    return Table([*header[:3], *header[4:]], [[*row[:3], *row[4:]] for row in rows])
+    for name, each in fit.estimates.items():
+        u = float(each.u)
+        value, low, high = (Number(float(x), 10, u=u) for x in (each.value, *first_order_interval(each, 0.95)))
+        test = t_test(name, ratio(float(each.value), u), float(each.dof))
+        tested: list[Text] = [] if is_brief else [Number(test.statistic, 3), p_value(test.p)]
+        error = uncertainty(u) if u else Number(u)
+        rows.append([Symbol(name), value, error, *[each.unit] * has_units, *tested, between(low, high)])
+    is_t = any(each.dof < math.inf for each in fit.estimates.values())
+    header: list[Text] = [Words("parameter"), Words("estimate"), Words("standard error", italic("u"))]
+    header += [*[Words("unit")] * has_units, *([] if is_brief else [italic("t" if is_t else "z"), italic("p")])]
+    caption = Words("Fitted parameters") if is_brief else ""
+    return Table([*header, interval_title(0.95)], rows, caption, align="lrrl" if has_units else "")
 
 
 def _correlations(fit: Estimates) -> list[Block]:
-    names, matrix = list(map(Symbol, fit.params)), fit.correlation
+    if not 1 < len(fit.estimates) <= _MOST_IN_A_MATRIX:
+        return []
+    names, matrix = list(map(Symbol, fit.estimates)), fit.correlation
     decimals = 3 if abs(matrix[matrix != 1]).max(initial=0) < 0.999 else 6
     if len(names) == 2:
-        return [
-            Paragraph(
-                [
-                    "The correlation of ",
-                    names[0],
-                    " and ",
-                    names[1],
-                    " is ",
-                    Number(matrix[0, 1], decimals=decimals),
-                    ".",
-                ]
-            )
-        ]
+        r = Number(matrix[0, 1], decimals=decimals)
+        sentence: list[Inline] = ["The correlation of ", names[0], " and ", names[1], " is ", r, "."]
+        return [Paragraph(Words(sentence, stated(applied(italic("r"), *names), r)))]
     rows: list[list[Inline]] = [
-        [name, *(Number(r, decimals=decimals) if column < row else "" for column, r in enumerate(matrix[row, :-1]))]
-        for row, name in enumerate(names)
+        [name, *(Number(r, decimals=decimals) if column < at else "" for column, r in enumerate(matrix[at, :-1]))]
+        for at, name in enumerate(names)
     ]
-    return [Table(["", *names[:-1]], rows[1:], "Correlations")] if 2 < len(names) <= _MOST_IN_A_MATRIX else []
+    return [Table(["", *names[:-1]], rows[1:], Words("Correlations", italic("r")))]
 
 
-def _scatter(fit: Estimates) -> list[Block]:
-    unit = "" if fit.weighted else str(fit.model.left.unit.as_difference())
-    low, high = (Number(end, 3) for end in fit.s_interval())
-    label = "Relative to the stated uncertainties, the scatter is" if fit.weighted else "Residual standard deviation"
-    spread: list[Inline] = [f"{label} s = ", Number(fit.s, 3, unit), " (95% interval ", low, " to ", high, ")."]
-    found: list[Block] = [Paragraph(spread)]
-    if (p := fit.chi2_p) is not None:
-        verdict = "larger" if p < 0.01 else "smaller" if p > 0.99 else ""
-        warning = f" The scatter is {verdict} than the stated uncertainties allow." if verdict else ""
-        chi2: list[Inline] = ["χ² = ", Number(fit.sse), f" with {fit.dof:,} dof, ", *p_text(p), f".{warning}"]
-        found.insert(0, Paragraph(chi2, caution=bool(verdict) and not fit.rescaled))
-    if _moves_points(fit):
-        return found
+def _chi2(fit: Estimates, least_p: float) -> list[Paragraph]:
+    if not fit.weighted or fit.robust or not fit.dof:
+        return []
+    p = fit.chi2_p if fit.family == "normal" else dispersion_p(fit)
+    assert p is not None
+    per_dof = Number(fit.sse / fit.dof, 3)
+    reduced = Words(*(stated(row(CHI2, Glyph("/", "sign"), dof), per_dof) for dof in (Glyph("dof", "upright"), NU)))
+    text: list[Inline] = [stated(CHI2, Number(fit.sse)), with_dof(fit.dof), ", ", reduced, ", ", p_stated(p, least_p)]
+    if fit.family != "normal":
+        deviance = Number(fit.deviance)
+        text = [Words(["The deviance is ", deviance, ". Pearson's "], [stated(italic("D"), deviance), ", "]), *text]
+    if _UNLIKELY <= p <= 1 - _UNLIKELY:
+        return [Paragraph([*text, Words(".")])]
+    allowed = "the stated uncertainties allow" if fit.family == "normal" else "counting allows"
+    verdict = f"The scatter is {'larger' if p < _UNLIKELY else 'smaller'} than {allowed}."
+    if fit.rescaled:
+        return [Paragraph([*text, Words(f". {verdict}")])]
+    return [Paragraph([*text, Words(".")]), Paragraph(verdict, caution=True)]
+
+
+def _scatter(fit: Estimates, is_brief: bool) -> list[Paragraph]:
+    if not fit.dof or (not fit.from_scatter and (is_brief or fit.family != "normal")):
+        return []
+    label = "Residual standard deviation " if has_equal_weights(fit) else "At a weight of one, the scatter is "
+    label = "Relative to the stated uncertainties, the scatter is " if fit.weighted else label
+    label = "From the median absolute residual, the scale is " if fit.robust else label
+    size, unit = fit.scale if fit.from_scatter else fit.s, str(unit_of_scatter(fit))
+    s = stated(italic("s"), uncertainty(size, unit) if is_brief and size else Number(size, 3, unit))
+    interval: list[Inline] = []
+    if not (is_brief or fit.robust):
+        interval = [" (", interval_title(0.95, " "), *between(*(Number(end, 3) for end in fit.s_interval())), ")"]
+    return [Paragraph([Words(label), s, *interval, Words(".")])]
+
+
+def _explained(fit: Estimates, is_brief: bool) -> list[Paragraph]:
+    if not _has_r2(fit) or (is_brief and not (fit.model.is_linear and has_equal_weights(fit))):
+        return []
     digits = 4 if fit.r2 < 0.999 else 7
-    label = "R² = " if fit.is_centred else "With no intercept, R² is uncentred: R² = "
-    quality: list[Inline] = [label, Number(fit.r2, digits), ", adjusted R² = ", Number(fit.r2_adjusted, digits)]
-    if not fit.weighted and fit.has_rows and fit.cv < 10 and not fit.model.left.unit.offset:
-        quality += [", coefficient of variation ", percent(fit.cv) if fit.cv > 0.01 else Number(100 * fit.cv, 2, "%")]
-    return [*found, Paragraph([*quality, "."])]
+    text: list[Inline] = [] if fit.is_centred else [Words(["With no intercept, ", R2, " is uncentred: "])]
+    text.append(stated(R2, Number(fit.r2, digits)))
+    if not is_brief:
+        text.append(Words([", adjusted ", stated(R2, Number(fit.r2_adjusted, digits))]))
+    if not is_brief and has_equal_weights(fit) and fit.has_rows and fit.cv < 10 and not fit.model.left.unit.offset:
+        cv = percent(fit.cv) if fit.cv > 0.01 else Number(100 * fit.cv, 2, "%")
+        text.append(Words([", coefficient of variation ", cv]))
+    return [Paragraph([*text, Words(".")])]
 
 
 def _anova(fit: Estimates) -> list[Block]:
-    if not fit.model.is_linear or _moves_points(fit) or not (test := fit.f):
+    if not fit.model.is_linear or not _has_r2(fit) or not (test := fit.f):
         return []
     terms, explained = int(test.dof[0]), max(fit.sst - fit.sse, 0)
+    figures: list[Text] = [Number(explained, 5), Number(explained / terms, 5), Number(test.statistic), p_value(test.p)]
+    total = Words("total" if fit.is_centred else "total (uncentred)", italic("y"))
     rows: list[list[Text]] = [
-        [
-            "model",
-            str(terms),
-            Number(explained, 5),
-            Number(explained / terms, 5),
-            Number(test.statistic),
-            p_value(test.p),
-        ],
-        ["residual", str(fit.dof), Number(fit.sse, 5), Number(fit.sse / fit.dof, 5), "", ""],
-        ["total" if fit.is_centred else "total (uncentred)", str(terms + fit.dof), Number(fit.sst, 5), "", "", ""],
+        [Words("model", Symbol("y_hat")), str(terms), *figures],
+        [Words("residual", italic("e")), str(fit.dof), Number(fit.sse, 5), Number(fit.sse / fit.dof, 5), "", ""],
+        [total, str(terms + fit.dof), Number(fit.sst, 5), "", "", ""],
     ]
-    return [Table(["source", "dof", "sum of squares", "mean square", "F", "p"], rows, "Analysis of variance")]
+    header: list[Text] = [Words("source"), Words("dof", NU), Words("sum of squares", "SS"), Words("mean square", "MS")]
+    return [Table([*header, italic("F"), italic("p")], rows, Words("Analysis of variance"))]
 
 
-def roles(fit: Estimates, left_out: int) -> Paragraph:
+def _roles(fit: Estimates) -> Words:
     model = fit.model
-    named = {"Data": model.columns, "Constants": model.constants, "Parameters": model.parameters}
-    text: list[Inline] = []
-    for role, names in named.items():
-        text += [f"{role}: ", *symbols(names), ". "] if names else []
+    named = {"Data": model.columns, "Constants": model.constants, "Parameters": list(fit.params)}
+    return Words([part for role, names in named.items() if names for part in (f"{role}: ", *symbols(names), ". ")])
+
+
+def _rows_used(fit: Estimates, left_out: int, condition: Inline | None) -> Words:
+    where: list[Inline] = [" where ", condition] if condition else []
     missing = f" ({left_out:,} with missing values left out)" if left_out else ""
-    return Paragraph([*text, f"{counted(fit.n, 'row')}{missing}, {fit.dof:,} dof. {weighting(fit)}"])
+    sizes: list[Inline] = [stated(italic("n"), count(fit.n)), ", ", stated(NU, count(fit.dof))]
+    sentence: list[Inline] = [counted(fit.n, "row"), *where, f"{missing}, {fit.dof:,} dof. {weighting(fit)}"]
+    return Words(sentence, [condition, ", ", *sizes] if condition else sizes)
 
 
-def _shared(fit: Estimates) -> list[Block]:
-    names = {source.name or "an unnamed source": None for source in fit.shared}
-    text: list[Inline] = ["The standard errors include what the rows share: ", *symbols(list(names)[:10]), "."]
-    return [Paragraph(text)] if names else []
+def _notes(fit: Estimates) -> list[Paragraph]:
+    """What follows the semicolon in a note says what to type."""
+    parts = [note.removesuffix(".").partition("; ") for note in fit.model.notes]
+    return [Paragraph(Words([fact, Advice(mark + advice), "."])) for fact, mark, advice in parts]
 
 
-def summary(fit: Estimates, left_out: int) -> list[Block]:
-    model = fit.model
-    joint = region(fit, (), 0.95).blocks() if len(fit.params) > 1 else []
+def _shared(fit: Estimates, is_brief: bool) -> list[Paragraph]:
+    if not fit.shared:
+        return []
+    names = [source.name or "an unnamed source" for source in fit.shared]
+    if is_brief:
+        names = [name for name in fit.model.constants if not is_exact(fit.problem.data.given[name])]
+        names = names or [source.name for source in fit.shared if source.name]
+    which: list[Inline] = [": ", *symbols(list(dict.fromkeys(names))[:10])] if names else []
+    return [Paragraph(Words(["The standard errors include what the rows share", *which, "."]))]
+
+
+def _cautions(fit: Estimates) -> list[Paragraph]:
+    return [Paragraph(note, caution=True) for note in fit.solution.notes]
+
+
+def heading(fit: Estimates) -> Heading:
+    return Heading(f"{'Linear' if fit.model.is_linear else 'Nonlinear'} fit of {fit.model.equation.text}")
+
+
+def full_summary(fit: Estimates, left_out: int, condition: Inline | None) -> list[Block]:
+    """`condition` is how the rows were chosen."""
     return [
-        Heading(f"{'Linear' if model.is_linear else 'Nonlinear'} fit of {model.equation.text}"),
-        roles(fit, left_out),
-        *map(Paragraph, model.notes),
-        *_shared(fit),
-        parameter_table(fit),
-        *(Paragraph(note, caution=True) for note in fit.solution.notes),
+        Paragraph([_roles(fit), _rows_used(fit, left_out, condition)]),
+        *_notes(fit),
+        *_shared(fit, is_brief=False),
+        _parameter_table(fit, is_brief=False),
+        *_cautions(fit),
         *_correlations(fit),
-        *joint,
-        *_scatter(fit),
+        *(region(fit, (), 0.95).blocks() if len(fit.estimates) > 1 else []),
+        *_chi2(fit, LEAST_P),
+        *_scatter(fit, is_brief=False),
+        *_explained(fit, is_brief=False),
         *_anova(fit),
     ]
+
+
+def brief_summary(fit: Estimates, left_out: int, condition: Inline | None) -> list[Block]:
+    """The parameters, one paragraph on the rest, and any cautions."""
+    about = [
+        Paragraph(_rows_used(fit, left_out, condition)),
+        *_notes(fit),
+        *_shared(fit, is_brief=True),
+        *(each for each in _correlations(fit) if isinstance(each, Paragraph)),
+        *_chi2(fit, LEAST_P_IN_A_REPORT),
+        *_scatter(fit, is_brief=True),
+        *_explained(fit, is_brief=True),
+    ]
+    cautions = [each for each in about if each.caution]
+    return [
+        _parameter_table(fit, is_brief=True),
+        _run_on([each for each in about if not each.caution]),
+        *cautions,
+        *_cautions(fit),
+    ]
+
+
+def _run_on(paragraphs: list[Paragraph]) -> Paragraph:
+    text: list[Inline] = []
+    for paragraph in paragraphs:
+        has_signs = any(not isinstance(part, Words) or part.signs for part in inlines(paragraph.text))
+        text += [Words(" ", ", " * has_signs), *inlines(paragraph.text)]
+    return Paragraph(text[1:])

@@ -1,41 +1,114 @@
 """The commands that ask about a fit."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
+from symerr.algebra.translate import names_used
 from symerr.document.result import Result
-from symerr.errors import SymerrError, located
+from symerr.errors import Span, SymerrError, located
+from symerr.inputs.notation import is_exact
+from symerr.quantities.quantity import Quantity
+from symerr.regression.comparison import compare
 from symerr.regression.fieller import fieller
-from symerr.regression.fit import Fit, compare
+from symerr.regression.fit import Fit
+from symerr.regression.hypotheses import test
+from symerr.regression.profile import Profile
 from symerr.regression.significance import pearson
 from symerr.session.context import CommandSpec, Context, Handler
 from symerr.session.fits import DATA, DECAY, LINE
-from symerr.syntax.tree import Command
+from symerr.syntax.tree import Command, Node
+
+_ALTERNATIVES = {"eq": "two-sided", "ne": "two-sided", "gt": "greater", "ge": "greater", "lt": "less", "le": "less"}
+_MIRRORED = {"greater": "less", "less": "greater"}
+_MOST_OPERANDS = 1000
+
+
+def _single(found: Any, span: Span) -> Fit:
+    if not isinstance(found, Fit):
+        raise SymerrError("this is a fit for each group", span, "fit one group, with where, to ask about it")
+    return found
+
+
+def _named_fit(context: Context, node: Node) -> Fit:
+    if (found := context.fit_named(node)) is None:
+        raise SymerrError(f"{node.span.excerpt} is not a fit", node.span, "name a fit, as in: line = fit y = a + b*x")
+    return _single(found, node.span)
+
+
+def _meant_fit(context: Context, command: Command) -> Fit:
+    """The one that the command names first, or else the latest."""
+    if command.items and command.items[0].kind != "equation":
+        return _named_fit(context, command.items[0])
+    return _single(context.fit(), command.span)
+
+
+def _tested(context: Context, node: Node) -> Quantity:
+    """A name with no other meaning is a parameter of the latest fit, also if that fit has a name."""
+    params = context.fit().params if context.fits else {}
+    if node.kind == "name" and node.data not in context.workspace.cells and node.data in params:
+        return params[node.data]
+    return context.quantity(node)
 
 
 def _test(context: Context, command: Command) -> Result:
-    if len(command.items) != 1 or command.clauses:
-        raise SymerrError("test takes a parameter and a value", command.span, "write test b = 0")
-    (item,) = command.items
-    name, *value = item.children if item.kind == "equation" else (item,)
-    with located(name.span):
-        return context.fit().test(
-            name.data if name.kind == "name" else name.span.excerpt, *map(context.quantity, value)
-        )
+    if not command.items:
+        raise SymerrError("test is missing something", command.span, "write test b = 0, or test b > 0")
+    claim, *rest = command.items
+    _, options = context.arguments(replace(command, items=tuple(rest)), 0, 0, ("alpha",))
+    if claim.kind == "comparison" and len(claim.children) > 2:
+        raise SymerrError("test takes one comparison at a time", claim.span)
+    alternative = _ALTERNATIVES[claim.data[0]] if claim.kind == "comparison" else "two-sided"
+    sides = [
+        _tested(context, node) for node in (claim.children if claim.kind in ("equation", "comparison") else [claim])
+    ]
+    with located(claim.span):
+        if len(sides) == 2 and is_exact(sides[0]) and not is_exact(sides[1]):
+            sides, alternative = sides[::-1], _MIRRORED.get(alternative, alternative)
+        return test(*sides, alternative=alternative, **options)
 
 
-def _about_the_fit(ask: Callable[..., Result], names: int, *options: str) -> Handler:
+def _about_the_fit(ask: Callable[..., Result], *options: str) -> Handler:
     def run(context: Context, command: Command) -> Result:
-        operands, chosen = context.arguments(command, 0, names, options)
-        return ask(context.fit(), *[operand.span.excerpt for operand in operands], **chosen)
+        return ask(_meant_fit(context, command), **context.arguments(command, 0, 1, options)[1])
 
     return run
 
 
+def _limits(context: Context, command: Command) -> Result:
+    fit = _meant_fit(context, command)
+    options = ("alpha", "beta", "k", "readings", "u_new", *fit.model.predictors)
+    return fit.limits(**context.arguments(command, 0, 1, options)[1])
+
+
+def _profile(context: Context, command: Command) -> Result:
+    operands, options = context.arguments(command, 0, _MOST_OPERANDS, ("p",))
+    if operands and context.fit_named(operands[0]):
+        fit = _named_fit(context, operands.pop(0))
+    else:  # as in m1.A/m1.k
+        owners = [
+            replace(node, kind="name", data=name.partition(".")[0]) for node in operands for name in names_used(node)
+        ]
+        fit = _single(next(filter(None, map(context.fit_named, owners)), None) or context.fit(), command.span)
+    if not operands:
+        return fit.profile(**options)
+    chosen, intervals = {}, {}
+    for node in operands:
+        name = node.span.excerpt
+        chosen[name] = fit.estimates[name] if name in fit.estimates else context.quantity(node)
+        with located(node.span):
+            intervals[name] = (
+                fit.profile(name, **options)[name] if name in fit.estimates else fit.profile(chosen[name], **options)
+            )
+    return Profile(options.get("p", 0.95), intervals, chosen)
+
+
 def _compare(context: Context, command: Command) -> Result:
-    context.arguments(command, 0, 0)
-    if len(context.fits) < 2:
-        raise SymerrError("compare needs two fits", hint="fit the smaller model, then the larger")
-    return compare(*context.fits)
+    operands, options = context.arguments(command, 0, _MOST_OPERANDS, ("alpha",))
+    fits = [_named_fit(context, node) for node in operands] or [_single(fit, command.span) for fit in context.fits]
+    if len(fits) < 2:
+        raise SymerrError("compare needs two fits", hint="name them, as in: compare m1, m2; or compare the last two")
+    return compare(*fits, **options)
 
 
 def _of_quantities(function: Callable[..., Result], least: int, *options: str) -> Handler:
@@ -46,22 +119,47 @@ def _of_quantities(function: Callable[..., Result], least: int, *options: str) -
     return run
 
 
+_REPLICATES = "x = [1, 1, 2, 2, 3, 3, 4, 4]; y = [2.1, 1.9, 4.3, 4.0, 5.8, 6.1, 7.4, 7.6]\nfit y = a + b*x\n"
+
 COMMANDS = {
-    "test": CommandSpec(_test, "test b = value", "Test a parameter against a value", LINE + "test b = 2"),
+    "test": CommandSpec(
+        _test,
+        "test q = value [, alpha = 0.05]\ntest q > value",
+        "Test any quantity against a value",
+        LINE + "test a + b = 2\ntest b > 1.9, alpha = 0.01",
+    ),
     "residuals": CommandSpec(
-        _about_the_fit(Fit.rows, 0, "p"), "residuals [p = 0.95]", "The fit row by row", LINE + "residuals"
+        _about_the_fit(Fit.rows, "p"), "residuals [fit] [, p = 0.95]", "The fit row by row", LINE + "residuals"
     ),
     "diagnostics": CommandSpec(
-        _about_the_fit(Fit.diagnostics, 0), "diagnostics", "Check the fit's assumptions", LINE + "diagnostics"
+        _about_the_fit(Fit.diagnostics, "alpha"),
+        "diagnostics [fit] [, alpha = 0.01]",
+        "Check the fit's assumptions",
+        LINE + "diagnostics",
+    ),
+    "lack_of_fit": CommandSpec(
+        _about_the_fit(Fit.lack_of_fit, "alpha"),
+        "lack_of_fit [fit] [, alpha = 0.05]",
+        "Test the model against the scatter of replicates",
+        _REPLICATES + "lack_of_fit",
+    ),
+    "limits": CommandSpec(
+        _limits,
+        "limits [fit] [, alpha = 0.05] [, beta = 0.05] [, k = 3] [, readings = 1] [, u_new = 0.1]",
+        "A calibration's limits of decision, detection and quantification",
+        _REPLICATES + "limits alpha = 0.01",
     ),
     "profile": CommandSpec(
-        _about_the_fit(Fit.profile, 1000, "p"),
-        "profile [a, b] [, p = 0.95]",
-        "Profile intervals of a nonlinear fit",
+        _profile,
+        "profile [fit] [, a, a/b] [, p = 0.95]",
+        "Profile intervals of parameters, or of any function of them",
         DECAY + "\nprofile tau",
     ),
     "compare": CommandSpec(
-        _compare, "compare", "The F test of the last two fits", LINE + "fit y = a + b*x + c*x**2\ncompare"
+        _compare,
+        "compare [m1, m2, m3] [, alpha = 0.05]",
+        "Compare fits, or the last two, by AIC and by tests",
+        DATA + "line = fit y = a + b*x\ncurve = fit y = a + b*x + c*x**2\ncompare line, curve",
     ),
     "fieller": CommandSpec(
         _of_quantities(fieller, 1, "p"),

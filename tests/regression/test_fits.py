@@ -67,7 +67,7 @@ def test_95_percent_intervals_cover_95_percent():
         intervals = [fit.params["b"].interval(), fit.predict(x=3).interval(), fit.predict_new(x=3).interval()]
         intervals += [fit.s_interval(), (fieller.low, fieller.high)]
         covered = [low <= true <= high for (low, high), true in zip(intervals, (2, 7, 7 + noise[9], 0.3, 3))]
-        hits.append([*covered, fit.region().contains(a=1, b=2), fit.diagnostics().checks["independence"].ok])
+        hits.append([*covered, fit.region().contains(a=1, b=2), fit.diagnostics(0.05).checks["independence"].ok])
     assert np.mean(hits, axis=0) == close([0.95] * 7, abs=0.025)  # 3.6 standard errors of the share
 
 
@@ -276,7 +276,7 @@ def test_refusal(model, data, words):
 
 def test_only_nested_fits_of_the_same_data_compare():
     line = se.fit("y = a + b*x", LINE)
-    assert "not nested" in refused(se.compare, se.fit("y = a*log(x)", LINE), line)
+    assert "not nested" in refused(lambda: se.compare(se.fit("y = a*log(x)", LINE), line).p)
     assert "differ" in refused(se.compare, se.fit("log(y) = a*x", LINE), line)
 
 

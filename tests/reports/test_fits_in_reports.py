@@ -1,0 +1,81 @@
+import re
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from support import close, last
+
+import symerr as se
+
+DATA = "t = [1, 1, 2, 2, 4, 4, 5, 6] s; h = [2.1, 2.0, 3.9, 4.1, 7.8, 8.1, 10.1, 12.2] m\n"
+U = np.array([1, 2, 1, 3, 1, 2, 4, 2]) / 10
+X, Y = np.array([1, 1, 2, 2, 4, 4, 5, 6.0]), np.array([2.1, 2.0, 3.9, 4.1, 7.8, 8.1, 10.1, 12.2])
+ONLY_IN_FULL = ["ellipse", "Analysis of variance", "adjusted", "Data:"]
+
+
+def text_of(script, **style):
+    return se.report(script).render("text", **style)
+
+
+def test_a_fit_is_brief_unless_asked():
+    brief, full = (text_of(f"{DATA}fit h = a + v*t{option}") for option in ("", " with full"))
+    assert all(words in full and words not in brief for words in ONLY_IN_FULL)
+    assert "h = a + v·t" in brief and "8 rows, 6 dof" in brief and "standard error" in brief
+
+
+@pytest.mark.parametrize(
+    "model", ["h[2:] = a + v*t[2:]", "h ~ 1, t, t**2", "log(h/1 [m]) = a + b*log(t)", "h = A*exp(t/tau)"]
+)
+def test_no_code_in_the_equation(model):
+    assert not re.search(r"[\[~*]", text_of(f"{DATA}fit {model}").partition("The model")[2])
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "fit h = a + v*t; derive fit; test v > 2; lack_of_fit; limits; diagnostics",
+        "fit h = a + v*t; residuals; fieller a/v; pearson t, h",
+        "one = fit h = v*t with full; two = fit h = a + v*t + g*t**2 with full; compare one, two",
+        "z = value(h) ± 0.1 [m]; fit z = v*t; fit z = a + v*t; compare; derive fit",
+    ],
+)
+def test_no_words_of_our_own(script):
+    page = se.report(f"hide {DATA.replace('; ', '; hide ')}{script}").render("text", words=False)
+    assert set(re.findall(r"[A-Za-z]{3,}", page)) <= {"AIC", "AICc", "BIC", "SSE", "one", "two", "cov", "hat", "rho"}
+
+
+def test_chi_squared_per_dof():
+    chi2 = sm.WLS(Y, sm.add_constant(X), U**-2).fit().ssr
+    assert f"χ²/dof = {chi2 / 6:.3g}" in repr(se.fit("y = a + b*x", {"x": X, "y": se.measured(Y, U)}))
+
+
+@pytest.mark.parametrize(("u", "rescale"), [(None, False), (U, False), (U, True)])
+@pytest.mark.parametrize(
+    ("model", "design", "left"),
+    [
+        ("y = a + b*x", [X**0, X], Y),
+        ("y = b/x + a", [X**0, 1 / X], Y),
+        ("y = a + b*x + x**2", [X**0, X], Y - X**2),
+        ("y = b*x", [X], Y),
+    ],
+)
+def test_the_closed_forms_of_a_line(model, design, left, u, rescale):
+    fit = se.fit(model, {"x": X, "y": Y if u is None else se.measured(Y, u)}, rescale=rescale)
+    page = se.derive(fit).render("text").partition("closed forms")[2].partition("Fitted")[0]
+    found = {name: float(value) for name, value in re.findall(r"^ *(\S.*?) = .* = ([-.e\d]+)$", page, re.MULTILINE)}
+    kind = "nonrobust" if u is None or rescale else "fixed scale"
+    theirs = sm.WLS(left, np.transpose(design), 1 if u is None else u**-2).fit(cov_type=kind)
+    expected = {"b": theirs.params[-1], "u²(b)": theirs.bse[-1] ** 2}
+    if len(design) == 2:
+        expected |= {"a": theirs.params[0], "u²(a)": theirs.bse[0] ** 2, "cov(a, b)": theirs.cov_params()[0, 1]}
+    assert {name: found[name] for name in expected} == close(expected, rel=1e-4)
+
+
+def test_closed_forms_have_units_and_the_users_names():
+    page = repr(last(f"{DATA}fit h = a + v*t; derive fit, short"))
+    assert re.search(r"S_tt = ∑\(t_i − t̄\)² = 24.875 s²", page) and re.search(r"u²\(v\) = s²/S_tt = \S+ m²/s²", page)
+
+
+@pytest.mark.parametrize("model", ["y = a + b*x + c*x**2", "y = a*exp(b*x)", "y = a*x + b*x**2", "y = a"])
+def test_other_models_have_no_closed_forms(model):
+    assert "closed forms" not in repr(se.derive(se.fit(model, {"x": X, "y": Y})))
