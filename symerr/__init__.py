@@ -29,6 +29,7 @@ from symerr.regression.hypotheses import test
 from symerr.regression.significance import pearson
 from symerr.reports.derive import derive
 from symerr.reports.plot import plot
+from symerr.reports.show import show
 from symerr.saved.reading import loads
 from symerr.saved.writing import dumps
 from symerr.session.session import Session, report
@@ -77,6 +78,7 @@ __all__ = [
     "report",
     "resolution",
     "second_order",
+    "show",
     "solve",
     "table",
     "test",

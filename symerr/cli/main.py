@@ -50,6 +50,7 @@ def _report(arguments: argparse.Namespace) -> None:
 
 def _table(arguments: argparse.Namespace) -> None:
     options = {name: given for name in LOAD_OPTIONS if (given := getattr(arguments, name)) is not None}
+    options |= {name: getattr(arguments, name) for name in ("expanded", "p", "k")}
     with progress_bar() as progress:
         table(arguments.data, arguments.text, arguments.output, by=arguments.by, progress=progress, **options)
 
@@ -106,6 +107,9 @@ def _parser() -> argparse.ArgumentParser:
         "-o", "--output", metavar="OUT", type=Path, required=True, help="ends in .csv .tsv .xlsx .parquet"
     )
     rows.add_argument("--by", metavar="COLUMN", action="append", help="take means and sums within each group")
+    rows.add_argument("--expanded", action="store_true", help="add each result's U at 95%%, its k and its dof")
+    rows.add_argument("--p", type=float, help="the same for another coverage probability")
+    rows.add_argument("--k", type=float, help="the same for a coverage factor")
     for name, summary in LOAD_OPTIONS.items():
         if name in LIST_OPTIONS:
             rows.add_argument(f"--{name}", metavar="A,B", type=_list, help=summary)

@@ -42,7 +42,7 @@ class Printer:
         self._last: int | None = None
 
     def show(self, result: Result) -> None:
-        blocks = presented(result).blocks()
+        blocks = presented(result).blocks_in(self._context.style)
         size = sum(1 if isinstance(block, Paragraph) else 10 for block in blocks)
         if self._last is not None and max(size, self._last) >= 10:
             write("", sys.stdout)

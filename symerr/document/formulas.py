@@ -25,7 +25,7 @@ from symerr.document.symbols import LETTERS, letters
 from symerr.errors import SymerrError, shorten
 
 # Between dollar signs that hug their text, as in $x$, or that hold what no price would, as in $ x = 1 $.
-IN_DOLLARS = re.compile(r"\$(?=\S|[^$]*[\\^_=])((?:\\.|[^$\\])+?)(?:(?<=\S)\$(?!\d)|(?<=\s)\$(?![\w\\]))", re.S)
+IN_DOLLARS = re.compile(r"\$((?!\d[^$]*\s\$)(?=[^$]*[\\^_=])(?:\\.|[^$\\])+|(?=\S)[^$\\]*[^$\\\s])\$(?!\d)", re.S)
 
 _TOKEN = re.compile(r"\\[A-Za-z]+|\\.|[0-9]+(?:(?:\.|\{,\})[0-9]+)?|\s+|.", re.S)
 _LETTERS = LETTERS | {"infty": "∞", "varepsilon": "ε", "varphi": "φ", "vartheta": "θ", "varrho": "ρ", "omicron": "ο"}
@@ -228,7 +228,9 @@ def _spaced(items: list[Math]) -> Math:
             found[-1] = Glyph(last.text + item.text, "upright")
             continue
         if last and not any(_is_operator(each) or _sign(each) or each == GAP for each in (last, item)):
-            found += [GAP] * (_is_function(item) or (_is_function(last) and not isinstance(item, Fenced)))
+            found += [GAP] * (
+                _is_function(item) or isinstance(item, Root) or (_is_function(last) and not isinstance(item, Fenced))
+            )
         found.append(item)
     return row(*found)
 

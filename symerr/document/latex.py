@@ -22,10 +22,12 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\parskip}{0.5\baselineskip}
 \setlength{\emergencystretch}{4em}
 \allowdisplaybreaks
+\sisetup{group-minimum-digits=99}
 \makeatletter
 \renewcommand{\@oddfoot}{\small %s}
 \makeatother
 """
+_MAY_STAND_OUT = r"\LTleft=0pt plus 1fill minus 1fill\LTright=\LTleft"  # a long table's width is only estimated
 _COMMANDS = {"strong": "textbf", "emphasis": "emph", "code": "texttt"}
 _SIGNS = {letter: rf"\{name}" for name, letter in LETTERS.items()}
 _SIGNS |= {sign: rf"\{name}" for sign, name in (OPERATORS | SIGNS).items()}
@@ -263,7 +265,9 @@ class LatexWriter(LatexMath):
             return self._centred(rf"{{\small {caption}\par}}\smallskip" * bool(caption), _shrunk("\n".join(lines)))
         title = rf"\makebox[0pt]{{\parbox{{\linewidth}}{{\centering\small {caption}}}}}"
         first = [rf"\multicolumn{{{len(widths)}}}{{c}}{{{title}}} \\[\smallskipamount]"] * bool(caption)
-        start = rf"{{{size}\setcounter{{LTchunksize}}{{{len(rows) + 9}}}\begin{{longtable}}{{{columns}}}"
+        start = (
+            rf"{{{size}{_MAY_STAND_OUT}\setcounter{{LTchunksize}}{{{len(rows) + 9}}}\begin{{longtable}}{{{columns}}}"
+        )
         ends = [*first, *head, r"\endfirsthead", *head, r"\endhead", r"\bottomrule", r"\endfoot"]
         return "\n".join([start, *ends, *rows, r"\end{longtable}}"])
 

@@ -133,6 +133,8 @@ class Table:
     caption: Text = ""
     align: str = ""  # "l", "c" or "r" for each column; by default the first is left and the rest are right
     number: int | None = None
+    notes: Sequence[Text] = ()  # they follow the caption, whoever words that
+    is_prose: bool = False  # whether the author typed it
 
     @property
     def sides(self) -> str:
@@ -168,6 +170,11 @@ def inlines(text: Text) -> Sequence[Inline]:
     return text if isinstance(text, list | tuple) else [text]  # type: ignore[list-item]
 
 
+def said(text: Text) -> Paragraph:
+    """A sentence of symerr's own, which a style without words leaves out."""
+    return Paragraph(Words(text))
+
+
 def percent(share: float) -> Number:
     """A share of the whole, to a tenth of a percent."""
     return Number(100 * share, unit="%", decimals=1)
@@ -187,5 +194,5 @@ def symbols(names: Sequence[str]) -> list[Inline]:
     """Names as prose: "a, b and c"."""
     parts: list[Inline] = []
     for position, name in enumerate(names):
-        parts += [" and " if position == len(names) - 1 else ", ", Symbol(name)]
+        parts += [Words(" and ", ", ") if position == len(names) - 1 else ", ", Symbol(name)]
     return parts[1:]

@@ -38,6 +38,10 @@ class Result:
     def blocks(self) -> list[Block]:
         raise NotImplementedError
 
+    def blocks_in(self, style: Style) -> list[Block]:
+        """For a result whose blocks, and not just their numbers, depend on the style."""
+        return self.blocks()
+
     def report_blocks(self) -> list[Block]:
         """What a report shows of it, if that is not what the prompt does."""
         return self.blocks()
@@ -55,11 +59,12 @@ class Result:
     def render(self, format: str = "text", *, whole: bool = False, **style: Any) -> str:
         """As text, latex, markdown, html or typst: a fragment, or a `whole` file. The options are those of a Style."""
         chosen = writer(format, self._styled(style))
-        return (chosen.whole if whole else chosen.fragment)(self.blocks())
+        return (chosen.whole if whole else chosen.fragment)(self.blocks_in(chosen.style))
 
     def save(self, path: str | os.PathLike[str], *, fragment: bool = False, **style: Any) -> None:
         """The ending picks the format: .txt .tex .md .html .typ .pdf or .docx"""
-        save(self.blocks(), path, self._styled(style), fragment)
+        chosen = self._styled(style)
+        save(self.blocks_in(chosen), path, chosen, fragment)
 
     def _repr_html_(self) -> str:
         return self.render("html")

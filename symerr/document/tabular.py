@@ -45,7 +45,8 @@ def fitted(table: Table, style: Style) -> Fitted:
         for cell, pad in zip(column[bool(table.header) :], own):
             cell.append(len(pad))
     natural = [PADDING + max(map(sum, column)) for column in columns]
-    if sum(natural) * _SMALL_TYPE <= room(style):
+    largest = 1 if table.is_prose else _SMALL_TYPE  # at which it wraps
+    if sum(natural) * largest <= room(style):
         return Fitted(min(1, room(style) / sum(natural)), natural, [False] * len(natural))
     least = [
         min(width, PADDING + max(_NARROWEST_PROSE, *(max(cell, default=0) for cell in column)))
@@ -53,7 +54,7 @@ def fitted(table: Table, style: Style) -> Fitted:
         else width
         for width, column, side in zip(natural, columns, table.sides)
     ]
-    scale = min(_SMALL_TYPE, room(style) / sum(least))
+    scale = min(largest, room(style) / sum(least))
     share = (room(style) / scale - sum(least)) / (sum(natural) - sum(least) or 1)
     widths = [low + share * (high - low) for low, high in zip(least, natural)]
     return Fitted(scale, widths, [low < high for low, high in zip(least, natural)])
@@ -70,7 +71,8 @@ def padded_rows(table: Table, style: Style) -> Iterator[tuple[Sequence[Text], Se
     columns = []
     for column, side in zip(zip(*table.rows), table.sides):
         ends = [_decimals(cell, style) if side == "r" else None for cell in column]
-        longest = max(filter(None, ends), key=len, default="")
+        is_mixed = any(end is None and isinstance(cell, Number) for end, cell in zip(ends, column))
+        longest = "" if is_mixed else max(filter(None, ends), key=len, default="")
         columns.append(["" if end is None else longest[len(end) :] for end in ends])
     return zip(table.rows, zip(*columns))
 

@@ -174,7 +174,10 @@ class TextWriter(Writer):
     def table(self, block: Table) -> str:
         rows = [list(map(self.text, cells)) for cells in (block.header, *block.rows) if cells]
         if block.header:
-            rows.insert(1, [self.escaped("─") * max(map(text_width, column)) for column in zip(*rows)])
+            rows.insert(
+                1,
+                [self.escaped("─") * max(text_width(cell.strip("\u00a0")) for cell in column) for column in zip(*rows)],
+            )
         lines = [line.rstrip() for line in self._columns(rows, block.sides)]
         return "\n".join([caption, *lines] if (caption := self.caption(block)) else lines)
 

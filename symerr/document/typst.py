@@ -73,7 +73,7 @@ class TypstWriter(Writer):
             case "function":
                 return f"op({_string(text)})"
             case "digits":
-                return _string(text) if "," in text else text
+                return text.replace(",", ' class("normal", comma) ')
             case "operator" | "sign":
                 return _SIGNS.get(text, text)
             case "gap":
@@ -121,7 +121,7 @@ class TypstWriter(Writer):
         return f"#align(center)[{'#linebreak();'.join(map(self.escaped, block.lines))}]#v(0.5em)"
 
     def items(self, block: Items) -> str:
-        items = "".join(f"[{self.joined(item)}], " for item in block.items)
+        items = "".join(f"[{self.joined(item)}], " for item in block.items).replace("\n\n#list(", "\n#list(")
         kind = "list(" if block.start is None else f"enum(start: {block.start}, "
         return f"#{kind}indent: 1em, {items})"
 
@@ -160,7 +160,7 @@ class TypstWriter(Writer):
         millimetres = (width * scale / room(self.style) * line_length(self.style) for width in widths)
         columns = "".join(f"{width:.1f}mm, " if wrap else "auto, " for width, wrap in zip(millimetres, wraps))
         sides = "".join(f"{SIDES[side]}, " for side in block.sides)
-        options = f"columns: ({columns}), align: ({sides}), stroke: none, inset: (x: 0.55em, y: 0.33em),"
+        options = f"columns: ({columns}), align: ({sides}), stroke: none, inset: (x: 0.55em, y: 0.42em),"
         header = "".join(f"[{self.text(cell)}], " for cell in block.header)
         head = f"table.header(table.hline(), {header}table.hline(stroke: 0.4pt))," if header else "table.hline(),"
         rows = (

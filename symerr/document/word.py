@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Sequence
 
 from symerr.document.figures import image_bytes
-from symerr.document.math import Math, Measure, Number, Row, row
+from symerr.document.math import FENCES, Fenced, Glyph, Math, Measure, Number, Row, Script, row
 from symerr.document.model import (
     PAPERS,
     Block,
@@ -37,8 +37,10 @@ _NAMESPACES = (
     f'xmlns:r="{_RELATION}" xmlns:wp="{_SCHEMAS}/drawingml/2006/wordprocessingDrawing" '
     f'xmlns:a="{_SCHEMAS}/drawingml/2006/main" xmlns:pic="{_SCHEMAS}/drawingml/2006/picture"'
 )
+_FONT = "Times New Roman"
 _CENTRED, _WITH_NEXT = '<w:jc w:val="center"/>', "<w:keepNext/>"
 _RUN = "<w:r><w:rPr>"
+_FONTS = {"italic": "emphasis", "bold": "strong"}
 _RUN_STYLES = {"strong": "<w:b/>", "emphasis": "<w:i/>", "code": '<w:rStyle w:val="Verbatim"/>'}
 
 
@@ -64,7 +66,7 @@ _STYLES = {
     "caption": ("<w:keepLines/>" + _spacing(120, 100) + _CENTRED, _size(20)),
     "footer": (_spacing(0, 0), _size(18)),
     "Cell": (_spacing(20, 20), ""),
-    "Code": (_spacing(0, 0), _font("Courier New") + _size(19)),
+    "Code": (_spacing(0, 0), _size(19)),
     "Gap": ('<w:spacing w:after="0" w:line="160" w:lineRule="exact"/>', ""),
 }
 
@@ -118,14 +120,38 @@ class WordWriter(WordMath):
 
         def restyled(run: re.Match[str]) -> str:
             kept = [each for each in ("code", "strong", "emphasis") if each == kind or _RUN_STYLES[each] in run[1]]
-            return f"{_RUN}{''.join(map(_RUN_STYLES.__getitem__, kept))}</w:rPr>"
+            position = "".join(re.findall("<w:vertAlign[^>]*>", run[1]))
+            return f"{_RUN}{''.join(map(_RUN_STYLES.__getitem__, kept))}{position}</w:rPr>"
 
         return re.sub(f"{_RUN}(.*?)</w:rPr>", restyled, text)
 
     def inline_math(self, node: Math) -> str:
         if isinstance(node, Number | Measure):
             return self.escaped(printed(node, self.style))
-        return self.part("oMath", node)
+        runs = self._as_runs(node)
+        return self.part("oMath", node) if runs is None else runs
+
+    def _as_runs(self, node: Math, position: str = "") -> str | None:
+        """Mathematics of one line as ordinary text, which takes the size and the weight of its neighbours."""
+        parts: list[str | None] = [None]
+        match self.layout(node):
+            case Glyph(text, kind) as glyph:
+                text = "\u2009" if kind == "gap" else text if position else printed(glyph, self.style)
+                placed = f'<w:vertAlign w:val="{position}"/>' * bool(position)
+                run = self.escaped(text).replace("</w:rPr>", f"{placed}</w:rPr>")
+                return self.styled(_FONTS[kind], run) if kind in _FONTS else run
+            case Row(items):
+                parts = [self._as_runs(item, position) for item in items]
+            case Fenced(body, kind) if kind in ("round", "square", "abs"):
+                opening, closing = (Glyph(mark, "text") for mark in FENCES[kind])
+                return self._as_runs(row(opening, body, closing), position)
+            case Script(base, below, above) as script if not position and not (below and above):
+                if self.merged(script) == script:
+                    parts = [
+                        self._as_runs(base),
+                        self._as_runs(below or above or Row([]), "subscript" if below else "superscript"),
+                    ]
+        return None if None in parts else "".join(filter(None, parts))
 
     def heading(self, block: Heading) -> str:
         return _paragraph(self.text(block.text), "Title" if block.level == 1 else f"heading {block.level - 1}")
@@ -184,7 +210,7 @@ class WordWriter(WordMath):
             content, rule = [], f"<w:tcBorders>{_rule('bottom', 4)}</w:tcBorders>" * is_header
             for cell, pad, width, side, wrap in zip(cells, pads, widths, block.sides, wraps):
                 text = self.text(cell) + self.escaped(as_spaces(pad))
-                text = re.sub("(<w:rPr>.*?)(</w:rPr>)", rf"\1{letters}\2", text)
+                text = re.sub("(<w:vertAlign[^>]*>)?</w:rPr>", rf"{letters}\g<0>", text)
                 placed = _WITH_NEXT * stays + f'<w:jc w:val="{SIDES[side]}"/>'
                 own = rule + "<w:noWrap/>" * (not wrap) + f'<w:vAlign w:val="{"top" if any(wraps) else "center"}"/>'
                 content.append(_cell(_paragraph(text, "Cell", placed), width, own))
@@ -257,13 +283,14 @@ class WordWriter(WordMath):
 
 
 def _styles() -> str:
-    letters = _font("Times New Roman") + _size(_HALF_POINTS)
+    letters = _font(_FONT) + _size(_HALF_POINTS)
     styles = [f"<w:docDefaults><w:rPrDefault><w:rPr>{letters}</w:rPr></w:rPrDefault></w:docDefaults>"]
     for name, (paragraph, run) in _STYLES.items():
         is_default = ' w:default="1"' * (name == "Normal")
+        font = _font("Courier New" if name == "Code" else _FONT)
         styles.append(
             f'<w:style w:type="paragraph"{is_default} w:styleId="{name.replace(" ", "")}"><w:name w:val="{name}"/>'
-            f"<w:qFormat/><w:pPr>{paragraph}</w:pPr><w:rPr>{run}</w:rPr></w:style>"
+            f"<w:qFormat/><w:pPr>{paragraph}</w:pPr><w:rPr>{font}{run}</w:rPr></w:style>"
         )
     verbatim = f'<w:name w:val="Verbatim"/><w:rPr>{_font("Courier New")}</w:rPr>'
     return "".join(styles) + f'<w:style w:type="character" w:styleId="Verbatim">{verbatim}</w:style>'

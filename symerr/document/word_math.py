@@ -3,7 +3,7 @@
 import re
 from xml.sax.saxutils import escape
 
-from symerr.document.math import ACCENTS, FENCES, Accent, Fenced, Fraction, Glyph, Math, Matrix, Root, Row, Script
+from symerr.document.math import ACCENTS, FENCES, GAP, Accent, Fenced, Fraction, Glyph, Math, Matrix, Root, Row, Script
 from symerr.document.text import SUPERSCRIPT_RUN, lowered
 from symerr.document.writer import Writer
 
@@ -27,6 +27,15 @@ def _plain(text: str) -> str:
 
 def _raised(base: str, power: str) -> str:
     return f"<m:sSup><m:e>{base}</m:e><m:sup>{_run(power.replace('-', '−'))}</m:sup></m:sSup>"
+
+
+def _is_operator(item: Math) -> bool:
+    return isinstance(item, Glyph) and item.kind == "operator"
+
+
+def _is_upright(item: Math) -> bool:
+    head = item.base if isinstance(item, Script) else item
+    return isinstance(head, Glyph) and head.kind in ("upright", "function")
 
 
 class WordMath(Writer):
@@ -54,15 +63,33 @@ class WordMath(Writer):
         return _plain(text)
 
     def row(self, node: Row) -> str:
-        is_operator = [isinstance(item, Glyph) and item.kind == "operator" for item in node.items] or [True]
-        return (
-            _plain(_NOTHING) * is_operator[0] + "".join(map(self.math, node.items)) + _plain(_NOTHING) * is_operator[-1]
-        )
+        """Word spaces a product itself, and sets a sum's or an integral's sign round all that it applies to."""
+        items, parts = node.items, []
+        at = 0
+        while at < len(items):
+            item, at = items[at], at + 1
+            sign = item.base if isinstance(item, Script) else item
+            if isinstance(sign, Glyph) and sign.kind == "sign" and sign.text in "∑∏∫∮":
+                end = next((end for end in range(at, len(items)) if _is_operator(items[end])), len(items))
+                parts.append(
+                    self._large(sign.text, item if isinstance(item, Script) else Script(item), Row(items[at:end]))
+                )
+                at = end
+            elif item != GAP or any(_is_upright(each) for each in (*items[at - 2 : at - 1], *items[at : at + 1])):
+                parts.append(self.math(item))
+        opens, closes = (not parts or _is_operator(items[end]) for end in (0, -1))
+        return _plain(_NOTHING) * opens + "".join(parts) + _plain(_NOTHING) * closes
+
+    def _large(self, sign: str, limits: Script, body: Math) -> str:
+        sides = (("sub", limits.below), ("sup", limits.above))
+        hidden = "".join(f'<m:{name}Hide m:val="1"/>' for name, limit in sides if limit is None)
+        placed = "".join(f"<m:{name}/>" if limit is None else self.part(name, limit) for name, limit in sides)
+        properties = f'<m:naryPr><m:chr m:val="{sign}"/>{hidden}</m:naryPr>'
+        return f"<m:nary>{properties}{placed}{self.part('e', body)}</m:nary>"
 
     def part(self, tag: str, node: Math) -> str:
-        is_lone_sign = isinstance(node, Glyph) and node.text in tuple("+−")
-        lone = node if isinstance(node, Glyph) and (node.kind == "operator" or is_lone_sign) else None
-        return f"<m:{tag}>{_plain(lone.text) if lone else self.math(node)}</m:{tag}>"
+        lone_sign = node.text if isinstance(node, Glyph) and node.kind in ("operator", "sign") else ""
+        return f"<m:{tag}>{_plain(lone_sign) if lone_sign else self.math(node)}</m:{tag}>"
 
     def fraction(self, node: Fraction) -> str:
         return f"<m:f>{self.part('num', node.above)}{self.part('den', node.below)}</m:f>"

@@ -95,6 +95,12 @@ class Writer:
     def caption(self, block: Table | Figure) -> str:
         """With its number in front, if it has one."""
         style, text = self.style, self.text(block.caption)
+        if isinstance(block, Table) and block.notes:
+            notes = [part for note in block.notes for part in ("; ", *inlines(note))][1:]
+            ending = inlines(block.caption)[-1] if text else ""
+            ending = inlines(ending.text)[-1] if isinstance(ending, Words) else ending
+            between = "" if not text else " " if isinstance(ending, str) and ending.endswith(".") else ". "
+            text += self.text([between, *notes, "."])
         if block.number is None:
             return text
         given, word = (style.table, "Table") if isinstance(block, Table) else (style.figure, "Figure")

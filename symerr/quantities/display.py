@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from symerr.arrays import Array, Numbers
-from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text, style_of
+from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text, Words, style_of
 from symerr.document.specification import specification
 from symerr.document.text import TextWriter
 from symerr.errors import SymerrError, counted, listed
@@ -80,7 +80,9 @@ def quantity_blocks(
     remarks = [remark] if remark else []
     if dof < 1000:
         remarks.append(f"{round(dof, 1):g} dof")
-    aside = f"  ({'; '.join(remarks)})" if remarks else ""
+    aside: Inline = f"  ({'; '.join(remarks)})" if remarks else ""
+    if remarks:
+        aside = Words(aside, ["  (", Symbol("nu"), " = ", Number(round(dof, 1)), ")"] if dof < 1000 else "")
     label: list[Inline] = [Symbol(name), " = "] if name else []
     if isinstance(value, float):
         return [Paragraph([*label, shown(value, float(u), unit, k), aside])]
@@ -98,10 +100,10 @@ def quantity_blocks(
     ]
     noun = "group" if groups else "row"
     header: Text = [Symbol(name or "value"), f" ({unit})" if unit else ""]
-    return [Table([noun, header], rows, caption=counted(value.size, noun) + aside, align="lr" if groups else "rr")]
+    return [Table([noun, header], rows, caption=[counted(value.size, noun), aside], align="lr" if groups else "rr")]
 
 
-def _matrix(label: list[Inline], value: Array, u: Array, unit: str, aside: str) -> Block:
+def _matrix(label: list[Inline], value: Array, u: Array, unit: str, aside: Inline) -> Block:
     rows: list[list[Text]] = [
         [str(at), *map(shown, values, us)] for at, (values, us) in enumerate(zip(value.tolist(), u.tolist()))
     ]

@@ -6,10 +6,22 @@ from itertools import combinations, islice
 
 from symerr.algebra.constructs import System
 from symerr.document.math import GAP, PLUS, Fenced, Glyph, Math, Root, Script, applied, digits, row, squared
-from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, as_given, symbols
+from symerr.document.model import (
+    Block,
+    Equation,
+    Inline,
+    Paragraph,
+    Style,
+    Symbol,
+    Words,
+    as_given,
+    said,
+    symbols,
+    uncertainty,
+)
 from symerr.document.widths import LINE_WIDTH, broken, chained, equation, width_of
 from symerr.graph.node import unit_of
-from symerr.propagation.budget import budget
+from symerr.laboratory.budget import budget
 from symerr.propagation.check import check
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
@@ -20,6 +32,7 @@ from symerr.reports.construct_slopes import construct_slopes
 from symerr.reports.numbers import Values, enough_digits, rounded, substituted, with_coefficients
 from symerr.reports.outline import Outline
 from symerr.reports.slopes import TooLarge
+from symerr.reports.tables import of_single
 from symerr.reports.variance import U, Variance, u_of, u_squared
 
 MOST_INPUTS = 30
@@ -42,19 +55,7 @@ def general_law(name: str) -> Block:
     return equation(broken(u_squared(name), row(squares, PLUS, products)))
 
 
-def input_table(names: Sequence[str], inputs: Sequence[Quantity]) -> Table:
-    rows: list[list[Text]] = [
-        [
-            Symbol(name),
-            as_given(float(q.value), 10, q.unit, float(q.u)),
-            as_given(float(q.u), 3, q.unit) if q.u else "exact",
-        ]
-        for name, q in zip(names, inputs)
-    ]
-    return Table(["quantity", "value", "standard uncertainty"], rows)
-
-
-def model_equations(outline: Outline, parameters: Sequence[str] | None = None, with_result: bool = True) -> Block:
+def model_equations(outline: Outline, parameters: Sequence[str] | None = None, with_result: bool = True) -> Equation:
     """With `parameters`, it defines a function of them."""
     names = {at: named(name) for at, name in (*enumerate(outline.names), *outline.program.labels.items())}
     typed, lines = AsTyped(outline.program, names), []
@@ -79,23 +80,25 @@ class Steps:
 
     def __init__(self, outline: Outline, short: bool) -> None:
         self._outline, self._short, self._name = outline, short, Symbol(outline.name)
+        self.restated: list[tuple[set[str], list[Block]]] = []  # blocks, each with the names that they only repeat
         self._printable = is_derivable(outline)
         self._numbers = Values(outline) if outline.result is not None and self._printable else None
 
     def blocks(self) -> Iterator[Block]:
         outline, numbers = self._outline, self._numbers
         if outline.result is not None and outline.is_trivial:
-            yield Paragraph([Symbol(outline.names[0]), " is not computed by a formula. Its uncertainty comes from:"])
+            yield said([Symbol(outline.names[0]), " is not computed by a formula. Its uncertainty comes from:"])
             yield from budget(outline.result).blocks()
             return
         if self._printable:
-            yield Paragraph(
-                f"The model{', in the branch that holds at these values,' * outline.has_chosen_branches} is:"
-            )
-            yield model_equations(outline)
+            branch = ", in the branch that holds at these values," * outline.has_chosen_branches
+            model: list[Block] = [said(f"The model{branch} is:"), model_equations(outline)]
+            self.restated += [(set(outline.program.labels.values()), model)] * (not branch)
+            yield from model
         if numbers and outline.inputs and not self._short:
             yield from self._inputs(numbers)
-        pairs = list(numbers.correlations if numbers else islice(combinations(outline.uncertain, 2), _MOST_PAIRS + 1))
+        possible = combinations(outline.uncertain, 2) if outline.pairs is None else outline.pairs
+        pairs = list(numbers.correlations if numbers else islice(possible, _MOST_PAIRS + 1))
         variance = self._variance(pairs[: _MOST_PAIRS * (len(pairs) <= _MOST_PAIRS or bool(numbers))])
         if variance is None or (numbers and len(pairs) > _MOST_PAIRS):
             yield from self._numbers_only()
@@ -108,7 +111,7 @@ class Steps:
             ):
                 yield from self._worked(variance, numbers)
         else:
-            yield Paragraph(["To first order, no uncertain input changes ", self._name, "."])
+            yield said(["To first order, no uncertain input changes ", self._name, "."])
         if outline.result is not None:
             yield from self._result(outline)
 
@@ -124,16 +127,20 @@ class Steps:
 
     def _inputs(self, numbers: Values) -> Iterator[Block]:
         outline = self._outline
-        yield input_table(outline.names, outline.inputs)
+        table = of_single(list(zip(outline.names, outline.inputs)), Style())
+        self.restated.append((set(outline.names), [table]))
+        yield table
         for name, given in zip(outline.names, outline.inputs):
             if given.name == NEW_OBSERVATION:
-                yield Paragraph([Symbol(name), " is the error of the new observation, or of the mean of several."])
+                yield said([Symbol(name), " is the error of the new observation, or of the mean of several."])
         if 0 < len(numbers.correlations) <= _MOST_PAIRS:
             listed: list[Inline] = []
             for pair, r in numbers.correlations.items():
                 label = applied(Glyph("r", "italic"), *(Symbol(outline.names[at]) for at in pair))
                 listed += [", ", label, " = ", as_given(r, 3 if abs(r) < 0.999 else 8)]
-            yield Paragraph([f"The correlation{'s are' if len(listed) > 4 else ' is'} ", *listed[1:], "."])
+            yield Paragraph(
+                [Words(f"The correlation{'s are' if len(listed) > 4 else ' is'} "), *listed[1:], Words(".")]
+            )
 
     def _formula(self, variance: Variance, pairs: int) -> Iterator[Block]:
         outline, printer = self._outline, variance.in_symbols()
@@ -144,17 +151,17 @@ class Steps:
                 (partial(self._name, Symbol(outline.names[at])), printer.of(slope).math) for at, slope in slopes.items()
             )
             if lines := [broken(left, right) for left, right in sides if left != right]:
-                yield Paragraph("The partial derivatives are:" if len(lines) > 1 else "The derivative is:")
+                yield said("The partial derivatives are:" if len(lines) > 1 else "The derivative is:")
                 yield equation(*lines)
-            yield Paragraph("To first order, the law of propagation of uncertainty is:")
+            yield said("To first order, the law of propagation of uncertainty is:")
             yield general_law(outline.name)
         has_pairs = any(len(term.inputs) == 2 for term in variance.terms)
         form = ", in relative form" * variance.is_relative
         independent = ", with independent inputs" * (not has_pairs and len(variance.terms) > 1)
-        yield Paragraph(f"For this model{independent}{form}:")
+        yield said(f"For this model{independent}{form}:")
         yield equation(broken(variance.left, variance.laid_out(printer, variance.terms, symbolic=True)))
         if pairs > _MOST_PAIRS:
-            yield Paragraph("Each pair of correlated inputs adds its covariance term.")
+            yield said("Each pair of correlated inputs adds its covariance term.")
 
     def _worked(self, variance: Variance, numbers: Values) -> Iterator[Block]:
         result, names, u = numbers.result, self._outline.names, float(numbers.result.u)
@@ -169,15 +176,13 @@ class Steps:
             return
         places = enough_digits(lambda places: math.fsum(rounded(share, places) for share in shares))
         if places > _MOST_DIGITS:
-            yield Paragraph(
-                "These terms cancel too closely to be added by hand; the factor of their covariance is used."
-            )
+            yield said("These terms cancel too closely to be added by hand; the factor of their covariance is used.")
             return
         each = layout.total([(1 if share > 0 else -1, layout.number(abs(share), places, unit)) for share in shares])
         summed = layout.number((u / scale) ** 2, 4, unit)
         idle = [names[term.inputs[0]] for term in variance.terms if len(term.inputs) == 1 and term not in terms]
         vanish: list[Inline] = ["At these values, nothing comes from ", *symbols(idle), ". The rest gives:"]
-        yield Paragraph(vanish if idle else "With the values put in:")
+        yield said(vanish if idle else "With the values put in:")
         sums = [each.math, summed.math] if len(terms) > 1 else [summed.math]
         lines = [] if variance.slopes.implicit else broken(variance.left, substituted(variance, numbers, terms))
         if (
@@ -190,11 +195,11 @@ class Steps:
         root: Math = Root(summed.math)
         if variance.is_relative:
             root = layout.product([layout.number(scale, 4, result.unit), layout.Set(root)], crosses=True).math
-        stated = Number(u, None, str(unit_of(result).as_difference()), u)
+        stated = uncertainty(u, str(unit_of(result).as_difference()))
         yield equation(lines, chained(u_of(self._outline.name), root, stated))
 
     def _numbers_only(self) -> Iterator[Block]:
-        yield Paragraph("The derivatives of this model are too long to print. They enter the law of propagation:")
+        yield said("The derivatives of this model are too long to print. They enter the law of propagation:")
         yield general_law(self._outline.name)
         if self._outline.result is not None:
             yield from budget(self._outline.result).blocks()[:1]
@@ -203,11 +208,11 @@ class Steps:
         result = outline.result
         assert result is not None
         if result.method != "linear":
-            yield Paragraph(f"First order is blind at these values, so the uncertainty comes from {result.method}:")
+            yield said(f"First order is blind at these values, so the uncertainty comes from {result.method}:")
         else:
             dof = float(result.dof)
             aside = f", with {round(dof, 1):g} effective degrees of freedom," * (dof < 1000)
-            yield Paragraph(f"The result{aside} is:")
+            yield said(f"The result{aside} is:")
         yield equation(
             broken(
                 self._name, shown(float(result.value), float(result.u), result.unit, float(result.coverage_factor()))

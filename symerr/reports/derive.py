@@ -1,12 +1,13 @@
 """`derive`, for whatever has a derivation."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from symerr.document.model import Paragraph
+from symerr.document.model import Advice, Block, Paragraph, Table, Words
 from symerr.document.result import Document
 from symerr.errors import SymerrError
-from symerr.propagation.budget import Budget
+from symerr.laboratory.budget import Budget
 from symerr.propagation.definitions import PROCEDURES
 from symerr.propagation.formula import Formula
 from symerr.quantities.complex import ComplexQuantity
@@ -19,7 +20,16 @@ from symerr.syntax.tree import Definition, Expression, Node
 class Derivation(Document):
     """`render` gives it as text in a format, and `save` writes it to a file."""
 
-    restates: Collection[str] = ()  # the names whose definitions or values it shows
+    restated: Sequence[tuple[set[str], list[Block]]] = ()  # blocks, each with the names that they only repeat
+
+    def without(self, names: set[str]) -> list[Block]:
+        """For a report in which these names have just been defined."""
+        repeated = {id(block) for own, blocks in self.restated if own <= names for block in blocks}
+        kept = (block for block in self.blocks() if id(block) not in repeated)
+        return [
+            replace(each, caption=each.caption or Words("Input quantities.")) if isinstance(each, Table) else each
+            for each in kept
+        ]
 
 
 def derive_unspecified(
@@ -35,7 +45,7 @@ def derive_unspecified(
 def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | None = None) -> Derivation:
     """The derivation of a formula, a quantity, a fit or a budget. `symbols` gives LaTeX for some of its names."""
     from symerr.reports.complex_models import both_parts, complex_model
-    from symerr.reports.derivation import Steps, is_derivable
+    from symerr.reports.derivation import Steps
     from symerr.reports.fits import fit_derivation
     from symerr.reports.outline import of_formula, of_quantity
 
@@ -49,9 +59,7 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
     if isinstance(subject, Formula) and not subject.inputs:
         subject = subject()
     if isinstance(subject, Fit):
-        derivation = Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
-        derivation.restates = {subject.model.equation.text}
-        return derivation
+        return Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
     if isinstance(subject, Formula):
         subject.model.require_real(complex_result_is_fine=True)
     if isinstance(subject, ComplexQuantity) or (isinstance(subject, Formula) and subject.model.result.is_complex):
@@ -60,14 +68,15 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
         raise SymerrError(f"derive takes a formula, a quantity, a fit or a budget, not {type(subject).__name__}")
     model = subject.result if isinstance(subject, Budget) else subject
     outline = of_formula(model) if isinstance(model, Formula) else of_quantity(model)
-    blocks = [*Steps(outline, short).blocks(), *(subject.blocks() if isinstance(subject, Budget) else ())]
+    steps = Steps(outline, short)
+    blocks = [*steps.blocks(), *(subject.blocks() if isinstance(subject, Budget) else ())]
     blocks[:0] = complex_model(model)
     if isinstance(model, Quantity) and model.shape:
-        blocks.append(Paragraph(f"This holds in each row. For the numbers of one, derive {model.name or 'y'}[0]."))
+        blocks.append(
+            Paragraph(
+                [Words("This holds in each row."), Advice(f" For the numbers of one, derive {model.name or 'y'}[0].")]
+            )
+        )
     derivation = Derivation(*blocks, symbols=dict(symbols or {}))
-    if is_derivable(outline):
-        derivation.restates = {
-            *outline.program.labels.values(),
-            *(outline.names if outline.inputs and not short else ()),
-        }
+    derivation.restated = steps.restated
     return derivation

@@ -25,12 +25,13 @@ from symerr.errors import SymerrError
 from symerr.reports import constructs, layout
 from symerr.reports.as_typed import MOST_DEPTH, MOST_NODES
 from symerr.reports.layout import Set
-from symerr.syntax.parser import parse_expression
+from symerr.syntax.parser import parse_items
 from symerr.syntax.tree import Node
 from symerr.units.unit import parse_unit
 
 _ROW, _LAST, _ELLIPSIS = Glyph("i", "italic"), Glyph("n", "italic"), Glyph("…", "sign")
 _CONSTANTS = {"eps0": "epsilon_0", "mu0": "mu_0", "kB": "k_B", "k": "k_B", "NA": "N_A", "u": "m_u", "g": "g_n"}
+_ESTIMATES = {"predict": "y_hat", "predict_new": "y_hat_new", "calibrate": "x_hat"}
 _CHAINS = {"add": ("add", "sub"), "sub": ("add", "sub"), "mul": ("mul", "div"), "div": ("mul", "div")}
 
 
@@ -38,8 +39,9 @@ _CHAINS = {"add": ("add", "sub"), "sub": ("add", "sub"), "mul": ("mul", "div"), 
 def typeset(text: str) -> Math:
     """A result's name, which may be any expression. What is none stays as it is."""
     with suppress(SymerrError):
-        if not text.isidentifier() and is_short(node := parse_expression(text)):
-            return expression(node).math
+        items = () if text.isidentifier() else parse_items(text)
+        if items and all(map(is_short, items)):
+            return joined([expression(item).math for item in items], COMMA)
     return Symbol(text)
 
 
@@ -103,6 +105,8 @@ def _combined(node: Node, parts: list[Set]) -> Set:
             return Set(row(parts[0].at_least(layout.SUM), *later), layout.RELATION)
         case "measure":
             return Set(joined([part.at_least(layout.SIGNED) for part in parts], PLUS_MINUS), layout.RELATION)
+        case "basis":
+            return Set(row(parts[0].math, Glyph("∼", "operator"), parts[1].math), layout.RELATION)
         case "equation":
             return Set(row(parts[0].math, EQUALS, parts[1].math), layout.RELATION)
     return parts[0]  # brackets come back where they are needed, and a conversion changes no quantity
@@ -161,6 +165,7 @@ def _indexed(column: Node, *subscripts: Node) -> Set:
 def _call(node: Node) -> Set:
     """Options, such as `by` and `dof`, say how a value was found, and are no part of its formula."""
     name = BY_SPELLING[node.data].name if node.data in BY_SPELLING else node.data
+    name = name.rpartition(".")[2]  # of a named fit's prediction
     keeps_keywords = name in ("predict", "predict_new", "root")
     given = [each for each in node.children if each.kind != "equation" or keeps_keywords]
     parts = list(map(expression, given or node.children))
@@ -171,6 +176,8 @@ def _call(node: Node) -> Set:
             return first
         case "proportion", [hits, trials]:
             return layout.quotient([hits], [trials])
+        case "polar", [only]:
+            return only
         case "mean" | "readings", [only]:
             is_name = isinstance(only.math, Symbol)
             return Set(Accent(only.math, "bar") if is_name else Fenced(only.math, "angle"))
@@ -186,8 +193,9 @@ def _call(node: Node) -> Set:
             return layout.power(only, Set(Glyph("T", "upright")))
         case "log", [argument, base]:
             return Set(applied(Script(Glyph("log", "function"), base.math), argument.math), layout.POWER)
-        case "predict" | "predict_new", _:
-            return Set(applied(Symbol("y_hat"), *(part.math for part in parts)), layout.POWER)
+        case _ if name in _ESTIMATES:
+            readings = given[0].children if name == "calibrate" and given and given[0].kind == "column" else given
+            return Set(applied(Symbol(_ESTIMATES[name]), *(expression(each).math for each in readings)), layout.POWER)
         case "derivative", [body, by]:
             return constructs.derivative(body, by.math)
         case "integral", [body, by, low, high]:

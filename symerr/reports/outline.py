@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import combinations, count
 from typing import Any
+
+import numpy as np
 
 from symerr.algebra.constructs import CALCULUS, Derivative, Integral, System
 from symerr.algebra.folding import has_branches
 from symerr.algebra.program import Builder, Program, Step
+from symerr.first_order.chain_rule import jacobian
 from symerr.graph.node import EXACT, Node, unit_of
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, named_inputs
 from symerr.inputs.notation import is_exact
 from symerr.primitives.elementwise import Operation, is_written_out
 from symerr.primitives.linear import SegmentSum
+from symerr.propagation.covariance import correlation
 from symerr.propagation.formula import Formula
 from symerr.quantities.quantity import Quantity
 from symerr.regression.prediction import NEW_OBSERVATION
@@ -21,6 +25,7 @@ from symerr.reports.branches import with_branches_taken
 from symerr.reports.writing_out import written_out
 from symerr.units.unit import parse_unit
 
+_MOST_PAIRED = 30  # a model of more inputs gets no formula
 _SYMBOLS: dict[str | None, str] = {NEW_OBSERVATION: "epsilon"}
 
 
@@ -33,6 +38,7 @@ class Outline:
     uncertain: Sequence[int]
     inputs: Sequence[Quantity] = ()  # if there are values
     result: Quantity | None = None
+    pairs: Sequence[tuple[int, int]] | None = None  # with no values, the inputs that may be correlated, if not all
     has_chosen_branches: bool = False  # whether each `if` has given way to the branch that holds
 
     @property
@@ -140,10 +146,22 @@ def of_quantity(result: Quantity) -> Outline:
     names = [aliases.get(node) or _described(node, aliases) for node in inputs]
     uncertain = [position for position, node in enumerate(inputs) if not is_exact(node)]
     written = builder.finish([step for step, _ in leaves.values()], [at[result]])
-    values: dict[str, Any] = {} if result.shape else {"inputs": inputs, "result": result}
+    values: dict[str, Any] = (
+        {"pairs": _sharing(inputs, uncertain)} if result.shape else {"inputs": inputs, "result": result}
+    )
     if not result.shape and has_branches(written):
         written, values["has_chosen_branches"] = with_branches_taken(written, inputs), True
     return outline(written, names, uncertain, None if result.name in names else result.name, **values)
+
+
+def _sharing(inputs: Sequence[Quantity], uncertain: Sequence[int]) -> list[tuple[int, int]]:
+    """The pairs of inputs that have a covariance in some row."""
+    slopes = {at: jacobian(inputs[at]) for at in uncertain[:_MOST_PAIRED]}
+    owners = {at: {source.owner for source in each.sources()} for at, each in slopes.items()}
+    linked = [(a, b) for a, b in combinations(slopes, 2) if not owners[a].isdisjoint(owners[b])]
+    return [
+        (a, b) for a, b in linked if np.any(np.abs(correlation(inputs[a], inputs[b], by_row=True)[..., 0, 1]) > 1e-12)
+    ]
 
 
 def _stated(builder: Builder, value: float, like: Node) -> int:

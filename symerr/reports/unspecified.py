@@ -7,7 +7,7 @@ from symerr.algebra.binding import USAGE
 from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS
 from symerr.algebra.translate import ROW_BY_ROW
 from symerr.document.math import Symbol, applied
-from symerr.document.model import Block, Inline, Paragraph
+from symerr.document.model import Block, Inline, Paragraph, Words, said
 from symerr.document.widths import broken, equation
 from symerr.errors import did_you_mean
 from symerr.reports import layout
@@ -31,7 +31,7 @@ def unspecified_law(call: Node, functions: Collection[str], name: str | None = N
     function, result = Symbol(call.data), name or call.data
     model = applied(function, *map(Symbol, names))
     named: list[Inline] = [Symbol(name), " = "] if name else []
-    blocks: list[Block] = [Paragraph(["To first order, for any function ", *named, model, ":"])]
+    blocks: list[Block] = [Paragraph([Words("To first order, for any function "), *named, model, ":"])]
     if len(names) > _MOST_WRITTEN_OUT:
         return [*blocks, general_law(result)]
     slopes = {each: Set(partial(function, Symbol(each)), layout.PRODUCT) for each in names}
@@ -39,4 +39,4 @@ def unspecified_law(call: Node, functions: Collection[str], name: str | None = N
     terms = [[layout.power(slopes[each], two), Set(u_squared(each))] for each in names]
     terms += [[two, slopes[a], slopes[b], Set(applied("cov", Symbol(a), Symbol(b)))] for a, b in combinations(names, 2)]
     blocks.append(equation(broken(u_squared(result), layout.total([(1, layout.product(each)) for each in terms]).math)))
-    return [*blocks, Paragraph("For independent inputs, each covariance is zero.")] if len(names) > 1 else blocks
+    return [*blocks, said("For independent inputs, each covariance is zero.")] if len(names) > 1 else blocks

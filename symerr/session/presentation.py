@@ -6,6 +6,7 @@ from typing import Any
 from symerr.document.model import Block, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import listed
+from symerr.primitives.elementwise import beneath_names
 from symerr.propagation.check import Check, check
 from symerr.quantities.quantity import Quantity
 
@@ -39,7 +40,7 @@ class Questioned(Result):
 def presented(result: Result) -> Result:
     """A quantity, or a result about one (which holds it as `.result`), with the check if that fails."""
     subject = getattr(result, "result", result)
-    if not isinstance(subject, Quantity) or subject.shape or not subject.args:  # an input is as it was stated
-        return result
+    if not isinstance(subject, Quantity) or subject.shape or not beneath_names(subject).args:
+        return result  # an input is as it was stated
     verdict = check(subject)
     return result if verdict.ok else Questioned(result, verdict)

@@ -1,44 +1,46 @@
 """A script run into a document."""
 
 import warnings
-from collections.abc import Collection, Iterator, Sequence
-from dataclasses import asdict
-from itertools import groupby
-from typing import Any, NamedTuple, Protocol
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from itertools import groupby, takewhile
+from typing import Any, Protocol
 
 from symerr.algebra.translate import Translator, names_used
-from symerr.document.model import Block, Code, Paragraph, Symbol
+from symerr.document.math import Glyph, applied
+from symerr.document.model import Code, Equation, Figure, Paragraph, Symbol
 from symerr.document.result import Document, Result
-from symerr.errors import SymerrWarning
+from symerr.document.widths import broken
+from symerr.errors import Span, SymerrError, SymerrWarning, warn_of
+from symerr.graph.sources import Source
+from symerr.inputs.text import TextResult
+from symerr.primitives.elementwise import Operation
+from symerr.primitives.linear import Concatenate
 from symerr.quantities.complex import ComplexQuantity
-from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
-from symerr.reports import script
 from symerr.reports.as_typed import is_printable
 from symerr.reports.derivation import model_equations
 from symerr.reports.derive import Derivation
+from symerr.reports.expressions import expression, is_short
 from symerr.reports.fits import typeset_summary
 from symerr.reports.outline import outline
+from symerr.reports.pages import Defined, Entry, Given, Mention, Report, as_a_sentence
+from symerr.reports.prose import Prose
+from symerr.reports.show import Shown, doubts, parts
+from symerr.reports.values import has_a_line, in_a_sentence
 from symerr.session.context import Context
-from symerr.session.presentation import presented
+from symerr.session.presentation import Pending
 from symerr.session.reporting import Written
+from symerr.session.workspace import Undefined
 from symerr.syntax.parser import parse
 from symerr.syntax.solving import solved_by
-from symerr.syntax.tree import Command, Comment, Correlation, Definition, FunctionDefinition, Statement
+from symerr.syntax.tree import Command, Comment, Correlation, Definition, FunctionDefinition, Hidden, Node, Statement
 from symerr.tables.load import Table
 
-_FROM_THE_FIT = {
-    "predict": "The fit's mean at",
-    "predict_new": "One new observation at",
-    "calibrate": "From the new readings",
-}
-
-
-class Entry(NamedTuple):
-    kind: str  # "comment", "input" or "block"
-    item: Any
-    defines: Sequence[str] = ()
+_ONLY_ECHOED = ("save", "report", "load")  # what they say of files is for the prompt
 
 
 class Runner(Protocol):
@@ -50,96 +52,208 @@ class Runner(Protocol):
 
 
 def document_of(text: str, session: Runner) -> Document:
-    statements = parse(text)
-    last = next((each for each in reversed(statements) if not isinstance(each, Comment)), None)
-    entries: list[Entry] = []
-    for statement in statements:
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always", SymerrWarning)
-            results = session.execute(statement, show=True)
-        results = [result.content if isinstance(result, Written) else result for result in results]
-        for result in results:
-            if isinstance(result, Derivation):
-                _drop_restated(entries, result.restates)
-        entries += _set_out(session, statement, results, statement is last)
-        for message in dict.fromkeys(str(warning.message) for warning in caught if warning.category is SymerrWarning):
-            entries.append(Entry("block", Paragraph(f"{message[0].upper()}{message[1:]}.", caution=True)))
-    blocks: list[Block] = []
-    for kind, group in groupby(entries, lambda entry: entry.kind):
-        items = [entry.item for entry in group]
-        blocks += script.prose(items) if kind == "comment" else script.inputs(items) if kind == "input" else items
-    return Document(*blocks, **asdict(session.context.style))
+    script = _Script(session)
+    for is_prose, statements in groupby(parse(text), lambda statement: isinstance(statement, Comment)):
+        if is_prose:
+            script.add_prose(list(statements))  # type: ignore[arg-type]
+        else:
+            for statement in statements:
+                script.add(statement)
+    return script.finished()
 
 
-def _drop_restated(entries: list[Entry], names: Collection[str]) -> None:
-    """A derivation sets out its model and inputs, so the definitions just before it need not."""
-    start = len(entries)
-    while start and entries[start - 1].defines:
-        start -= 1
-    entries[start:] = [entry for entry in entries[start:] if not all(name in names for name in entry.defines)]
+@contextmanager
+def _cautions() -> Iterator[list[str]]:
+    """Filled with the block's warnings when it ends."""
+    messages: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SymerrWarning)
+        yield messages
+    messages += dict.fromkeys(str(warning.message) for warning in caught if warning.category is SymerrWarning)
 
 
-def _set_out(session: Runner, statement: Statement, results: list[Any], is_last: bool) -> Iterator[Entry]:
-    match statement:
-        case Comment():
-            yield Entry("comment", (statement.span.line, statement.text))
-        case Correlation(kind, pair, body):
-            a, b, given = Symbol(pair[0].data), Symbol(pair[1].data), session.context.quantity(body)
-            start = "The correlation of " if kind == "corr" else "The covariance of "
-            stated = Paragraph([start, a, " and ", b, " is ", shown(float(given.value), 0, given.unit), "."])
-            yield Entry("block", stated, (a.name, b.name))
-        case FunctionDefinition():
-            yield Entry("block", _typeset(session, statement, statement.name))
-        case Definition():
-            yield from _definition(session, statement, results, is_last)
-        case Command() if definitions := solved_by(statement):
-            yield Entry("block", _typeset(session, definitions[0], None))
-            for result in results if is_last else ():
-                yield from _result(result)
-        case _:
-            for result in results:
-                yield from _result(result)
+class _Script:
+    def __init__(self, session: Runner) -> None:
+        self._session, self._context = session, session.context
+        self._entries: list[Entry] = []
+        self._prose = Prose(self._mention)
+        self._awaited: list[tuple[Mention, Node, Span]] = []
+        self._mentioned: list[Any] = []  # whose checks are still to follow their paragraph
+
+    def add_prose(self, comments: list[Comment]) -> None:
+        self._entries += self._prose.blocks(comments)
+        self._add_doubts()
+
+    def add(self, statement: Statement) -> None:
+        with _cautions() as cautions:
+            results = self._session.execute(statement, show=not isinstance(statement, Hidden))
+        if isinstance(statement, Hidden):
+            return warn_of(cautions, 4)
+        for entry in self._set_out(
+            statement, [each.content if isinstance(each, Written) else each for each in results]
+        ):
+            if isinstance(entry, Figure | Shown) and isinstance(entry.caption, str):
+                entry = replace(entry, caption=self._prose.caption(entry.caption, statement.span))
+            self._entries.append(entry)
+        self._entries += (Paragraph(f"{each[0].upper()}{each[1:]}.", caution=True) for each in cautions)
+        self._add_doubts()
+
+    def finished(self) -> Document:
+        for mention, node, place in self._awaited:
+            self._fill(mention, node, place)
+        self._add_doubts()
+        workspace = self._context.workspace
+        plain = {name: name.partition(".")[2] for name in workspace.members}
+        uses = Counter([*plain.values(), *workspace.names])
+        return Report(self._entries, {a: b for a, b in plain.items() if uses[b] == 1}, **asdict(self._context.style))
+
+    def _mention(self, node: Node, place: Span) -> Any:
+        mention = Mention()
+        try:
+            self._fill(mention, node, place)
+        except Undefined:
+            self._awaited.append((mention, node, place))
+        except SymerrError:
+            if not any(each.kind == "call" or "." in str(each.data) for each in node.walk()):
+                raise
+            self._awaited.append((mention, node, place))  # its fit or its function may come later
+        return mention
+
+    def _fill(self, mention: Mention, node: Node, place: Span) -> None:
+        try:
+            mention.text = in_a_sentence(result := self._context.result(node))
+        except SymerrError as error:
+            error.span = place
+            if isinstance(error, Undefined) and not str(error.hint).startswith("did you mean"):
+                error.hint = r"braces in a comment stand for a result; for the braces themselves, write \{ and \}"
+            raise
+        self._mentioned.append(result)
+
+    def _add_doubts(self) -> None:
+        known = [entry.value for entry in self._entries if isinstance(entry, Defined)] if self._mentioned else []
+        for result in self._mentioned:
+            if not any(result is each for each in known):
+                self._entries += doubts(result)
+                known.append(result)
+        self._mentioned.clear()
+
+    def _just_above(self) -> list[Any]:
+        """The inputs and definitions since the last prose or command."""
+        return list(takewhile(lambda entry: isinstance(entry, Given | Defined), reversed(self._entries)))
+
+    def _set_out(self, statement: Statement, results: list[Any]) -> Iterator[Entry]:
+        match statement:
+            case Correlation(kind, pair, body):
+                left = applied(Glyph("r", "italic") if kind == "corr" else kind, *(Symbol(each.data) for each in pair))
+                yield Defined("", Equation(broken(left, in_a_sentence(self._context.quantity(body)))))  # type: ignore[arg-type]
+            case FunctionDefinition(name):
+                yield from self._with_formula(statement, name, None)
+            case Definition():
+                yield from self._definition(statement, results)
+            case Command() if definitions := solved_by(statement):
+                yield _solved(self._context, definitions[0], None)
+                for result in results:
+                    yield from self._result(result)
+            case _:
+                is_echo = isinstance(statement, Command) and statement.name in _ONLY_ECHOED
+                for result in results:
+                    yield from self._result(result) if isinstance(result, Table) or not is_echo else ()
+
+    def _definition(self, statement: Definition, results: list[Any]) -> Iterator[Entry]:
+        body = statement.body
+        while body.kind in ("unit", "bare_unit", "convert", "group"):
+            body = body.children[0]
+        if body.kind == "call" and body.data == "readings" and not isinstance(results[0], Pending):
+            for name, readings in zip(statement.names, body.children):
+                yield from self._typed_readings(name, readings, statement.body)
+        if len(results) > 1 or _is_data(body, results[0]):
+            for name, result in zip(statement.names, results):
+                yield from _given(name, result)
+            return
+        (name,), (result,) = statement.names, results
+        yield from self._with_formula(statement, name, result if has_a_line(result) else None)
+        if not has_a_line(result):
+            yield from (
+                replace(each, is_computed=True) if isinstance(each, Given) else each for each in _given(name, result)
+            )
+
+    def _typed_readings(self, name: str, readings: Node, whole: Node) -> Iterator[Entry]:
+        """They would appear nowhere else. Their unit may follow the whole call."""
+        if readings.kind != "equation" and any(each.kind == "column" for each in readings.walk()):
+            stated = whole.children[0] if whole.kind == "convert" else whole
+            unit = stated if stated.kind in ("unit", "bare_unit") else None
+            yield from _given(name, self._context.quantity(replace(unit, children=(readings,)) if unit else readings))
+
+    def _with_formula(self, statement: Definition | FunctionDefinition, name: str, value: Any) -> Iterator[Entry]:
+        body, parameters = statement.body, getattr(statement, "parameters", None)
+        if not is_short(body):
+            yield from [Defined(name, None, value)] if value is not None else [Code(statement.span.source)]
+        elif any(node.kind == "call" and node.data == "root" for node in body.walk()):
+            solved = _solved(self._context, statement, name)
+            yield Defined(name, solved, value) if isinstance(solved, Equation) else solved
+        else:
+            left = Symbol(name) if parameters is None else applied(Symbol(name), *map(Symbol, parameters))
+            yield Defined(name, Equation(broken(left, expression(body).math)), value)
+
+    def _result(self, result: Any) -> Iterator[Entry]:
+        above = self._just_above()
+        if isinstance(result, Table):
+            yield from (entry for name, column in result.items() for entry in _given(name, column))
+        elif isinstance(result, Quantity | ComplexQuantity | TextResult):
+            same = [entry for entry in above if entry.value is result or entry.value is getattr(result, "value", ())]
+            if same and isinstance(same[0], Defined):
+                same[0].is_asked_for = True
+            elif has_a_line(result):
+                yield Defined(result.name or "", None, result, is_asked_for=True)
+            elif not same:
+                yield from _given(result.name or "", result)
+        elif isinstance(result, Shown):
+            yield result
+        elif isinstance(result, Derivation):
+            yield from map(as_a_sentence, result.without({entry.name for entry in above}))
+        else:
+            yield from map(
+                as_a_sentence, typeset_summary(result) if isinstance(result, Fit) else result.report_blocks()
+            )
+            self._mentioned.append(getattr(result, "result", None))
 
 
-def _definition(session: Runner, statement: Definition, results: list[Any], is_last: bool) -> Iterator[Entry]:
-    body, has_values = statement.body, all(isinstance(each, Quantity) for each in results)
-    if body.kind == "call" and body.data in _FROM_THE_FIT and has_values:
-        given = ", ".join(argument.span.excerpt for argument in body.children)
-        yield Entry("block", Paragraph(f"{_FROM_THE_FIT[body.data]} {given}:"))
-        yield from _result(results[0])
-    elif has_values and all(map(script.is_input, results)):
-        yield from (Entry("input", each, [name]) for each, name in zip(results, statement.names))
+def _is_data(body: Node, result: Any) -> bool:
+    """Whether a definition states numbers, and has no formula to show."""
+    while body.kind == "index":
+        body = body.children[0]
+        if body.kind == "name" and body.data[1:].isdigit() and body.data[0] == "_":  # rows of a column with no header
+            return True
+    if isinstance(result, Pending):
+        return False
+    if isinstance(result, ComplexQuantity):
+        return not any(node.kind == "name" for node in body.walk()) and bool(result.shape)
+    origin = getattr(result, "origin", None)
+    is_stated = type(origin) in (Source, Concatenate) or (type(origin) is Operation and origin.stated)
+    is_restated = body.kind == "name" and bool(result.shape if isinstance(result, Quantity) else True)
+    return is_restated or is_stated or body.kind == "column" or (body.kind == "call" and body.data == "readings")
+
+
+def _given(name: str, result: Any) -> Iterator[Entry]:
+    if isinstance(result, Pending):
+        return
+    value = result.value if isinstance(result, TextResult) else result
+    if isinstance(value, str) or len(value.shape) > 1:
+        yield from [Defined(name, None, value)] if has_a_line(value) else result.blocks()
     else:
-        yield Entry("block", _typeset(session, statement, statement.names[0]), statement.names)
-        if is_last and (has_values or isinstance(results[0], ComplexQuantity)):
-            yield from _result(results[0])
+        yield from (Given(*part) for part in parts(name, value))
 
 
-def _typeset(session: Runner, statement: Definition | FunctionDefinition, name: str | None) -> Block:
-    """With no name, just the equations that it solves."""
-    context, parameters = session.context, getattr(statement, "parameters", None)
+def _solved(context: Context, statement: Definition | FunctionDefinition, name: str | None) -> Equation | Code:
+    """A definition with the equations that it solves; with no name, just those."""
     translator = Translator(context.workspace.functions_for(names_used(statement.body)), context.procedures())
     output, builder = translator.translate(statement.body, name), translator.builder
     known = {index: name for name, index in translator.inputs.items()}
     for index, step in enumerate(builder.steps):
         if step.op == "call":
-            text = builder.spans[index].excerpt
-            known[index] = f"({text})" if step.data.name == "<measure>" and index != output else text
+            known[index] = builder.spans[index].source
     leaves = [index for index in builder.reached([output], known) if index in known]
     model = outline(builder.finish(leaves, [output]), [known[leaf] for leaf in leaves], [], name)
     if not is_printable(model.program):
         return Code(statement.span.source)
-    return model_equations(model, parameters, with_result=name is not None)
-
-
-def _result(result: Result) -> Iterator[Entry]:
-    if isinstance(result, Table):
-        yield from (Entry("input", each.named(name)) for name, each in result.items() if isinstance(each, Quantity))
-        return
-    if isinstance(result, Quantity) and result.shape:
-        yield Entry("input", result)
-        return
-    blocks = typeset_summary(result) if isinstance(result, Fit) else presented(result).blocks()
-    yield from (
-        Entry("block", block, [result.model.equation.text] if isinstance(result, Fit) else ()) for block in blocks
-    )
+    return model_equations(model, getattr(statement, "parameters", None), with_result=name is not None)

@@ -1,21 +1,28 @@
-"""The commands that derive, plot, export and set the style."""
+"""The commands that derive, show, export and set the style."""
 
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any
 
 from symerr.algebra.ordering import dependency_order
-from symerr.document.model import Paragraph, Style, style_of
+from symerr.document.formulas import with_mathematics
+from symerr.document.model import WORDED_OPTIONS, Paragraph, Style, style_of
 from symerr.document.result import Document, Result
-from symerr.errors import SymerrError
+from symerr.errors import SymerrError, located
 from symerr.export.code import ExportedCode, export
+from symerr.inputs.text import TextResult
 from symerr.propagation.formula import Formula
 from symerr.reports.derive import derive, derive_unspecified
+from symerr.reports.show import Shown, parts, require_like
+from symerr.reports.tables import Named
 from symerr.session.context import CommandSpec, Context
+from symerr.session.members import member, members_of
 from symerr.session.workspace import Undefined
 from symerr.syntax.tree import Command, Definition, FunctionDefinition, Node
 
 _FLAGS = [each.name for each in fields(Style) if each.default is False]
+_LASTING = ("round", "words", "paper", *WORDED_OPTIONS)
+_MOST_SHOWN = 1000
 
 
 class Written(Document):
@@ -110,13 +117,57 @@ def _export(context: Context, command: Command) -> Result:
 
 
 def _style(context: Context, command: Command) -> None:
-    operands, options = context.arguments(command, 0, len(_FLAGS), ("digits", "k"))
-    flags = {operand.span.excerpt: True for operand in operands if operand.span.excerpt != "plain"}
+    """A way of writing numbers replaces the last one whole. The other options last until `style` stands alone."""
+    words = {item: word for item in command.items if (word := _word_chosen(item))}
+    others = replace(command, items=tuple(item for item in command.items if item not in words))
+    operands, options = context.arguments(others, 0, len(_FLAGS), ("digits", "k", *_LASTING))
+    options |= {item.children[0].data: {"true": True, "false": False}.get(word, word) for item, word in words.items()}
+    options |= {operand.span.excerpt: True for operand in operands}
     if isinstance(digits := options.get("digits"), float) and digits.is_integer():
         options["digits"] = int(digits)
-    if flags.pop("pdg", False):
+    if options.pop("pdg", False):
         options["digits"] = "pdg"
-    context.style = style_of({**flags, **options, "symbols": context.style.symbols})
+    current = asdict(context.style)
+    kept = ["symbols", *(() if not options else current if options.keys() <= set(_LASTING) else _LASTING)]
+    options.pop("plain", None)
+    context.style = style_of({name: current[name] for name in kept} | options)
+
+
+def _word_chosen(item: Node) -> str | None:
+    """As in `round = up`, which needs no quotes."""
+    if item.kind != "equation" or item.children[0].data not in ("round", "words", "paper"):
+        return None
+    return item.children[1].data.lower() if item.children[1].kind in ("name", "text") else None
+
+
+def _show(context: Context, command: Command) -> Result:
+    operands, options = context.arguments(command, 1, _MOST_SHOWN, ("caption", "k"))
+    words, operands = _words(context, operands, ("expanded",))
+    if not operands or not isinstance(caption := options.get("caption", ""), str):
+        raise SymerrError("show takes results, and a caption in quotes", command.span, "see help show")
+    named: list[Named] = []
+    for operand in operands:
+        with located(operand.span):
+            for part in _to_show(context, operand):
+                named.append(part)
+                require_like(named[0], part)
+    shown = Shown(named, caption, Style(k=options.get("k")).k, bool(words))
+    if not (path := _target(context, command)):
+        return shown
+    style = {name: value for name, value in asdict(context.style).items() if name not in ("author", "date", "footer")}
+    replace(shown, caption=with_mathematics(caption)).save(path, fragment=path.suffix.lower() == ".tex", **style)
+    return Written("table", shown, path)
+
+
+def _to_show(context: Context, operand: Node) -> list[Named]:
+    """A named table or fit stands for all that it holds."""
+    if operand.kind == "name" and (holder := context.workspace.holder(operand.data)) is not None:
+        return [part for name in members_of(holder) for part in parts(name, member(holder, f"{operand.data}.{name}"))]
+    found: Any = context.result(operand)
+    if isinstance(found, TextResult) and isinstance(found.value, str):
+        raise SymerrError("this is text, where a result is needed", hint='for a caption, write caption = "..."')
+    name = (operand.children[0] if operand.kind == "convert" else operand).span.source
+    return parts(name, found.value if isinstance(found, TextResult) else found)
 
 
 def _symbol(context: Context, command: Command) -> None:
@@ -138,6 +189,13 @@ COMMANDS = {
         "z = x/y\nderive z\n" + _PENDULUM + "derive g, short",
         clauses=("to",),
     ),
+    "show": CommandSpec(
+        _show,
+        'show a, b, c [, caption = "..."] [, expanded | k = 2] [to "table.xlsx"]',
+        "A table of columns, or of single results",
+        _PENDULUM + "show L, T, g, k = 2\nx = [1, 2, 3] ± 0.1; y = x**2\nshow x, y",
+        clauses=("to",),
+    ),
     "export": CommandSpec(
         _export,
         "export y [, covariances] [to python | c | matlab | excel]",
@@ -148,8 +206,10 @@ COMMANDS = {
     "style": CommandSpec(
         _style,
         "style [digits = 1 | pdg] [, concise | scientific | engineering | relative]"
-        " [, expanded | k = 2] [, decimal_comma]",
-        "How results are rounded and written; alone, it restores the default",
+        " [, expanded | k = 2] [, decimal_comma]\nstyle round = up\n"
+        'style author = "...", date = "...", footer = "...", paper = a4 | a5 | letter | legal\n'
+        'style words = false [, table = "Tabelle", figure = "Abbildung"]',
+        "How results and reports are written; alone, it restores the default",
         _PENDULUM + "style concise, digits = 1\ng",
     ),
     "symbol": CommandSpec(

@@ -100,11 +100,11 @@ def compiled(folder, name):
     return done.stdout
 
 
-HOSTILE = r"""\input{secret} & 100% _a_ *b* <script>c</script> $d$ #panic("e") `f` [g](h) @i ~j^ {k} "l" // m ü 中"""
+HOSTILE = r"""\input{secret} & 100% a_b a*b <script>c</script> $5 #panic("e") [g] @i ~j^ {k, l} "l" // m ü 中"""
 
 
 def test_a_report_brackets_a_measurement_inside_a_formula():
-    assert "R · (10 ± 0.1)²" in se.report("R = 2 ± 0.1; P = R*(10 ± 0.1)**2").render()
+    assert "R·(10 ± 0.1)²" in se.report("R = 2 ± 0.1; P = R*(10 ± 0.1)**2").render()
 
 
 def test_a_report_shows_what_was_also_written_to_a_file(tmp_path, monkeypatch):

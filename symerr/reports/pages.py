@@ -1,0 +1,246 @@
+"""What a script gave, in order, as the blocks of a report: gathered into tables, captioned and numbered."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from symerr.document.math import Glyph, Measure, Number
+from symerr.document.model import (
+    Advice,
+    Block,
+    Equation,
+    Figure,
+    Inline,
+    Paragraph,
+    Style,
+    Symbol,
+    Table,
+    Text,
+    Words,
+    inlines,
+    symbols,
+)
+from symerr.document.result import Document
+from symerr.document.tabular import MOST_UNBROKEN, fitted
+from symerr.document.text import TextWriter
+from symerr.errors import warn_of
+from symerr.quantities.quantity import Quantity
+from symerr.reports import tables
+from symerr.reports.expressions import typeset
+from symerr.reports.show import Shown, doubts
+from symerr.reports.values import stated
+
+MOST_DATA_ROWS = 200
+
+_CAPTION = "Table: "
+
+
+@dataclass(eq=False)
+class Given:
+    """A single input or a column, for the table of its neighbours."""
+
+    name: str
+    value: Any
+    is_computed: bool = False
+
+
+@dataclass(eq=False)
+class Defined:
+    """An equation. With a value it ends in that."""
+
+    name: str
+    formula: Equation | None
+    value: Any = None
+    is_asked_for: bool = False  # and so has its degrees of freedom
+
+
+@dataclass(eq=False)
+class Mention:
+    """A result in a sentence, which may be defined only further down."""
+
+    text: Text = ""
+
+
+Entry = Block | Given | Defined | Shown
+
+
+def rewritten(item: Any, change: Callable[[Any], Any]) -> Any:
+    """Blocks, text or mathematics, with `change` applied to each part from the leaves up."""
+    if isinstance(item, list | tuple):
+        return type(item)(rewritten(each, change) for each in item)
+    if not is_dataclass(item) or isinstance(item, Glyph | Number | Measure | type):
+        return item
+    return change(replace(item, **{each.name: rewritten(getattr(item, each.name), change) for each in fields(item)}))
+
+
+def without_code(blocks: Sequence[Block], plain_names: Mapping[str, str]) -> list[Block]:
+    """Names that are expressions are typeset, and advice is left out."""
+
+    def renamed(part: Any) -> Any:
+        return Symbol(plain_names.get(part.name, part.name)) if isinstance(part, Symbol) else part
+
+    def change(part: Any) -> Any:
+        if isinstance(part, Symbol):
+            return rewritten(typeset(part.name), renamed)
+        return "" if isinstance(part, Advice) else Words(part.text, part.text) if isinstance(part, Mention) else part
+
+    changed = rewritten(list(blocks), change)
+    return [block for block in changed if not isinstance(block, Paragraph) or any(map(_has_ink, inlines(block.text)))]
+
+
+def _has_ink(part: Inline) -> bool:
+    return not isinstance(part, str) or bool(part.strip())
+
+
+class Report(Document):
+    """`plain_names` are for those such as `fit.a` that need no prefix, since nothing else has their name."""
+
+    def __init__(self, entries: Sequence[Entry], plain_names: Mapping[str, str], **style: Any) -> None:
+        super().__init__(**style)
+        self._entries, self._plain_names = entries, plain_names
+
+    def blocks(self) -> list[Block]:
+        return self.blocks_in(self._styled({}))
+
+    def blocks_in(self, style: Style) -> list[Block]:
+        blocks = without_code(list(_gathered(self._entries, style)), self._plain_names)
+        return _numbered(_with_captions(list(_cautioned(blocks, style))))
+
+
+def _gathered(entries: Sequence[Entry], style: Style) -> Iterator[Block]:
+    shown = {id(each) for entry in entries if isinstance(entry, Shown) for _, each in entry.named}
+    doubted: set[int] = set()
+
+    def new_doubts(results: Sequence[Any]) -> Iterator[Block]:
+        for result in results:
+            yield from doubts(result) if id(result) not in doubted else ()
+            doubted.add(id(result))
+
+    runs = [list(run) for _, run in groupby(entries, lambda entry: isinstance(entry, Given | Defined))]
+    for run, following in zip(runs, [*(run[0] for run in runs[1:]), None]):
+        at_once = {id(each) for _, each in following.named} if isinstance(following, Shown) else set()
+        for entry in _in_tables(run, shown, at_once, style) if isinstance(run[0], Given | Defined) else run:
+            match entry:
+                case Defined(name, formula, value, is_asked_for):
+                    yield from stated(name, formula, value, is_asked_for)
+                    yield from new_doubts([value])
+                case Shown():
+                    table = entry.table(style)
+                    table = replace(table, caption=table.caption or _values_of([name for name, _ in entry.named]))
+                    is_long = entry.is_of_columns and len(table.rows) > MOST_UNBROKEN
+                    yield tables.folded(table, style) if is_long else table
+                    yield from new_doubts([each for _, each in entry.named])
+                case _:
+                    yield entry  # type: ignore[misc]
+
+
+def as_a_sentence(block: Block) -> Block:
+    """A caption that a result gives to its table ends in a full stop, as all others do."""
+    if not isinstance(block, Table) or TextWriter(Style()).text(block.caption)[-1:] in ("", "."):
+        return block
+    return replace(block, caption=[*inlines(block.caption), Words(".")])
+
+
+def _values_of(names: Sequence[str]) -> Text:
+    return Words(["Values of ", *symbols(names), "."])
+
+
+def _in_tables(run: list[Any], shown: set[int], shown_at_once: set[int], style: Style) -> Iterator[Entry]:
+    """Single inputs make one table before their formulas, and columns of one length make one after theirs.
+
+    A computed column is left to a `show` that gives it, and data to one that follows at once.
+    """
+    places: list[Any] = []
+    open_tables: dict[tuple[int, ...], list[Given]] = {}
+    for entry in run:
+        if not isinstance(entry, Given):
+            places.append(entry)
+            continue
+        shape = entry.value.shape
+        members = open_tables.get(shape, [])
+        members[:] = [each for each in members if not _is_restated(each, entry)]
+        if shape not in open_tables or any(each.name == entry.name for each in members):
+            is_ahead = shape and places and places[-1] is open_tables.get(())  # which may hold its mean
+            places.insert(len(places) - bool(is_ahead), members := [])
+            open_tables[shape] = members
+        elif entry.is_computed and id(entry.value) not in shown:
+            places = [*(place for place in places if place is not members), members]
+        members.append(entry)
+    for place in places:
+        if not isinstance(place, list):
+            yield place
+        elif len(place) == 1 and not place[0].value.shape:
+            yield Defined(place[0].name, None, place[0].value)
+        elif not place[0].value.shape:
+            plain = replace(style, k=None, expanded=False)
+            yield tables.of_single([(each.name, each.value) for each in place], plain, Words("Input quantities."))
+        else:
+            kept = [each for each in place if not each.is_computed or id(each.value) not in shown]
+            yield from () if all(id(each.value) in shown_at_once for each in kept) else _of_columns(kept, style)
+
+
+def _is_restated(earlier: Given, later: Given) -> bool:
+    """As a column is by `h = h ± 0.1` or `N = n ± sqrt(n)`, which give its numbers a u or a unit."""
+    a, b = earlier.value, later.value
+    if not (isinstance(a, Quantity) and isinstance(b, Quantity) and a.shape) or later.is_computed:
+        return False
+    gains = earlier.name == later.name or (np.any(b.u) and not np.any(a.u)) or (b.unit and not a.unit)
+    return bool(gains) and a.unit in ("", b.unit) and np.array_equal(a.value, b.value, equal_nan=True)
+
+
+def _of_columns(columns: Sequence[Given], style: Style) -> Iterator[Table]:
+    """As many tables as it takes for each to fit the page."""
+    plain = replace(style, k=None, expanded=False)
+
+    def table(members: Sequence[Given]) -> Table:
+        caption = _values_of([each.name for each in members])
+        return tables.of_columns([(each.name, each.value) for each in members], plain, caption, MOST_DATA_ROWS, True)
+
+    start = 0
+    for stop in range(1, len(columns) + 1):
+        if stop == len(columns) or fitted(table(columns[start : stop + 1]), style).scale < 0.85:
+            yield tables.folded(tables.on_its_side(table(columns[start:stop]), style), style)
+            start = stop
+
+
+def _cautioned(blocks: Sequence[Block], style: Style) -> Iterator[Block]:
+    """With no words of ours on the page, cautions go to the author."""
+    for block in blocks:
+        if isinstance(block, Paragraph) and block.caution and not style.words:
+            warn_of([TextWriter(replace(style, words=True)).text(block.text)], 4)
+        else:
+            yield block
+
+
+def _with_captions(blocks: list[Block]) -> list[Block]:
+    """A paragraph that begins with "Table: " is the caption of the author's table before it, or else of the next."""
+    captions = set()
+    for at, block in enumerate(blocks):
+        first, *rest = inlines(block.text) if isinstance(block, Paragraph) and block.apart else [""]
+        if not (isinstance(first, str) and first.startswith(_CAPTION)):
+            continue
+        follows = at and isinstance(before := blocks[at - 1], Table) and before.is_prose and not before.caption
+        for to in [at - 1] if follows else range(at, len(blocks)):
+            if isinstance(table := blocks[to], Table):
+                blocks[to] = replace(table, caption=[first.removeprefix(_CAPTION), *rest])
+                captions.add(at)
+                break
+    return [block for at, block in enumerate(blocks) if at not in captions]
+
+
+def _numbered(blocks: Sequence[Block]) -> list[Block]:
+    """A table in the author's prose gets a number only with a caption."""
+    counts = Counter[type]()
+
+    def numbered(block: Block) -> Block:
+        is_plain = isinstance(block, Table) and block.is_prose and not block.caption
+        if is_plain or not isinstance(block, Equation | Table | Figure):
+            return block
+        counts[type(block)] += 1
+        return replace(block, number=counts[type(block)])
+
+    return list(map(numbered, blocks))
