@@ -8,7 +8,7 @@ from symerr.document.model import Block, Byline, Code, Equation, Figure, Heading
 from symerr.document.numbers import k_layout, rounded_pair, stated_k
 from symerr.document.signs import OPERATORS, SIGNS
 from symerr.document.symbols import LETTERS
-from symerr.document.tabular import MOST_UNBROKEN, PADDING, fitted, padded_rows
+from symerr.document.tabular import MOST_UNBROKEN, PADDING, fitted, in_parts, padded_rows
 from symerr.document.text import SUPERSCRIPT_RUN, lowered
 from symerr.document.widths import is_carried, is_tall, margin, may_overflow, room
 from symerr.document.writer import Writer
@@ -246,6 +246,9 @@ class LatexWriter(LatexMath):
         return f"\\begin{{equation*}}\n{body}{tag}\n\\end{{equation*}}"
 
     def table(self, block: Table) -> str:
+        return "\n\n".join(map(self._table, in_parts(block, self.style)))
+
+    def _table(self, block: Table) -> str:
         (scale, widths, wraps), caption = fitted(block, self.style), self.caption(block)
         shares = ((width - PADDING) * scale / room(self.style) for width in widths)
         columns = "".join(

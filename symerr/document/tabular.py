@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from symerr.document.model import Advice, Number, Style, Styled, Table, Text, Words, inlines
@@ -13,7 +14,8 @@ SIDES = {"l": "left", "c": "center", "r": "right"}
 MOST_UNBROKEN = 20  # rows; a longer table may run over a page
 PADDING = 2.6  # between columns, in digits
 
-_SMALL_TYPE, _NARROWEST_PROSE = 0.85, 14
+_SMALL_TYPE, _SMALLEST_TYPE, _NARROWEST_PROSE = 0.85, 0.75, 14
+_NARROW = re.compile(r"[ijlft ,.()]")
 
 
 class Fitted(NamedTuple):
@@ -27,7 +29,8 @@ def _pieces(text: Text, style: Style) -> Iterator[float]:
     for part in inlines(text):
         match part:
             case str():
-                yield from map(text_width, re.findall(r"\S+\s*|\s+", part))
+                words = re.findall(r"\S+\s*|\s+", part)
+                yield from (text_width(word) - 0.35 * len(_NARROW.findall(word)) for word in words)
             case Words(words, signs):
                 yield from _pieces(words if style.words else signs, style)
             case Advice(inner) | Styled(_, inner):
@@ -58,6 +61,21 @@ def fitted(table: Table, style: Style) -> Fitted:
     share = (room(style) / scale - sum(least)) / (sum(natural) - sum(least) or 1)
     widths = [low + share * (high - low) for low, high in zip(least, natural)]
     return Fitted(scale, widths, [low < high for low, high in zip(least, natural)])
+
+
+def in_parts(table: Table, style: Style) -> list[Table]:
+    """A table that would need tiny type, as tables one below another. Each repeats the first column."""
+    (scale, widths, _), count = fitted(table, style), len(table.sides)
+    if scale >= _SMALLEST_TYPE or count < 4:
+        return [table]
+    cut = min(range(2, count), key=lambda at: abs(sum(widths[1:at]) - sum(widths[at:])))
+
+    def part(columns: Sequence[int]) -> Table:
+        header, *rows = ([cells[at] for at in columns] if cells else [] for cells in (table.header, *table.rows))
+        return replace(table, header=header, rows=rows, align="".join(table.sides[at] for at in columns))
+
+    rest = replace(part([0, *range(cut, count)]), caption="", notes=(), number=None)
+    return [*in_parts(part(range(cut)), style), *in_parts(rest, style)]
 
 
 def _decimals(cell: Text, style: Style) -> str | None:

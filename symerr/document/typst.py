@@ -18,7 +18,7 @@ from symerr.document.math import (
     Script,
 )
 from symerr.document.model import PAPERS, Block, Byline, Code, Equation, Figure, Heading, Items, Paragraph, Quote, Table
-from symerr.document.tabular import MOST_UNBROKEN, SIDES, fitted, padded_rows
+from symerr.document.tabular import MOST_UNBROKEN, SIDES, fitted, in_parts, padded_rows
 from symerr.document.text import lowered, printed
 from symerr.document.widths import is_carried, is_tall, line_length, margin, may_overflow, room
 from symerr.document.writer import Writer
@@ -156,6 +156,9 @@ class TypstWriter(Writer):
         return f'#[#set math.equation(numbering: _ => "({block.number})")\n{source}]' if block.number else source
 
     def table(self, block: Table) -> str:
+        return "\n\n".join(map(self._table, in_parts(block, self.style)))
+
+    def _table(self, block: Table) -> str:
         scale, widths, wraps = fitted(block, self.style)
         millimetres = (width * scale / room(self.style) * line_length(self.style) for width in widths)
         columns = "".join(f"{width:.1f}mm, " if wrap else "auto, " for width, wrap in zip(millimetres, wraps))
@@ -167,7 +170,7 @@ class TypstWriter(Writer):
             "".join(f"[{self.text(cell)}{f'#hide[{pad}]' * bool(pad)}], " for cell, pad in zip(*padded))
             for padded in padded_rows(block, self.style)
         )
-        start = f"#set par(justify: false); #set text({scale:.2f}em); #table({options}"
+        start = f"#set par(justify: false); #set text({scale:.2f}em, hyphenate: false); #table({options}"
         table, caption = "\n  ".join([start, head, *rows, "table.hline())"]), self.caption(block)
         above = f"#block(sticky: true, below: 0.7em, text(10pt)[{caption}])\n" * bool(caption)
         if len(block.rows) > MOST_UNBROKEN:

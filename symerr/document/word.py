@@ -22,7 +22,7 @@ from symerr.document.model import (
     Table,
     Text,
 )
-from symerr.document.tabular import MOST_UNBROKEN, SIDES, as_spaces, fitted, padded_rows
+from symerr.document.tabular import MOST_UNBROKEN, SIDES, as_spaces, fitted, in_parts, padded_rows
 from symerr.document.text import printed
 from symerr.document.widths import is_carried, line_length, margin, room
 from symerr.document.word_math import WordMath, xml_text
@@ -202,6 +202,9 @@ class WordWriter(WordMath):
         return _grid(widths, rows)
 
     def table(self, block: Table) -> str:
+        return "\n\n".join(map(self._table, in_parts(block, self.style)))
+
+    def _table(self, block: Table) -> str:
         scale, sizes, wraps = fitted(block, self.style)
         widths = [int(size * scale / room(self.style) * self._width) for size in sizes]
         letters = _size(int(_HALF_POINTS * scale)) * (scale < 1)

@@ -24,6 +24,8 @@ Named = tuple[str, Any]  # a quantity, or an array of text
 _ROWS_AT_EACH_END, _LEAST_IN_A_FOLD, _MOST_FOLDS, _MOST_ACROSS = 5, 5, 5, 3
 _EXACT_DIGITS, _MOST_DECIMALS = 6, 7
 _BETWEEN_FOLDS, _MISSING = "\u00a0", "–"
+_PREFIXES = {-12: "p", -9: "n", -6: "µ", -3: "m", 3: "k", 6: "M", 9: "G"}
+_TAKE_A_PREFIX = ("m", "s", "A", "V", "W", "J", "N", "Pa", "Hz", "Ω", "F", "H", "T", "C", "eV", "mol", "Bq")
 _K, _U, _EXPANDED = (Glyph(letter, "italic") for letter in "kuU")
 _VALUE = Words("value", Symbol("x_i"))
 
@@ -102,14 +104,16 @@ def _exact_cells(values: list[float]) -> list[Text]:
 
 
 def _headed(symbol: Math, unit: str, power: int) -> Text:
-    if power:
+    if power in _PREFIXES and unit in _TAKE_A_PREFIX:
+        unit = _PREFIXES[power] + unit
+    elif power:
         return [symbol, " (", Script(digits(10), above=layout.number(power).math), f" {unit})" if unit else ")"]
     return [symbol, f" ({unit})"] if unit else symbol
 
 
-def _shared_power(values: Array, us: Array) -> int:
+def _shared_power(*numbers: Array) -> int:
     """The power of ten, a multiple of three, that a column's header takes if its cells would each need one."""
-    sizes = np.abs(np.concatenate([values, us]))
+    sizes = np.abs(np.concatenate(numbers))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     if not sizes.size or (sizes.min() >= 1e-4 and sizes.max() < 1e6) or not 1e-300 < sizes.max() < 1e300:
         return 0
@@ -120,7 +124,7 @@ def _shared_power(values: Array, us: Array) -> int:
 def _columns(name: str, column: Any, rows: Array, style: Style, notes: list[Text] | None) -> list[_Column]:
     """A u that is the same in every row goes into `notes`, if there are any."""
     if not isinstance(column, Quantity):
-        return [_Column(name, ["" if cell is None else str(cell) for cell in column[rows]], "l")]
+        return [_Column(name or Words("group"), ["" if cell is None else str(cell) for cell in column[rows]], "l")]
     symbol, unit = Symbol(name), str(unit_of(column).as_difference()).replace("Δ", "")
     power = _shared_power(np.take(column.value, rows), np.take(column.u, rows))
     values, us = (np.take(column.value, rows) / 10.0**power).tolist(), np.take(column.u, rows) / 10.0**power
@@ -138,7 +142,9 @@ def _columns(name: str, column: Any, rows: Array, style: Style, notes: list[Text
         notes.append(row(label, EQUALS, uncertainty(float(present[0]), unit)))
         return [own]
     factors = [_Column(_K, [Number(k, decimals=2) for k in ks.tolist()])] * (style.expanded and not style.k)
-    return [own, _Column(_headed(label, unit, power), list(map(_spread, spreads))), *factors]
+    further = 0 if power else _shared_power(np.array(spreads))  # as for a u in µV beside a value in V
+    cells = [_spread(spread / 10.0**further) for spread in spreads]
+    return [own, _Column(_headed(label, unit, power or further), cells), *factors]
 
 
 def labelled(named: Sequence[Named]) -> list[Named]:

@@ -234,8 +234,14 @@ def test_tables_are_whole_up_to_their_length(script, count, shown):
 
 def test_a_column_has_its_power_of_ten_in_its_header():
     assert re.search(
-        r"x \(10⁻⁶ m\) +u\(x\) \(10⁻⁶ m\)\n.*\n +1\.50 +0\.10", page("hide x = [1.5e-6, 2e-6] ± 1e-7 m\nshow x")
+        r"x \(10⁻⁶ m²\) +u\(x\) \(10⁻⁶ m²\)\n.*\n +1\.50 +0\.10", page("hide x = [1.5e-6, 2e-6] ± 1e-7 m^2\nshow x")
     )
+
+
+@pytest.mark.parametrize(("count", "tables"), [(9, 1), (14, 2)])
+def test_a_table_too_wide_for_small_type_comes_in_parts(count, tables):
+    latex = se.show({f"x_{at}": [1234.5678, 2] for at in range(count)}).render("latex")
+    assert latex.count(r"\begin{tabular}") == latex.count("$x_{0}$") == tables and f"x_{{{count - 1}}}" in latex
 
 
 def test_a_column_that_gains_its_u_appears_once(tmp_path):
