@@ -17,7 +17,8 @@ from symerr.tables.decimal_marks import marks_proven, with_points
 from symerr.tables.head import HEAD_LINES, NoNumbers
 from symerr.tables.layout import Layout, find_layout
 from symerr.tables.options import Options
-from symerr.tables.xlsx import Sheet, Shown, Value, Workbook
+from symerr.tables.sheet_xml import Sheet
+from symerr.tables.xlsx import Shown, Value, Workbook
 
 Column = dict[int, Value]  # its filled cells, by row
 
@@ -38,8 +39,8 @@ def spreadsheet_cells(path: Path, options: Options) -> Cells:
         raise unreadable(path, error) from None
     notes = _sheet_notes(book, name) + layout.notes("row")
     columns = _data_columns(sheet, layout, options, notes)
-    rows = sorted({row for column in columns for row in column})
-    decimal = "," if _marks_typed([cell for column in columns for cell in column.values()]) == [","] else None
+    rows = sorted(set[int]().union(*columns))
+    decimal = "," if _marks_typed(set().union(*map(_texts_in, columns))) == [","] else None
     cells = pl.DataFrame({str(at): _series(each, rows, options.decimal, decimal) for at, each in enumerate(columns)})
     if hidden := set(sheet.hidden_rows).intersection(rows):
         notes.append(f"The table includes {counted(len(hidden), 'hidden row')}.")
@@ -55,7 +56,7 @@ def _is_xlsx(path: Path) -> bool:
         return any(re.fullmatch(r"xl/workbook\d*\.xml", name) for name in archive.namelist())
 
 
-def _first_table(book: Workbook, options: Options) -> tuple[str, Sheet, Layout]:
+def _first_table(book: Workbook, options: Options) -> tuple[str, Sheet[Value], Layout]:
     """A hidden sheet is read only by its name."""
     visible = [name for name in book.names if name not in book.hidden]
     chosen = [name for position, name in enumerate(visible, 1) if options.sheet in (None, position)]
@@ -75,12 +76,12 @@ def _first_table(book: Workbook, options: Options) -> tuple[str, Sheet, Layout]:
     raise SymerrError(f"found no row of numbers in {listed(chosen)}", hint=hint)
 
 
-def _positions(sheet: Sheet) -> range:
+def _positions(sheet: Sheet[Value]) -> range:
     """Of the columns, from the first that is in use to the last."""
     return range(min(sheet.columns, default=0), max(sheet.columns, default=-1) + 1)
 
 
-def _first_rows(sheet: Sheet, height: int) -> list[list[str]]:
+def _first_rows(sheet: Sheet[Value], height: int) -> list[list[str]]:
     columns = [sheet.columns.get(at, {}) for at in _positions(sheet)]
     return [[_as_seen(column[row]) if row in column else "" for column in columns] for row in range(height)]
 
@@ -89,7 +90,7 @@ def _as_seen(value: Value) -> str:
     return " ".join(_text(value).split())
 
 
-def _name_merged_headers(sheet: Sheet, layout: Layout) -> None:
+def _name_merged_headers(sheet: Sheet[Value], layout: Layout) -> None:
     """A name that spans two rows of headers stands in the upper one."""
     for column, rows in sheet.merged:
         at, value = column - _positions(sheet).start, sheet.columns.get(column, {}).get(rows.start)
@@ -102,20 +103,32 @@ def _sheet_notes(book: Workbook, name: str) -> list[str]:
     return [f"Sheet {name} of {listed(names)}."] * (len(names) > 1)
 
 
-def _data_columns(sheet: Sheet, layout: Layout, options: Options, notes: list[str]) -> list[Column]:
+def _data_columns(sheet: Sheet[Value], layout: Layout, options: Options, notes: list[str]) -> list[Column]:
     """A merged cell holds for each of its rows that has anything else in it."""
-    positions, rows = _positions(sheet), range(layout.first, layout.first + (options.rows or 2**62))
-    found = [{row: cell for row, cell in sheet.columns.get(at, {}).items() if row in rows} for at in positions]
+    positions = _positions(sheet)
+    found = [_in_rows(sheet.columns.get(at, {}), layout.first, options.rows) for at in positions]
     beyond = [f"col{at + 1}" for at, column in enumerate(found) if column and at >= len(layout.names)]
     notes += [f"Not read: {listed(beyond)}."] * bool(beyond)
     columns = [{} if at in layout.aside else column for at, column in enumerate(found[: len(layout.names)])]
-    in_use, filled = {row for column in columns for row in column}, 0
+    in_use, filled = set[int]().union(*columns if sheet.merged else ()), 0
     for column, merged in sheet.merged:
         if 0 <= (at := column - positions.start) < len(columns) and merged.start in columns[at] and len(merged) > 1:
             columns[at] |= dict.fromkeys(in_use.intersection(merged), columns[at][merged.start])
             filled += 1
     notes += ["A merged cell counts in each of its rows."] * bool(filled)
     return columns
+
+
+def _in_rows(column: Column, first: int, count: int | None) -> Column:
+    if count:
+        return {row: cell for row, cell in column.items() if first <= row < first + count}
+    for row in column.keys() & range(first):
+        del column[row]
+    return column
+
+
+def _texts_in(column: Column) -> set[str]:
+    return {cell for cell in column.values() if type(cell) is str} if str in set(map(type, column.values())) else set()
 
 
 def _text(value: Value) -> str:
@@ -127,28 +140,30 @@ def _text(value: Value) -> str:
     return str(value)
 
 
-def _marks_typed(cells: Iterable[Value]) -> list[str]:
+def _marks_typed(texts: Iterable[str]) -> list[str]:
     """A true number has no decimal mark, so only text can prove one."""
-    typed = [re.findall(NUMBER, cell) for cell in cells if isinstance(cell, str) and has_number(cell)]
+    typed = [re.findall(NUMBER, text) for text in texts if has_number(text)]
     return marks_proven(pl.Series([number for numbers in typed for number in numbers], dtype=pl.String))
 
 
 def _series(column: Column, rows: list[int], stated: str | None, of_sheet: str | None) -> pl.Series:
     """Numbers, dates or text. `stated` is the user's decimal mark, and `of_sheet` that which other columns show."""
-    shown = {
-        cell.unit if isinstance(cell, Shown) else "" for cell in column.values() if isinstance(cell, float | Shown)
-    }
-    if len(shown) == 2 and "" in shown and "%" not in shown:  # a unit that some of the formats add is a mere ornament
+    kinds = set(map(type, column.values()))
+    shown = {cell.unit for cell in column.values() if isinstance(cell, Shown)} if Shown in kinds else set()
+    if len(shown) == 1 and float in kinds and "%" not in shown:  # a unit that some of the formats add is an ornament
         column = {row: c.number if isinstance(c, Shown) and c.is_label else c for row, c in column.items()}
-    cells, kinds = list(map(column.get, rows)), set(map(type, column.values()))
+        kinds = set(map(type, column.values()))
+    cells = list(map(column.get, rows))
     if kinds <= {float}:
         numbers = pl.Series(cells, dtype=pl.Float64)
         return numbers.cast(pl.Int64) if ((numbers % 1 == 0) & (numbers.abs() < 2**53)).all() else numbers
     if kinds == {datetime.datetime} and (moments := pl.Series(cells)).dt.truncate("1d").equals(moments):
         return moments.cast(pl.Date)
-    words = sum(isinstance(cell, str) and not (has_number(cell) or is_missing(cell)) for cell in cells)
-    if 2 * words <= len(column):
-        own = _marks_typed(column.values())
+    texts = _texts_in(column)
+    numbers = set(filter(has_number, texts))
+    words = {text for text in texts - numbers if not is_missing(text)}
+    if numbers and 2 * sum(map(words.__contains__, cells)) <= len(column):
+        own = _marks_typed(numbers)
         mark = stated or (own[0] if len(own) == 1 else None if own else of_sheet)
-        cells = [with_points(cell, mark) if isinstance(cell, str) and has_number(cell) else cell for cell in cells]
-    return pl.Series([None if cell is None else _text(cell) for cell in cells], dtype=pl.String)
+        cells = [with_points(str(cell), mark) if cell in numbers else cell for cell in cells]
+    return pl.Series([cell if cell is None or type(cell) is str else _text(cell) for cell in cells], dtype=pl.String)

@@ -26,7 +26,8 @@ _DELIMITER_NAMES = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars",
 
 def text_cells(path: Path, options: Options, is_streamed: bool) -> Cells:
     """Unless the file `is_streamed`, its columns of plain numbers are parsed as numbers at once, which is quicker."""
-    lines = _first_lines(path, options)
+    start = _first_bytes(path, options)
+    lines = _first_lines(start, options)
     if not any(line.strip() for line in lines):
         raise SymerrError(f"{path} is empty")
     delimiter = options.separator
@@ -45,18 +46,31 @@ def text_cells(path: Path, options: Options, is_streamed: bool) -> Cells:
     reader = RowReader(path, options, Dialect(delimiter, comment.pattern), layout, notes, cautions)
     batches = reader.batches(floats=[])
     if not is_streamed and options.decimal != "," and (floats := _plain_floats(rows[layout.first :], delimiter)):
-        with suppress(pl.exceptions.ComputeError):  # a cell further down is no plain number
-            batches = iter(list(reader.batches(floats)))
+        with suppress(pl.exceptions.PolarsError, OSError):  # a cell further down is no plain number
+            is_all_numbers = len(floats) == width and _is_bare(start, lines[layout.first :], delimiter, width)
+            batches = iter([reader.numbers()] if is_all_numbers and not options.rows else list(reader.batches(floats)))
     return Cells(layout.names, layout.units, batches, notes, cautions, delimiter, options.decimal, aside=layout.aside)
 
 
-def _first_lines(path: Path, options: Options) -> list[str]:
-    """A record of several lines stands in the place of its first, and empty lines keep the rest in place."""
+def _is_bare(start: bytes, data: list[str], delimiter: str, width: int) -> bool:
+    """Whether the file starts as full rows of digits alone, which need no preparing for the parser."""
+    if delimiter == WHITESPACE or (b"\r" in start and re.search(rb"\r[^\n]", start)):
+        return False
+    return all(line.count(delimiter) == width - 1 and not line.strip(f"0123456789+-.eE{delimiter}") for line in data)
+
+
+def _first_bytes(path: Path, options: Options) -> bytes:
     data, above = b"", options.header or 0
     for block in blocks_of(path, options.encoding):
         data += block.data
         if max(count_of("\n", data), count_of("\r", data)) > above + HEAD_LINES or len(data) > MAX_RECORD_BYTES:
             break
+    return data
+
+
+def _first_lines(data: bytes, options: Options) -> list[str]:
+    """A record of several lines stands in the place of its first, and empty lines keep the rest in place."""
+    above = options.header or 0
     breaks = r",;|\t\r\n " + re.escape(options.separator)
     in_quotes = rf"(?<![^{breaks}]){QUOTED}(?![^{breaks}])"
     record = rf'(?!\Z)({COMMENT_UNLESS_LABEL.pattern}|(?:[^"\r\n]++|{in_quotes}|")*+)(?:{LINE_END}|\Z)'

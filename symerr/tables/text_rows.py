@@ -99,6 +99,21 @@ class RowReader:
         self.cautions += _told(left_out.commented_rows, "A row marked as a comment was")
         self.cautions += _told(left_out.extra_cells, "What follows the last column was")
 
+    def numbers(self) -> Batch:
+        """All rows at once, straight from the file. The parser fails on whatever is no number, and so checks it too."""
+        kinds = {f"column{at}": pl.Float64 for at in range(len(self.layout.names))}
+        cells = pl.read_csv(
+            self.path.resolve(),
+            has_header=False,
+            separator=self.dialect.delimiter,
+            quote_char=None,
+            skip_lines=self.layout.first,
+            schema=kinds,
+            glob=False,
+        )
+        lines = range(self.layout.first + 1, self.layout.first + cells.height + 1)
+        return without_empty_rows(Batch(cells, lines, 1.0), self.layout.aside)
+
     def _texts(self) -> Iterator[tuple[Standard, int, float]]:
         """Whole records below the header, with the count of lines before them and the share of the file read."""
         rest, before = b"", 0

@@ -4,20 +4,21 @@ import datetime
 import io
 import re
 import warnings
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
-from xml.etree.ElementTree import Element, iterparse
+from xml.etree.ElementTree import fromstring
 
 from openpyxl.cell.read_only import ReadOnlyCell
 from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles.numbers import is_date_format
-from openpyxl.utils.cell import column_index_from_string, range_boundaries
+from openpyxl.styles.stylesheet import apply_stylesheet
 from openpyxl.utils.datetime import from_excel
+from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.xml.constants import SHARED_STRINGS
 
 from symerr.errors import SymerrError
-from symerr.tables.cells import UNCALCULATED
+from symerr.tables.sheet_xml import Sheet, SheetReader, text_of
 from symerr.units.unit import parse_unit
 
 _DAY = 86_400  # seconds
@@ -35,80 +36,43 @@ class Shown(NamedTuple):
 Value = float | str | Shown | datetime.datetime
 
 
-class Merged(NamedTuple):
-    """Its first cell holds the value. Positions count from 0."""
-
-    column: int
-    rows: range
-
-
-@dataclass
-class Sheet:
-    columns: dict[int, dict[int, Value]] = field(default_factory=dict)  # the filled cells, by column and then by row
-    merged: list[Merged] = field(default_factory=list)
-    hidden_rows: list[int] = field(default_factory=list)
-
-
 class Workbook:
-    """openpyxl reads all but the sheets, of which it would show either the formulas or their results, and slowly."""
+    """openpyxl reads the list of sheets and the styles. Of a sheet, it would show formulas or results, not both."""
 
     def __init__(self, data: bytes) -> None:
-        self._reader = ExcelReader(io.BytesIO(data), read_only=True, keep_links=False)
+        reader = ExcelReader(io.BytesIO(data), read_only=True, keep_links=False)
         with warnings.catch_warnings(action="ignore"):  # of features that it could not write back
-            self._reader.read()
-        self._book = self._reader.wb
-        self._parts = {sheet.name: link.target for sheet, link in self._reader.parser.find_sheets()}
-        self.names = [sheet.title for sheet in self._book.worksheets]
-        self.hidden = [sheet.title for sheet in self._book.worksheets if sheet.sheet_state != "visible"]
+            reader.read_manifest()
+            reader.read_workbook()
+            apply_stylesheet(reader.archive, reader.wb)
+        self._archive, self._book = reader.archive, reader.wb
+        found = [(sheet, link) for sheet, link in reader.parser.find_sheets() if link.Type.endswith("worksheet")]
+        self._parts = {sheet.name: link.target for sheet, link in found}
+        self.names = list(self._parts)
+        self.hidden = [sheet.name for sheet, _ in found if sheet.state != "visible"]
+        strings = reader.package.find(SHARED_STRINGS)
+        self._strings = list(map(text_of, fromstring(self._archive.read(strings.PartName[1:])))) if strings else []
         # A program that cannot calculate writes 0 for each result, and asks the spreadsheet to do so on opening.
-        main_part = self._reader.archive.read(self._reader.parser.workbook_part_name)
+        main_part = self._archive.read(reader.parser.workbook_part_name)
         self._awaits_calculation = bool(re.search(rb"fullCalcOnLoad=.(1|true)", main_part))
-        self._format = cache(self._format_of)
 
-    def sheet(self, name: str) -> Sheet:
-        sheet, row = Sheet(), -1
-        for tag, space, element in self._elements(name):
-            if tag == "row":
-                row, column = int(element.get("r", row + 2)) - 1, -1
-                sheet.hidden_rows += [row] * (element.get("hidden") in ("1", "true"))
-                for cell in element:
-                    address = cell.get("r")
-                    column = column_index_from_string(address.rstrip("0123456789")) - 1 if address else column + 1
-                    if len(cell) and (value := self._value(cell, space)) != "":
-                        sheet.columns.setdefault(column, {})[row] = value
-                element.clear()
-            else:
-                left, top, _, bottom = range_boundaries(element.attrib["ref"])
-                sheet.merged += [Merged(left - 1, range(top - 1, bottom))] if left and top else []
-        return sheet
+    def sheet(self, name: str) -> Sheet[Value]:
+        with self._archive.open(self._parts[name]) as source:
+            return SheetReader(self._reader_of, self._awaits_calculation).read(source)
 
-    def _elements(self, name: str) -> Iterator[tuple[str, str, Element]]:
-        """The rows and the merged cells, each with its tag and its namespace."""
-        with self._reader.archive.open(self._parts[name]) as source:
-            for _, element in iterparse(source):
-                if element.tag.endswith(("}row", "}mergeCell")) and "/drawingml/" not in element.tag:
-                    space, _, tag = element.tag.partition("}")
-                    yield tag, space + "}", element
-
-    def _value(self, cell: Element, space: str) -> Value:
-        kind, text = cell.get("t", "n"), cell.findtext(space + "v")
-        is_blank = text is None or (not text and kind != "str") or (text == "0" and self._awaits_calculation)
-        if is_blank and cell.find(space + "f") is not None:
-            return UNCALCULATED
-        if kind == "inlineStr":
-            runs = [*cell.findall(f"{space}is/{space}t"), *cell.findall(f"{space}is/{space}r/{space}t")]
-            return "".join(run.text or "" for run in runs).strip()
-        if not text:
-            return ""
-        if kind == "n":
-            return self._formatted(float(text), self._format(cell.get("s", "0")))
-        if kind == "s":
-            return self._reader.shared_strings[int(text)].strip()
-        return ("true" if text == "1" else "false") if kind == "b" else text.strip()
+    def _reader_of(self, kind: str, style: str) -> Callable[[str], Value]:
+        match kind:
+            case "n":
+                return partial(self._formatted, format) if (format := self._format_of(style)) else float
+            case "s":
+                return lambda text: self._strings[int(text)]
+            case "b":
+                return lambda text: "true" if text == "1" else "false"
+        return str.strip
 
     def _format_of(self, style: str) -> str:
         """What a style makes of a number: "<date>", "<clock>", "<duration>", "<percent>", a unit, or nothing."""
-        code = ReadOnlyCell(self._book.worksheets[0], 1, 1, None, style_id=int(style)).number_format
+        code = ReadOnlyCell(Worksheet(self._book), 1, 1, None, style_id=int(style)).number_format
         code = re.split(r';(?=(?:[^"]*"[^"]*")*[^"]*$)', code)[0]
         bare = re.sub(rf"{_LITERAL}|\[(?![hms]+\])[^\]]*\]|General|E[-+]", "", code, flags=re.IGNORECASE).lower()
         if "%" in bare:
@@ -121,9 +85,8 @@ class Workbook:
         label = "".join(quoted + escaped for quoted, escaped in re.findall(_LITERAL, after_number)).strip()
         return label if _is_unit(label) and not bare.rstrip().endswith(",") else ""  # a last comma shows thousands
 
-    def _formatted(self, number: float, format: str) -> Value:
-        if not format:
-            return number
+    def _formatted(self, format: str, text: str) -> Value:
+        number = float(text)
         if format == "<percent>":
             return Shown(float(f"{100 * number:.15g}"), "%")
         if format == "<duration>":

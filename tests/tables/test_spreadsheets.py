@@ -1,4 +1,5 @@
 import datetime
+import re
 import zipfile
 
 import openpyxl
@@ -7,6 +8,7 @@ import xlsxwriter
 from support import close, refused
 
 import symerr as se
+from symerr.tables import sheet_xml
 
 
 @pytest.fixture
@@ -130,3 +132,32 @@ def test_other_formats_are_refused(workbook, tmp_path):
     path = workbook([["x"], [1]])
     path.write_bytes(path.read_bytes()[:-100])
     assert "damaged" in refused(se.load, path)
+
+
+def rewritten(path, change):
+    with zipfile.ZipFile(path) as archive:
+        parts = {name: archive.read(name) for name in archive.namelist()}
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, data in parts.items():
+            archive.writestr(name, change(data) if "worksheets/" in name else data)
+    return path
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda xml: xml,
+        lambda xml: xml.replace(b'"', b"'"),
+        lambda xml: re.sub(rb' r="(B[0-9]+|[3-5])"', b"", xml),
+        lambda xml: re.sub(rb"<(/?)(?=\w)", rb"<\1x:", xml).replace(b"xmlns=", b"xmlns:x="),
+        lambda xml: xml.replace(b"<c ", b"\n <c "),
+    ],
+)
+@pytest.mark.parametrize("size", [7, 150, 2**20])
+def test_cells_are_read_alike_however_their_xml_is_written(workbook, monkeypatch, change, size):
+    monkeypatch.setattr(sheet_xml, "BLOCK_BYTES", size)
+    lots = ["a", "R&D <2>", " süß ", "b c"]
+    rows = [["lot", "x", "u_x"], *([lot, 100.0 * at, 0.5] for at, lot in enumerate(lots, 1))]
+    table = se.load(rewritten(workbook(rows, {"C3": "0%"}), change))
+    assert table["lot"].tolist() == [lot.strip() for lot in lots]
+    assert (table["x"].value.tolist(), table["x"].u.tolist()) == ([100, 200, 300, 400], [0.5, 100, 0.5, 0.5])

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 
 import numpy as np
@@ -227,3 +228,45 @@ def test_relative_uncertainties(saved, text, value, u, unit):
 def test_an_asymmetric_uncertainty_is_refused(saved, cell, text):
     with warnings.catch_warnings(action="error"):
         assert "line 2" in (message := refused(se.load, saved(text.format(cell)))) and "on each side" in message
+
+
+_ODD_LINES = ["", "3", "3,", ",", "3,4,", "3,4,5", "3,4,,5", '"3",4', "# c", "3,4 # c", "3,4\r5,6", " 3, 4 ", "NA,4"]
+_ODD_LINES += [
+    "nan,4",
+    "inf,4",
+    "3,1e999",
+    "3,4x",
+    "3;4",
+    "3 4,5",
+    "0x10,4",
+    "1_0,4",
+    "3,4\0",
+    "–3,4",
+    "Total,9",
+    "3,4\r",
+]
+
+
+@pytest.mark.parametrize("odd", _ODD_LINES)
+@pytest.mark.parametrize(("head", "encoding"), [("x,y\n", "utf-8"), ("", "utf-8-sig"), ("µ\r\nx,y\r\n", "cp1252")])
+def test_a_file_of_numbers_reads_at_once_as_it_does_in_blocks(saved, odd, head, encoding):
+    def outcome(**options):
+        try:
+            return repr((values(table := se.load(path, **options)), table.notes))
+        except se.SymerrError as error:
+            return re.sub(": .* in column", "", str(error))
+
+    for tail in ("", "\n", "\n1,2\n"):
+        path = saved(head + "1.5,2\n" * 200 + odd + tail, encoding)
+        assert outcome() == outcome(max_rows=1000)
+
+
+@pytest.mark.parametrize(("end", "encoding"), [("\r", "utf-8"), ("\n", "utf-16"), ("\r\n", "utf-16")])
+@pytest.mark.parametrize("text", ["x^2,y\n1,2\n3,4\n", "x\n1\n3\n", "1\n3"])
+def test_numbers_in_a_form_that_the_parser_does_not_know(saved, text, end, encoding):
+    assert next(iter(values(se.load(saved(text.replace("\n", end), encoding))).values())) == [1, 3]
+
+
+def test_a_file_of_numbers_is_not_prepared_for_the_parser(saved, monkeypatch):
+    monkeypatch.delattr(text_rows, "standard_form")
+    assert se.load(saved("Title\r\nx,u_x\r\n" + "1.5,0.25\r\n" * 300))["x"].u.sum() == 75
