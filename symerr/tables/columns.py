@@ -73,9 +73,14 @@ class ColumnReader:
             return _labels(cells)
         if (column := self.numbers.read(header.name, cells, batch.lines, must_be_numbers, has_unit)) is None:
             return _labels(cells)
+        self._refuse_row_of_widths(header, cells, batch)
         if cells.count():
             self._numeric.add(header.position)
         value, u, unit = self._in_one_unit(header, column)
+        if header.width and (header.u or np.any(u)):
+            raise SymerrError(f"{header.name} has uncertainties both in its header and beneath it or beside it")
+        if header.width:
+            u = absolute_width(header.width[0] / header.k, header.width[1], unit, value)
         if header.u:
             if np.any(u):
                 raise SymerrError(f"{header.name} has uncertainties both in its cells and in {header.u.text}")
@@ -88,6 +93,14 @@ class ColumnReader:
         return sources.restored(
             header.name, value, u, unit, parts, lambda row: f"{self.cells.place} {batch.lines[row]}"
         )
+
+    def _refuse_row_of_widths(self, header: Header, cells: pl.Series, batch: Batch) -> None:
+        if cells.dtype != pl.String or header.position in self._numeric:
+            return
+        signed = cells.head(2).str.contains(r"^\s*(±|\+/?-)").to_list()
+        if signed == [True, False]:
+            hint = f"if it holds for every row, move it into the header, as in {header.text or 'x'} {cells[0].strip()}"
+            raise self.numbers.error(header.name, cells, batch.lines, 0, "is an uncertainty with no value", hint)
 
     def _in_one_unit(self, header: Header, column: Column) -> tuple[Array, Numbers, Unit]:
         """That of the header, or else of the first cell. Beside plain numbers, 25% is 0.25."""
@@ -106,6 +119,11 @@ class ColumnReader:
 
     def _uncertainty(self, header: Header, batch: Batch, value: Array, unit: Unit) -> Numbers:
         """A cell's own unit, such as a percent sign, comes before the header's."""
+        if header.doubt:
+            hint = (
+                "in the header or with names and units, give it a unit, (%) or (rel), and any factor as in U(x) (k=2)"
+            )
+            raise SymerrError(f"{header.text} cannot be taken for an uncertainty: {header.doubt}", hint=hint)
         column = self._read(header.position, header.text, batch, has_unit=True)
         standard = column.value if header.k == 1 else column.value / header.k
         u = np.abs(value) * standard if header.is_relative else absolute_width(standard, header.unit, unit, value)

@@ -70,6 +70,8 @@ def find_delimiter(lines: Sequence[str], decimal: str | None, comment: re.Patter
     for other in [each for each in best if each not in (",", WHITESPACE) and set(rows) <= set(best[each].rows)]:
         if all(has_number(cell) for line in sample for cell in split(line, other) if "," in cell):
             return other  # a;1,5 ± 0,1
+    if decimal == "," and all(map(has_number, sample)):
+        return "\t"  # 1,5 ± 0,1
     words = [split(line, WHITESPACE) for line in sample]
     if not all(_could_hold_decimal_commas(word) for row in words for word in row if "," in word):
         return chosen

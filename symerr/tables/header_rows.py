@@ -54,9 +54,13 @@ def _stated(cells: list[str]) -> list[str]:
     return [cell for cell in cells if cell not in ("", "-", "1")]
 
 
-def _are_marked_as_units(cells: list[str]) -> bool:
+def are_marked_as_units(cells: list[str]) -> bool:
     """As `[s]`, `(s)` or `in s`."""
     return bool(_stated(cells)) and all(bare_unit(cell) != cell for cell in _stated(cells))
+
+
+def are_all_units(cells: list[str]) -> bool:
+    return all(map(_is_unit, _stated(cells)))
 
 
 def _has_repeats(cells: list[str]) -> bool:
@@ -67,7 +71,7 @@ def are_units_below(cells: list[str], names: list[str]) -> bool:
     stated = _stated(cells)
     if not stated or len(names) < filled(cells) or not all(names[at] for at, cell in enumerate(cells) if cell):
         return False
-    if _are_marked_as_units(cells):
+    if are_marked_as_units(cells):
         return True
     if any(cell in _NAMES_FIRST or has_number(cell) or re.search(r"\w ?[(\[]", cell) for cell in stated):
         return False
@@ -84,9 +88,9 @@ def _is_letter(cell: str) -> bool:
 def are_units_above(cells: list[str], names: list[str]) -> bool:
     """This order is the rarer, so the names must be no units, or the units no names."""
     stated = _stated(cells)
-    if not stated or not all(map(_is_unit, stated)) or _are_marked_as_units(names) or filled(cells) > filled(names):
+    if not stated or not are_all_units(cells) or are_marked_as_units(names) or filled(cells) > filled(names):
         return False
-    if _are_marked_as_units(cells):
+    if are_marked_as_units(cells):
         return True
     if _has_repeats(names) or all(map(_is_letter, stated)):
         return False

@@ -7,21 +7,35 @@ from typing import NamedTuple
 
 from symerr.errors import SymerrError
 from symerr.syntax.nodes import normalised
+from symerr.tables.cells import SHARES
 from symerr.tables.parts import Part, read_part
+from symerr.units.kelvins import names_a_difference
 from symerr.units.unit import PLAIN, Unit, parse_unit
 
 _U_WORD = r"(?:u|err|error|unc|uncertainty|sigma|σ|sd|std|sem?)"
 _U_OF = re.compile(rf"{_U_WORD}(?:\s*\((.+)\)|[_ ](.+))|(.+?)(?:[_ .-]{_U_WORD}|err)", re.IGNORECASE)
-_COVERAGE = re.compile(r"[(\[,]?\s*\bk\s*=\s*([1-9][0-9]*(?:\.[0-9]+)?)\s*[)\]]?")
+_COVERAGE = re.compile(r"[(\[,]?\s*\bk\s*=\s*([1-9][0-9]*(?:[.,][0-9]+)?)\s*[)\]]?")
+_SIGMAS = re.compile(r"[(\[]\s*([1-9](?:[.,][0-9]+)?)[ -]?(?:σ|s|(?i:sigma|sd))\s*[)\]]")
+_WIDTH = re.compile(r"[,;]?\s*(?:±|\+/?-)\s*([0-9]*[.,]?[0-9]+(?:[eE]-?[0-9]+)?)\s*([^\s()\[\]]*)")
 _FULL_WIDTH = str.maketrans("（）［］", "()[]")
 _U_OF_PREVIOUS = ("±", "+/-", "+-", "uncertainty", "unc")
 _UNIT_IN_HEADER = re.compile(r"(.+?)\s*(?:\[(.*)\]|\((.*)\))|(.+?)\s+(?:/|in)\s+(.+)|(\w+)/(.+)|(.+) (%)")
 _NO_UNIT = ("", "-", "1", "a.u.", "au", "arb", "arb.", "counts", "Sequence", "Index", "index", "#")
 _RELATIVE = ("rel", "rel.", "relative")
+_OF_READING = re.compile(r"(%|ppm) ?(?:of )?(?:reading|rdg|value|rel)\.?|rel\.? ?(%)")
+_FUNCTION = re.compile(r"(?i)l(og(10|2)?|n|g)|exp|sqrt|sin|cos|tan")
+_COVERAGE_COLUMN = re.compile(r"k|(?i:k[ -]factor|coverage factor( k)?)")
 _CLOCK_FORMAT = re.compile(r"[hms]+(:[hms]+)+([.,][0s]+)?|h:min(:s)?|min:s(ec)?")
 _TITLE = re.compile(r'^(?:\w+=)?"[^"]*"\s+(?=\w.* / )')  # as in: "Voltage" U / V
 # After a bare slash only these are units, since V/I and dx/dt are ratios.
-_AFTER_SLASH = re.compile(r"[kcmµμun]?(s|m|g|L|Hz|Pa|J|W|K|mol)|[kmµμun](V|A|N)|[kM]?eV|m?bar|°C|°|%|min")
+_AFTER_SLASH = re.compile(
+    r"[kcmµμun]?(s|m|g|L|Hz|Pa|J|W|K|mol)|[kmµμun](V|A|N)|[kM]?eV|m?bar|°C|°|%|min"
+    r"|[mkM]?([Ω\u2126]|[Oo]hm)|[pnµμum]F|[µμum][TH]|[MG](Hz|Pa)|deg|rad"
+)
+# Time (t) gives a symbol, and not tonnes. These are the single letters that can be units after each word.
+_LETTERS = {"time": "shda", "period": "shda", "force": "N", "volume": "Ll", "charge": "Ce", "area": "b", "current": "A"}
+_LETTERS |= dict.fromkeys(["length", "height", "distance", "depth", "diameter", "width", "thickness"], "mÅµ")
+_LETTERS |= {"mass": "gtu", "capacitance": "F", "inductance": "H", "power": "W", "pressure": "", "acceleration": ""}
 
 
 @dataclass
@@ -36,6 +50,9 @@ class Header:
     k: float = 1.0  # of a column of expanded uncertainties
     is_relative: bool = False  # of a column of uncertainties
     parts: list[tuple[int, Part]] = field(default_factory=list)  # of its u, as symerr writes them, with positions
+    width: tuple[float, Unit] | None = None  # an uncertainty for every row, as in x (mm) ± 0.5
+    unknown_unit: str = ""
+    doubt: str = ""  # why a column of uncertainties cannot be read
 
     @property
     def positions(self) -> list[int]:
@@ -63,7 +80,7 @@ def _name_and_unit(text: str) -> tuple[str, str]:
     match = _UNIT_IN_HEADER.fullmatch(text)
     if not match or (match[6] and not _AFTER_SLASH.fullmatch(match[7]) and text not in ("U/V", "V/V", "I/A", "F/N")):
         return text, ""
-    if match[3] is not None and text[len(match[1])] == "(" and match[1].lower() in ("log", "ln", "exp", "sqrt", "f"):
+    if match[3] is not None and (_FUNCTION.fullmatch(match[1]) or text[:2] == "f("):
         return text, ""
     name, unit = (part for part in match.groups() if part is not None)
     return name, unit
@@ -78,18 +95,24 @@ class HeaderParts(NamedTuple):
     stem: str
     unit: str
     coverage: str  # such as (k=2)
+    width: str  # such as ±0.5mm
 
 
 def header_parts(text: str) -> HeaderParts:
     spaced = _TITLE.sub("", " ".join(text.split()))
-    coverage = _COVERAGE.search(spaced)
-    stem, unit = _name_and_unit(_COVERAGE.sub("", spaced).translate(_FULL_WIDTH).strip())
-    return HeaderParts(stem, unit.strip(), f"(k={coverage[1]})" if coverage else "")
+    spaced = _SIGMAS.sub(r"(k=\1)", spaced.translate(_FULL_WIDTH))
+    coverage, spaced = _COVERAGE.search(spaced), _COVERAGE.sub("", spaced)
+    if width := _WIDTH.search(spaced, 1):
+        spaced = re.sub(r"\(\s*\)|\[\s*\]|/\s*$", "", spaced[: width.start()] + spaced[width.end() :])
+    stem, unit = _name_and_unit(spaced.strip())
+    k = f"(k={coverage[1].replace(',', '.')})" if coverage else ""
+    return HeaderParts(stem, unit.strip(), k, f"±{width[1].replace(',', '.')} {width[2]}".strip() if width else "")
 
 
 def _unit(text: str) -> Unit:
     if text in _NO_UNIT or text.lower() in _RELATIVE or _CLOCK_FORMAT.fullmatch(text):
         return PLAIN
+    text = _OF_READING.sub(r"\1\2", text)
     return parse_unit(text if not re.match(r"1[^/]", text) else "?")
 
 
@@ -106,26 +129,42 @@ def _bracketed_names(texts: Sequence[str]) -> set[str]:
     has_time = any(stem == "t" for stem, _ in given)
     return {
         text
-        for text, (stem, unit, _) in parts.items()
+        for text, (stem, unit, *_) in parts.items()
         if (has_time and text.startswith(f"{stem}(t)"))
         or (unit in ("min", "max") and {(stem, "min"), (stem, "max")} <= given)
-        or (len(unit) == 1 and unit.isupper() and {(stem, "A"), (stem, "B")} <= given)
+        or (len(unit) == 1 and any({(stem, a), (stem, b)} <= given for a, b in ("AB", "ab")))
     }
 
 
 def _header(position: int, text: str, unit_text: str, names: Collection[str]) -> tuple[Header, str, str | None]:
     """With the text of its name, and any caution."""
     spaced = re.sub(r"^(u) \((\w+)\)", lambda m: f"u({m[2]})" if m[2] in names else m[0], " ".join(text.split()))
-    stem, own_unit, coverage = header_parts(spaced)
-    unit_text = bare_unit(unit_text) or own_unit
+    if (worded := re.fullmatch(rf"(?i)({_U_WORD}) \(([^()=]+)\)(.*)", spaced)) and worded[2] not in names:
+        spaced = f"{worded[1]} [{worded[2]}]{worded[3]}" if worded[1].lower() in _U_OF_PREVIOUS else spaced
+    stem, own_unit, coverage, width = header_parts(spaced)
+    size, _, width_unit = width[1:].partition(" ")
+    is_stated, unit_text = bool(unit_text), bare_unit(unit_text) or own_unit or width_unit * (width_unit not in SHARES)
     header = Header(position, text, usable_name(stem) or f"col{position + 1}", k=float(coverage[3:-1] or 1))
     header.is_relative = unit_text.lower() in _RELATIVE
-    if unit_text in ("C", "F") and re.match(r"T\b|T_?\d|T_|(?i:.*temp|theta)", stem):
-        unit_text = f"deg{unit_text}"
+    is_temperature = re.match(r"[Δd]?(T\b|T_?\d|T_)|t\b|[θϑ]|(?i:.*temp|theta|bath|ambient)", stem)
+    unit_text, width_unit = (
+        re.sub("^o?([CF])$" if is_temperature else "^o([CF])$", r"deg\1", each) for each in (unit_text, width_unit)
+    )
+    header.width = (float(size), _unit(width_unit if width_unit != unit_text else "")) if width else None
+    if (
+        not is_stated
+        and len(unit_text) == 1
+        and unit_text.isalpha()
+        and unit_text not in _LETTERS.get(stem.lower(), unit_text)
+    ):
+        return header, stem, f"{unit_text} is no unit of {stem.lower()}, so {header.name} was read as plain numbers."
     try:
         header.unit = _unit(unit_text)
     except SymerrError:
+        header.unknown_unit = unit_text
         return header, stem, f"{unit_text} is not a known unit, so {header.name} was read as plain numbers."
+    if header.unit.offset and names_a_difference(header.name):
+        header.unit = header.unit.as_difference()
     return header, stem, None
 
 
@@ -156,6 +195,12 @@ def _owner(header: Header, stem: str, candidates: dict[str, Header], notes: list
     owner = candidates.get(name) or candidates.get(name.casefold())
     if owner is None:
         return None
+    if re.fullmatch(rf".*\)\s*/\s*{re.escape(owner.name)}", header.text) and not (
+        "/" in owner.text and header.unit == owner.unit
+    ):
+        if header.unit and header.unit.dimension == owner.unit.dimension:  # u(V)/V
+            header.doubt = f"it could be in {header.unit}, or a share of {owner.name}"
+        header.is_relative, header.unit, header.unknown_unit = True, PLAIN, ""
     differs_in_case_alone = str(header.unit).casefold() == str(owner.unit).casefold()
     if header.unit.dimension not in (PLAIN.dimension, owner.unit.dimension) and not differs_in_case_alone:
         cause = f"it is in {header.unit} and {owner.name} is not"  # u_x in m/s beside x in m is a velocity
@@ -168,16 +213,25 @@ def _owner(header: Header, stem: str, candidates: dict[str, Header], notes: list
     return owner
 
 
+def _doubt(header: Header, stem: str, owner: Header, following: str) -> str:
+    if header.unknown_unit not in ("", owner.unknown_unit):
+        return f"{header.unknown_unit} is not a known unit"
+    if stem.lower() in _U_OF_PREVIOUS and header.k == 1 and _COVERAGE_COLUMN.fullmatch(following):
+        return f"it could be expanded by the factor in the column {following}"
+    return ""
+
+
 def _with_uncertainties(found: list[tuple[Header, str]], notes: list[str]) -> list[Header]:
     headers = [header for header, _ in reversed(found)]
     candidates = {header.name.casefold(): header for header in headers} | {header.name: header for header in headers}
     kept: list[Header] = []
-    for header, stem in found:
+    for (header, stem), following in zip(found, [*(stem for _, stem in found[1:]), ""]):
         owner = kept[-1] if kept and stem.lower() in _U_OF_PREVIOUS else _owner(header, stem, candidates, notes)
         if owner and owner.u:
             raise SymerrError(f"both {owner.u.text} and {header.text} give the uncertainty of {owner.name}")
         if owner:
             owner.u = header
+            header.doubt = header.doubt or _doubt(header, stem, owner, following)
         else:
             kept.append(header)
             candidates[header.name] = header

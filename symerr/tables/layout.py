@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from symerr.errors import SymerrError, counted
+from symerr.tables.ambiguities import could_be_data, refuse_doubtful_header
 from symerr.tables.cells import has_number
 from symerr.tables.delimiters import Rows, numeric_places
 from symerr.tables.head import Head, is_blank
-from symerr.tables.header_rows import are_units_above, are_units_below, filled
+from symerr.tables.header_rows import are_all_units, are_marked_as_units, are_units_above, are_units_below, filled
 from symerr.tables.options import Options
 from symerr.tables.records import WHITESPACE
 
@@ -43,8 +44,14 @@ def find_layout(rows: Rows, lines: Sequence[str], delimiter: str | None, options
         head = _first_run(head, repeats, options)
     first = header or head.top_of_data()
     index = header - 1 if header else None if header == 0 else _header_above(head, first, options)
+    if header == 0 and first and head.could_be_header(first - 1) and could_be_data(head, first - 1):
+        first -= 1
+    if header is None:
+        refuse_doubtful_header(head, index, first)
     if index is None:
         layout, used = Layout(first, [""] * head.width), list[int]()
+    elif are_marked_as_units(units := head.cells(index)) and are_all_units(units) and header is None:
+        layout, used = Layout(first, [""] * head.width, units[: head.width], index + 1), [index]
     else:
         layout, used = _with_header(head, index, first, options)
     layout.aside = (layout.aside | head.aside) - options.positions

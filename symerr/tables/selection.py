@@ -35,7 +35,7 @@ def selected(cells: Cells, options: Options) -> Cells:
         old, new = header_parts(names[at]), header_parts(new_names.get(at, names[at]))
         own_unit = new.unit if at in new_names else ""
         units[at] = new_units.get(at) or own_unit or bare_unit(units[at]) or old.unit
-        names[at] = f"{new.stem} {new.coverage or old.coverage}".strip()
+        names[at] = f"{new.stem} {new.coverage or old.coverage} {new.width or old.width}".strip()
     if len({_plain(name) for name in options.names or ()}) < len(options.names or ()):
         raise SymerrError("names gives two columns the same name")
     batches = _columns_of(cells.batches, kept)

@@ -23,8 +23,12 @@ BLOCK_BYTES = 2**20
 # Neither is cut out unless the next has an address of its own, since one with none is counted on from it.
 _USUAL_CELL = re.compile(
     rb'<c r="([A-Z]+)([0-9]+)"((?: s="[0-9]+")?(?: t="(?:n|s|inlineStr)")?)>'
-    rb"(?:(?:<f[^<>]*(?:/>|>[^<]*</f>)(?!<v>0<))?<v>|<is><t>)([!-%'-;=-~][ -%'-;=-~]*)(?:</v>|</t></is>)</c>"
+    rb"(?:(?:<f[^<>]*(?:/>|>(?![^<]*:)[^<]*</f>)(?!<v>0<))?<v>|<is><t>)([!-%'-;=-~][ -%'-;=-~]*)(?:</v>|</t></is>)</c>"
     rb'(?=<c r="|</row>)'
+)
+_STATISTIC = re.compile(
+    r"(?:SUM|SUBTOTAL|AVERAGE|MEDIAN|STDEV|VAR|COUNT|MIN|MAX)[A-Z.]*\((?:[0-9]+,)?"
+    r"(?:\$?([A-Z]+)\$?([0-9]+):\$?\1\$?([0-9]+)|\w+\[[^@#\[\]]+\])\)"
 )
 _EMPTY_ROW = re.compile(rb'<row r="[0-9]+"(?![^>]*hidden=.[1t])[^<>]*></row>(?=<row r=")')
 
@@ -41,11 +45,22 @@ class Sheet(Generic[T]):
     columns: dict[int, dict[int, T | str]] = field(default_factory=dict)  # the filled cells, by column and then by row
     merged: list[Merged] = field(default_factory=list)
     hidden_rows: list[int] = field(default_factory=list)
+    summaries: list[tuple[int, int]] = field(default_factory=list)  # cells that sum up those above, by column and row
 
 
 def text_of(element: Element) -> str:
     """Of a string, which may come in runs. Its guide to pronunciation is left out."""
     return "".join(run.text or "" for run in (*element.findall("{*}t"), *element.findall("{*}r/{*}t"))).strip()
+
+
+def _sums_up(formula: str, column: int, row: int) -> bool:
+    """Whether it takes a statistic of cells above itself, or is the total of a table's column."""
+    return any(
+        column_index_from_string(found[1]) - 1 == column and int(found[2]) < int(found[3]) <= row
+        if found[1]
+        else found[0].startswith("SUBTOTAL")
+        for found in _STATISTIC.finditer(formula)
+    )
 
 
 class SheetReader(Generic[T]):
@@ -100,6 +115,8 @@ class SheetReader(Generic[T]):
             column = column_index_from_string(address.rstrip("0123456789")) - 1 if address else column + 1
             if len(cell) and (value := self._value(cell, element.tag.removesuffix("row"))) != "":
                 self._cells[column][self._row] = value
+                if _sums_up(cell.findtext(element.tag.removesuffix("row") + "f") or "", column, self._row):
+                    self._sheet.summaries.append((column, self._row))
 
     def _value(self, cell: Element, space: str) -> T | str:
         kind, text = cell.get("t", "n"), cell.findtext(space + "v")

@@ -22,6 +22,7 @@ from symerr.tables.xlsx import Shown, Value, Workbook
 
 Column = dict[int, Value]  # its filled cells, by row
 
+_ROWS_OF_RESULTS = 4  # that may follow a total, such as a standard error
 _DAMAGE = (zipfile.BadZipFile, zlib.error, SyntaxError, LookupError, ValueError, TypeError, OSError, EOFError)
 
 
@@ -39,13 +40,14 @@ def spreadsheet_cells(path: Path, options: Options) -> Cells:
         raise unreadable(path, error) from None
     notes = _sheet_notes(book, name) + layout.notes("row")
     columns = _data_columns(sheet, layout, options, notes)
+    left_out = _leave_out_summaries(columns, sheet)
     rows = sorted(set[int]().union(*columns))
     decimal = "," if _marks_typed(set().union(*map(_texts_in, columns))) == [","] else None
     cells = pl.DataFrame({str(at): _series(each, rows, options.decimal, decimal) for at, each in enumerate(columns)})
     if hidden := set(sheet.hidden_rows).intersection(rows):
         notes.append(f"The table includes {counted(len(hidden), 'hidden row')}.")
     batch = without_empty_rows(Batch(cells, pl.Series(rows, dtype=pl.Int64).to_numpy() + 1, 1.0), ())
-    cautions = layout.cautions("row")
+    cautions = layout.cautions("row") + left_out
     return Cells(
         layout.names, layout.units, iter([batch]), notes, cautions, None, ".", "row", layout.aside, is_sheet=True
     )
@@ -117,6 +119,20 @@ def _data_columns(sheet: Sheet[Value], layout: Layout, options: Options, notes: 
             filled += 1
     notes += ["A merged cell counts in each of its rows."] * bool(filled)
     return columns
+
+
+def _leave_out_summaries(columns: list[Column], sheet: Sheet[Value]) -> list[str]:
+    """Rows whose formulas sum up those above, and the results that follow the last. Gives a caution that says so."""
+    by_position = dict(zip(_positions(sheet), columns))
+    if not (found := {row for at, row in sheet.summaries if row in by_position.get(at, ())}):
+        return []
+    last = max(max(column, default=0) for column in columns)
+    following = range(max(found), last + 1) if last - max(found) <= _ROWS_OF_RESULTS else ()
+    for column in columns:
+        for row in (*found, *following):
+            column.pop(row, None)
+    rows = [str(row + 1) for row in sorted({*found, *following})]
+    return [f"Totals or results were left out, in {'row' if len(rows) == 1 else 'rows'} {listed(rows)}."]
 
 
 def _in_rows(column: Column, first: int, count: int | None) -> Column:

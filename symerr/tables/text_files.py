@@ -7,6 +7,7 @@ from pathlib import Path
 import polars as pl
 
 from symerr.errors import SymerrError
+from symerr.tables.ambiguities import refuse_doubtful_delimiter
 from symerr.tables.batches import Cells
 from symerr.tables.blocks import blocks_of
 from symerr.tables.cells import COMMENT, COMMENT_UNLESS_LABEL, has_number
@@ -36,9 +37,12 @@ def text_cells(path: Path, options: Options, is_streamed: bool) -> Cells:
     # Beside numbers, a row that starts with #3 has been commented out; beside words, it is a label.
     comment = COMMENT if any(line[:1].isdigit() for line in lines) else COMMENT_UNLESS_LABEL
     above = max((options.header or 0) - 1, 0)
+    is_settled = bool(delimiter or options.names)
     delimiter = delimiter or find_delimiter([""] * above + lines[above:], options.decimal, comment)
     rows = rows_of(lines, delimiter, comment)
     layout = find_layout(rows, lines, delimiter, options)
+    if not (is_settled or layout.header_line):
+        refuse_doubtful_delimiter(lines, layout.first, delimiter, options.decimal)
     if (width := len(layout.names)) > MAX_COLUMNS:
         raise SymerrError(f"{path} has {width:,} columns; the limit is {MAX_COLUMNS:,}")
     notes = [f"Cells are separated by {_DELIMITER_NAMES.get(delimiter, delimiter)}."] * (width > 1)

@@ -9,9 +9,7 @@ from symerr.units.unit import Unit
 
 COLDEST = 73.15  # kelvins. The standard for platinum thermometers ends at -200 °C, so fewer are a difference.
 
-_DIFFERENCE = re.compile(
-    r"(?i)[δ∆]|delta|d_?(t|θ|ϑ)|(.*_)?(diff(erence)?|delta|rise|change|step|err(or)?|offset|corr)\d*(_|$)"
-)
+_DIFFERENCE = re.compile(r"[Δδ∆]|d_?[Ttθϑ]|(?i:delta|(.*_)?(diff(erence)?|delta|rise|change|error|correction)\d*(_|$))")
 _TEMPERATURE = re.compile(r"(?i)(t|θ|ϑ|theta)(\d|_|$)|temp")
 
 
@@ -27,7 +25,7 @@ class Kelvins(NamedTuple):
     def require_difference(self, largest: float) -> None:
         """It is one by its name, as dT is; or else by its size, unless it has a temperature's name."""
         name = self.name if self.name and self.name.isidentifier() else ""
-        if not _DIFFERENCE.match(name) and (_TEMPERATURE.match(name) or largest * self.unit.scale >= COLDEST):
+        if not names_a_difference(name) and (_TEMPERATURE.match(name) or largest * self.unit.scale >= COLDEST):
             raise self._refusal()
 
     def _refusal(self) -> SymerrError:
@@ -37,6 +35,10 @@ class Kelvins(NamedTuple):
         subject = f"{text}, in {self.unit}," if self.name else f"a quantity in {self.unit}"
         message = f"beside a coefficient per {self.scale}, {subject} could be a temperature or a difference"
         return SymerrError(message, self.span, hint)
+
+
+def names_a_difference(name: str) -> bool:
+    return bool(_DIFFERENCE.match(name))
 
 
 def has_kelvins(unit: Unit) -> bool:

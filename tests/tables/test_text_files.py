@@ -270,3 +270,72 @@ def test_numbers_in_a_form_that_the_parser_does_not_know(saved, text, end, encod
 def test_a_file_of_numbers_is_not_prepared_for_the_parser(saved, monkeypatch):
     monkeypatch.delattr(text_rows, "standard_form")
     assert se.load(saved("Title\r\nx,u_x\r\n" + "1.5,0.25\r\n" * 300))["x"].u.sum() == 75
+
+
+@pytest.mark.parametrize(
+    ("text", "option", "first"),
+    [
+        ("12,5\n13,1\n", {"decimal": ","}, 12.5),
+        ("1,5e3\n2,5e3\n", {"decimal": ","}, 1500),
+        ("1.234,5\n2.345,5\n", {"decimal": ","}, 1234.5),
+        ("1,5 ± 0,1\n2,5 ± 0,1\n", {"decimal": ","}, 1.5),
+        ("1,5 mm\n2,5 mm\n", {"decimal": ","}, 1.5),
+        ("1,52(3)\n2,51(4)\n", {"decimal": ","}, 1.52),
+        ("12:00:01 1,5\n12:00:02 2,5\n", {"decimal": ","}, 1.5),
+        ("1,234.5\n2,345.5\n", {"delimiter": "tab", "decimal": "."}, 1234.5),
+        ("1,234,567\n2,345,678\n", {"delimiter": "tab", "decimal": "."}, 1234567),
+        ("12 345.6\n13 045.2\n", {"delimiter": "tab"}, 12345.6),
+        ("x\n1 200\n2 400\n", {"delimiter": "tab"}, 1200),
+    ],
+)
+def test_cells_or_one_number(saved, text, option, first):
+    message = refused(se.load, path := saved(text))
+    assert "one number" in message and all(f'{name} = "{value}"' in message for name, value in option.items())
+    assert list(values(se.load(path, **option)).values())[-1][0] == first
+    assert len(se.load(path, delimiter="," if "," in text else " ")) > 1
+
+
+@pytest.mark.parametrize("text", ["0,05,1,25\n0,10,2,50\n", "1,5, 2,5\n2,5, 3,7\n", "5 +2 -1\n6 +2 -1\n"])
+def test_cells_or_a_form_that_is_not_read(saved, text):
+    assert "could be separate cells" in refused(se.load, saved(text))
+
+
+@pytest.mark.parametrize(
+    "text", ["1,5\n2,-5\n", "1, 5\n2, 5\n", "1,5\n2.5,5\n", "1 20\n2 400\n", "1,2,3\n4,5,6\n", "0,1\n0.5,1.5\n1,2.5\n"]
+)
+def test_what_has_one_reading_needs_no_header(saved, text):
+    assert se.load(saved(text)).rows == text.count("\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "400,500,600\n0.1,0.2,0.3\n0.2,0.3,0.4\n",
+        "name,400,500\na,0.2,0.3\nb,0.3,0.4\n",
+        ",400,500\n0,0.2,0.3\n1,0.3,0.4\n",
+        "0,1\n0.5,1.5\n0.7,2.5\n",
+        "a,2019,2020\nb,2018,2021\nc,2017,2022\n",
+        "a,NA\nb,2\nc,3\n",
+        "1,OVER\n2,3.5\n3,4.5\n",
+        "O.5,1.2\n1.0,3.5\n2.0,4.5\n",
+        "<0.1\n0.5\n0.7\n",
+    ],
+)
+def test_a_header_or_the_first_row(saved, text):
+    assert (
+        "line 1" in (message := refused(se.load, saved(text))) and "header = 1" in message and "header = 0" in message
+    )
+    assert se.load(saved(text), header=1).rows == 2
+    if "O" in text or "<" in text:
+        assert "line 1" in refused(se.load, saved(text), header=0)
+    else:
+        assert se.load(saved(text), header=0).rows == 3
+
+
+def test_a_first_row_stands_apart_beyond_ten_times_the_spread(saved):
+    assert se.load(saved("12;13\n1;2\n2;3\n")).rows == 3
+    assert "header = 0" in refused(se.load, saved("13;14\n1;2\n2;3\n"))
+
+
+def test_a_row_of_units_with_no_names(saved):
+    assert {name: q.unit for name, q in se.load(saved("[s],[m]\n1.5,2\n3,4\n")).items()} == {"col1": "s", "col2": "m"}
