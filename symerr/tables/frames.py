@@ -16,6 +16,7 @@ from symerr.tables.batches import Batch, Cells
 from symerr.tables.columns import ColumnReader
 from symerr.tables.forks import require_polars, with_polars
 from symerr.tables.headers import read_headers
+from symerr.tables.parts import from_memory
 
 PlainCells = NDArray[np.float64 | np.timedelta64] | list[str | None]
 
@@ -67,7 +68,8 @@ def frame_columns(frame: Any, wanted: Container[str] | None = None) -> dict[str,
     texts = list(map(str, frame.columns))
     headers = [header for header in read_headers(texts)[0] if wanted is None or header.name in wanted]
     given = [frame.get_column(name) for name in frame.columns]
-    objects = {h.name: found for h in headers if (found := _uncertain_objects(given[h.position])) is not None}
+    held_objects = {h.name: _uncertain_objects(given[h.position]) for h in headers}
+    objects = {name: from_memory(found) for name, found in held_objects.items() if found is not None}
     cells = {at: _plain_cells(given[at]) for header in headers if header.name not in objects for at in header.positions}
     return with_polars(_read, texts, cells, len(frame), [header.name for header in headers]) | objects
 
