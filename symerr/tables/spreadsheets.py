@@ -176,10 +176,10 @@ def _series(column: Column, rows: list[int], stated: str | None, of_sheet: str |
     if kinds == {datetime.datetime} and (moments := pl.Series(cells)).dt.truncate("1d").equals(moments):
         return moments.cast(pl.Date)
     texts = _texts_in(column)
-    numbers = set(filter(has_number, texts))
-    words = {text for text in texts - numbers if not is_missing(text)}
-    if numbers and 2 * sum(map(words.__contains__, cells)) <= len(column):
-        own = _marks_typed(numbers)
+    typed = set(filter(has_number, texts))
+    words = {text for text in texts - typed if not is_missing(text)}
+    if typed and 2 * sum(map(words.__contains__, cells)) <= len(column):
+        own = _marks_typed(typed)
         mark = stated or (own[0] if len(own) == 1 else None if own else of_sheet)
-        cells = [with_points(str(cell), mark) if cell in numbers else cell for cell in cells]
+        cells = [with_points(str(cell), mark) if cell in typed else cell for cell in cells]
     return pl.Series([cell if cell is None or type(cell) is str else _text(cell) for cell in cells], dtype=pl.String)

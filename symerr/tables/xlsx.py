@@ -63,7 +63,8 @@ class Workbook:
     def _reader_of(self, kind: str, style: str) -> Callable[[str], Value]:
         match kind:
             case "n":
-                return partial(self._formatted, format) if (format := self._format_of(style)) else float
+                shown = self._format_of(style)
+                return partial(self._formatted, shown) if shown else float
             case "s":
                 return lambda text: self._strings[int(text)]
             case "b":
