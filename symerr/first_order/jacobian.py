@@ -1,11 +1,14 @@
 """How each row of a result moves with its sources, to first order. A weight is a derivative times the source's u."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
 from symerr.arrays import Array, Index, Numbers
 from symerr.first_order.blocks import Block
+from symerr.first_order.matrices import SMALL
+from symerr.first_order.terms import Stencil
 from symerr.graph.maps import LinearMap, Placement, Product, Selection, at
 from symerr.graph.sources import Source
 
@@ -35,6 +38,8 @@ class Jacobian:
     @staticmethod
     def total(rows: int, parts: Sequence[tuple[LinearMap, "Jacobian"]]) -> "Jacobian":
         """The chain rule: the sum of each map times its Jacobian."""
+        if rows > SMALL:
+            parts = _as_stencils(parts)
         if len(parts) == 1 and not isinstance(parts[0][0], Placement):
             return parts[0][1].mapped(parts[0][0])
         shared: dict[Source, Numbers] = {}
@@ -100,10 +105,7 @@ class Jacobian:
 
     def shared_matrix(self) -> Array:
         """The weights of the scalar sources, with a column for each."""
-        matrix = np.empty((len(self.shared), self.rows))
-        for row, weight in zip(matrix, self.shared.values()):
-            row[:] = weight
-        return matrix.T
+        return as_columns(self.shared.values(), self.rows)
 
     def scaled(self, factors: Numbers) -> "Jacobian":
         if isinstance(factors, float) and not self.per_row:
@@ -120,3 +122,19 @@ class Jacobian:
     def take(self, rows: Index | int) -> "Jacobian":
         picks = np.array([rows]) if isinstance(rows, int) else rows
         return self.mapped(Selection((picks.size, self.rows), 1.0, picks))
+
+
+def as_columns(weights: Collection[Numbers], rows: int) -> Array:
+    matrix = np.empty((len(weights), rows))
+    for row, weight in zip(matrix, weights):
+        row[:] = weight
+    return matrix.T
+
+
+def _as_stencils(parts: Sequence[tuple[LinearMap, Jacobian]]) -> list[tuple[LinearMap, Jacobian]]:
+    """Selections from one column are added up before they are applied, which spares a copy of it for each."""
+    alike: dict[object, tuple[list[Any], Jacobian]] = {}
+    for position, (step, part) in enumerate(parts):
+        key = part if isinstance(step, Selection) and part.per_row else position
+        alike.setdefault(key, ([], part))[0].append(step)
+    return [(Stencil(steps) if steps[1:] else steps[0], part) for steps, part in alike.values()]

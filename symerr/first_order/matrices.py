@@ -141,6 +141,9 @@ def row_dots(a: Matrix, b: Matrix) -> Array:
         return b.weights * entries_at(a, np.arange(b.shape[0]), b.positions())
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return np.einsum("ij,ij->i", a, b)
+    if a is b:
+        a.sum_duplicates()
+        return type(a)((np.square(a.data), a.indices, a.indptr), shape=a.shape) @ np.ones(a.shape[1])
     return (a * b).sum(axis=1)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
 from symerr.first_order.blocks import Block
-from symerr.first_order.jacobian import Jacobian
+from symerr.first_order.jacobian import Jacobian, as_columns
 from symerr.first_order.matrices import nonzeros, triangle_of
 from symerr.graph.maps import Selection
 from symerr.graph.sources import Group, Source, require_known_correlations
@@ -134,18 +134,11 @@ def require_matrix_allowed(rows: int) -> None:
         raise SymerrError(f"a full matrix is made for at most {MAX_MATRIX_ROWS:,} rows, not {rows:,}", hint=hint)
 
 
-def _as_matrix(weights: dict[Channel, Numbers], rows: int) -> Array:
-    matrix = np.empty((len(weights), rows))
-    for row, weight in zip(matrix, weights.values()):
-        row[:] = weight
-    return matrix.T
-
-
 def covariance_matrix(jacobian: Jacobian) -> Array:
     """The covariance of every row with every other."""
     require_matrix_allowed(jacobian.rows)
     shared, per_row = channels_of(jacobian)
-    factor = _as_matrix(shared, jacobian.rows)
+    factor = as_columns(shared.values(), jacobian.rows)
     return sum([block.covariance() for block in per_row.values()], factor @ factor.T)
 
 
@@ -159,7 +152,7 @@ def covariance_factor(jacobian: Jacobian) -> Array:
     """F, with F·Fᵀ the covariance of the rows and no more columns than rows. No digits are lost to squaring."""
     sizes = sizes_of(jacobian)
     shared, per_row = channels_of(jacobian.divided(sizes))
-    factor = np.hstack([_as_matrix(shared, jacobian.rows), *(block.factor() for block in per_row.values())])
+    factor = np.hstack([as_columns(shared.values(), jacobian.rows), *(block.factor() for block in per_row.values())])
     factor = factor[:, factor.any(axis=0)]
     return sizes[:, None] * (triangle_of(factor.T).T if factor.shape[1] > jacobian.rows else factor)
 

@@ -27,27 +27,32 @@ class Sweep:
         passed: list[float] = []  # the adjoint of each; pairs would keep the garbage collector busy
         waiting: list[tuple[int, Node]] = []
         node, adjoint, is_linear = root, 1.0, True
-        is_in_range = -HUGE < root.value < HUGE  # a huge number could make much of a slope that underflowed
+        low, high = -HUGE, HUGE
+        is_in_range = low < root.value < high  # a huge number could make much of a slope that underflowed
         while True:
             origin, notes, newest = node.origin, node.notes, None
             if type(origin) is not Operation or (notes and notes.first_order) or (planned and node in planned):
                 ends[node] = adjoint
             else:
                 args = node.arguments if notes is UNBUILT else node.args
-                values = (args[0].value, args[1].value) if len(args) == 2 else [arg.value for arg in args]
                 swept.append(node)
                 passed.append(adjoint)
                 try:
-                    slopes = origin.slopes_of(*values)
+                    if len(args) == 2:
+                        a, b = args[0].value, args[1].value
+                        slopes, is_small = origin.slopes_of(a, b), low < a < high and low < b < high
+                    else:
+                        values = [arg.value for arg in args]
+                        slopes, is_small = origin.slopes_of(*values), sum(map(abs, values)) < high
                 except (ArithmeticError, ValueError):
-                    slopes, is_in_range = (0.0,) * len(args), False
-                if not -HUGE < adjoint < HUGE:
+                    slopes, is_small = (0.0,) * len(args), False
+                if not (is_small and low < adjoint < high):
                     is_in_range = False
                 if is_linear:
                     is_linear = origin.is_linear
-                for arg, value, slope in zip(args, values, slopes):
-                    if not -HUGE < value < HUGE:
-                        is_in_range = False
+                position = -1
+                for arg in args:
+                    slope = slopes[position := position + 1]
                     if not arg.args:
                         if u := arg.known_u:
                             source: Source = arg.origin  # type: ignore[assignment]

@@ -4,7 +4,7 @@ With no base, the term is diagonal, sparse or small. With a base of few rows it 
 has. A base may also stay an operator, as that of a running sum does.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -29,7 +29,7 @@ from symerr.first_order.matrices import (
     times,
     transposed_times,
 )
-from symerr.graph.maps import LinearMap, Selection, Sums, at, totals_by
+from symerr.graph.maps import Dense, LinearMap, Selection, Sums, at, totals_by
 
 MAX_WORK = 4_000_000_000  # passes times the rows that each goes through
 NARROW = 16  # columns, up to which a matrix is written out whatever its rows
@@ -74,6 +74,20 @@ class Base:
         return transposed_times(self.matrix, columns)
 
 
+class Stencil(Dense):
+    """A sum of selections, as one sparse matrix."""
+
+    def __init__(self, parts: Sequence[Selection]) -> None:
+        from scipy.sparse import csr_array
+
+        shape, count = parts[0].shape, len(parts)
+        index = np.int32 if count * max(shape) < 2**31 else np.intp
+        weights = np.stack([np.broadcast_to(part.weights, shape[0]) for part in parts], axis=1)
+        columns = np.stack([part.positions().astype(index) for part in parts], axis=1)
+        starts = np.arange(0, weights.size + 1, count, dtype=index)
+        super().__init__(csr_array((weights.ravel(), columns.ravel(), starts), shape=shape))
+
+
 class Term(NamedTuple):
     left: Matrix
     base: Base | None = None
@@ -105,10 +119,12 @@ class Term(NamedTuple):
         left, base = self
         rows, (count, width) = step.shape[0], left.shape
         is_dense = isinstance(left, np.ndarray)
-        if isinstance(step, Selection):
+        if isinstance(step, Selection | Stencil):
             if is_dense and rows > count and rows * width > SMALL and width > (NARROW if base else 1):
                 return _through(Term(left), base).mapped(step)
-            return Term(selected(left, step), base)
+            if isinstance(step, Selection):
+                return Term(selected(left, step), base)
+            return Term(step.matrix @ (dense(left) if is_dense or width <= NARROW else sparse(left)), base)
         if isinstance(step, Sums):
             found = summed(left, step)
             is_long = found.size > max(_LONG_ROW * rows, SMALL if isinstance(found, np.ndarray) else 0)

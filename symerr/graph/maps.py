@@ -35,6 +35,10 @@ class LinearMap(ABC):
     def with_entries(self, change: Change) -> "LinearMap":
         """The map with a function that keeps 0 and 1 applied to each entry."""
 
+    def of_rows(self, picks: Index, size: int) -> "LinearMap":
+        """The map from an array of this size, of which its own argument is these rows."""
+        return Product(self, Selection((picks.size, size), 1.0, picks))
+
     def entries(self, rows: Index, columns: Index) -> Array | None:
         """The entry at each of these places, if there is a quick way to it."""
         return None
@@ -98,6 +102,9 @@ class Selection(LinearMap):
 
     def with_entries(self, change: Change) -> "Selection":
         return Selection(self.shape, change(self.weights), self.picks)
+
+    def of_rows(self, picks: Index, size: int) -> "Selection":
+        return Selection((self.shape[0], size), self.weights, picks if self.picks is None else picks[self.picks])
 
 
 @dataclass(eq=False, slots=True)

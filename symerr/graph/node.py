@@ -128,6 +128,7 @@ def quick_operator(
     origin: Primitive,
     compute: Callable[[float, float], float],
     reflected: bool,
+    exact: Callable[[float], N],
     coerce: Callable[[Any], N | None],
     general: Callable[[N, N], N],
     declined: Callable[[N, Any], Any],
@@ -136,7 +137,9 @@ def quick_operator(
 
     def method(self: N, other: Any) -> N:
         kind = type(self)
-        if type(other) is not kind:
+        if type(other) is float or type(other) is int:
+            other = exact(other)
+        elif type(other) is not kind:
             if (coerced := coerce(other)) is None:
                 return declined(self, other)
             other = coerced

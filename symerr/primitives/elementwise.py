@@ -12,7 +12,7 @@ from symerr.algebra.bounds import bound_program
 from symerr.algebra.constructs import effort
 from symerr.algebra.derivatives import is_linear
 from symerr.algebra.folding import FoldingBuilder
-from symerr.algebra.program import Program
+from symerr.algebra.program import Program, Step
 from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.graph.maps import LinearMap, Product, Selection
 from symerr.graph.node import EXACT, N, Node
@@ -125,6 +125,21 @@ class Operation(Primitive):
             slopes[position] = Product(step, Selection((size, size), 1 / scales[position])) if scales else step
         return Expansion(slopes, remainder)
 
+    def own_remainder(
+        self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None], are_own: Sequence[bool]
+    ) -> Numbers:
+        """The part of the remainder that is uncorrelated from row to row, if these arguments have independent rows.
+
+        What a shared argument adds to it is common to all rows, unless it only multiplies their own changes.
+        """
+
+        def remainder(*sides: bool) -> Numbers:
+            moved = [radius if is_own in sides else None for radius, is_own in zip(radii, are_own)]
+            return self.expansion(value, args, moved).remainder if any([r is not None for r in moved]) else 0.0
+
+        is_quadratic = _degree(self.program, [radius is not None for radius in radii]) <= 2
+        return remainder(True, False) - remainder(False) if is_quadratic else remainder(True)
+
     def for_rows(self, rows: Index, shape: Shape, shapes: Sequence[Shape]) -> tuple[Primitive, list[Index]]:
         return self, [rows if own == shape else _rows_beneath(rows, own, shape) for own in shapes]
 
@@ -144,6 +159,18 @@ class Operation(Primitive):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Operation, (self.written, self.units, self.name, self.input_names, self.exact, self.stated)
+
+
+def _degree(program: Program, varying: Sequence[bool]) -> float:
+    """As a polynomial in these inputs; infinite if it is none."""
+
+    def of_step(step: Step, beneath: list[float]) -> float:
+        if step.op == "mul":
+            return sum(beneath)
+        is_linear = step.op in ("add", "sub", "neg") or (step.op == "div" and not beneath[1])
+        return max(beneath) if is_linear else math.inf if any(beneath) else 0.0
+
+    return program.run(list(map(float, varying)), of_step)[program.outputs[0]]
 
 
 def _broadcast(own: Shape, shape: Shape) -> Index:

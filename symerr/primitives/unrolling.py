@@ -13,6 +13,7 @@ from symerr.graph.primitive import Primitive, Summand
 from symerr.graph.sources import Source
 from symerr.graph.walk import Degree
 from symerr.primitives.elementwise import Operation
+from symerr.primitives.stepwise import Stepwise
 
 
 class Rows(NamedTuple):
@@ -84,7 +85,9 @@ class _Unroller:
         origin, shapes = node.origin, [arg.shape for arg in node.args]
         if not isinstance(origin, Primitive) or self._degree[node] is Degree.EXACT or not self._descend(node):
             return []
-        if isinstance(origin, Operation):
+        if isinstance(origin, Operation) or (
+            isinstance(origin, Stepwise) and origin.function == "round" and abs(origin.decimals) < 23
+        ):
             return [Summand(*each) for each in enumerate(origin.for_rows(rows, node.shape, shapes)[1])]
         if (labels := origin.pattern(rows, shapes)) is not None and (labels != labels[0]).any():
             raise Unlike(labels)
@@ -101,7 +104,18 @@ class _Unroller:
             return step
         if isinstance(origin, Operation):
             return builder.inline(origin.program, args)[0]
+        if isinstance(origin, Stepwise):
+            return self._rounded(args[0], 10.0**origin.decimals, Rows(wanted.node.args[0], wanted.rows))
         return builder.total([builder.add("mul", self._number(part.weights), arg) for part, arg in zip(parts, args)])
+
+    def _rounded(self, arg: int, scale: float, given: Rows) -> int:
+        """As floor(x + ½), with a hair less than ½ in the rows whose tie goes down."""
+        builder, scaled = self._builder, given.values * scale
+        halves = np.where(np.floor(scaled + 0.5) > np.rint(scaled), 0.5 - 2 * np.spacing(abs(scaled) + 1), 0.5)
+        whole = builder.add(
+            "floor", builder.add("add", builder.add("mul", arg, builder.const(scale)), self._number(halves))
+        )
+        return builder.add("div", whole, builder.const(scale))
 
     def _number(self, numbers: Numbers) -> int:
         column = np.ravel(numbers)

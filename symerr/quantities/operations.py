@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, TypeAlias
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -35,6 +36,7 @@ Axes: TypeAlias = int | Sequence[int] | None
 MAX_STACKED = 5000
 _SMALL_MATRIX = 16  # rows
 MAX_JOINED_CELLS = 100_000_000
+_shared_positions: WeakValueDictionary[int, Index] = WeakValueDictionary()
 
 
 def apply(kind: type[N], operation: Operation, args: Sequence[Node], with_u: bool = False) -> N:
@@ -128,13 +130,26 @@ def pick(node: N, index: Any) -> N:
         if isinstance(index, int | np.integer) and value.ndim == 1:
             rows = range(value.size)[index]
         elif isinstance(index, slice) and value.ndim == 1:
-            rows = np.arange(*index.indices(value.size))
+            start, stop, step = index.indices(value.size)
+            if step == 1 and 2 * start < stop:  # as views, since each pass of a stencil is kept
+                rows = _positions(stop)[start:stop]
+                part = node.made(value[index], Gather(rows, node.origin.unit, name), (node,))
+                return with_labels(part, picked_labels(node, rows, False))
+            rows = np.arange(start, stop, step)
         else:
             rows = np.arange(value.size).reshape(value.shape)[index]
     except (IndexError, TypeError, ValueError) as error:
         cause = f"its rows are 0 to {len(value) - 1}" if isinstance(index, int) else str(error)
         raise IndexingError(f"cannot take these rows of {name or 'the column'}: {cause}") from None
     return with_labels(take(node, rows), picked_labels(node, rows, is_mask))
+
+
+def _positions(count: int) -> Index:
+    """At least so many, from 0. Slices share them for as long as one is in use."""
+    if (positions := _shared_positions.get(size := 1 << count.bit_length())) is None:
+        positions = _shared_positions[size] = np.arange(size)
+        positions.flags.writeable = False
+    return positions
 
 
 def take(node: N, rows: Index | int) -> N:

@@ -98,7 +98,8 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
             return numpy_functions.handlers()[f"complex {FUNCTIONS[op].array.__name__}"](*inputs)
         return _beside_lazy(FUNCTIONS[op].array, *inputs) if is_lazy(other) else NotImplemented
 
-    return quick_operator(elementary(op, (PLAIN, PLAIN)), FUNCTIONS[op].scalar, reflected, _coerced, general, declined)
+    origin = elementary(op, (PLAIN, PLAIN))
+    return quick_operator(origin, FUNCTIONS[op].scalar, reflected, _exact, _coerced, general, declined)
 
 
 def _comparison(ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,9 @@ from symerr.first_order.moments import are_independent, norms, row_correlations
 from symerr.graph.node import Node
 from symerr.graph.sources import Source
 from symerr.graph.walk import Degree, degrees, sources_of
-from symerr.kernels.careful import rounding_error
+from symerr.kernels.careful import careful_components, careful_value, rounding_error
 from symerr.kernels.curvature import curvature_along
+from symerr.kernels.staircase import as_staircase, staircase_spread
 from symerr.kernels.threads import share_out
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.unrolling import Rows, Unlike, unrolled
@@ -104,6 +106,10 @@ class RowModel(ABC):
         """How many draws a first look takes."""
         return PROBES
 
+    def counted_spread(self, trials: int) -> Array:
+        """Each row's standard deviation where it is known without drawing, and else NaN."""
+        return np.full(self.values.size, np.nan)
+
     def distinct(self) -> tuple["RowModel", Index]:
         """Without the rows that repeat others, and for each row the one that stands for it."""
         return self, np.arange(self.values.size)
@@ -184,6 +190,10 @@ class FormulaModel(RowModel):
         return self.operation.program
 
     @property
+    def is_normal(self) -> bool:
+        return all([form.name == "normal" for form in self.forms])
+
+    @property
     def cost(self) -> int:
         return self.operation.cost(self.values.size) + self.values.size * (len(self.program.steps) - 1)
 
@@ -228,6 +238,19 @@ class FormulaModel(RowModel):
         """For each row, L with L·Lᵀ the covariance of all the inputs."""
         uncertain = self.us.T[:, :, None] * (np.eye(len(self.us)) if self.factor is None else self.factor)
         return np.pad(uncertain, ((0, 0), (0, len(self.centres) - len(self.us)), (0, 0)))
+
+    def counted_spread(self, trials: int) -> Array:
+        parts = self.is_normal and as_staircase(self.program, tuple(np.flatnonzero(self.us.any(axis=1)).tolist()))
+        if not parts:
+            return super().counted_spread(trials)
+        inner, outer, op = parts
+
+        def spread(part: Any) -> list[Array]:
+            slopes = careful_components(inner, part.centres, np.ones(part.centres.shape))
+            us = np.hypot.reduce(np.einsum("ir,riz->rz", slopes, part.directions()), axis=1, initial=0.0)
+            return [staircase_spread(outer, op, part.centres, careful_value(inner, part.centres), us, trials)]
+
+        return self.summarised(4, spread)[0]
 
     def quadratic(self, trials: int) -> Array:
         hessian = curvature_along(self.program, self.centres, self.directions(), third=False).hessian

@@ -51,6 +51,15 @@ def _changes(model: RowModel, trials: int, scale: float) -> Array:
 
 def second_look(model: RowModel, first: Array, remainder: Array) -> Looked:
     """`first` is the first-order u of each row, and `remainder` the bound on what that leaves out."""
+    u = model.counted_spread(_MOST_TRIALS)
+    methods, trials = np.where(u > 0, Method.MONTE_CARLO, Method.LINEAR), _MOST_TRIALS * bool((u > 0).any())
+    if (rows := np.flatnonzero(np.isnan(u))).size:
+        u[rows], methods[rows], drawn = _probed_and_drawn(model.subset(rows), first[rows], remainder[rows])
+        trials = drawn or trials
+    return Looked(u, methods, trials)
+
+
+def _probed_and_drawn(model: RowModel, first: Array, remainder: Array) -> Looked:
     probes = affordable(model.cost, 4 * model.probes, 4 * model.probes) // 4
     u, methods, is_exact = first.copy(), np.zeros(first.size, dtype=np.intp), isinstance(model, FormulaModel)
     second, spread, bend, reach = model.summarised(probes, partial(_probed, probes))
@@ -67,7 +76,7 @@ def second_look(model: RowModel, first: Array, remainder: Array) -> Looked:
     u[rows[np.isnan(first[rows]) & (valued > 0) & ~varies]] = 0
     # A change too small to outweigh its rounding can be seen only in the series.
     is_explained = is_exact & np.where(varies, misfit < _QUADRATIC_MISFIT, ~has_steps[rows]) & (u[rows] >= 0)
-    if isinstance(model, FormulaModel) and {form.name for form in model.forms} != {"normal"}:
+    if isinstance(model, FormulaModel) and not model.is_normal:
         is_explained &= ~(varies & may_double[rows])
     by_series = rows[is_explained & may_double[rows]]
     u[by_series], methods[by_series] = np.hypot(u, second)[by_series], Method.SECOND_ORDER

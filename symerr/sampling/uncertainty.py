@@ -2,19 +2,13 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, partial
-from itertools import chain
 
 import numpy as np
 
-from symerr.algebra.folding import FoldingBuilder
-from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.errors import SymerrError
-from symerr.first_order.chain_rule import first_order, jacobian
-from symerr.first_order.jacobian import Jacobian
-from symerr.first_order.moments import are_independent, covariance_factor
-from symerr.graph.node import EXACT, LINEAR, Node
+from symerr.first_order.chain_rule import first_order
+from symerr.graph.node import LINEAR, Node
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, rebuilt, sources_of
 from symerr.kernels.failures import FailedRows, report
@@ -26,7 +20,6 @@ from symerr.sampling.row_models import FormulaModel, RowModel, row_models
 from symerr.sampling.second_look import METHODS, Looked, Method, edge_error, second_look
 from symerr.sampling.shapes import NORMAL
 
-_MOST_MIXED, _ROWS_WORTH_MIXING = 8, 2000
 _AT_THE_EDGE = "its input is at the edge of the domain, so it has no uncertainty"
 
 
@@ -97,36 +90,9 @@ def _by_one_kernel(node: Node) -> Propagated | None:
     if not isinstance(node.origin, Operation):
         return None
     operation, leaves = fused(node, lambda each: False)
-    values = [leaf.value for leaf in leaves]
-    if us := independent_sources(leaves):
-        return propagate_rows(operation.program, values, us, node.shape, warn=False)
-    scalars = tuple([at for at, leaf in enumerate(leaves) if not leaf.shape and (leaf.args or leaf.known_u)])
-    us = independent_sources([Node.of(EXACT) if at in scalars else leaf for at, leaf in enumerate(leaves)])
-    if us is None or not 0 < len(scalars) <= _MOST_MIXED or node.size < _ROWS_WORTH_MIXING:
+    if not (us := independent_sources(leaves)):
         return None
-    # A few correlated scalars, as a fit's parameters are, become sums of independent variables inside the kernel.
-    found = [first_order(leaves[at]) for at in scalars]
-    together = Jacobian.stacked([each.jacobian for each in found])
-    if not are_independent([together, *(jacobian(leaves[at]) for at in us)]) or any(each.scatter for each in found):
-        return None
-    with np.errstate(all="ignore"):
-        factor = covariance_factor(together)
-    count = factor.shape[1]
-    if not (count and np.isfinite(factor).all()):
-        return None
-    us |= dict.fromkeys(range(len(values), len(values) + count), 1.0)
-    given = [*values, *[0.0] * count, *factor.ravel().tolist()]
-    return propagate_rows(_mixing(operation.program, scalars, count), given, us, node.shape, warn=False)
-
-
-@lru_cache(maxsize=64)
-def _mixing(program: Program, scalars: tuple[int, ...], count: int) -> Program:
-    """From the inputs, `count` variables z and a matrix F: the program with F·z added to these inputs."""
-    builder = FoldingBuilder()
-    inputs, variables = builder.inputs(program.arity), builder.inputs(count)
-    factor = {at: builder.inputs(count) for at in scalars}
-    moved = [builder.total([at, *map(partial(builder.add, "mul"), factor.get(at, ()), variables)]) for at in inputs]
-    return builder.finish([*inputs, *variables, *chain(*factor.values())], builder.inline(program, moved))
+    return propagate_rows(operation.program, [leaf.value for leaf in leaves], us, node.shape, warn=False)
 
 
 def _by_the_chain_rule(node: Node) -> Propagated:

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import close, refused
 
 import symerr as se
-from symerr.first_order import blocks, matrices, terms
+from symerr.first_order import blocks, chain_rule, jacobian, matrices, terms
 
 
 def group_means(x):
@@ -115,7 +115,7 @@ def test_against_a_dense_jacobian(steps, rows):
 )
 def test_no_threshold_changes_an_answer(thresholds, steps):
     with pytest.MonkeyPatch.context() as patch:
-        for module in (blocks, matrices, terms):
+        for module in (blocks, chain_rule, jacobian, matrices, terms):
             for name in thresholds.keys() & vars(module).keys():
                 patch.setattr(module, name, thresholds[name])
         assert_matches_the_dense_jacobian(steps, 24)
@@ -172,8 +172,27 @@ def test_memory_is_that_of_the_job(job, last_u):
     assert u.flat[-1] == close(last_u, rel=1e-6) and peak < 200 * 8 * ROWS
 
 
-@pytest.mark.parametrize("rows", [16, 17, 1999, 2000, 32_768, 32_769])
-@pytest.mark.parametrize("terms", [8, 9])
+def test_a_stencil_holds_no_copy_of_its_jacobian_for_each_slice():
+    x = se.measured(np.full(ROWS, 100.0), 0.1)
+    assert peak_bytes(lambda: smoothed(x).u)[1] < 65 * 8 * ROWS
+
+
+@pytest.mark.parametrize("rows", [4097, 4098])
+def test_a_missing_row_spoils_only_the_rows_of_a_stencil_that_it_reaches(rows):
+    x = se.measured(np.where(np.arange(rows) == 9, np.nan, 2.0), 0.01)
+    y = (x - x[0]) * x + 1
+    u = (y[1:] * y[:-1]).u
+    assert np.flatnonzero(np.isnan(u)).tolist() == [8, 9] and u[-1] == close(0.02 * 6**0.5)
+
+
+def test_a_few_rows_of_a_dear_column_need_only_their_own_u():
+    z = np.cumsum(np.cumsum(se.measured(np.ones(200_000), 0.001)))
+    expected = 2 * z.value[-1] * 0.001 * np.linalg.norm(np.arange(1.0, 200_001))
+    assert ((z[-1] ** 2).u, (z[-2:] ** 2).u[-1]) == close((expected, expected))
+
+
+@pytest.mark.parametrize("rows", [16, 17, 4096, 4097, 32_768, 32_769])
+@pytest.mark.parametrize("terms", [3, 17])
 def test_each_route_of_a_column_with_correlated_scalars(rows, terms):
     covariance = 1e-4 * (0.6 + 0.4 * np.eye(terms))
     coefficients, t = se.correlated(np.ones(terms), cov=covariance), np.linspace(0, 1, rows)

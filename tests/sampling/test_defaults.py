@@ -9,7 +9,7 @@ from support import close, pair, refused, session
 
 import symerr as se
 from symerr.sampling.replay import Replay
-from symerr.sampling.row_models import row_models
+from symerr.sampling.row_models import FormulaModel, row_models
 
 DOUBLING = 6**-0.5  # x**2 at this x ± 1 has twice its first-order u
 
@@ -179,3 +179,48 @@ def test_a_solver_costs_its_effort_in_every_row_by_either_route():
     one, many = (formula(k=se.measured(np.ones(rows), 0.1)) for rows in (1, 50))
     ((_, written_out),) = row_models(many, np.arange(50), with_dof=False)
     assert Replay([many]).cost == close(50 * Replay([one]).cost, rel=0.01) == written_out.cost
+
+
+@pytest.mark.parametrize(
+    "staircase",
+    [np.floor, np.ceil, np.sign, np.round, lambda x: np.round(x, 1), lambda x: np.exp(np.floor(x / 0.7) / 9)],
+)
+@pytest.mark.parametrize("u", [0.08, 0.5, 6.3, 6.6])  # a row that reaches over 64 steps is drawn
+def test_a_staircase_has_the_spread_of_its_draws(staircase, u):
+    centres, draws = np.array([0.0, 0.05, -0.1, 2.5]), stats.norm.ppf((np.arange(200_000) + 0.5) / 200_000)
+    expected = staircase(centres[:, None] + u * draws).std(axis=1)
+    a, b = se.correlated([se.measured(centres, u), se.measured(0 * centres, u)], corr=0.5)
+    for x in (se.measured(centres, u), a - b):
+        assert staircase(x).u == close(expected, rel=0.01, abs=1e-3)
+        assert staircase(x[1]).u == close(expected[1], rel=0.01, abs=1e-3)
+
+
+def test_a_long_staircase_is_as_exact_as_a_short_one_and_takes_no_draws(monkeypatch):
+    monkeypatch.setattr(FormulaModel, "changes", None)
+    x = np.linspace(0.5, 0.999, 50_000)
+    above = stats.norm.sf((1 - x) / 0.05)
+    assert np.floor(se.measured(x, 0.05)).u == close(np.sqrt(above * (1 - above)), abs=0.006)
+
+
+def test_a_tie_that_is_exact_rounds_to_even_in_every_trial():
+    found = np.round(se.measured([2.5, 3.5, 2.5], [0, 0, 0.1])) * se.rectangular(1, 0.1)
+    assert np.array(found.interval())[:, :2] == close(np.outer([0.905, 1.095], [2, 4]), rel=1e-3)
+
+
+@pytest.mark.parametrize("spread", [0.5, 1, 10])
+def test_the_variance_of_many_rows_needs_no_trials(spread, monkeypatch):
+    monkeypatch.setattr(Replay, "outcomes", None)
+    x = np.random.default_rng(0).normal(5, spread, 10_000)
+    assert np.var(se.measured(x, 1)).u == close(2 * x.std() / 100)
+    assert np.std(se.measured(x, 1)).u == close(1 / 100)
+
+
+def test_the_variance_of_nearly_equal_rows_is_second_order():
+    x = np.random.default_rng(0).normal(5, 0.3, 1000)
+    assert np.var(se.measured(x, 1)).u == close(np.sqrt((2 + 4 * x.var()) / 1000), rel=0.02)
+
+
+def test_a_shared_source_behind_a_kink_is_not_averaged_away():
+    x, k, z = se.measured(np.full(20_000, -0.5), 1), se.measured(0, 0.1), se.measured(0, 0.005)
+    expected = np.hypot.reduce([0.1 * stats.norm.sf(0.5), 0.005, 0.413 / 20_000**0.5])
+    assert (np.maximum(x + k, 0).mean() + z).u == close(expected, rel=0.05)
