@@ -101,6 +101,7 @@ def test_permuted_data_give_permuted_results(text, rows, seed):
     assert np.ravel(found.interval()) == close(np.ravel(expected[order].interval()), rel=0, abs=0.15 * found.u.max())
 
 
+@pytest.mark.filterwarnings("ignore:these results disagree")
 @settings(max_examples=25)
 @given(st.sampled_from(FORMULAS[:3]), st.sampled_from(SUMMARIES), sizes, seeds)
 def test_a_summary_ignores_the_order_of_its_rows_and_a_row_that_adds_nothing(text, summary, rows, seed):

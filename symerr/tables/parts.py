@@ -17,7 +17,7 @@ from symerr.quantities.shifting import moving_with
 from symerr.sampling.shapes import SHAPES
 from symerr.units.unit import Unit
 
-SHAPES_KEPT = tuple(name for name in SHAPES if name not in ("normal", "lognormal"))
+SHAPES_KEPT = tuple(name for name in SHAPES if name != "normal")
 _SHORT_KEY = 2**48  # the first release wrote keys below this, which stand for no source in memory
 _PARAMETER = re.compile(r"u_(?P<of>.+?)@shape(?P<position>[1-9]):(?P<variable>.+)")
 _KEY = "[0-9a-f]{31}"
