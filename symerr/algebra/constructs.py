@@ -76,7 +76,10 @@ class Integral(Construct):
     """Between two arguments. A limit whose sign is in `infinite` has a zero for its argument."""
 
     kind = "integral"
-    failure = "this integral diverges, or its integrand has no value somewhere between the limits"
+    failure = (
+        "this integral diverges, or its integrand has no value somewhere between the limits "
+        "or has too many narrow features to follow"
+    )
 
     infinite: tuple[int, ...] = (0, 0)
 

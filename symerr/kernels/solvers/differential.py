@@ -1,28 +1,32 @@
 """Initial value problems by LSODA, which notices stiffness and holds every component to its own tolerance.
 
 Rows that differ only in the time that they want are one problem. Many problems are stacked into one banded system,
-with the time of each scaled to run from 0 to 1 between one landmark and the next.
+with the time of each scaled to run from 0 to 1 between one cut and the next. A survey cuts at the narrow features
+in time beforehand. Those that the states meet are sought along each path, which is then taken again in parts.
 """
 
 import warnings
 from collections.abc import Callable
-from itertools import pairwise
 from threading import Lock
 
 import numpy as np
 
 from symerr.algebra.constructs import switches
-from symerr.algebra.landmarks import landmarks
 from symerr.algebra.program import Program
-from symerr.arrays import Array, Index
+from symerr.arrays import Array, Index, Mask
 from symerr.kernels.operations import stacked
+from symerr.kernels.solvers.paths import PATH_SHARES, can_hide_in_states, unseen_on_paths
 from symerr.kernels.solvers.rough import ROUGH, rough_trajectories
+from symerr.kernels.solvers.survey import FIRST_CELLS, Spans, Survey
 from symerr.kernels.source import on_floats
 
 MOST_STEPS = 200_000  # between one time that is wanted and the next
+MOST_RETAKEN = 2000  # stretches
 _TOLERANCE = 1e-11
 # Of a state's scale, the sizes below which its relative error is let go: first, and if a result is as small as that.
 _FLOORS = (1e-8, 1e-100)
+_UNDRIVEN = 1e-10  # the scale of a state at zero that nothing drives, beside the largest
+_WOKEN = 1e5  # a state that a jump wakes from zero needs a floor so much higher, or no step could pass the jump
 _PROBLEMS_AT_ONCE = 2048
 _NUMBERS_AT_ONCE = 2_000_000
 
@@ -64,25 +68,36 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array) ->
     if last.size > (1 if switches(rates) else _PROBLEMS_AT_ONCE):
         return None
     (start,), initial, parameters = np.split(settings[:, last], [1, count + 1])
-    end, marks = times[last], stacked(landmarks(rates, count + 1), list(parameters), start.shape)
-    direction = np.sign(end - start)
-    marks = np.where((direction * (marks - start) > 0) & (direction * (end - marks) > 0), marks, start)
-    cuts, kept = direction * np.sort(direction * np.vstack([start, marks, end]), axis=0), None
+    end, kept = times[last], None
+    survey = Survey(rates, np.minimum(start, end), np.maximum(start, end), parameters)
+    if survey.is_unsettled.any():
+        return None if last.size > 1 else np.full((count, times.size), np.nan)
+    is_plain = not (survey.watch.curved or survey.watch.breaking or survey.watch.is_opaque)
     for floor in _FLOORS:
         found, states, is_faint = np.full((count, times.size), np.nan), initial, False
-        for low, high in pairwise(cuts):
-            if (low != high).any() and np.isfinite(states).all():
-                shares = (times - low[problems]) / (high - low)[problems]
-                rows = np.flatnonzero((shares > 0) & (shares <= 1))
-                grid = np.unique(np.r_[shares[rows], 1])
-                if last.size > 1 and grid.size * states.size > _NUMBERS_AT_ONCE:
-                    return None
-                stretch = _Stretch(rates, low, high - low, parameters)
-                floors = floor * stretch.scales(states)
+        pending, retaken = _stretches(survey.pieces, start, end), 0
+        while pending and np.isfinite(states).all() and retaken <= MOST_RETAKEN:
+            low, high = pending.pop()
+            shares = (times - low[problems]) / (high - low)[problems]
+            rows = np.flatnonzero((shares > 0) & (shares <= 1))
+            stretch = _Stretch(rates, low, high - low, parameters, is_plain)
+            grid = np.unique(np.r_[shares[rows], PATH_SHARES[1:] if stretch.is_watched else 1])
+            if last.size > 1 and grid.size * states.size > _NUMBERS_AT_ONCE:
+                return None
+            scales, is_asleep = stretch.scales(states)
+            floors = np.where(is_asleep & stretch.is_watched, scales / _UNDRIVEN, floor * scales)
+            path = stretch.path(states, grid, floors)
+            if stretch.is_watched and (unseen := stretch.unseen(states, path, grid)).owner.size:
+                whole = Spans(np.arange(last.size), np.minimum(low, high), np.maximum(low, high))
+                pending += _stretches(whole.cut(np.tile(unseen.owner, 2), np.r_[unseen.low, unseen.high]), low, high)
+                retaken += 1
+                continue
+            if stretch.is_watched and (reach := is_asleep * np.fmax.reduce(np.abs(path)).T).any():
+                floors = np.where(reach > 0, floor * _WOKEN * reach * np.fmax(1, np.abs(low / (high - low))), floors)
                 path = stretch.path(states, grid, floors)
-                found[:, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
-                sizes = np.abs(found[:, rows])
-                is_faint |= bool(((sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])).any())
+            found[:, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
+            sizes = np.abs(found[:, rows])
+            is_faint |= bool(((sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])).any())
         if np.isnan(found).any():
             return kept if kept is not None or last.size > 1 else found
         kept = found
@@ -91,25 +106,43 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array) ->
     return kept
 
 
-class _Stretch:
-    """Of each problem, between two landmarks. Its ends are never touched, since the rates may jump there."""
+def _stretches(pieces: Spans, start: Array, end: Array) -> list[tuple[Array, Array]]:
+    """The times at which each problem enters and leaves its pieces, last first. One with fewer pieces waits at its end."""
+    is_forward = (end > start)[pieces.owner]
+    first, past = (np.searchsorted(pieces.owner, pieces.owner, side) for side in ("left", "right"))
+    turn = np.where(is_forward, np.arange(first.size) - first, past - 1 - np.arange(first.size))
+    cuts = np.tile(end, (turn.max(initial=0) + 2, 1))
+    cuts[turn, pieces.owner] = np.where(is_forward, pieces.low, pieces.high)
+    return list(zip(cuts, cuts[1:]))[::-1]
 
-    def __init__(self, rates: Program, start: Array, span: Array, parameters: Array) -> None:
+
+class _Stretch:
+    """Of each problem, between two cuts. Its ends are never touched, since the rates may jump there."""
+
+    def __init__(self, rates: Program, start: Array, span: Array, parameters: Array, is_plain: bool) -> None:
         self._rates, self._start, self._span, self._parameters = rates, start, span, parameters
         self._margin = np.fmin(1e-15 * (1 + np.abs(start / span)), 0.5)
+        self.is_watched = not ROUGH.get() and can_hide_in_states(rates)
+        self._longest_step = np.inf if is_plain and not self.is_watched else 0.5 / FIRST_CELLS
+
+    def unseen(self, initial: Array, path: Array, grid: Array) -> Spans:
+        """The times in each problem at which its states may have passed something that the solver did not see."""
+        states = np.concatenate([initial.T[None], path[np.searchsorted(grid, PATH_SHARES[1:])]])
+        times = self._start + PATH_SHARES[:, None] * self._span
+        return unseen_on_paths(self._rates, times, np.moveaxis(states, 2, 0), self._parameters)
 
     def _slopes(self, states: Array, share: float) -> Array:
         time = self._start + np.clip(share, self._margin, 1 - self._margin) * self._span
         return self._span * stacked(self._rates, [time, *states, *self._parameters])
 
-    def scales(self, states: Array) -> Array:
-        """Each state's size; or, for one that starts at zero, how far the others would drive it."""
+    def scales(self, states: Array) -> tuple[Array, Mask]:
+        """Each state's size, or for one at zero how far the others would drive it; and whether nothing does."""
         for _ in states:
             if not states.all():
                 driven = np.fmax.reduce([np.abs(self._slopes(states, share)) for share in (0, 0.01, 0.37, 1)])
                 states = np.where((states == 0) & np.isfinite(driven), driven, states)
         largest = np.abs(states).max(axis=0)
-        return np.where(states == 0, 1e-10 * np.where(largest == 0, 1, largest), np.abs(states))
+        return np.where(states == 0, _UNDRIVEN * np.where(largest == 0, 1, largest), np.abs(states)), states == 0
 
     def _of_many(self, state: Array, share: float) -> Array:
         found = self._slopes(state.reshape(self._span.size, -1).T, share)
@@ -135,7 +168,9 @@ class _Stretch:
         from scipy.integrate import RK45
 
         function, path = self._of_one(), np.full((grid.size, 1, len(initial)), np.nan)
-        solver = RK45(lambda share, state: function(state, share), 0, initial[:, 0], 1, rtol=tolerance, atol=atol)
+        solver = RK45(
+            lambda share, state: function(state, share), 0, initial[:, 0], 1, self._longest_step, tolerance, atol
+        )
         for _ in range(steps // 10):
             if solver.status != "running" or not np.isfinite(solver.f).all() or solver.step():
                 break
@@ -151,6 +186,7 @@ class _Stretch:
         tolerance, steps = (1e-7, 2000) if ROUGH.get() else (_TOLERANCE, MOST_STEPS)
         atol = np.maximum(tolerance * floors.T.ravel(), 1e-290)
         options = {"rtol": tolerance, "atol": atol, "mxstep": steps, "tcrit": [1.0], "full_output": True}
+        options["hmax"] = min(self._longest_step, 1.0)
         band = {"ml": count - 1, "mu": count - 1} if problems > 1 else {}
         function = self._of_many if problems > 1 else self._of_one()
         if switches(self._rates):

@@ -1,19 +1,20 @@
-"""Integrals, cut at their landmarks. SciPy's tanh-sinh rule takes all pieces at once, and QUADPACK what it leaves."""
+"""Integrals, in the pieces of a survey. Gauss and tanh-sinh rules take many at once, and QUADPACK what they leave."""
 
 from functools import cache
 
 import numpy as np
 
-from symerr.algebra.landmarks import landmarks
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index
-from symerr.kernels.careful import repaired_outputs
+from symerr.kernels.careful import careful_value, repaired_outputs
 from symerr.kernels.operations import stacked
 from symerr.kernels.solvers.rough import ROUGH
+from symerr.kernels.solvers.survey import FARTHEST, NEGLIGIBLE, Spans, Survey
 from symerr.kernels.source import on_floats
 
-_ROWS_AT_ONCE = 1024
+_ROWS_AT_ONCE, _PIECES_AT_ONCE = 1024, 2048
 _TOLERANCE = 1e-12
+_GAUSS_POINTS = (24, 48)
 _ACCEPTED = 1e-8  # of QUADPACK's own estimate of its error
 _SHARES = np.geomspace(1e-12, 0.4, 10)  # of a finite piece, from each end
 _DISTANCES = np.geomspace(1e-40, 1e40, 81)  # along an infinite one
@@ -28,22 +29,28 @@ def integrals(integrand: Program, limits: Array, parameters: Array) -> Array:
 
 def _block(integrand: Program, limits: Array, parameters: Array) -> Array:
     low, high = np.sort(limits, axis=0)
-    marks = stacked(landmarks(integrand, 1), list(parameters), low.shape)
-    cuts = np.sort([low, *np.where(np.isfinite(marks), marks, low).clip(low, high), high], axis=0)
-    piece, row = np.argwhere(cuts[1:] > cuts[:-1]).T
-    parts = np.zeros(row.size)
-    starts, ends = cuts[piece, row], cuts[piece + 1, row]
+    survey = Survey(integrand, low, high, parameters)
+    pieces, totals = survey.pieces, np.where(survey.is_unsettled, np.nan, 0)
+    sizes = survey.areas[0] if survey.watch.program.outputs[0] in survey.watch.felt else np.zeros(low.size)
     for is_finite in (True, False):
-        if (chosen := np.isfinite(ends - starts) == is_finite).any():
-            parts[chosen] = _Pieces(integrand, starts[chosen], ends[chosen], parameters[:, row[chosen]]).totals()
-    return np.where(limits[0] > limits[1], -1, 1) * np.bincount(row, parts, low.size)
+        chosen = np.flatnonzero(np.isfinite(pieces.high - pieces.low) == is_finite)
+        for start in range(0, chosen.size, _PIECES_AT_ONCE):
+            some = pieces.taken(chosen[start : start + _PIECES_AT_ONCE])
+            parts = _Pieces(integrand, some, parameters, sizes).totals(is_smooth=not survey.watch.is_opaque)
+            totals += np.bincount(some.owner, parts, low.size)
+    for limit in (low, high):
+        if (rows := np.flatnonzero(np.isinf(limit) & (sizes > 0))).size and not survey.watch.is_opaque:
+            tail = FARTHEST * careful_value(integrand, [np.sign(limit[rows]) * FARTHEST, *parameters[:, rows]])
+            totals[rows[np.abs(tail) > _TOLERANCE * sizes[rows]]] = np.nan  # an overflow may have hidden it
+    return np.where(limits[0] > limits[1], -1, 1) * totals
 
 
 class _Pieces:
     """All are finite, or all are infinite at one end. Each is taken in t = origin + scale·x, and scaled to about 1."""
 
-    def __init__(self, integrand: Program, starts: Array, ends: Array, parameters: Array) -> None:
-        self._integrand, self._parameters = integrand, parameters
+    def __init__(self, integrand: Program, pieces: Spans, parameters: Array, least_sizes: Array) -> None:
+        rows, starts, ends = pieces
+        self._integrand, self._parameters = integrand, parameters[:, rows]
         count, widths = starts.size, ends - starts
         self._all, self._is_finite = np.arange(count), bool(np.isfinite(widths[0]))
         if self._is_finite:
@@ -53,14 +60,21 @@ class _Pieces:
         else:
             self._origin = np.where(np.isfinite(starts), starts, ends)
             self._low, self._high = np.zeros(count), np.full(count, np.inf)
-            distances = np.where(np.isfinite(starts), 1, -1)[:, None] * _DISTANCES
+            reach = np.where(np.isfinite(starts), 1, -1) * np.where(self._origin, np.abs(self._origin), 1)
+            distances = reach[:, None] * _DISTANCES
             probes = self._origin[:, None] + distances
         shares = np.nan_to_num(np.abs(self._heights(probes, self._all[:, None]) * distances), posinf=0)
         peaks = shares.argmax(axis=1)
-        self._sizes = np.where(shares.any(axis=1), shares.max(axis=1), 1)
+        sizes = np.maximum(shares.max(axis=1), least_sizes[rows])
+        self._sizes = np.where(sizes > 0, np.maximum(sizes, 1e-280), 1)
+        self._has_low_ends = shares[:, [0, _SHARES.size]].max(axis=1) < 100 * _SHARES[0] * self._sizes
         self._scale = np.ones(count) if self._is_finite else distances[self._all, peaks]
         self._margins = _EDGE * (widths if self._is_finite else np.ones(count))
-        self._undefined = (peaks == _DISTANCES.size - 1) & (not self._is_finite)
+        self._undefined = peaks == _DISTANCES.size - 1
+        if self._is_finite:  # QUADPACK would give a pole a finite part
+            nearest = shares.reshape(count, 2, -1)[..., :4]
+            grows = (nearest[..., :-1] > 0.99 * nearest[..., 1:]).all(axis=2) & nearest.all(axis=2)
+            self._undefined = (grows & (nearest[..., 0] > NEGLIGIBLE * self._sizes[:, None])).any(axis=1)
 
     def _heights(self, t: Array, piece: Index) -> Array:
         given = [t, *self._parameters[:, piece]]
@@ -79,12 +93,17 @@ class _Pieces:
         self._undefined[np.broadcast_to(piece, found.shape)[np.isnan(found) & inside]] = True
         return found
 
-    def totals(self) -> Array:
-        """Each rule takes what those before it left."""
-        if ROUGH.get():
-            totals = self._tanh_sinh(self._all, 2, 4, 1e-6)[0]
-        else:
-            totals, estimates = self._tanh_sinh(self._all, 4, 5)  # its estimate of its error needs so many points
+    def totals(self, is_smooth: bool) -> Array:
+        """Each rule takes what those before it left. Gauss's is blind near the ends, so they must be known as smooth."""
+        totals, estimates = np.full((2, self._all.size), np.nan)
+        if self._is_finite and is_smooth:
+            coarse, fine = (self._by_rule(self._all, *_gauss(count)) for count in _GAUSS_POINTS)
+            agree = np.abs(coarse - fine) < _TOLERANCE / 10 * np.maximum(np.abs(fine), 1)
+            totals = np.where(agree & self._has_low_ends, fine, np.nan)
+        if (left := self._left(totals)).size and ROUGH.get():
+            totals[left] = self._tanh_sinh(left, 2, 4, 1e-6)[0]
+        elif left.size:
+            totals[left], estimates[left] = self._tanh_sinh(left, 4, 5)  # its estimate of its error needs so many
             if self._is_finite and (left := self._left(totals)).size:
                 totals[left] = self._with_roots_at_the_ends(left, estimates[left])
             if (left := self._left(totals)).size:
@@ -96,6 +115,10 @@ class _Pieces:
     def _left(self, totals: Array) -> Index:
         return np.flatnonzero(np.isnan(totals) & ~self._undefined)
 
+    def _by_rule(self, pieces: Index, shares: Array, weights: Array) -> Array:
+        low, width = self._low[pieces, None], (self._high - self._low)[pieces, None]
+        return (width * self._scaled(low + width * shares, pieces[:, None])) @ weights
+
     def _tanh_sinh(self, pieces: Index, first: int, last: int, tolerance: float = _TOLERANCE) -> tuple[Array, Array]:
         """The totals that settled, and the last estimates of all."""
         from scipy.integrate import tanhsinh
@@ -106,11 +129,7 @@ class _Pieces:
 
     def _with_roots_at_the_ends(self, pieces: Index, estimates: Array) -> Array:
         """Beside the pole of 1/sqrt(b - t), rounding stops tanh-sinh at eight digits. In t = sin²θ there is no pole."""
-        low, width = self._low[pieces, None], (self._high - self._low)[pieces, None]
-        coarse, fine = (
-            (width * self._scaled(low + width * shares, pieces[:, None])) @ weights
-            for shares, weights in map(_gauss_in_an_angle, (24, 48))
-        )
+        coarse, fine = (self._by_rule(pieces, *_gauss_in_an_angle(count)) for count in _GAUSS_POINTS)
         size = np.maximum(np.abs(fine), 1)
         return np.where((np.abs(coarse - fine) < 1e-10 * size) & (np.abs(estimates - fine) < 1e-6 * size), fine, np.nan)
 
@@ -133,8 +152,12 @@ class _Pieces:
 
 
 @cache
-def _gauss_in_an_angle(count: int) -> tuple[Array, Array]:
+def _gauss(count: int) -> tuple[Array, Array]:
     """Points between 0 and 1, and their weights."""
     points, weights = np.polynomial.legendre.leggauss(count)
-    angles = (points + 1) * np.pi / 4
-    return np.sin(angles) ** 2, weights * np.sin(2 * angles) * np.pi / 4
+    return (points + 1) / 2, weights / 2
+
+
+def _gauss_in_an_angle(count: int) -> tuple[Array, Array]:
+    angles, weights = np.multiply(_gauss(count), np.pi / 2)
+    return np.sin(angles) ** 2, weights * np.sin(2 * angles)

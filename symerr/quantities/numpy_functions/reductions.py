@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Mask
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.quantities.numpy_functions import call, handles
@@ -85,6 +86,10 @@ def nanmean(
     return mean_where(a := quantity(a), axis, present(a) & where, keepdims)
 
 
+def _rows_that_count(a: Quantity, where: Any, skips_missing: bool) -> Mask:
+    return np.broadcast_to(present(a) & where if skips_missing else where, a.shape)
+
+
 def _prod(
     skips_missing: bool,
     a: Any,
@@ -97,10 +102,7 @@ def _prod(
 ) -> Quantity:
     """By halves, so that a long column takes few steps."""
     a = quantity(a)
-    shape, counts = (
-        kept_shape(a, axis, keepdims),
-        np.broadcast_to(present(a) & where if skips_missing else where, a.shape),
-    )
+    shape, counts = kept_shape(a, axis, keepdims), _rows_that_count(a, where, skips_missing)
     if not counts.all():
         a = a[counts] if axis is None or a.ndim == 1 else moving.where(counts, a, 1)
     rest, found = lanes(a, axis), quantity(1.0 if initial is None else initial)
@@ -128,10 +130,7 @@ def _extreme(
     where: Any = True,
 ) -> Quantity:
     a = quantity(a)
-    shape, counts = (
-        kept_shape(a, axis, keepdims),
-        np.broadcast_to(present(a) & where if skips_missing else where, a.shape),
-    )
+    shape, counts = kept_shape(a, axis, keepdims), _rows_that_count(a, where, skips_missing)
     if isinstance(initial, float) and initial == (math.inf if choice == "min" else -math.inf):
         initial = None
     rows = lanes(a, axis)

@@ -1,0 +1,224 @@
+"""What a program may do within cells of its variable, where no sample has looked.
+
+Each step is enclosed by interval arithmetic. Sums and products of smooth things are smooth, so a narrow feature needs
+a function that breaks within the range of its argument, or that does nearly all its moving in a small part of that.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache, reduce
+
+import numpy as np
+
+from symerr.algebra.constructs import CALCULUS, Integral, Trajectory, depending_on
+from symerr.algebra.derivatives import jacobian
+from symerr.algebra.functions import COMPARISONS, FUNCTIONS
+from symerr.algebra.program import Builder, Program, Step, single_step
+from symerr.arrays import Array, Mask
+from symerr.kernels.operations import apply_to_arrays
+from symerr.kernels.solvers.ranges import CAN_BREAK, Range, hull, range_of, sides
+
+_ANYWHERE = "anywhere"  # the op of an inner integral's variable, which lies between its two arguments
+_ARITHMETIC = ("add", "sub", "neg", "mul", "when", "radians", "degrees")
+_FLAT = ("sign", "floor", "ceil", *COMPARISONS)
+_STRAIGHT = (*_ARITHMETIC, *_FLAT, "abs", "min", "max")  # between their breaks
+_PARTS = np.linspace(0, 1, 9)[:, None]
+_MOST_IN_A_QUARTER = 0.9  # of a function's movement
+_ROUNDING, _TINY = 1e-13, 1e-305
+_ZERO = Range.at(0)
+
+
+@lru_cache(maxsize=256)
+def opened(program: Program) -> Program:
+    """The same, with more outputs: the formulas within each solver's step, whose features show in its result."""
+    builder = Builder()
+    inputs, inner = builder.inputs(program.arity), []
+
+    def copied(step: Step, args: list[int]) -> int:
+        index, construct = builder.add(step.op, *args, data=step.data), step.data
+        if step.op == "root":
+            inner.extend(builder.inline(opened(construct), [index, *args[1:]]))
+        elif isinstance(construct, Integral):
+            limits = [builder.const(sign * np.inf) if sign else at for sign, at in zip(construct.infinite, args)]
+            finite = [at for sign, at in zip(construct.infinite, args) if not sign]
+            for place in (*finite, builder.add(_ANYWHERE, *limits)):
+                inner.extend(builder.inline(opened(construct.program), [place, *args[2:]]))
+        elif step.op == CALCULUS:
+            time = args[:1] if isinstance(construct, Trajectory) else []
+            unknowns = construct.each_at(builder, args, len(construct.program.outputs))
+            inner.extend(builder.inline(opened(construct.program), [*time, *unknowns, *args[construct.own :]]))
+        return index
+
+    steps = program.run(inputs, copied)
+    return builder.finish(inputs, [*(steps[output] for output in program.outputs), *dict.fromkeys(inner)])
+
+
+class Watch:
+    """The steps of a program that can hide something, as some of its inputs move and others are unknown."""
+
+    def __init__(self, program: Program, moving: frozenset[int], unknown: frozenset[int]) -> None:
+        self.program = program = opened(program)
+        steps = program.steps
+        self.unknown = depending_on(program, set(unknown))
+        self.moving = depending_on(program, set(moving)) - self.unknown
+        self.blurred = depending_on(program, {at for at, step in enumerate(steps) if step.op == _ANYWHERE})
+        functions = [
+            at
+            for at in sorted(self.moving)
+            if steps[at].op in FUNCTIONS and (steps[at].op != "div" or steps[at].args[1] in self.moving)
+        ]
+        self.breaking = [at for at in functions if steps[at].op in CAN_BREAK]
+        self.curved = [at for at in functions if steps[at].op not in _STRAIGHT]
+        # The range of t - sin(t) comes out far too wide, unless its slope is used.
+        self.cancelling = {
+            at for at in functions if steps[at].op in ("add", "sub") and self.moving.issuperset(steps[at].args)
+        } - self.blurred
+        self.sloped = set(self.cancelling)
+        for at in sorted(self.moving, reverse=True):
+            if at in self.sloped:
+                self.sloped.update(self.moving.intersection(steps[at].args))
+        self.is_opaque = any(steps[at].args and steps[at].op not in FUNCTIONS for at in self.moving)
+        # The last steps that are known, whose changes are all that can be felt.
+        read = [arg for at in sorted(self.unknown) for arg in steps[at].args]
+        self.felt = [at for at in dict.fromkeys([*program.outputs, *read]) if at in self.moving]
+
+
+watch = lru_cache(maxsize=256)(Watch)
+
+
+class Cells:
+    """The inputs are (inputs, cells) at the cells' two ends, and run straight between them.
+
+    The range of a step that moves has three rows: over the whole cell, at its start and at its end.
+    Where a step is `held`, it keeps the value that it has at the start.
+    """
+
+    def __init__(self, watched: Watch, starts: Array, ends: Array, held: Mapping[int, Mask] | None = None) -> None:
+        self._watch, self._starts, self._ends = watched, starts, ends
+        self._ranges: dict[int, Range] = {}
+        self._slopes: dict[int, Range] = {}  # by the share of the cell
+        for at, step in enumerate(watched.program.steps):
+            if at not in watched.unknown:
+                self._enclose(at, step, (held or {}).get(at))
+
+    def _enclose(self, at: int, step: Step, held: Mask | None) -> None:
+        watched, args = self._watch, [self._ranges[arg] for arg in step.args]
+        if step.op == "input":
+            start, end = self._starts[at], self._ends[at]
+            self._ranges[at] = _between(start, end) if at in watched.moving else Range.at(start)
+            self._slopes[at] = Range.at(end - start)
+            return
+        found = _of_step(step, args) if step.op in FUNCTIONS or not args else self._sampled(at, step, args)
+        if at in watched.sloped:
+            slope = _slope(step, args, found, [self._slopes[a] if a in watched.moving else None for a in step.args])
+            found = _tightened(found, slope) if at in watched.cancelling else found
+            self._slopes[at] = slope if held is None else slope.replaced(held, 0, 0)
+        self._ranges[at] = found if held is None else found.replaced(held, found.low[1], found.high[1])
+
+    def _sampled(self, at: int, step: Step, args: list[Range]) -> Range:
+        """A solver's result or a host's function is known only at the ends."""
+        if step.op == _ANYWHERE:
+            return hull([end for arg in args for end in arg])
+        if at in self._watch.blurred:
+            return Range(*np.multiply.outer([-np.inf, np.inf], np.ones((3, self._starts.shape[1]))))
+        found = np.asarray(apply_to_arrays(step, [arg.low[1:] if arg.low.ndim == 2 else arg.low for arg in args]))
+        return _between(*found) if at in self._watch.moving else Range.at(found)
+
+    def _args(self, at: int) -> list[Range]:
+        return [self._ranges[arg] for arg in self._watch.program.steps[at].args]
+
+    def sides(self) -> dict[int, Range]:
+        steps, shape = self._watch.program.steps, (3, self._starts.shape[1])
+        found = {at: sides(steps[at].op, self._args(at)) for at in self._watch.breaking}
+        return {at: Range(*(np.broadcast_to(end, shape) for end in side)) for at, side in found.items()}
+
+    def steep(self) -> dict[int, Mask]:
+        """For each curved step, the cells in which it does nearly all its moving in a quarter of an argument's range."""
+        return {at: self._is_steep(at) for at in self._watch.curved}
+
+    def _is_steep(self, at: int) -> Mask:
+        (op, positions, _), args = self._watch.program.steps[at], self._args(at)
+        if op == "div":
+            args[0] = Range.at(1)
+        found = np.zeros(self._starts.shape[1], dtype=bool)
+        still = [Range.at((arg.low[0] + arg.high[0]) / 2 if arg.low.ndim == 2 else arg.low) for arg in args]
+        for position, arg in enumerate(args):
+            if arg.low.ndim == 2 and positions[position] in self._watch.moving:
+
+                def function(x: Range, position: int = position) -> Range:
+                    return range_of(op, [*still[:position], x, *still[position + 1 :]])
+
+                ends = np.vstack([arg.low[1:], arg.high[1:]])
+                ends_in_a_pole = (((ends == 0) | np.isinf(ends)) & np.isinf(function(Range.at(ends)).low)).any(axis=0)
+                for movement in _movements(arg, positions[position] in self._watch.blurred):
+                    found |= _is_uneven(function, movement) & ~ends_in_a_pole
+        return found
+
+    def heights(self) -> Array:
+        """(felt steps, cells): the lesser size of each at the two ends, or zero if that is not finite."""
+        sizes = [np.maximum(*np.abs(self._ranges[at]))[1:].min(axis=0) for at in self._watch.felt]
+        return np.nan_to_num(sizes, posinf=0)
+
+    def effects(self, marked: Mapping[int, Mask]) -> Array:
+        """(felt steps, cells): how far the marked steps move each. It is infinite where there is no bound."""
+        found = np.zeros((len(self._watch.felt), self._starts.shape[1]))
+        if (some := reduce(np.logical_or, marked.values())).any():
+            held = {at: mask[some] for at, mask in marked.items() if mask.any()}
+            still = Cells(self._watch, self._starts[:, some], self._ends[:, some], held)
+            for row, at in enumerate(self._watch.felt):
+                shifts = [np.abs(a[0, some] - b[0]) for a, b in zip(self._ranges[at], still._ranges[at])]
+                found[row, some] = np.nan_to_num(np.maximum(*shifts), nan=np.inf, posinf=np.inf)
+        return found
+
+
+def _between(start: Array, end: Array) -> Range:
+    return Range(np.array([np.fmin(start, end), start, end]), np.array([np.fmax(start, end), start, end]))
+
+
+def _of_step(step: Step, args: list[Range]) -> Range:
+    return range_of(step.op, args) if args else Range.at(apply_to_arrays(step, []))
+
+
+def _movements(arg: Range, is_blurred: bool) -> list[Range]:
+    """The range of an argument; or, if an inner variable makes it a range at every point, that of each of its ends."""
+    low, high = arg
+    if is_blurred:
+        return [Range(low[0], low[1:].max(axis=0)), Range(high[1:].min(axis=0), high[0])]
+    return [Range(low[0], high[0])]
+
+
+def _is_uneven(function: Callable[[Range], Range], over: Range) -> Mask:
+    edges = over.low + over.width * _PARTS
+    moved = function(Range(np.vstack([over.low, edges[:-1]]), np.vstack([over.high, edges[1:]])))
+    whole, parts = moved.width[0], moved.width[1:]
+    is_even = ((parts[1:] + parts[:-1]).max(axis=0) <= _MOST_IN_A_QUARTER * whole) & (whole < np.inf)
+    return ~is_even & _exceeds_rounding(over) & (_exceeds_rounding(moved)[0] | (whole == np.inf))
+
+
+def _exceeds_rounding(moved: Range) -> Mask:
+    return moved.width > _ROUNDING * np.minimum(*np.abs(moved)) + _TINY
+
+
+def _slope(step: Step, args: list[Range], result: Range, slopes: Sequence[Range | None]) -> Range:
+    if step.op in _FLAT or step.op not in FUNCTIONS:
+        return _ZERO.replaced(result.width[0] != 0, -np.inf, np.inf)
+    by = tuple([position for position, slope in enumerate(slopes) if slope is not None])
+    partials = jacobian(single_step("mul" if step.op == "when" else step.op, len(args)), by)
+    steps = partials.run([Range(arg.low[0], arg.high[0]) if arg.low.ndim == 2 else arg for arg in args], _of_step)
+    terms = [range_of("mul", [steps[at], slope]) for at, slope in zip(partials.outputs[1:], filter(None, slopes))]
+    total = reduce(lambda a, b: range_of("add", [a, b]), terms)
+    is_unbounded = ~np.isfinite(result.width[0]) | ((result.width[0] > np.pi) & (step.op == "atan2"))
+    return total.replaced(is_unbounded | np.isnan(total.width), -np.inf, np.inf)
+
+
+def _tightened(found: Range, slope: Range) -> Range:
+    """By the mean value theorem, from each end."""
+    (low, start, end), high = found.low, found.high[0]
+    fall, rise = np.minimum(slope.low, 0), np.maximum(slope.high, 0)
+    low = np.fmin(np.fmax(low, np.fmax(start + fall, end - rise)), np.fmin(start, end))
+    high = np.fmax(np.fmin(high, np.fmin(start + rise, end - fall)), np.fmax(start, end))
+    return Range(np.array([low, start, end]), np.array([high, start, end]))
+
+
+def is_broken(side: Range) -> Mask:
+    """Whether a step is on other sides of its breaks somewhere in the cell than at one of the ends."""
+    return (side.low[0] < side.low[1:].max(axis=0)) | (side.high[0] > side.high[1:].min(axis=0))
