@@ -6,6 +6,7 @@ import numpy as np
 
 from symerr.arrays import Numbers
 from symerr.first_order.chain_rule import first_order
+from symerr.first_order.dof import squared_row_shares
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import row_covariance
 from symerr.graph.maps import Selection
@@ -20,7 +21,7 @@ def pair_dof(real: Node, imag: Node) -> Numbers:
     pools: dict[int, dict[Source, None]] = {}
     for source in (*found[0].jacobian.sources(), *found[1].jacobian.sources()):
         if source.dof < math.inf:
-            pools.setdefault(source.pool or source, {})[source] = None
+            pools.setdefault(source.estimate, {})[source] = None
     if not pools:
         return math.inf
     x, y = (each.jacobian.divided(np.hypot(found[0].u, found[1].u)) for each in found)
@@ -28,7 +29,10 @@ def pair_dof(real: Node, imag: Node) -> Numbers:
     for members in pools.values():
         first, own = next(iter(members)), (x.only(members), y.only(members))
         is_by_row = first.pool is None and not isinstance(first.value, float)
-        inverse = inverse + (_scatter_of_rows(*own) if is_by_row else _scatter(*own, x, y)) / first.dof
+        if is_by_row and first.group:
+            inverse = inverse + _scatter_of_correlated_rows(*own, x, y) / first.dof
+        else:
+            inverse = inverse + (_scatter_of_rows(*own) if is_by_row else _scatter(*own, x, y)) / first.dof
     return np.where(inverse == 0, math.inf, np.divide(_scatter(x, y, x, y), inverse))
 
 
@@ -37,6 +41,12 @@ def _scatter(own_x: Jacobian, own_y: Jacobian, x: Jacobian, y: Jacobian) -> Numb
     xx, yy = row_covariance(own_x, x), row_covariance(own_y, y)
     xy = (row_covariance(own_x, y) + row_covariance(own_y, x)) / 2
     return 2 * xx**2 + xx * yy + xy**2 + 2 * yy**2
+
+
+def _scatter_of_correlated_rows(own_x: Jacobian, own_y: Jacobian, x: Jacobian, y: Jacobian) -> Numbers:
+    """The same, summed over the rows of the sources, with xx·yy taken from the square of xx + yy."""
+    xx, yy, both = squared_row_shares((own_x, x)), squared_row_shares((own_y, y)), ((own_x, x), (own_y, y))
+    return 1.5 * (xx + yy) + squared_row_shares(*both) / 2 + squared_row_shares((own_x, y), (own_y, x)) / 4
 
 
 def _scatter_of_rows(x: Jacobian, y: Jacobian) -> Numbers:

@@ -132,7 +132,7 @@ class Cells:
         return {at: Range(*(np.broadcast_to(end, shape) for end in side)) for at, side in found.items()}
 
     def steep(self) -> dict[int, Mask]:
-        """For each curved step, the cells in which it does nearly all its moving in a quarter of an argument's range."""
+        """For each curved step, the cells where nearly all its moving is in a quarter of an argument's range."""
         return {at: self._is_steep(at) for at in self._watch.curved}
 
     def _is_steep(self, at: int) -> Mask:

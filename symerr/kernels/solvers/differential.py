@@ -7,6 +7,7 @@ in time beforehand. Those that the states meet are sought along each path, which
 
 import warnings
 from collections.abc import Callable
+from itertools import pairwise
 from threading import Lock
 
 import numpy as np
@@ -107,13 +108,13 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array) ->
 
 
 def _stretches(pieces: Spans, start: Array, end: Array) -> list[tuple[Array, Array]]:
-    """The times at which each problem enters and leaves its pieces, last first. One with fewer pieces waits at its end."""
+    """When each problem enters and leaves its pieces, last first. One with fewer pieces waits at its end."""
     is_forward = (end > start)[pieces.owner]
     first, past = (np.searchsorted(pieces.owner, pieces.owner, side) for side in ("left", "right"))
     turn = np.where(is_forward, np.arange(first.size) - first, past - 1 - np.arange(first.size))
     cuts = np.tile(end, (turn.max(initial=0) + 2, 1))
     cuts[turn, pieces.owner] = np.where(is_forward, pieces.low, pieces.high)
-    return list(zip(cuts, cuts[1:]))[::-1]
+    return list(pairwise(cuts))[::-1]
 
 
 class _Stretch:

@@ -94,7 +94,7 @@ class _Pieces:
         return found
 
     def totals(self, is_smooth: bool) -> Array:
-        """Each rule takes what those before it left. Gauss's is blind near the ends, so they must be known as smooth."""
+        """Each rule takes what those before it left. Gauss's is blind near the ends, so those must be smooth."""
         totals, estimates = np.full((2, self._all.size), np.nan)
         if self._is_finite and is_smooth:
             coarse, fine = (self._by_rule(self._all, *_gauss(count)) for count in _GAUSS_POINTS)

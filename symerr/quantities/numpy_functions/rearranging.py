@@ -8,7 +8,7 @@ import numpy as np
 
 from symerr.errors import SymerrError
 from symerr.graph.node import Node, unit_of
-from symerr.quantities.labels import aligned_labels
+from symerr.quantities.labels import Labels, aligned_labels, labels_of, picked_labels, with_labels
 from symerr.quantities.numpy_functions import NumpyError, call, handles
 from symerr.quantities.numpy_functions.operands import alike, along, axes_of, numbered, quantity
 from symerr.quantities.operations import joined, restated
@@ -39,8 +39,11 @@ def _numpy(name: str) -> Any:
     return reduce(getattr, name.split("."), np)
 
 
-def rearranged(function: Callable[..., Any], given: Sequence[Any]) -> Any:
-    """Rows are numbered from 1, so that a 0 which the function fills in stands for an exact zero."""
+def rearranged(function: Callable[..., Any], given: Sequence[Any], labels: Labels = ()) -> Any:
+    """Rows are numbered from 1, so that a 0 which the function fills in stands for an exact zero.
+
+    They take their labels along, unless the result is to have these `labels`.
+    """
     parts = alike(given)
     whole = joined(parts) if len(parts) > 1 else parts[0]
     starts = np.cumsum([1, *(part.size for part in parts)])
@@ -49,7 +52,8 @@ def rearranged(function: Callable[..., Any], given: Sequence[Any]) -> Any:
     def taken(rows: Any) -> Quantity:
         rows = np.asarray(rows, dtype=np.intp)
         if rows.all():
-            return whole.at_rows(rows - 1)
+            found = whole.at_rows(rows - 1)
+            return found if found is whole else with_labels(found, labels or picked_labels(whole, rows - 1))
         return joined([restated(quantity(0.0), unit_of(whole)), whole]).at_rows(rows)
 
     return type(chosen)(map(taken, chosen)) if isinstance(chosen, list | tuple) else taken(chosen)
@@ -69,7 +73,8 @@ def _of_arrays(name: str, /, *args: Any, **options: Any) -> Any:
         replaced = given | dict(zip(places, rows))
         return _numpy(name)(*map(replaced.get, range(len(args))), **{key: replaced[key] for key in options})
 
-    return rearranged(on_rows, [given[place] for place in places])
+    arrays = [given[place] for place in places]
+    return rearranged(on_rows, arrays, labels_of(arrays[0]) if name == "roll" else ())
 
 
 def _of_a_list(name: str, arrays: Any, /, axis: Any = ..., out: None = None, casting: Any = None) -> Any:
@@ -115,15 +120,14 @@ def where(condition: Any, *choices: Any) -> Any:
     if not choices:
         return np.nonzero(condition)
     _refuse_quantities("where", condition)
-    aligned_labels([condition, *choices])
-    return rearranged(partial(np.where, condition), choices)
+    return rearranged(partial(np.where, condition), choices, aligned_labels([condition, *choices]))
 
 
 @handles("select")
 def select(condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     _refuse_quantities("select", *condlist)
-    aligned_labels([*condlist, *choicelist])
-    return rearranged(lambda *rows: np.select(condlist, rows[:-1], rows[-1]), [*choicelist, default])
+    labels = aligned_labels([*condlist, *choicelist])
+    return rearranged(lambda *rows: np.select(condlist, rows[:-1], rows[-1]), [*choicelist, default], labels)
 
 
 @handles("choose")
