@@ -5,16 +5,17 @@ import io
 
 from symerr.document.model import Figure
 
-SIZE = (6.0, 3.9)  # inches
+SIZE = (5.6, 3.4)  # inches
+_DPI = 200
 _MEDIA = {"png": "image/png", "svg": "image/svg+xml"}
 
 
 def image_bytes(block: Figure, format: str) -> bytes:
     from matplotlib.figure import Figure as Canvas
 
-    canvas, data = Canvas(figsize=SIZE, layout="constrained"), io.BytesIO()
+    canvas, data = Canvas(figsize=block.size), io.BytesIO()
     block.draw(canvas)
-    canvas.savefig(data, format=format, dpi=150)
+    canvas.savefig(data, format=format, dpi=_DPI)
     return data.getvalue()
 
 

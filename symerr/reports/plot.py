@@ -1,81 +1,56 @@
-"""`plot`: which plot a subject gets."""
+"""`plot` in Python. What makes and draws a chart loads on first use."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Sequence
 from typing import Any
 
-from symerr.document.figures import SIZE
-from symerr.document.model import Figure, Style
-from symerr.errors import SymerrError, listed
-from symerr.inputs.constructors import as_quantity
-from symerr.propagation.budget import Budget, budget
-from symerr.propagation.monte_carlo import MonteCarlo, monte_carlo
-from symerr.regression.fit import Fit
+import numpy as np
 
-KINDS = {
-    "fit": "The data and the fit",
-    "residuals": "The residuals of the fit",
-    "qq": "The residuals against the normal distribution",
-    "ellipse": "The joint confidence region of two parameters",
-    "budget": "The uncertainty budget",
-    "monte_carlo": "The Monte Carlo distribution against first order",
-    "data": "The data, with their standard uncertainties",
-}
-_TRIALS = 1_000_000
-OF_A_FIT = ("fit", "residuals", "qq", "ellipse")
-
-
-def _chosen(
-    subjects: tuple[Any, ...], kind: str | None, style: Style, most_trials: int = _TRIALS
-) -> tuple[str, Callable[[Any], None]]:
-    from symerr.reports import plots
-
-    if kind is not None and kind not in KINDS:
-        raise SymerrError(f"there is no plot called {kind}", hint=f"the kinds are {listed(KINDS)}")
-    first, *rest = subjects
-    draw: Any
-    if isinstance(first, Fit):
-        kind = kind or ("ellipse" if rest else "fit")
-        draw = dict(zip(OF_A_FIT, (plots.fitted, plots.residuals, plots.quantiles, plots.ellipse))).get(kind)
-        draw = draw if kind == "ellipse" or not rest else None
-    else:
-        if not isinstance(first, Budget | MonteCarlo):
-            first, *rest = map(as_quantity, subjects)
-            if not first.shape:
-                first = budget(first) if kind == "budget" else monte_carlo(first, min(_TRIALS, most_trials))
-        own = "budget" if isinstance(first, Budget) else "monte_carlo" if isinstance(first, MonteCarlo) else "data"
-        draw = {"budget": plots.shares, "monte_carlo": plots.distribution, "data": plots.data}[own]
-        draw, kind = draw if kind in (None, own) and len(rest) <= (own == "data") else None, kind or own
-    if draw is None:
-        raise SymerrError(f"a plot of kind {kind} cannot be made from this")
-    return kind, lambda ax: draw(ax, style, first, *rest)
-
-
-def figure(
-    subjects: tuple[Any, ...], kind: str | None, style: Style, most_trials: int, logs: Collection[str], caption: Any
-) -> Figure:
-    """A plot for a document. It is drawn once here, so that what cannot be drawn is refused now."""
-    from matplotlib.figure import Figure as Canvas
-
-    kind, draw = _chosen(subjects, kind, style, most_trials)
-    scales = {f"{axis}scale": "log" for axis in logs}
-    draw(Canvas().add_subplot(**scales))
-    return Figure(lambda canvas: draw(canvas.add_subplot(**scales)), str(caption or f"{KINDS[kind]}."))
+from symerr.document.model import style_of
+from symerr.errors import SymerrError
+from symerr.quantities.arguments import as_probability
+from symerr.reports.plots.options import Options, as_list
 
 
 def plot(
-    subject: Any, *more: Any, kind: str | None = None, ax: Any = None, symbols: Mapping[str, str] | None = None
+    subject: Any,
+    *more: Any,
+    kind: str | None = None,
+    ax: Any = None,
+    curve: Any = None,
+    labels: Sequence[str] | str | None = None,
+    x_label: Sequence[str] | str | None = None,
+    y_label: Sequence[str] | str | None = None,
+    caption: str | None = None,
+    residuals: bool = False,
+    straight: bool = False,
+    original: bool = False,
+    log_x: bool = False,
+    log_y: bool = False,
+    p: float = 0.95,
+    **style: Any,
 ) -> Any:
-    """Draw on `ax`, or on a new pyplot figure, and return the axes.
+    """Draw on `ax`, or on a new pyplot figure, and return the axes of the first panel.
 
-    A fit gives kind "fit", "residuals", "qq" or "ellipse" (of two parameters, by name); one or two columns give
-    "data"; a single quantity gives "monte_carlo" or "budget", as do the results of those functions.
+    Fits and columns, the first of which is x, may share a figure. A fit also gives kind "residuals", "qq" or "ellipse"
+    (of two parameters, by name); a single quantity gives "monte_carlo" or "budget", as do the results of those
+    functions. `curve` is a function of x, a formula or a quantity, or a list of them. Further keywords, such as
+    `decimal_comma`, `words` and `symbols`, are those of a style.
     """
-    _, draw = _chosen((subject, *more), kind, Style(symbols=symbols or {}))
-    if ax is None:
-        from matplotlib import pyplot
+    from symerr.reports.plots.choosing import on_axes
 
-        _, ax = pyplot.subplots(figsize=SIZE, layout="constrained")
-    elif not hasattr(ax, "errorbar"):
+    if ax is not None and not hasattr(ax, "errorbar"):
         raise SymerrError("ax must be Matplotlib axes")
-    draw(ax)
-    return ax
+    options = Options(
+        style_of({name: value for name, value in style.items() if value is not None}),
+        curve=[curve] if isinstance(curve, np.ndarray) else as_list(curve),
+        labels=as_list(labels),
+        x_label=as_list(x_label),
+        y_label=as_list(y_label),
+        residuals=bool(residuals),
+        straight=bool(straight),
+        original=bool(original),
+        log_x=bool(log_x),
+        log_y=bool(log_y),
+        p=as_probability(p),
+    )
+    return on_axes((subject, *more), kind, options, ax, caption)
