@@ -1,5 +1,8 @@
 """Symbolic and numeric propagation of uncertainty."""
 
+from typing import TYPE_CHECKING, NoReturn
+
+from symerr.algebra.other_names import our_name_for
 from symerr.errors import SymerrError, SymerrWarning
 from symerr.exchange.arrays import from_pandas
 from symerr.exchange.with_pint import from_pint, to_pint
@@ -7,10 +10,30 @@ from symerr.exchange.with_uncertainties import from_uncertainties, to_uncertaint
 from symerr.exchange.wrapping import wrap
 from symerr.export.code import export
 from symerr.inputs.constants import constant
-from symerr.inputs.constructors import arcsine, certificate, lognormal, measured, rectangular, resolution, triangular
+from symerr.inputs.constructors import (
+    arcsine,
+    asymmetric,
+    certificate,
+    curvilinear,
+    disk,
+    exponential,
+    lognormal,
+    measured,
+    rectangular,
+    resolution,
+    ring,
+    trapezoidal,
+    triangular,
+)
 from symerr.inputs.counting import counts, proportion
 from symerr.inputs.groups import correlated, readings
-from symerr.propagation.budget import budget
+from symerr.laboratory.anova import anova
+from symerr.laboratory.budget import budget
+from symerr.laboratory.conformity import conformity
+from symerr.laboratory.consensus import consensus
+from symerr.laboratory.region import region
+from symerr.laboratory.risk import risk
+from symerr.laboratory.sobol import sobol
 from symerr.propagation.check import check
 from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.formula import Formula, formula
@@ -25,6 +48,7 @@ from symerr.regression.comparison import compare
 from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit
 from symerr.regression.fitting import fit
+from symerr.regression.grouped import Fits
 from symerr.regression.hypotheses import test
 from symerr.regression.significance import pearson
 from symerr.reports.derive import derive
@@ -39,24 +63,32 @@ from symerr.tables.load import Table, load
 __all__ = [
     "ComplexQuantity",
     "Fit",
+    "Fits",
     "Formula",
     "Quantity",
     "Session",
     "SymerrError",
     "SymerrWarning",
     "Table",
+    "anova",
     "arcsine",
+    "asymmetric",
     "budget",
     "certificate",
     "check",
     "compare",
+    "conformity",
+    "consensus",
     "constant",
     "correlated",
     "correlation",
     "counts",
     "covariance",
+    "curvilinear",
     "derive",
+    "disk",
     "dumps",
+    "exponential",
     "export",
     "fieller",
     "fit",
@@ -75,15 +107,20 @@ __all__ = [
     "proportion",
     "readings",
     "rectangular",
+    "region",
     "report",
     "resolution",
+    "ring",
+    "risk",
     "second_order",
     "show",
+    "sobol",
     "solve",
     "table",
     "test",
     "to_pint",
     "to_uncertainties",
+    "trapezoidal",
     "triangular",
     "validate",
     "weighted_mean",
@@ -96,3 +133,9 @@ def load_ipython_extension(shell: object) -> None:
     from symerr.notebook import register
 
     register(shell)
+
+
+if not TYPE_CHECKING:  # a type checker would take it to allow any name
+
+    def __getattr__(name: str) -> NoReturn:
+        raise AttributeError("; ".join(filter(None, [f"symerr has no {name}", our_name_for(name)])))

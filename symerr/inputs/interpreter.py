@@ -220,7 +220,7 @@ class Model:
                 unit = stated_unit(self._builder.steps[final].data, span)
         with located(self._builder.spans.get(index)):
             args = [piece.evaluate(known) for piece in self._calls[index]]
-            procedure = self._procedures[call.name]
+            procedure = call.literal if callable(call.literal) else self._procedures[call.name]
             if call.name in _TAKE_A_VALUE and unit and len(args) > len(call.keywords) and _is_plain(args[0]):
                 args[0], unit = adorned(args[0], None, unit), PLAIN
             if call.name.startswith("<"):

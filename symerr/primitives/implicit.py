@@ -9,17 +9,37 @@ import numpy as np
 from symerr.algebra.constructs import effort
 from symerr.algebra.derivatives import is_linear, jacobian
 from symerr.algebra.program import Program
-from symerr.arrays import Array, Numbers, Shape
+from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.graph.maps import Change, Dense, LinearMap, Product, Selection, at
 from symerr.graph.primitive import Expansion, Primitive, require
+from symerr.kernels.batched import descend_together, grams_of
 from symerr.kernels.careful import repaired_outputs
+from symerr.primitives.scores import Law, huber_weights, score_program
 from symerr.primitives.weights import SharedWeights, Weights, unwhitened, whitened
 from symerr.units.unit import PLAIN, Unit
 
 _MOST_STEPS, _ROWS_TO_JUDGE = 60, 2000
-_SETTLED = 1e-4  # a step this small beside the first ends a trial's search
+_ADJUSTMENTS = 3  # of the points, at each step of a trial with errors in variables
 _DEARER = 16  # a pass through an integral or a differential equation
 _PASSES_IN_A_TRIAL = 40  # over the rows, for each parameter
+
+
+def trial_cost(model: Program, cells: int, in_one_step: bool) -> int:
+    return cells * (1 if in_one_step else _PASSES_IN_A_TRIAL) * (_DEARER if effort(model) else 1)
+
+
+def law_settings(law: Law | None, bounds: Array | None, rows: int) -> dict[str, Any]:
+    constants = law and np.array([np.broadcast_to(each, rows) for each in law.constants]).ravel()
+    finite = None if bounds is None else np.where(np.isinf(bounds), np.nan, bounds)
+    return {"law": law and law.program, "law_constants": constants, "bounds": finite}
+
+
+def law_from(saved: Mapping[str, Any], count: int, rows: int) -> tuple[Law | None, Array | None]:
+    """The law and the bounds, from `law_settings`."""
+    program, bounds = saved.get("law"), saved["bounds"]
+    require(bounds is None or np.shape(bounds) == (2, count), "bounds has the wrong shape")
+    law = program and Law(program, tuple(np.reshape(saved["law_constants"], (program.arity - 1, rows))))
+    return law, None if bounds is None else np.where(np.isnan(bounds), [[-np.inf], [np.inf]], bounds)
 
 
 @dataclass(eq=False)
@@ -84,18 +104,19 @@ class LeastSquares(Primitive):
     moved: tuple[int, ...] = ()
     covariances: Array | None = None  # (moved, moved, rows), or (moved, moved, rows, rows)
     shifts: Array | None = None  # (moved, rows)
+    law: Law | None = None  # what gives each trial weights of its own
+    robust: bool = False  # whether Huber's weights then multiply those
     unit: Unit = PLAIN
     name: str | None = None
     _projection: Projection | None = None
 
     def __post_init__(self) -> None:
-        self.work = self.rows * len(self.solution) * (1 if self.is_linear_in((True,)) else _PASSES_IN_A_TRIAL)
-        self.work *= _DEARER if effort(self.model) else 1
+        self.work = trial_cost(self.model, self.rows * len(self.solution), self.is_linear_in((True,)))
 
     def is_linear_in(self, varying: tuple[bool, ...]) -> bool:
         count = len(self.solution)
         by = [*range(count), *(count + position for position, moves in enumerate(varying[:-1]) if moves)]
-        return self.bounds is None and not self.moved and is_linear(self.model, by)
+        return self.bounds is None and self.law is None and not self.moved and is_linear(self.model, by)
 
     def _linearised(self, parameters: Sequence[Numbers], points: Sequence[Numbers], by: Sequence[int]) -> list[Array]:
         """The residual, and its slope by each of these points."""
@@ -127,9 +148,9 @@ class LeastSquares(Primitive):
             or np.ndim(weights) > 1
         ):
             return Expansion(slopes, remainder=np.nan, scatter=0.0)
-        return Expansion(slopes, np.nan, 0.0, apart=lambda: (self._bend(args[:-1], radius, weights), 0.0))
+        return Expansion(slopes, np.nan, 0.0, apart=lambda: (self.bend(args[:-1], radius, weights), 0.0))
 
-    def _bend(self, variables: Sequence[Numbers], radius: Numbers, weights: Numbers) -> Array:
+    def bend(self, variables: Sequence[Numbers], radius: Numbers, weights: Numbers) -> Array:
         """How far the model's curvature can move each parameter, judged on rows spread evenly through the data."""
         count, rows = len(self.solution), np.arange(0, self.rows, -(-self.rows // _ROWS_TO_JUDGE))
         weights = at(weights, rows)
@@ -142,7 +163,7 @@ class LeastSquares(Primitive):
         return size * np.linalg.norm(self.factor, axis=1)
 
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
-        """Gauss–Newton steps from the solution, for all trials at once. A step that does harm is halved.
+        """All trials descend from the solution at once.
 
         A trial whose minimum lies at infinity ends far out on the way there, and so counts in that tail.
         """
@@ -153,77 +174,55 @@ class LeastSquares(Primitive):
                 self._projection = Projection(self.model, inputs, self.factor, self.weights, self.rows)
             return self.solution[:, None] + self.factor @ self._projection.dot(args[-1] - centres[-1])
         points = [np.broadcast_to(arg, (*arg.shape[:-1], count)).T.reshape(count, -1) for arg in args]
-        found, active = np.full((count, len(self.solution)), np.nan), np.arange(count)
-        here, step = np.tile(self.solution, (count, 1)), np.zeros(found.shape)
-        shifts, best = np.zeros((count, len(self.moved), self.rows)), np.full(count, np.inf)
-        for attempt in range(_MOST_STEPS):
-            misfit, proposed, moves = self._step(here + step, points, shifts)
-            is_better = misfit <= best * (1.1 if self.moved else 1 + 1e-9)
-            here[is_better] += step[is_better]
-            best[is_better], shifts[is_better] = misfit[is_better], moves[is_better]
-            step = np.where(is_better[:, None], self._within_bounds(here, proposed @ self.factor.T), step / 2)
-            size = np.where(is_better, abs(proposed).max(axis=1), np.inf)
-            if attempt == 0:
-                enough = _SETTLED * size + 1e-12 * np.sqrt(misfit)
-            is_done = (size <= enough) | ~(abs(step) > 1e-15 * abs(here)).any(axis=1)
-            found[active] = np.where(np.isfinite(best)[:, None], here + step * is_done[:, None], np.nan)
-            if is_done.all():
-                break
-            if is_done.any():
-                active, here, step, shifts, best, enough = (
-                    x[~is_done] for x in (active, here, step, shifts, best, enough)
-                )
-                points = [each[~is_done] for each in points]
-        return found.T
+        shifts = np.zeros((count, len(self.moved), self.rows))
+        # Along the columns of the factor a problem is well conditioned, but bounds need the parameters' own axes.
+        axes = self.factor if self.bounds is None else np.eye(len(self.factor))
+        bounds = None if self.bounds is None else self.bounds - self.solution
 
-    def _within_bounds(self, here: Array, step: Array) -> Array:
-        """A step stops short at the first bound that it meets."""
-        if self.bounds is None:
-            return step
-        allowed = np.clip(here + step, *self.bounds) - here
-        share = np.where(allowed == 0, 1.0, allowed / step).min(axis=1, keepdims=True)
-        return np.clip(here + step * share * (1 + 1e-12), *self.bounds) - here
+        def grams(steps: Array, which: Index) -> Array:
+            parameters = list((self.solution[:, None] + axes @ steps)[:, :, None])
+            given = points if which.size == count else [each[which] for each in points]
+            if self.moved:
+                columns, shifts[which] = self._adjusted_columns(parameters, given, shifts[which])
+            else:
+                columns = self._columns(parameters, given)
+            columns[:-1] = np.tensordot(axes.T, columns[:-1], 1)
+            return grams_of(columns)
 
-    def _step(self, here: Array, points: list[Array], shifts: Array) -> tuple[Array, Array, Array]:
-        """For each trial: χ², the step along the columns of the factor, and the points' new shifts."""
-        parameters, moved, weights = list(here.T[:, :, None]), list(points), self.weights
-        for position, shift in zip(self.moved, shifts.swapaxes(0, 1)):
-            moved[position] = points[position] + shift
-        program = jacobian(self.model, tuple(range(len(parameters))))
-        value, *by_parameters = repaired_outputs(program, [*parameters, *moved[:-1]], points[-1].shape)
-        design, residual, scales = np.stack(by_parameters, axis=1), moved[-1] - value, np.ones((1, 1))
-        if self.covariances is not None:
-            slopes = np.stack(self._linearised(parameters, moved, self.moved)[1:], axis=1)
-            residual = residual - (slopes * shifts).sum(axis=1)
-            if self.covariances.ndim == 3 and not isinstance(weights, SharedWeights):
+        weights_move = self.law is not None or bool(self.moved)
+        start = np.zeros((len(self.solution), count))
+        found = descend_together(grams, start, bounds, most_steps=_MOST_STEPS, enough=1e-4, weights_move=weights_move)
+        return np.where(np.isfinite(found.grams[-1, -1]), self.solution[:, None] + axes @ found.values, np.nan)
+
+    def _columns(self, parameters: list[Array], points: list[Array]) -> Array:
+        """The weighted [Jacobian | residual], with each column as (trials, rows)."""
+        program = score_program(self.model, len(parameters), self.law and self.law.program)
+        inputs = [*parameters, *points, *(self.law.constants if self.law else ())]
+        columns = np.array(repaired_outputs(program, inputs, points[-1].shape))
+        if self.law is None:
+            return whitened(columns, self.weights)
+        return columns * huber_weights(columns[-1]) if self.robust else columns
+
+    def _adjusted_columns(self, parameters: list[Array], points: list[Array], shifts: Array) -> tuple[Array, Array]:
+        """The same with errors in variables, and the points' new shifts."""
+        assert self.covariances is not None
+        moved, by_row = list(points), self.covariances.ndim == 3
+        for _ in range(_ADJUSTMENTS):
+            for position, shift in zip(self.moved, shifts.swapaxes(0, 1)):
+                moved[position] = points[position] + shift
+            residual, *found = self._linearised(parameters, moved, self.moved)
+            slopes, scales, weights = np.stack(found, axis=1), np.ones((1, 1)), self.weights
+            if by_row and not isinstance(weights, SharedWeights):
                 scales, weights = np.einsum("tia,ija,tja->ta", slopes, self.covariances, slopes) ** -0.5, None
-        basis = whitened(self.factor.T @ design * scales[:, None], weights)
-        residual = whitened(residual * scales, weights)
-        step = self._solved(basis @ basis.swapaxes(1, 2), (basis @ residual[:, :, None])[..., 0], here)
-        if self.covariances is not None:
-            force = slopes * (unwhitened(residual - (step[:, None] @ basis)[:, 0], weights) * scales)[:, None]
-            shifts = -np.einsum(
-                "ija,tja->tia" if self.covariances.ndim == 3 else "ijab,tjb->tia", self.covariances, force
-            )
-        return np.einsum("ij,ij->i", residual, residual), step, shifts
-
-    def _solved(self, normal: Array, pull: Array, here: Array) -> Array:
-        """A parameter that is pressed against its bound is held there by a stiff spring."""
-        if self.bounds is not None:
-            outwards = pull @ np.linalg.inv(self.factor)
-            is_held = ((here <= self.bounds[0]) & (outwards < 0)) | ((here >= self.bounds[1]) & (outwards > 0))
-            directions = self.factor / np.linalg.norm(self.factor, axis=1, keepdims=True)
-            normal = normal + 1e10 * (directions.T * is_held[:, None]) @ directions
-        ridge = (1e-14 * normal.trace(axis1=1, axis2=2) + 1e-300)[:, None, None] * np.eye(len(self.factor))
-        return np.linalg.solve(
-            np.nan_to_num(normal + ridge) + np.isnan(ridge) * np.eye(len(self.factor)), pull[..., None]
-        )[..., 0]
+            misfit = whitened((residual - (slopes * shifts).sum(axis=1)) * scales, weights)
+            force = slopes * (unwhitened(misfit, weights) * scales)[:, None]
+            shifts = -np.einsum("ija,tja->tia" if by_row else "ijab,tjb->tia", self.covariances, force)
+        program = score_program(self.model, len(parameters))
+        *design, _ = repaired_outputs(program, [*parameters, *moved], points[-1].shape)
+        return np.array([*whitened(np.array(design) * scales, weights), misfit]), np.nan_to_num(shifts)
 
     def saved(self) -> dict[str, Any]:
-        weights, bounds = (
-            self.weights,
-            None if self.bounds is None else np.where(np.isinf(self.bounds), np.nan, self.bounds),
-        )
+        weights = self.weights
         shared = (
             vars(weights)
             if isinstance(weights, SharedWeights)
@@ -232,7 +231,8 @@ class LeastSquares(Primitive):
         plain = {
             name: getattr(self, name) for name in ("model", "solution", "factor", "wider", "covariances", "shifts")
         }
-        return plain | shared | {"bounds": bounds, "moved": np.array(self.moved, dtype=np.intp)}
+        flags = {"moved": np.array(self.moved, dtype=np.intp), "robust": int(self.robust)}
+        return plain | shared | flags | law_settings(self.law, self.bounds, self.rows)
 
     @classmethod
     def restored(cls, saved: Mapping[str, Any], shape: Shape, shapes: Sequence[Shape]) -> Self:
@@ -242,7 +242,6 @@ class LeastSquares(Primitive):
             "solution": [shape],
             "factor": [(count, count)],
             "wider": [(), (count, count)],
-            "bounds": [(), (2, count)],
         }
         allowed |= {"own": [(), (rows,), (rows, rows)], "directions": [(), (rows, rank)]}
         allowed |= {"covariances": [pairs, (*pairs, rows)] if moved else [()], "shifts": [pairs[1:] if moved else ()]}
@@ -252,10 +251,8 @@ class LeastSquares(Primitive):
             )
         require(set(shapes) <= {(), (rows,)} and set(moved) <= set(range(len(shapes))), "sizes differ")
         require(saved["model"].arity == count + len(shapes) - 1, "the model has the wrong inputs")
-        weights, bounds = saved["own"], saved["bounds"]
+        weights, (law, bounds) = saved["own"], law_from(saved, count, rows)
         if saved["directions"] is not None:
             weights = SharedWeights(weights, saved["directions"], saved["shrinking"])
-        if bounds is not None:
-            bounds = np.where(np.isnan(bounds), [[-np.inf], [np.inf]], bounds)
         fitted = saved["model"], saved["solution"], rows, weights, saved["factor"], saved["wider"], bounds
-        return cls(*fitted, moved, saved["covariances"], saved["shifts"])
+        return cls(*fitted, moved, saved["covariances"], saved["shifts"], law, bool(saved.get("robust")))

@@ -63,3 +63,15 @@ def unwhitened(columns: Array, weights: Weights) -> Array:
 def own_weights(weights: Weights) -> Array | None:
     """Without what the rows share."""
     return weights.own if isinstance(weights, SharedWeights) else weights
+
+
+def row_weights(weights: Array | SharedWeights) -> Array:
+    """One over each row's own u."""
+    own = weights.own if isinstance(weights, SharedWeights) else weights
+    return own if own.ndim == 1 else 1 / np.linalg.norm(np.linalg.inv(own), axis=1)
+
+
+def log_determinant(weights: Weights) -> float:
+    if isinstance(weights, SharedWeights):
+        return log_determinant(weights.own) + float(np.log1p(-weights.shrinking).sum())
+    return 0.0 if weights is None else float(np.log(weights if weights.ndim == 1 else weights.diagonal()).sum())

@@ -1,34 +1,88 @@
-"""A fit's snapshot of its data: each name's role, and the rows that are complete."""
+"""A fit's snapshot of its data: each name's role, the rows that are complete, and the numbers that solvers take."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
+from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Numbers
-from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.graph.sources import new_source
-from symerr.inputs.constructors import as_quantity
+from symerr.errors import SymerrError, listed
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.kernels.operations import extremes, least
 from symerr.kernels.rows import over_rows
 from symerr.quantities.angles import refuse_bare_data
 from symerr.quantities.labels import aligned_labels
-from symerr.quantities.quantity import Quantity
+from symerr.quantities.operations import apply, joined, restated
+from symerr.quantities.quantity import Quantity, operand
+from symerr.regression.columns import Columns, Labelled, as_variable
+from symerr.regression.curve import Curve, stacked, with_levels
 from symerr.regression.equation import Equation
 from symerr.regression.model import FitModel, compiled
+from symerr.regression.request import FITTED, Request
 from symerr.sampling.uncertainty import uncertainty
-from symerr.syntax.nodes import normalised
+from symerr.units.unit import PLAIN
+
+ALMOST_ZERO = 1e-300  # where a curve is only a limit at zero, as a power of a dose is
 
 
-class Snapshot(NamedTuple):
+@dataclass
+class Snapshot:
+    """The rows of one equation."""
+
     model: FitModel
     given: dict[str, Quantity]  # the columns, cut to the complete rows, and the constants
-    target: Array  # the left side
     kept: Index | None  # the index in the data of each row, if any were left out
-    left_out: int
+    left_out: int  # for missing values
     unused: list[str]  # names in the data that the model does not use
+    labelled: dict[str, Labelled] = field(default_factory=dict)  # the columns that choose levels
+    parts: Sequence["Snapshot"] = ()  # of a joint fit
+
+    def __post_init__(self) -> None:
+        self.curve = self._curve()
+        self.target = self._left_side()
+        variables = [np.asarray(self.given[name].value) for name in self.model.variables]
+        for position in self.curve.singular_at_zero:
+            variables[position] = off_zero(variables[position])
+        # The curve's variables, and then the left side.
+        self.points = [*variables, *[each.codes.astype(float) for each in self.labelled.values()], self.target]
+
+    def _curve(self) -> Curve:
+        if not self.labelled:
+            return self.model.curve
+        levels = self.model.equation.levels.items()
+        labels = [(name, column, tuple(map(str, self.labelled[column].labels))) for name, column in levels]
+        return with_levels(self.model.curve, tuple(labels))
+
+    def _left_side(self) -> Array:
+        model = self.model
+        values = [self.given[name].value for name in model.left_names]
+        if not model.is_transformed:
+            return np.asarray(values[0])
+        (target,) = over_rows(model.left.program, values, self.given[model.columns[0]].shape)
+        if target.size and not all(map(math.isfinite, extremes(target))):
+            target = careful_value(model.left.program, values)
+            for row in np.flatnonzero(np.isnan(target))[:1]:
+                raise self.outside_domain(model.left.program, values, row)
+        return target
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        """The `points`, with their uncertainties."""
+        model, left = self.model, [self.given[name] for name in self.model.left_names]
+        variables = [self.given[name] for name in model.variables]
+        for position in self.curve.singular_at_zero:
+            variables[position] = beside_zero(variables[position])
+        codes = map(operand, self.points[len(variables) : -1])
+        return [*variables, *codes, apply(Quantity, model.left, left) if model.is_transformed else left[0]]
+
+    @property
+    def runs(self) -> list[tuple["Snapshot", slice]]:
+        """Each equation, with its place among the rows."""
+        stops = np.cumsum([len(part.target) for part in self.parts or [self]]).tolist()
+        return [(part, slice(stop - len(part.target), stop)) for part, stop in zip(self.parts or [self], stops)]
 
     def index_of(self, row: int) -> int:
         return int(row if self.kept is None else self.kept[row])
@@ -37,98 +91,128 @@ class Snapshot(NamedTuple):
         values = [f"{name} = {np.asarray(self.given[name].value)[row]:.6g}" for name in self.model.columns[:6]]
         return f"row {self.index_of(row) + 1} (index {self.index_of(row)}), where {listed(values)}"
 
-    def outside_domain(self, program: Any, inputs: Sequence[Numbers], row: int) -> SymerrError:
+    def places(self, rows: Index) -> str:
+        """Several rows, by their level if that says it all."""
+        for name, (codes, labels) in self.labelled.items():
+            if np.ptp(codes[rows]) == 0 and np.count_nonzero(codes == codes[rows[0]]) == len(rows):
+                return f"every row of {name} {labels[codes[rows[0]]]}"
+        if len(rows) == 1:
+            return self.place(rows[0])
+        more = [f"{len(rows) - 6:,} more"] * (len(rows) > 6)
+        return f"the rows at index {listed([*(str(self.index_of(row)) for row in rows[:6]), *more])}"
+
+    def outside_domain(self, program: Program, inputs: Sequence[Numbers], row: int) -> SymerrError:
         error = domain_error(program, [np.asarray(each)[row] if np.ndim(each) else each for each in inputs])
         return SymerrError(f"in {self.place(row)}: {error.message}", error.span or self.model.equation.span)
 
 
-def as_mapping(data: Any, wanted: Collection[str]) -> Mapping[str, Any]:
-    if hasattr(type(data), "data_vars"):  # xarray's dataset, whose coordinates are data too
-        return _normalised({name: data[name] for name in data.variables})
-    if type(data) is dict or isinstance(data, Mapping):
-        return data if all([type(name) is str and name.isascii() for name in data]) else _normalised(data)
-    if isinstance(data, np.ndarray) and data.dtype.names:
-        return {name: data[name] for name in data.dtype.names}
-    if hasattr(type(data), "colnames"):  # astropy's table
-        return _normalised(data.columns)
-    from symerr.tables.frames import as_frame, frame_columns
+class Joint(Snapshot):
+    """The rows of several equations, one after another. In the rows of the others, each repeats its own first row.
 
-    frame = as_frame(data)
-    return dict.fromkeys(map(str, frame.columns)) | frame_columns(frame, wanted)
+    Its `model` and `given` are those of the first.
+    """
+
+    def __post_init__(self) -> None:
+        self.curve = stacked(tuple([part.curve for part in self.parts]))
+        self.target = np.concatenate([part.target for part in self.parts])
+        variables = [self._padded(point, rows) for part, rows in self.runs for point in part.points[:-1]]
+        which = np.repeat(np.arange(len(self.parts), dtype=float), [len(part.target) for part in self.parts])
+        self.points = [*variables, which, self.target]
+
+    def _padded(self, point: Array, rows: slice) -> Array:
+        return (
+            np.pad(point, (rows.start, len(self.target) - rows.stop), constant_values=point[0]) if point.ndim else point
+        )
+
+    @cached_property
+    def quantities(self) -> list[Quantity]:
+        found, padded = [], iter(self.points)
+        for part, rows in self.runs:
+            for own, whole in zip(part.quantities[:-1], padded):
+                pieces = (
+                    [operand(whole[: rows.start]), restated(own, PLAIN), operand(whole[rows.stop :])]
+                    if own.shape
+                    else []
+                )
+                found.append(joined([each for each in pieces if each.size]) if pieces else own)
+        left = joined([restated(part.quantities[-1], PLAIN) for part in self.parts])
+        return [*found, operand(self.points[-2]), left]
+
+    def _part_at(self, row: int) -> tuple[Snapshot, int]:
+        return next((part, row - rows.start) for part, rows in self.runs if row < rows.stop)
+
+    def index_of(self, row: int) -> int:
+        return Snapshot.index_of(*self._part_at(row))
+
+    def place(self, row: int) -> str:
+        return Snapshot.place(*self._part_at(row))
 
 
-def _normalised(data: Mapping[Any, Any]) -> dict[str, Any]:
-    return {normalised(str(name)): column for name, column in data.items()}
+def off_zero(column: Array) -> Array:
+    return np.where(
+        column == 0, ALMOST_ZERO if np.max(column, initial=0) >= -np.min(column, initial=0) else -ALMOST_ZERO, column
+    )
 
 
-def as_variable(given: Any, name: str) -> Quantity:
-    if type(given) is np.ndarray and given.dtype == np.float64 and given.ndim == 1:
-        return Quantity.of(new_source(given.copy(), 0.0, name=name))  # an infinite row is found when the fit fails
-    if type(given) is np.ndarray and given.size and isinstance(given.flat[0], str):
-        raise SymerrError(f"the column {name} holds text, such as {given.flat[0]!r}, not numbers")
-    quantity = as_quantity(list(given) if type(given) is tuple and len(given) != 2 else given, name)
-    if len(quantity.shape) > 1:
-        raise SymerrError(f"{name} must be one column, not an array of shape {quantity.shape}")
-    return quantity
+def beside_zero(column: Quantity) -> Quantity:
+    if np.all(column.value):
+        return column
+    shift = off_zero(np.asarray(column.value)) - column.value
+    return restated(restated(column, PLAIN) + shift, column.origin.unit)
 
 
-def snapshot(equation: Equation, data: Any, parameters: Collection[str] = ()) -> Snapshot:
-    """Names in `parameters` are fitted even if the data have them."""
-    data, names = as_mapping(data, equation.names), equation.names
-    for name in parameters:
-        if name not in names:
-            raise SymerrError(f"the model has no parameter {name}", equation.span, did_you_mean(name, names))
-    given, unused = {}, []
-    for name in data:
-        if name not in names:
-            unused.append(name)
-        elif name not in parameters and name not in equation.coefficients:
-            given[name] = as_variable(data[name], name)
-    if equation.coefficients or not equation.needs_data <= given.keys():
-        _refuse_misspelt(equation, given, unused, parameters)
-    for name, (call, inputs) in equation.calls.items():
-        given[name] = as_variable(call.evaluate({each: given[each] for each in inputs}), name)
-    aligned_labels(given.values())
+def models_for(equation: Equation, columns: Columns) -> list[FitModel]:
+    names, given = equation.names, columns.given
+    if equation.calls:
+        aligned_labels([given[name] for name in names if name in given])
     roles = [(type(given[n].value) is not float, given[n].origin.unit) if n in given else None for n in names]
-    model = compiled(equation, tuple(roles))
+    return compiled(equation, tuple(roles))
+
+
+def snapshot(request: Request, equation: Equation, columns: Columns) -> Snapshot:
+    models = models_for(equation, columns)
+    of_weights = [name for name in request.weights.names if name != FITTED] if request.weights else []
+    labelled = {column: columns.labelled(column) for column in equation.levels.values()}
+    parts = [_complete_rows(model, columns, of_weights, labelled) for model in models]
+    for name, (_, labels) in labelled.items():
+        choose = [own[name].codes for model, (_, own, _) in zip(models, parts) if name in model.levels.values()]
+        used = np.unique(np.concatenate(choose))
+        for _, own, _ in parts:
+            own[name] = Labelled(np.searchsorted(used, own[name].codes), [labels[code] for code in used])
+    found = [
+        Snapshot(m, rows.given, rows.rows, gaps, columns.unused, own) for m, (rows, own, gaps) in zip(models, parts)
+    ]
+    if len(found) == 1:
+        return found[0]
+    for part in filter(lambda part: not len(part.target), found):
+        raise SymerrError(f"{part.model.text} has no complete row", equation.span)
+    return Joint(models[0], found[0].given, None, sum([part.left_out for part in found]), columns.unused, {}, found)
+
+
+def _complete_rows(
+    model: FitModel, columns: Columns, more: list[str], labelled: Mapping[str, Labelled]
+) -> tuple[Columns, dict[str, Labelled], int]:
+    """With how many rows were left out. A column of levels that this equation does not use counts as all one."""
+    given = {name: columns.given[name] for name in (*model.columns, *model.constants)}
+    given |= {name: as_variable(columns.given[name], name) for name in more}
     for side in (model.left, model.right):
         refuse_bare_data(side, given)
-    kept, left_out = _complete_rows(model.columns, given)
-    if kept is not None:
-        given = {name: each[kept] if name in model.columns else each for name, each in given.items()}
-    found = Snapshot(model, given, np.asarray(given[model.left_names[0]].value), kept, left_out, unused)
-    return found._replace(target=_left_side(found)) if model.is_transformed else found
-
-
-def _refuse_misspelt(equation: Equation, given: Collection[str], unused: list[str], fitted: Collection[str]) -> None:
-    """A name with no value is a parameter only where one can stand."""
-    for position, name in enumerate(equation.names):
-        if name in given or name in equation.calls or name in equation.coefficients:
-            continue
-        span = equation.written.spans.get(position)
-        if name in equation.needs_data or equation.coefficients:
-            cause = "is to be fitted, so it cannot stand here" if name in fitted else "is not in the data"
-            hint = did_you_mean(name, unused) or (f"the data also have {listed(unused)}" if unused else None)
-            raise SymerrError(f"{name} {cause}", span, hint or "a parameter can stand only on the right of an equation")
-
-
-def _complete_rows(names: list[str], given: dict[str, Quantity]) -> tuple[Index | None, int]:
-    rows, missing = given[names[0]].size, None
-    for name in names:
-        column = given[name]
-        if column.size != rows:
-            raise SymerrError(f"the numbers of rows differ: {listed(f'{n} has {len(given[n])}' for n in names)}")
-        for numbers in (column.value, uncertainty(column)):
-            if not isinstance(numbers, float) and rows and math.isnan(least(numbers)):
-                missing = np.isnan(numbers) if missing is None else missing | np.isnan(numbers)
-    return (None, 0) if missing is None else (np.flatnonzero(~missing), int(missing.sum()))
-
-
-def _left_side(found: Snapshot) -> Array:
-    program, values = found.model.left.program, [found.given[name].value for name in found.model.left_names]
-    (target,) = over_rows(program, values, found.given[found.model.columns[0]].shape)
-    if target.size and not all(map(math.isfinite, extremes(target))):
-        target = careful_value(program, values)
-        for row in np.flatnonzero(np.isnan(target))[:1]:
-            raise found.outside_domain(program, values, row)
-    return target
+    rows = given[model.columns[0]].size
+    names = [*model.columns, *[name for name in more if given[name].shape]]
+    own = {
+        name: each if name in model.levels.values() else Labelled(np.zeros(rows, np.intp), [])
+        for name, each in labelled.items()
+    }
+    if any([given[name].size != rows for name in names]) or any([each.codes.size != rows for each in own.values()]):
+        sizes = {name: len(columns.given[name]) for name in (*names, *model.levels.values())}
+        raise SymerrError(f"the numbers of rows differ: {listed(f'{name} has {size}' for name, size in sizes.items())}")
+    gaps = [each.codes < 0 for each in own.values()]
+    for name in names if rows else ():
+        for numbers in (given[name].value, uncertainty(given[name])):
+            if not isinstance(numbers, float) and math.isnan(least(numbers)):
+                gaps.append(np.isnan(numbers))
+    found = Columns(given, columns.unused, columns.rows)
+    if not gaps or not (missing := np.logical_or.reduce(gaps)).any():
+        return found, own, 0
+    kept = np.flatnonzero(~missing)
+    return found.of_rows(kept, rows), {name: each.of_rows(kept) for name, each in own.items()}, int(missing.sum())

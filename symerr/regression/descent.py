@@ -39,6 +39,14 @@ class Bounds(NamedTuple):
         touches = room * np.linalg.norm(point.triangle[:, :-1], axis=0) <= 1e-7 * point.misfit
         return np.flatnonzero(~touches).tolist()
 
+    def unpressed_at(self, point: "Point") -> list[int]:
+        """Those, and any that the residual draws away from its bound."""
+        free = self.free_at(point)
+        if len(free) == len(self.low):
+            return free
+        inwards = np.sign((self.high - point.values) - (point.values - self.low))
+        return sorted({*free, *np.flatnonzero(inwards * (point.triangle[:, -1] @ point.triangle[:, :-1]) > 0).tolist()})
+
 
 class Point:
     __slots__ = ("misfit", "triangle", "values")
@@ -46,6 +54,12 @@ class Point:
     def __init__(self, values: Array, triangle: Array) -> None:
         self.values, self.triangle = values, triangle
         self.misfit = length(triangle[:, -1]) if math.isfinite(length(triangle.ravel("K"))) else math.inf
+
+    def moved_to(self, values: Array) -> "Point":
+        """By a step so short that it leaves the Jacobian as it is."""
+        moved = self.triangle.copy()
+        moved[:, -1] -= moved[:, :-1] @ (values - self.values)
+        return Point(values, moved)
 
 
 def length(vector: Array) -> float:
@@ -124,10 +138,8 @@ def polish(at: Triangle, point: Point, bounds: Bounds, enough: float, must_desce
             values = np.clip(point.values + np.bincount(free, step, len(point.values)), *bounds)
         else:
             values = point.values + step
-        if left <= enough * point.misfit:  # so short a step leaves the Jacobian as it is
-            moved = point.triangle.copy()
-            moved[:, -1] -= moved[:, :-1] @ (values - point.values)
-            return Point(values, moved)
+        if left <= enough * point.misfit:
+            return point.moved_to(values)
         stepped = Point(values, at(values))
         ceiling = point.misfit + left
         if must_descend and left > _SEEN_IN_THE_MISFIT * point.misfit:

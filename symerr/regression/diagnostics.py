@@ -186,7 +186,7 @@ def _ruling_row(fit: Estimates, rows: Influence, alpha: float) -> Assumption:
 
 def _collinearity(fit: Estimates, columns: Array) -> Assumption:
     """Terms in one column, as in a polynomial, are alike by the model's nature, which is no fault of the data."""
-    intercept = fit.model.intercept if fit.model.is_linear else None
+    intercept = fit.curve.intercept if fit.model.is_linear else None
     if intercept is not None:
         constant = columns[intercept] / np.linalg.norm(columns[intercept])
         columns = columns - np.outer(columns @ constant, constant)

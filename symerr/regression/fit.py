@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 from symerr.document.model import Block, Paragraph
 from symerr.document.result import Result
@@ -12,7 +12,7 @@ from symerr.regression.diagnostics import Diagnostics, diagnostics
 from symerr.regression.hypotheses import parameter_test
 from symerr.regression.limits import Limits, limits
 from symerr.regression.predictor import Predictor
-from symerr.regression.profile import Profile, profile
+from symerr.regression.profile import Profile, profile, profile_of
 from symerr.regression.region import Region, region
 from symerr.regression.residuals import RowStatistics, row_statistics
 from symerr.regression.scatter import lack_of_fit, sigma
@@ -25,15 +25,20 @@ class Fit(Predictor, Result):
 
     name: str | None = None  # at the prompt
     full = False  # whether a report shows all of its summary
-    left_out = 0  # rows with missing values
     remarks: Sequence[str] = ()  # to show after the summary
 
     def region(self, *names: str, p: float = 0.95) -> Region:
         """The joint confidence region of these parameters, or of all."""
         return region(self, names, p)
 
-    def profile(self, *names: str, p: float = 0.95) -> Profile:
-        """Profile intervals of these parameters, or of all. A shared source widens them in quadrature."""
+    @overload
+    def profile(self, quantity: Quantity, /, *, p: float = 0.95) -> tuple[float, float]: ...
+    @overload
+    def profile(self, *names: str, p: float = 0.95) -> Profile: ...
+    def profile(self, *names: Any, p: float = 0.95) -> Profile | tuple[float, float]:
+        """Profile intervals of these parameters, or of all; or the two ends for one function of the parameters."""
+        if len(names) == 1 and isinstance(names[0], Quantity):
+            return profile_of(self, names[0], p)
         return profile(self, names, p)
 
     def rows(self, p: float = 0.95) -> RowStatistics:

@@ -5,8 +5,8 @@ import numpy as np
 from symerr.arrays import Array
 from symerr.primitives.weights import whitened
 from symerr.regression.descent import Bounds, descend
-from symerr.regression.estimates import Estimates, spans
-from symerr.regression.triangles import triangle
+from symerr.regression.estimates import Estimates
+from symerr.regression.triangles import spans, triangle
 
 _NEAR_ENOUGH = 1e-3  # of one row's scatter
 _LOST_IN_A_LIMIT = 1e-5  # of the left side's spread, where terms grow and cancel

@@ -1,22 +1,20 @@
-"""What the data's uncertainties mean for a fit: the covariance that weights its rows."""
+"""What the data's uncertainties mean for a fit: what is each row's own, and what they share."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from symerr.arrays import Array
-from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.jacobian import Jacobian
-from symerr.first_order.moments import are_rows_independent, covariance_matrix, norms, row_covariance, sizes_of
+from symerr.first_order.moments import covariance_matrix, norms, row_covariance, sizes_of
 from symerr.graph.maps import Selection
 from symerr.inputs.notation import is_exact
-from symerr.primitives.weights import weights_of
-from symerr.propagation.weighting import Parts, parts_of, shared_at, shared_factor
-from symerr.quantities.operations import apply
+from symerr.propagation.weighting import Parts, parts_of, shared_at, shared_factor, steadier_variances
 from symerr.quantities.quantity import Quantity
 from symerr.regression.data import Snapshot
-from symerr.regression.problem import ErrorsInVariables, Problem
+from symerr.regression.problem import Problem
 from symerr.sampling.uncertainty import beyond_first_order
 
 
@@ -28,18 +26,14 @@ class Noise(NamedTuple):
     shared: dict[int, Jacobian]
 
 
-def points_of(data: Snapshot) -> list[Quantity]:
-    """The right side's variables, and then the left side."""
-    model = data.model
-    left = [data.given[name] for name in model.left_names]
-    target = apply(Quantity, model.left, left) if model.is_transformed else left[0]
-    return [*(data.given[name] for name in model.variables), target]
-
-
 def noise_of(data: Snapshot) -> Noise:
-    if all([is_exact(each) for each in data.given.values()]):
+    if all([is_exact(each) for part in data.parts or [data] for each in part.given.values()]):
         return Noise([], {}, {})
-    noise = Noise(points_of(data), {}, {})
+    return noise_in(data.quantities)
+
+
+def noise_in(points: list[Quantity]) -> Noise:
+    noise = Noise(points, {}, {})
     for position, point in enumerate(noise.points):
         if whole := jacobian(point):
             own, shared = parts_of(point) if point.shape else (Jacobian(1), whole)
@@ -50,45 +44,39 @@ def noise_of(data: Snapshot) -> Noise:
     return noise
 
 
-def weighted_problem(data: Snapshot, noise: Noise) -> Problem:
-    """Weighted by the rows' own uncertainties. Only if a row has none does it also take in what they share."""
-    if not noise.own:
-        return Problem(data)
-    rows, parts, left = len(data.target), list(noise.own.values()), len(data.model.variables)
-    us = {position: _own_us(noise, position) for position in noise.own}
-    independent, is_left_only = are_rows_independent(*parts), list(us) == [left]
-    weights = 1 / us[left] if left in us and us[left].all() else None
-    if is_left_only and independent and weights is not None:
-        return Problem(data, weights)
-    for row in np.flatnonzero(sum(us.values()) + _shared_us(noise) == 0)[: int(independent)]:
-        message = f"{data.place(row)}, has no uncertainty, while other rows have"
-        raise SymerrError(message, data.model.equation.span, "give every row an uncertainty, or none")
-    covariances = _covariances(parts, list(us.values()), independent)
-    shared = None
-    if left in noise.shared and not sum(us.values(), np.zeros(rows)).all():
-        shared = shared_factor(noise.shared[left], sum(us.values(), np.zeros(rows)))
-    if is_left_only:
-        return Problem(data, weights_of(covariances[0, 0], shared), covariances[0, 0])
-    return ErrorsInVariables(data, weights, list(us), covariances, shared)
-
-
-def _own_us(noise: Noise, position: int) -> Array:
+def own_us(noise: Noise, position: int) -> Array:
     point = noise.points[position]
     if position not in noise.shared:
         return np.asarray(point.u)
     return np.hypot(norms(noise.own[position]), beyond_first_order(point))
 
 
-def _shared_us(noise: Noise) -> Array | float:
+def shared_us(noise: Noise) -> Array | float:
     left = len(noise.points) - 1
     return norms(noise.shared[left]) if left in noise.shared else 0.0
 
 
-def _covariances(parts: list[Jacobian], us: list[Array], independent: bool) -> Array:
-    """Of each part with each: row by row, or a full matrix."""
-    count, rows = len(parts), parts[0].rows
+def steadier(noise: Noise, us: Array) -> Array | None:
+    """Variances to weight by, if the left side's own rest on too few readings to be trusted for that."""
+    own = noise.own[len(noise.points) - 1]
+    if all([source.dof == np.inf for source in own.sources()]):
+        return None
+    found = steadier_variances(us * us, own)
+    return None if np.allclose(found, us * us, rtol=1e-12, atol=0) else found
+
+
+def own_covariances(noise: Noise, known: Mapping[int, Array], independent: bool, with_left: bool) -> Array | None:
+    """Of the points at each of these positions with each: row by row, or a full matrix. None if there are none."""
+    if not known:
+        return None
+    rows, left = noise.points[-1].size, len(noise.points) - 1
+    parts, us, count = [noise.own[position] for position in known], list(known.values()), len(known)
+    if with_left and left not in known:
+        parts, us, count = [*parts, Jacobian(rows)], [*us, np.zeros(rows)], count + 1
     if independent:
-        found = np.array([[np.broadcast_to(row_covariance(a, b), rows) for b in parts] for a in parts])
+        found = np.array(
+            [[np.broadcast_to(0.0 if a is b else row_covariance(a, b), rows) for b in parts] for a in parts]
+        )
         found[range(count), range(count)] = np.square(us)
         return found
     matrix = covariance_matrix(Jacobian.stacked(parts))

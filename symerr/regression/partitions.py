@@ -1,9 +1,10 @@
-"""A linear fit of a Dask frame. Each partition gives its R factor, and these merge as blocks do."""
+"""A fit of a Dask frame. Each partition gives its R factor, and these merge as blocks do."""
 
-from collections.abc import Collection, Sequence
+import math
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,24 +15,26 @@ from symerr.graph.sources import Group, key_for, new_source
 from symerr.kernels.operations import extremes
 from symerr.primitives.weights import whitened
 from symerr.quantities.quantity import Quantity
-from symerr.regression.data import Snapshot, as_mapping, snapshot
-from symerr.regression.equation import Equation, parse_equation
+from symerr.regression.columns import as_mapping, columns_for
+from symerr.regression.data import Snapshot, snapshot
+from symerr.regression.descent import Point, only
+from symerr.regression.estimator import Estimate, checked_triangle, first_solution, require_inside, score_root
 from symerr.regression.fit import Fit
-from symerr.regression.fitting import checked_triangle, require_dof
-from symerr.regression.linear import solve_linear
-from symerr.regression.node import column_beneath
-from symerr.regression.noise import noise_of, points_of, weighted_problem
+from symerr.regression.laws import kinds_from, spreads
+from symerr.regression.linear import Dependent, solve_linear
+from symerr.regression.nonlinear import accepted, close_enough
 from symerr.regression.prediction import Scope
-from symerr.regression.problem import Problem
-from symerr.regression.triangles import merged
+from symerr.regression.request import Request
+from symerr.regression.row_errors import column_beneath
+from symerr.regression.single import explained, no_row_chosen, require_rows, starts_and_bounds
+from symerr.regression.triangles import merged, triangle
+from symerr.regression.weighting import Weighting
 
+T = TypeVar("T")
+Kinds = set[str | None]
 
-class _Part(NamedTuple):
-    rows: int
-    left_out: int
-    triangle: Array = np.empty((0, 0))
-    weighted: bool = False
-    ranges: Sequence[tuple[float, float]] = ()
+_SAMPLE = 5000  # rows, which give the start
+_AS_STATED: Kinds = {None}
 
 
 class _Column(NamedTuple):
@@ -43,8 +46,31 @@ class _Column(NamedTuple):
     moment: int  # each hash times its position
 
 
+class _Survey(NamedTuple):
+    """What a first pass finds in a partition."""
+
+    column: _Column
+    rows: int
+    left_out: int
+    sample: Any = None
+    is_known: bool = False
+    ranges: Sequence[tuple[float, float]] = ()
+    spreads: Array | None = None
+    triangle: Array | None = None  # of a linear model, with the weights as they are stated
+
+
+def require_row_by_row(request: Request, frame: Any) -> None:
+    parts = (request.equation, request.weights, request.where and request.where.model)
+    if not hasattr(frame, "columns") or not all([each.is_row_by_row for each in parts if each]):
+        raise SymerrError("on Dask, a fit takes a data frame, and formulas that go row by row, with no mean or sum")
+
+
+def _rows_of(request: Request, frame: Any) -> Snapshot:
+    return snapshot(request, *columns_for(request, frame))
+
+
 def _left_column(data: Snapshot) -> tuple[Quantity, Index | None, Numbers]:
-    return column_beneath(points_of(data)[-1], [data.given[name] for name in data.model.predictors])
+    return column_beneath(data.quantities[-1], [data.given[name] for name in data.model.predictors])
 
 
 def _hashed(data: Snapshot) -> _Column:
@@ -63,63 +89,134 @@ def _key_of(parts: Sequence[_Column]) -> int:
     return key_for("scatter of partitions", parts[0].name, moment % 2**64)
 
 
-def _basis(frame: Any, text: str, parameters: Collection[str], factor: Array) -> Any:
+def _survey(request: Request, sampled: int, frame: Any) -> _Survey:
+    data = _rows_of(request, frame)
+    if not (rows := len(data.target)):
+        return _Survey(_hashed(data), 0, data.left_out)
+    weighting = Weighting(data, request, kinds=_AS_STATED)
+    if not weighting.is_plain or weighting.noise.shared or weighting.is_carried:
+        raise SymerrError("a fit of a Dask frame takes only independent, well-known uncertainties, of its left side")
+    drawn = np.random.default_rng(0).choice(rows, min(rows, sampled), replace=False)
+    drawn = np.unique(np.append(drawn, [data.target.argmin(), data.target.argmax()]))
+    return _Survey(
+        _hashed(data),
+        rows,
+        data.left_out,
+        frame.iloc[drawn if data.kept is None else data.kept[drawn]],
+        weighting.is_known,
+        [extremes(np.asarray(data.given[name].value)) for name in data.model.columns],
+        spreads(data.target, weighting.us[weighting.left], np.zeros(1, np.intp)) if weighting.is_known else None,
+        checked_triangle(weighting.problem()) if data.curve.is_linear else None,
+    )
+
+
+def _triangle(request: Request, kinds: Kinds, values: Array, held: Array | None, frame: Any) -> Array:
+    """With the weights of these parameters, or of those that are `held`."""
+    if not len((data := _rows_of(request, frame)).target):
+        return np.zeros((len(values) + 1,) * 2)
+    weighting = Weighting(data, request, kinds=kinds)
+    return weighting.triangle(values) if held is None else weighting.problem(held).triangle(values)
+
+
+def _last_look(request: Request, kinds: Kinds, point: Point, frame: Any) -> Array:
+    """It refuses what a fit in memory would, and gives the R of [1 | left side]."""
+    if not len((data := _rows_of(request, frame)).target):
+        return np.zeros((2, 2))
+    weighting = Weighting(data, request, kinds=kinds)
+    problem = weighting.problem(point.values)
+    problem.refuse_rows_outside_domain(point.values)
+    require_inside(weighting, problem, point, starts_and_bounds(request, data)[1])
+    return triangle(whitened(np.array([np.ones(problem.rows), data.target]), problem.weights))
+
+
+def _basis(request: Request, kinds: Kinds, values: Array, factor: Array, frame: Any) -> Any:
     """The partition's rows of the Q factor. A row that was left out has zeros."""
     import pandas as pd
 
-    data, basis = snapshot(parse_equation(text), frame, parameters), np.zeros((len(frame), len(factor)))
+    data, basis = _rows_of(request, frame), np.zeros((len(frame), len(factor)))
     if len(data.target):
-        problem = weighted_problem(data, noise_of(data))
-        design = whitened(problem.columns(None)[:-1], problem.weights) * _left_column(data)[2]
+        problem = Weighting(data, request, kinds=kinds).problem(values)
+        design = whitened(problem.columns(values)[:-1], problem.weights) * _left_column(data)[2]
         basis[slice(None) if data.kept is None else data.kept] = design.T @ factor
     return pd.DataFrame(basis, frame.index, list(map(str, range(len(factor)))))
 
 
-def _parameters(result: Fit, frame: Any, parameters: Collection[str], columns: Sequence[_Column]) -> list[Quantity]:
+def _parameters(
+    result: Fit, frame: Any, basis_of: Callable[[Any], Any], columns: Sequence[_Column], bends: Array
+) -> list[Quantity]:
     """As functions of the left side's errors. Their rows are read again only if they meet those of another fit."""
     model, solution, key = result.model, result.solution, _key_of(columns)
-    text, name = model.equation.text, f"{columns[0].name} (scatter)" if result.from_scatter else columns[0].name
+    name = f"{columns[0].name} (scatter)" if result.from_scatter else columns[0].name
     errors = new_source(np.zeros(1), np.ones(1), name=name, dof=result.scale_dof, group=Group(np.ones((1, 1)), key))
     errors = errors.replaced(key_for(key, result.pool), pool=result.pool)
-    of_partition = partial(_basis, text=text, parameters=parameters, factor=solution.factor)
-    basis = frame.map_partitions(of_partition, meta=of_partition(frame._meta))
+    basis = frame.map_partitions(basis_of, meta=basis_of(frame._meta))
     labels = [(model.units[name], name) for name in model.parameters]
-    own_key, series = key_for(key, text, solution.triangle.tobytes()), [basis[each] for each in basis.columns]
-    return combinations(errors, series, own_key, solution.values, result.factor, labels)
+    own_key = key_for(key, model.text, solution.triangle.tobytes())
+    return combinations(
+        errors, [basis[each] for each in basis.columns], own_key, solution.values, result.factor, labels, bends
+    )
 
 
-def _reduce(frame: Any, text: str, parameters: Collection[str]) -> tuple[_Part, _Column]:
-    data = snapshot(parse_equation(text), frame, parameters)
-    if not len(data.target):
-        return _Part(0, data.left_out), _hashed(data)
-    noise = noise_of(data)
-    problem = weighted_problem(data, noise)
-    if noise.shared or type(problem) is not Problem:
-        raise SymerrError("a fit of a Dask frame takes only independent uncertainties, of its left side")
-    ranges = [extremes(np.asarray(data.given[name].value)) for name in data.model.columns]
-    return _Part(problem.rows, data.left_out, checked_triangle(problem), bool(noise.own), ranges), _hashed(data)
-
-
-def fit_partitions(equation: Equation, frame: Any, rescale: bool, parameters: Collection[str]) -> Fit:
+def over_partitions(work: Callable[[Any], T], frame: Any) -> list[T]:
     import dask
 
-    if not hasattr(frame, "columns") or equation.calls:
-        raise SymerrError("on Dask, a fit takes a data frame, and a model with no mean, sum or ± in it")
-    empty = snapshot(equation, as_mapping(frame._meta, equation.names), parameters)
-    model = empty.model
-    if not model.is_linear:
-        raise SymerrError("on Dask, only models that are linear in their parameters are fitted")
-    tasks = [dask.delayed(_reduce)(part, equation.text, parameters) for part in frame.to_delayed()]
-    found, columns = zip(*dask.compute(*tasks))
+    return list(dask.compute(*[dask.delayed(work)(part) for part in frame.to_delayed()]))
+
+
+def _kinds_of(request: Request, parts: Sequence[_Survey]) -> Kinds:
+    if len({part.is_known for part in parts}) > 1:
+        raise SymerrError("some partitions have uncertainties and others have none")
+    if not parts[0].is_known or request.as_observed:
+        return _AS_STATED
+    least, most = np.moveaxis([np.asarray(part.spreads) for part in parts], 1, 0)
+    return kinds_from(np.array([np.fmin.reduce(least), np.fmax.reduce(most)]))
+
+
+def fit_partitions(request: Request, frame: Any) -> Fit:
+    import pandas as pd
+
+    require_row_by_row(request, frame)
+    empty = snapshot(request, *columns_for(request, as_mapping(frame._meta, request.reads)))
+    if request.robust or empty.parts or empty.labelled:
+        raise SymerrError("on Dask, a fit is of one equation, with no levels and no robust loss", hint="by works there")
+    start, bounds = starts_and_bounds(request, empty)
+    found = over_partitions(partial(_survey, request, max(50, _SAMPLE // frame.npartitions)), frame)
     parts, left_out = [part for part in found if part.rows], sum(part.left_out for part in found)
     rows = sum(part.rows for part in parts)
-    require_dof(model, rows, left_out, empty.unused)
-    if len({part.weighted for part in parts}) > 1:
-        raise SymerrError("some partitions have uncertainties and others have none")
-    solution = solve_linear(merged([part.triangle for part in parts]), model.parameters)
-    result = Fit(model, solution, rows, problem=None, weighted=parts[0].weighted, rescaled=rescale)
+    if request.where and not rows + left_out:
+        raise no_row_chosen(request.where)
+    require_rows(empty, rows, left_out, spare=int(request.rescale or not parts or not parts[0].is_known))
+    kinds = _kinds_of(request, parts)
+    weighting = Weighting(
+        _rows_of(request, pd.concat([part.sample for part in parts], ignore_index=True)), request, kinds=kinds
+    )
+    problem, total = weighting.problem(), math.nan
+    try:
+        if empty.curve.is_linear and not weighting.is_reweighted and not bounds.are_set:
+            solution = solve_linear(merged([np.asarray(part.triangle) for part in parts]), empty.curve.parameters)
+            total = abs(
+                only(solution.triangle, [] if empty.curve.intercept is None else [empty.curve.intercept]).item(-1)
+            )
+        else:
+
+            def at(held: Array | None, values: Array) -> Array:
+                return merged(over_partitions(partial(_triangle, request, kinds, values, held), frame))
+
+            with np.errstate(all="ignore"):
+                near = first_solution(problem, start, bounds, is_final=False).values
+                point, settled = score_root(
+                    partial(at, None), lambda held: partial(at, held), near, bounds, close_enough(rows)
+                )
+            about = merged(over_partitions(partial(_last_look, request, kinds, point), frame))
+            is_centred = not empty.curve.is_linear or empty.curve.intercept is not None
+            solution, total = accepted(empty.curve, point, bounds, settled), abs(only(about, [0] * is_centred).item(-1))
+    except Dependent as error:
+        raise explained(error, empty) from None
+    result = Fit(Estimate(weighting, weighting.problem(solution.values), solution, bounds), rows)
     ends = np.array([part.ranges for part in parts])
-    result.scope = Scope({}, dict(zip(model.columns, zip(ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)))))
-    result.left_out = left_out
-    result.params = dict(zip(model.parameters, _parameters(result, frame, parameters, columns)))
+    result.scope = Scope({}, dict(zip(empty.model.columns, zip(ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)))))
+    result.left_out, result.where, result.total = left_out, request.where and request.where.span.excerpt, total
+    basis_of = partial(_basis, request, kinds, solution.values, solution.factor)
+    made = _parameters(result, frame, basis_of, [part.column for part in found], result.bends())
+    result.estimates = dict(zip(empty.curve.parameters, made))
     return result

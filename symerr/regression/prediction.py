@@ -1,4 +1,4 @@
-"""Using a fit forwards, to predict the left side, and backwards, to calibrate."""
+"""Using a fit to predict its left side."""
 
 import copy
 import math
@@ -9,30 +9,28 @@ from typing import Any
 
 import numpy as np
 
-from symerr.algebra.derivatives import at_zero, gradient, is_linear
+from symerr.algebra.derivatives import gradient
 from symerr.algebra.folding import FoldingBuilder
-from symerr.algebra.program import Program
 from symerr.arrays import Array, Numbers
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
 from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
-from symerr.inputs.notation import is_exact, width_in
+from symerr.inputs.notation import width_in
 from symerr.kernels.operations import interpret
 from symerr.kernels.roots import find_roots
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.weights import own_weights
 from symerr.quantities.arguments import as_measurement
-from symerr.quantities.operations import apply
+from symerr.quantities.operations import apply, take
 from symerr.quantities.quantity import Quantity
+from symerr.regression.data import beside_zero
 from symerr.regression.estimates import Estimates, in_unit_of
 from symerr.regression.model import FitModel
 from symerr.syntax.nodes import normalised
-from symerr.units.unit import PLAIN
 
 NEW_OBSERVATION = "new observation"
-_GRID = 400
 
 
 @dataclass(frozen=True)
@@ -43,17 +41,54 @@ class Scope:
     ranges: Mapping[str, tuple[float, float]]  # of each column
 
 
-def given_predictors(model: FitModel, given: Mapping[str, Any]) -> dict[str, Quantity]:
-    given = {normalised(name): value for name, value in given.items()}
-    for name in given.keys() - model.predictors:
-        hint = did_you_mean(name, model.predictors) or f"give {listed(model.predictors) or 'nothing'}"
+def scope_of(model: FitModel, given: Mapping[str, Quantity]) -> Scope:
+    values = {name: np.asarray(given[name].value) for name in model.columns}
+    ranges = {name: (float(np.nanmin(each)), float(np.nanmax(each))) for name, each in values.items()}
+    return Scope({name: given[name] for name in model.constants}, ranges)
+
+
+def by_full_name(model: FitModel, given: Mapping[str, Any]) -> dict[str, Any]:
+    """A column such as bg.t also answers to t."""
+    known = [*model.predictors, *model.levels.values()]
+    short = {name.partition(".")[2]: name for name in known if "." in name}
+    return {
+        name if name in known else short.get(name, name): each
+        for name, each in zip(map(normalised, given), given.values())
+    }
+
+
+def given_predictors(model: FitModel, given: Mapping[str, Any], but: str | None = None) -> dict[str, Quantity]:
+    """Labels that choose levels are passed over."""
+    given, needed = by_full_name(model, given), [name for name in model.predictors if name != but]
+    for name in given.keys() - {*needed, *model.levels.values()}:
+        hint = did_you_mean(name, needed) or f"give {listed(needed) or 'nothing'}"
         raise SymerrError(f"the model has no variable {name} on its right side", hint=hint)
-    if missing := [name for name in model.predictors if name not in given]:
+    if missing := [name for name in needed if name not in given]:
         raise SymerrError(f"no value was given for {listed(missing)}", hint=f"write predict({missing[0]} = ...)")
-    return {name: in_unit_of(value, model.units[name], name) for name, value in given.items()}
+    return {name: in_unit_of(given[name], model.units[name], name) for name in needed}
 
 
-def _warn_outside(name: str, value: Numbers, scope: Scope) -> None:
+def parameters_at(fit: Estimates, given: Mapping[str, Any]) -> dict[str, Quantity]:
+    """With each that has levels at the labels that are given."""
+    found, given = dict(fit.params), by_full_name(fit.model, given)
+    for name, labels in fit.levels.items():
+        if (column := fit.model.levels.get(name)) is None:
+            found[name] = take(found[name], 0)  # it is another equation's
+            continue
+        if column not in given:
+            raise SymerrError(
+                f"no value was given for {column}", hint=f"write {column} = {labels[0]!r}".replace("'", '"')
+            )
+        wanted = np.asarray(getattr(given[column], "value", given[column]), dtype=object)
+        for label in filter(lambda label: label not in labels, wanted.ravel()):
+            hint = did_you_mean(str(label), list(map(str, labels))) or f"the levels are {listed(map(str, labels))}"
+            raise SymerrError(f"the fit has no {column} {label}", hint=hint)
+        rows = np.reshape([labels.index(label) for label in wanted.ravel()], wanted.shape)
+        found[name] = take(found[name], rows if rows.ndim else int(rows))
+    return found
+
+
+def warn_outside(name: str, value: Numbers, scope: Scope) -> None:
     low, high = scope.ranges[name]
     outside = np.extract((value < low - 1e-12 * abs(low)) | (value > high + 1e-12 * abs(high)), value)
     if outside.size:
@@ -61,13 +96,20 @@ def _warn_outside(name: str, value: Numbers, scope: Scope) -> None:
         warnings.warn(message, SymerrWarning, stacklevel=4)
 
 
-def mean_response(fit: Estimates, scope: Scope, at: Mapping[str, Quantity]) -> Quantity:
+def curve_at(model: FitModel, params: Mapping[str, Quantity], scope: Scope, at: Mapping[str, Quantity]) -> Quantity:
+    for name, quantity in at.items():
+        warn_outside(name, quantity.value, scope)
     known = {**scope.constants, **at}
-    args = [*fit.params.values(), *(known[name] for name in fit.model.variables)]
-    return apply(Quantity, fit.model.right, args)
+    variables = [known[name] for name in model.variables]
+    for position in model.curve.singular_at_zero:
+        if scope.ranges[model.variables[position]][0] == 0:  # the fit has shown that the curve has a limit there
+            variables[position] = beside_zero(variables[position])
+    return apply(Quantity, model.right, [*params.values(), *variables])
 
 
-def _scatter(fit: Estimates, value: Numbers, stated: Any = None, count: int = 1) -> Quantity:
+def new_errors(
+    fit: Estimates, value: Numbers, at: Mapping[str, Quantity], stated: Any = None, count: int = 1
+) -> Quantity:
     """The error of new observations, or of their mean. It rests on the same s as the parameters, and shares its dof."""
     unit, shape = fit.model.left.unit.as_difference(), np.shape(value)
     shared: dict[str, Any] = {"name": NEW_OBSERVATION, "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
@@ -75,26 +117,38 @@ def _scatter(fit: Estimates, value: Numbers, stated: Any = None, count: int = 1)
         u = width_in(as_quantity(stated), unit, value) * (fit.scale if fit.weighted else 1)  # rescaled as the rows were
         shared |= {} if fit.rescaled and fit.weighted else {"dof": math.inf, "pool": None}
         return Quantity.of(new_source(*as_measurement(np.zeros(shape), u, "u_new"), **shared))
-    u = fit.scale
-    if fit.weighted:
-        weights = own_weights(fit.at_solution.weights)
-        if weights is None or weights.ndim > 1 or np.ptp(weights) > 1e-9 * weights[0]:
-            hint = "state it, as in predict_new(x = 4, u_new = 0.1) or calibrate([0.71, 0.72] ± 0.01)"
-            raise SymerrError("the rows have different uncertainties, so that of a new one is not known", hint=hint)
-        u /= float(weights[0])
-    return Quantity.of(new_source(np.zeros(shape) if shape else 0.0, u / math.sqrt(count), **shared))
+    if (found := _u_of_a_new_row(fit, value, at)) is None:
+        hint = "state it, as in predict_new(x = 4, u_new = 0.1) or calibrate([0.71, 0.72] ± 0.01)"
+        raise SymerrError("the rows have different uncertainties, so that of a new one is not known", hint=hint)
+    return Quantity.of(
+        new_source(*as_measurement(np.zeros(shape), found / math.sqrt(count), "a new row's u"), **shared)
+    )
+
+
+def _u_of_a_new_row(fit: Estimates, value: Numbers, at: Mapping[str, Quantity]) -> Numbers | None:
+    factor = fit.s if not fit.weighted or fit.robust else fit.scale
+    if fit.law and fit.stated_us is None:
+        known = {name: each.value for name, each in at.items()} | (
+            {} if fit.model.is_transformed else {fit.model.left_names[0]: value}
+        )
+        law = fit.law.for_new_rows(known)
+        return law and factor * np.sqrt(law.variances(value))
+    if not fit.weighted:
+        return factor
+    weights = own_weights(fit.at_solution.weights) if fit.stated_us is None else 1 / fit.stated_us
+    if weights is None or weights.ndim > 1 or np.ptp(weights) > 1e-9 * weights[0]:
+        return None
+    return factor / float(weights[0])
 
 
 def predict(fit: Estimates, scope: Scope, given: Mapping[str, Any], new: bool = False, u_new: Any = None) -> Quantity:
     at = given_predictors(fit.model, given)
-    for name, quantity in at.items():
-        _warn_outside(name, quantity.value, scope)
-    result = mean_response(fit, scope, at)
+    result = curve_at(fit.model, parameters_at(fit, given), scope, at)
     if new:
-        result = result + _scatter(fit, result.value, u_new)
+        result = result + new_errors(fit, result.value, at, u_new)
     origin = copy.copy(result.origin)
     assert isinstance(origin, Operation)
-    origin.name = fit.model.equation.left_text
+    origin.name = fit.model.left_text
     if fit.model.is_transformed and not result.shape and response_of(fit.model):
         origin.remarks = in_original_variable(fit, scope, result, 0.95, at).blocks()
     return Quantity.made(result.value, origin, result.arguments)
@@ -168,46 +222,3 @@ def in_original_variable(
         ends.append(float(path[-1]) if np.all(direction * np.diff(path) >= 0) else direction * math.inf)
     name = response_of(fit.model) or ""
     return Untransformed(name, str(fit.model.units[name]), value, min(ends), max(ends), p)
-
-
-def calibrate(fit: Estimates, scope: Scope, readings: Any) -> Quantity:
-    model, response = fit.model, response_of(fit.model)
-    if len(model.predictors) != 1 or response is None or model.predictors[0] in model.left_names:
-        raise SymerrError("calibration needs one column on each side of the model")
-    (name,) = model.predictors
-    observed = {**scope.constants, response: in_unit_of(readings, model.units[response], response)}
-    left = apply(Quantity, model.left, [observed[each] for each in model.left_names])
-    if np.isnan(left.value).any():
-        raise SymerrError("a new reading is missing, or lies outside the domain of the left side")
-    target = left.mean()
-    if is_exact(observed[response]):
-        target = target + _scatter(fit, target.value, count=np.size(left.value))
-    args = [*fit.params.values(), *(scope.constants[each] for each in model.variables if each != name), target]
-    program = _inverse(model, [float(arg.value) for arg in args], scope.ranges[name])
-    names = [*model.parameters, *(each for each in model.variables if each != name), model.equation.left_text]
-    result = apply(Quantity, Operation(program, [PLAIN] * len(args), name, names), args)
-    _warn_outside(name, result.value, scope)
-    return result
-
-
-def _inverse(model: FitModel, values: list[float], span: tuple[float, float]) -> Program:
-    """x from the parameters, the constants and the left side: directly for a straight line, else as a root."""
-    position = len(model.parameters) + model.variables.index(model.predictors[0])
-    builder = FoldingBuilder()
-    x, *known, target = everything = builder.inputs(len(values) + 1)
-    (right,) = builder.inline(model.right.program, [*known[:position], x, *known[position:]])
-    equation = builder.finish(everything, [builder.add("sub", right, target)])
-    if is_linear(equation, [0]):
-        found = builder.add(
-            "div", builder.add("sub", target, at_zero(builder, right, [x])), *gradient(builder, right, [x])
-        )
-    else:
-        grid = np.linspace(*span, _GRID)
-        (gaps,) = interpret(equation, [grid, *values])
-        crossings = grid[1:][np.diff(np.sign(gaps)) != 0]
-        if crossings.size > 1 and np.ptp(crossings) > 2 * np.ptp(grid) / _GRID:
-            places = listed(f"{each:.3g}" for each in crossings)
-            raise SymerrError(f"the curve passes this reading more than once, near {model.predictors[0]} = {places}")
-        found = builder.add("root", builder.const(grid[np.nanargmin(np.abs(gaps))]), *known, target, data=equation)
-    unit = model.units[model.predictors[0]]
-    return builder.finish(everything[1:], [builder.add("unit", found, data=unit) if unit else found])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from symerr.algebra.derivatives import jacobian
+from symerr.algebra.derivatives import is_linear, jacobian
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Numbers
 from symerr.kernels.careful import repaired_outputs
@@ -15,16 +15,16 @@ from symerr.regression.data import Snapshot
 from symerr.regression.triangles import triangle, triangle_over_rows
 
 _MOST_ADJUSTMENTS = 100
+_PLACES_TRIED = 33
 
 
 class Problem:
     """Parameters of None stand for a linear model's design matrix, which needs none."""
 
     def __init__(self, data: Snapshot, weights: Weights = None, covariance: Array | None = None) -> None:
-        self.data, self.model, self.weights = data, data.model, weights
+        self.data, self.model, self.curve, self.weights = data, data.model, data.curve, weights
         self._covariance = covariance  # the rows' own, unless the weights are just 1/u
-        # The right side's variables, and then the left side.
-        self.points = [*[np.asarray(data.given[name].value) for name in data.model.variables], data.target]
+        self.points = list(data.points)
         self.rows = len(data.target)
 
     def subset(self, rows: Index | list[int]) -> "Problem":
@@ -45,8 +45,8 @@ class Problem:
 
     def program_and_inputs(self, parameters: Array | None) -> tuple[Program, list[Array]]:
         if parameters is None:
-            return self.model.design, self.points
-        return self.model.jacobian, [*map(np.asarray, parameters), *self.points]
+            return self.curve.design, self.points
+        return self.curve.jacobian, [*map(np.asarray, parameters), *self.points]
 
     def columns(self, parameters: Array | None) -> Array:
         """[Jacobian | residual] in full and unweighted, column by column."""
@@ -64,7 +64,8 @@ class Problem:
         """The residual, and then its derivative by each of these points."""
         count, last = len(parameters), len(self.points) - 1
         variables = tuple(count + position for position in by if position != last)
-        value, *found = interpret(jacobian(self.model.right.program, variables), [*parameters, *self.points[:-1]])
+        program = jacobian(self.curve.program, variables)
+        value, *found = repaired_outputs(program, [*parameters, *self.points[:-1]], (self.rows,))
         each = iter(found)
         return [self.points[-1] - value, *(1.0 if position == last else -next(each) for position in by)]
 
@@ -84,7 +85,7 @@ class ErrorsInVariables(Problem):
     ) -> None:
         super().__init__(data, weights)
         self.uncertain, self.covariances, self._shared = uncertain, covariances, shared
-        self._scales = np.sqrt([covariances[at, at].max() for at in range(len(uncertain))])
+        self._scales = np.sqrt([covariances[at, at].max() or np.inf for at in range(len(uncertain))])
 
     def sharing(self, shared: Array) -> Problem:
         return ErrorsInVariables(self.data, own_weights(self.weights), self.uncertain, self.covariances, shared)
@@ -105,10 +106,42 @@ class ErrorsInVariables(Problem):
                 shares.append(noise / max(noise, float(self.points[position].var())))
         return max(shares)
 
+    def _likeliest_places(self, parameters: Array) -> Array:
+        """Shifts to begin with. A curve that bends may pass a point several times, so each predictor is scanned."""
+        shifts, left, count = np.zeros((len(self.uncertain), self.rows)), len(self.points) - 1, len(parameters)
+        of_left, inputs = self.own_variances(left), [*parameters, *self.points[:-1]]
+        for shift, position in zip(shifts, self.uncertain):
+            if position == left or is_linear(self.curve.program, [count + position]):
+                continue
+            program, own = jacobian(self.curve.program, (count + position,)), self.own_variances(position)
+
+            def near(
+                offset: Array, reach: Numbers, at: int = position, program: Program = program, own: Array = own
+            ) -> tuple[Array, Array]:
+                """The likeliest place on the tangent, within reach of this offset, and its χ²."""
+                value, slope = interpret(
+                    program, [*inputs[: count + at], self.points[at] + offset, *inputs[count + at + 1 :]]
+                )
+                miss, total = self.points[-1] - value, of_left + slope * slope * own
+                step = np.clip((slope * own * miss - of_left * offset) / total, -reach, reach)
+                floor = of_left + 1e-6 * (total - of_left)
+                return offset + step, np.fmin((offset + step) ** 2 / own + (miss - slope * step) ** 2 / floor, np.inf)
+
+            # No place can be likelier than staying put if the move alone costs more.
+            best = near(shift, 0.0)[1]
+            cell = np.sqrt(np.fmin(best, 100) * own) / (_PLACES_TRIED // 2)
+            for place in np.arange(_PLACES_TRIED) - _PLACES_TRIED // 2:
+                found, cost = near(place * cell, cell)
+                np.copyto(shift, found, where=cost < best)
+                best = np.minimum(best, cost)
+        return shifts
+
     def at(self, parameters: Array) -> Problem:
         moved, full = Problem(self.data), self.covariances.ndim == 4
-        shifts = np.zeros((len(self.uncertain), self.rows))
         with np.errstate(all="ignore"):
+            shifts = self._likeliest_places(parameters)
+            for position, shift in zip(self.uncertain, shifts):
+                moved.points[position] = self.points[position] + shift
             for attempt in range(_MOST_ADJUSTMENTS):
                 residual, *found = moved.slopes(parameters, self.uncertain)
                 slopes = np.array([np.broadcast_to(slope, self.rows) for slope in found])

@@ -13,7 +13,7 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.quantities.arguments import as_numbers, as_probability
 from symerr.quantities.labels import aligned_labels
-from symerr.regression.data import as_variable
+from symerr.regression.columns import as_variable
 from symerr.regression.phrases import (
     CHI2,
     LEAST_P,

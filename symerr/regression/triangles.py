@@ -46,6 +46,12 @@ def merged(triangles: Sequence[Array]) -> Array:
     )
 
 
+def spans(basis: Array, others: Array) -> bool:
+    """Whether each of the other columns is a combination of the basis, as a constant is of indicator columns."""
+    found = triangle(np.vstack([basis, others]))[:, len(basis) :]
+    return bool(np.all(np.abs(found[len(basis) :]).max(axis=0) <= 1e-9 * np.abs(found).max(axis=0)))
+
+
 @np.errstate(all="ignore")
 def triangle_over_rows(program: Program, inputs: Sequence[Array], rows: int, weights: Array | None) -> Array:
     """The R of the matrix whose columns are a program's outputs, times the weights. It is never held whole."""

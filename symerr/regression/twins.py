@@ -7,7 +7,7 @@ import numpy as np
 from symerr.arrays import Array
 from symerr.regression.descent import Bounds
 from symerr.regression.problem import Problem
-from symerr.regression.search import some_rows
+from symerr.regression.projection import some_rows
 
 _MOST_PARAMETERS = 20
 
@@ -32,7 +32,7 @@ def _less_negative(values: Array, free: list[int], phases: list[int]) -> Iterato
 
 def plainest(problem: Problem, values: Array, free: list[int], bounds: Bounds) -> Array:
     """Only the `free` parameters change. The same array comes back if none does."""
-    if not free or len(free) > _MOST_PARAMETERS or not (problem.model.phases.outputs or (values[free] < 0).any()):
+    if not free or len(free) > _MOST_PARAMETERS or not (problem.curve.phases.outputs or (values[free] < 0).any()):
         return values
     few = some_rows(problem, 50)
     residuals = few.columns(values)[-1]

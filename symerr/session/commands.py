@@ -5,6 +5,7 @@ import re
 from symerr.algebra.binding import USAGE
 from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS
 from symerr.algebra.functions import BY_SPELLING, FUNCTIONS
+from symerr.algebra.other_names import our_name_for
 from symerr.document.model import Block, Code, Paragraph, Table
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
@@ -46,7 +47,7 @@ def _help(context: Context, command: Command) -> Result:
             or (topic, name) == ("cov", "correlations")
         ):
             return Document(Paragraph(summary), _indented(example))
-    hint = did_you_mean(topic, [*COMMANDS, *TOPICS, "functions"]) or "type help for the topics"
+    hint = our_name_for(topic) or did_you_mean(topic, [*COMMANDS, *TOPICS, "functions"]) or "type help for the topics"
     raise SymerrError(f"there is no help on {topic}", operands[0].span, hint)
 
 

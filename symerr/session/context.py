@@ -1,7 +1,8 @@
 """What a command works on: the workspace, the settings, and the work so far."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -23,6 +24,7 @@ from symerr.propagation.monte_carlo import MAX_TRIALS
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
+from symerr.regression.grouped import Fits
 from symerr.sampling.replay import Progress
 from symerr.session.workspace import Cell, Workspace
 from symerr.syntax.tree import Command, Expression, Node
@@ -33,6 +35,21 @@ _OF_THE_FIT = ("predict", "predict_new", "calibrate")
 
 def _no_fit(*args: Any, **keywords: Any) -> NoReturn:
     raise SymerrError("there is no fit yet", hint="fit a model first, as in: fit y = a + b*x")
+
+
+def _single_unless(fit: Fit | Fits, groups: bool) -> Fit | Fits:
+    if isinstance(fit, Fits) and not groups:
+        hint = f"for one group, fit it alone, with: where {fit.by} == {fit.labels[0]!r}".replace("'", '"')
+        raise SymerrError(f"this needs one fit, but there is one for each {fit.by}", hint=hint)
+    return fit
+
+
+def _method_of(fit: Fit | Fits, name: str) -> Callable[..., Any]:
+    return getattr(fit, name, None) or partial(_refuse_groups, fit)
+
+
+def _refuse_groups(fits: Fits, /, *args: Any, **keywords: Any) -> None:
+    _single_unless(fits, groups=False)
 
 
 def _u(quantity: Any) -> Any:
@@ -83,22 +100,25 @@ class Context:
 
     def procedures(self) -> Procedures:
         """The functions on whole quantities that a statement may call now."""
-        of_fit = {name: getattr(self.fits[-1], name) if self.fits else _no_fit for name in _OF_THE_FIT}
+        of_fit = {name: _method_of(self.fits[-1], name) if self.fits else _no_fit for name in _OF_THE_FIT}
         for own, holder in self.workspace.holders.items():
-            of_fit |= {f"{own}.{name}": getattr(holder, name) for name in _OF_THE_FIT if hasattr(holder, name)}
+            of_fit |= {
+                f"{own}.{name}": _method_of(holder, name) for name in _OF_THE_FIT if isinstance(holder, Fit | Fits)
+            }
         return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov, **of_fit, **self.overrides}
 
     @property
-    def fits(self) -> tuple[Fit, ...]:
+    def fits(self) -> tuple[Fit | Fits, ...]:
         """The last two."""
         return self.workspace.cells[FITS].value if FITS in self.workspace.cells else ()
 
-    def fit(self) -> Fit:
-        return self.fits[-1] if self.fits else _no_fit()
+    def fit(self, groups: bool = False) -> Any:
+        """The last. With `groups`, it may be one for each group."""
+        return _single_unless(self.fits[-1], groups) if self.fits else _no_fit()
 
-    def fit_named(self, node: Node) -> Fit | None:
+    def fit_named(self, node: Node, groups: bool = False) -> Any:
         found = self.workspace.holder(node.data) if node.kind == "name" else None
-        return None if isinstance(found, Mapping) else found
+        return _single_unless(found, groups) if isinstance(found, Fit | Fits) else None
 
     def name_given(self, command: Command) -> str | None:
         """From the clause `as name`."""

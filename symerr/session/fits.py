@@ -4,21 +4,23 @@ from typing import Any
 
 from symerr.algebra.translate import names_used
 from symerr.document.result import Result
-from symerr.errors import SymerrError
-from symerr.regression.equation import Equation
-from symerr.regression.fitting import fit_equation
+from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.regression.fitting import fit_in_memory
+from symerr.regression.request import Request, requested
 from symerr.session.context import FITS, CommandSpec, Context
-from symerr.session.workspace import frozen_notes
+from symerr.session.frozen_functions import EARLIER
+from symerr.session.workspace import Workspace, frozen_notes
 from symerr.syntax.tree import Command, Node
 
 _BY_A_FIT = "a fit"
+_WORDS = ("rescale", "robust", "full")
 
 
 def _named(items: tuple[Node, ...], clause: str) -> dict[str, Node]:
     for item in items:
-        if item.kind != "equation" or item.children[0].kind != "name":
+        if item.kind != "equation" or item.children[0].kind not in ("name", "index"):
             raise SymerrError(f"{clause} takes items of the form name = value", item.span, "see help fit")
-    return {item.children[0].data: item.children[1] for item in items}
+    return {item.children[0].span.source: item.children[1] for item in items}
 
 
 def _ends(context: Context, node: Node) -> list[Any]:
@@ -27,35 +29,70 @@ def _ends(context: Context, node: Node) -> list[Any]:
     return [None if end.span.source.lstrip("+-−") == "inf" else context.quantity(end) for end in node.children]
 
 
+def _only(command: Command, clause: str, kinds: tuple[str, ...], what: str) -> Node | None:
+    first, *rest = command.clauses.get(clause, (None,))
+    if first and (rest or (kinds and first.kind not in kinds)):
+        raise SymerrError(f"{clause} takes {what}", (rest or [first])[0].span, "see help fit")
+    return first
+
+
+def _options(command: Command) -> tuple[set[str], Node | None]:
+    """The words after `with`, and the weights."""
+    words, weights = set(), None
+    for option in command.clauses.get("with", ()):
+        if option.kind == "equation" and option.children[0].data == "weights":
+            weights = option.children[1]
+        elif option.kind == "name" and option.data in _WORDS:
+            words.add(option.data)
+        else:
+            hint = did_you_mean(option.span.excerpt, _WORDS) or "write, for example: with weights = 1/x**2"
+            raise SymerrError(f"the options of fit are {listed([*_WORDS, 'weights'])}", option.span, hint)
+    return words, weights
+
+
+def _data_for(workspace: Workspace, request: Request) -> dict[str, Any]:
+    """What an earlier fit made is fitted again, wherever a parameter can stand."""
+    needed = {*request.needs, *request.equation.needs_data, *request.equation.subscripted.values()}
+    names = [name for name in workspace.names if workspace.cells[name].made_by != _BY_A_FIT or name in needed]
+    names += [name for name in request.reads if "." in name or EARLIER in name]
+    reads = request.reads
+    return {name: workspace.value(name) if name in reads else None for name in names if name not in request.parameters}
+
+
 def _fit(context: Context, command: Command) -> Result:
     workspace, clauses = context.workspace, command.clauses
     if not command.items:
-        return context.fit()
-    listed = [item.data if item.kind == "name" else item.span.excerpt for item in clauses.get("for", ())]
-    for option in clauses.get("with", ()):
-        if option.kind != "name" or option.data not in ("rescale", "full"):
-            raise SymerrError("the options of fit are rescale and full", option.span, "write: with rescale")
-    flags = [option.data for option in clauses.get("with", ())]
-    used = [name for item in command.items for name in names_used(item)]
-    equation = Equation(command.items, workspace.functions_for(used))
-    fixed = [name for name in workspace.names if workspace.cells[name].made_by != _BY_A_FIT and name not in listed]
-    fixed += [name for name in equation.names if "." in name and name not in equation.calls]
-    data = {name: workspace.value(name) if name in equation.names else None for name in fixed}
-    start = {name: context.quantity(node) for name, node in _named(clauses.get("start", ()), "start").items()}
-    bounds = {name: _ends(context, node) for name, node in _named(clauses.get("bounds", ()), "bounds").items()}
-    result = fit_equation(equation, data, start, bounds, "rescale" in flags, listed)
-    own, result.full = context.name_given(command), "full" in flags
-    for name in () if own else result.params:
+        return context.fit(groups=True)
+    words, weights = _options(command)
+    where, by = _only(command, "where", (), "one condition"), _only(command, "by", ("name",), "the name of one column")
+    used = [name for item in (*command.items, where, weights) if item for name in names_used(item)]
+    request = requested(command.items, where, weights, workspace.functions_for(used))._replace(
+        by=by and by.data,
+        robust="robust" in words,
+        rescale="rescale" in words,
+        start={name: context.quantity(node) for name, node in _named(clauses.get("start", ()), "start").items()},
+        bounds={name: _ends(context, node) for name, node in _named(clauses.get("bounds", ()), "bounds").items()},
+        parameters=[item.data if item.kind == "name" else item.span.excerpt for item in clauses.get("for", ())],
+    )
+    data = _data_for(workspace, request)
+    result = fit_in_memory(request, data)
+    result.name, result.full = context.name_given(command), "full" in words
+    for name in () if result.name else result.params:
         if name in data:  # only a basis list takes a name without being told to
-            raise SymerrError(f"this fit would replace {name}", equation.span, f"to allow that, add: for {name}")
-    frozen = workspace.hold(own, result, _BY_A_FIT) if own else workspace.supersede(result.params, _BY_A_FIT)
-    result.name, result.remarks = own, frozen_notes(frozen)
+            raise SymerrError(
+                f"this fit would replace {name}", request.equation.span, f"to allow that, add: for {name}"
+            )
+    if result.name:
+        frozen = workspace.hold(result.name, result, _BY_A_FIT)
+    else:
+        frozen = workspace.supersede(result.params, _BY_A_FIT, model=used)
+    result.remarks = frozen_notes(frozen)
     workspace.bind(FITS, (*context.fits[-1:], result), _BY_A_FIT)
     return result
 
 
 def _predict(context: Context, command: Command) -> Result:
-    context.fit()
+    context.fit(groups=True)
     return context.quantity(Node("call", command.span, command.items, command.name))
 
 
@@ -66,10 +103,12 @@ DECAY = "t = [0, 1, 2, 3, 4, 5]; N = [100, 62, 36, 23, 13, 9]\nfit N = N0*exp(-t
 COMMANDS = {
     "fit": CommandSpec(
         _fit,
-        "fit equation [for a, b] [start a = 1] [bounds a = [0, inf]] [with rescale]\nfit y ~ 1, x, x**2",
+        "[name =] fit equation [, equation] [where condition] [by column] [for a, b] [start a = 1]\n"
+        "    [bounds a = [0, inf]] [with rescale, robust, full, weights = 1/fitted**2]\n"
+        "fit y ~ 1, x, x**2\nfit y = a[group] + b*x\nfit counts(N) = A*exp(-t/tau)",
         "Fit a model; names with no value are its parameters",
-        LINE + "x0 = -a/b\n" + DECAY + " start tau = 2",
-        clauses=("for", "start", "bounds", "as"),
+        LINE + "x0 = -a/b\nlate = fit y = a + b*x where x > 2\nlate.b - b\n" + DECAY + " start tau = 2",
+        clauses=("where", "by", "for", "start", "bounds", "as"),
     ),
     "predict": CommandSpec(_predict, "predict(x = 4)", "The fit's mean response", LINE + "y4 = predict(x = 4)"),
     "predict_new": CommandSpec(

@@ -29,6 +29,10 @@ def member(holder: Any, name: str) -> Any:
     if part in known:
         found = holder[part] if isinstance(holder, Mapping) else holder.params[part]
         return found.named(name) if hasattr(found, "named") else found
-    if not isinstance(holder, Mapping) and part in _FIGURES_OF_A_FIT and (found := getattr(holder, part)) is not None:
+    if (
+        not isinstance(holder, Mapping)
+        and part in _FIGURES_OF_A_FIT
+        and (found := getattr(holder, part, None)) is not None
+    ):
         return as_quantity(found).named(name)
     raise SymerrError(f"{own} has no {part}", hint=did_you_mean(part, known) or f"it holds {listed(known)}")

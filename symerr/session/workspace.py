@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from symerr.algebra.binding import variable_of
@@ -15,6 +15,7 @@ from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.session.correlations import brought_up_to_date, correlate, linked_names, pair_key, with_sources_kept
+from symerr.session.frozen_functions import EARLIER, as_frozen
 from symerr.session.members import holder_key, is_name, member, members_of
 from symerr.syntax.tree import Correlation, Definition, Expression, FunctionDefinition, Node
 
@@ -35,6 +36,7 @@ class Cell:
     position: int | None = None  # which of the values of `a, b = ...` it is
     needs: dict[str, Span] = field(default_factory=dict)
     sources: list[Source] = field(default_factory=list)  # that its statement last made
+    earlier: dict[str, str] = field(default_factory=dict)  # of a function: the keys that it reads for replaced names
     _model: tuple[dict[str, Any], Model, list[str]] | None = None  # with the functions and inputs it was compiled for
 
     @staticmethod
@@ -130,10 +132,13 @@ class Workspace:
         self._unpair_all(name)
         self.define(name, Cell(value=value, made_by=made_by, origin=origin))
 
-    def supersede(self, values: Mapping[str, Any], made_by: str, origin: Hashable = None) -> list[str]:
+    def supersede(
+        self, values: Mapping[str, Any], made_by: str, origin: Hashable = None, model: Collection[str] = ()
+    ) -> list[str]:
         """Bind these names, after freezing what was computed from their namesakes. Gives the names that were frozen.
 
-        What was computed from an earlier reading of the same `origin` stays live.
+        What was computed from an earlier reading of the same `origin` stays live, as do the functions that a fit's
+        `model` calls.
         """
         replaced = [name for name in values if name in self.cells and not (origin and self._origin_of(name) == origin)]
         frozen = {}
@@ -141,11 +146,39 @@ class Workspace:
             with suppress(SymerrError):  # with no value yet, it has nothing to keep
                 if name not in values:
                     frozen[name] = self.value(name), self.cells[name]
+        functions = self._freeze_functions(replaced, dependency_order(model, self._calls, lambda key: None))
         for name, (value, cell) in frozen.items():
             self.bind(name, value, f"{cell.statement.span.excerpt if cell.statement else cell.made_by} (frozen)")
         for name, value in values.items():
             self.bind(name, value, made_by, origin)
-        return list(frozen)
+        return [*frozen, *functions]
+
+    def _freeze_functions(self, replaced: list[str], live: list[str]) -> list[str]:
+        """Each that reads one of these names reads a copy of its value from now on."""
+        copies: dict[str, str] = {}
+        frozen = []
+        for key in [key for key in self.cells if key.endswith("()") and key not in live]:
+            cell = self.cells[key]
+            read = [name for name in cell.needs if (holder_key(name) if "." in name else name) in replaced]
+            for name in read:
+                with suppress(SymerrError):
+                    copies[name] = copies.get(name) or self._copy_of(name)
+            if earlier := {name: copies[name] for name in read if name in copies}:
+                needs = {earlier.get(name, name): span for name, span in cell.needs.items()}
+                self.put(key, replace(cell, needs=needs, earlier=cell.earlier | earlier))
+                frozen.append(key)
+        return frozen
+
+    def _copy_of(self, name: str) -> str:
+        key = name + EARLIER
+        while key in self.cells:
+            key += EARLIER
+        self.put(key, Cell(value=self.value(name)))
+        return key
+
+    def _calls(self, key: str) -> list[str]:
+        needs = self.cells[key].needs if key.endswith("()") and key in self.cells else ()
+        return [need for need in needs if need.endswith("()") and need in self.cells]
 
     def hold(self, name: str, holder: Any, made_by: str, origin: Hashable = None) -> list[str]:
         """Give a table or a fit a name. Gives the names that were frozen."""
@@ -297,10 +330,7 @@ class Workspace:
 
     def _function(self, key: str) -> Any:
         """A function can be compiled before the names that it reads have values."""
-
-        def called(each: str) -> list[str]:
-            return [need for need in self.cells[each].needs if need.endswith("()") and need in self.cells]
-
+        called = self._calls
         if f"!{key}" not in self._values:
             for each in dependency_order([key], called, lambda each: getattr(self.cells[each].statement, "span", None)):
                 if f"!{each}" not in self._values:
@@ -310,7 +340,7 @@ class Workspace:
                     followed = self._order([each]) if any(map(variable_of, cell.needs)) else []
                     self._store(
                         f"!{each}",
-                        translator.function(cell.statement),
+                        as_frozen(translator.function(cell.statement), cell.earlier, cell.procedures),
                         [each, *followed, *(f"!{c}" for c in called(each)), *self._built_ins_called(each)],
                     )
         return self._values[f"!{key}"]

@@ -14,6 +14,8 @@ NOISE = np.random.default_rng(0).standard_normal(12)
 Y = 1 + 2 * X + 0.1 * NOISE
 LINE = np.c_[np.ones(12), X]
 
+pytestmark = pytest.mark.filterwarnings("ignore:these results disagree")
+
 
 def generalised(design, y, covariance):
     weighted = np.linalg.solve(covariance, design)

@@ -17,9 +17,9 @@ def test_a_second_file_freezes_what_came_from_the_first(opened):
     opened.run('load "one.csv"; x = x ± 0.1; k = 2 ± 0.1; f(v) = v*x; r = f(k); first = mean(r); other = k*w')
     before = opened["first"]
     (echo,) = opened.run('load "two.csv"')
-    assert "frozen: r and first." in " ".join(str(echo).split()) and "(frozen)" in str(opened.run("list")[0])
+    assert "frozen: r, first and f()." in " ".join(str(echo).split()) and "(frozen)" in str(opened.run("list")[0])
     assert pair(opened["first"] - before) == (0, 0)
-    assert opened.run("r = f(k); mean(r) - first")[-1].value == 36
+    assert opened.run("f(v) = v*x; r = f(k); mean(r) - first")[-1].value == 36
     assert se.correlation(opened["first"], opened["k"])[0, 1] == close(0.2 / 0.06**0.5)
     assert list(opened.run("k = 3; other")[-1].value) == [15, 21] and opened["first"].value == 4
 
@@ -68,3 +68,39 @@ def test_a_command_that_fails_freezes_nothing(opened):
     opened.run(FITTED + "first = b")
     assert refused(opened.run, "fit z = b*c*x")
     assert opened.run("b = 7; first")[-1].value == 7
+
+
+SLOPE = 27.9 / 14  # of y against x, through the origin
+
+
+def test_a_function_keeps_the_parameters_of_its_fit():
+    opened = se.Session()
+    opened.run(FITTED + "first(v) = v/b; twice(v) = 2*first(v); before = first(1); late = first(k)")
+    assert "first()" in str(opened.run("fit z = b*x")[0])
+    opened.run("second(v) = v/b; w = 5*y; fit w = b*x; k = 1")
+    assert pair(opened.run("first(1) - before")[0]) == (0, 0) and opened["late"].value == close(1 / SLOPE)
+    assert opened.run("twice(1)/second(1)")[0].value == close(6)
+    assert "r = k/b" in str(opened.run("r = first(k); derive r")[-1])
+    assert opened.run("first(v) = v/b; first(1)")[-1].value == close(1 / (5 * SLOPE))
+
+
+def test_a_function_keeps_the_fit_that_it_predicts_by():
+    text = FITTED + "line(v) = predict(x = v); fit z = b*x; predict(x = 1)/line(1)"
+    assert se.Session().run(text)[-1].value == close(3)
+
+
+def test_a_frozen_function_is_data_to_a_later_fit():
+    text = FITTED + "first(v) = b*v; fit z = b*x; fit z = c*first(x); c"
+    assert se.Session().run(text)[-1].value == close(3)
+
+
+def test_a_fits_own_model_stays_live():
+    text = FITTED + "line(v) = b*v; model(v) = line(v); fit z = model(x); model(1)"
+    assert se.Session().run(text)[-1].value == close(3 * SLOPE)
+
+
+@pytest.mark.parametrize(("clause", "column"), [("", "x"), (" as d", "d.x")])
+def test_a_function_keeps_the_column_of_its_file(opened, clause, column):
+    opened.run(f'load "one.csv"{clause}; k = 1; net(v) = v - k*mean({column}); load "two.csv"{clause}')
+    assert opened.run("net(10)")[0].value == 8 and opened.run("k = 2; net(10)")[-1].value == 6
+    assert "′" not in str(opened.run("list")[0])

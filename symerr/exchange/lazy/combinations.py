@@ -27,9 +27,18 @@ _ROUNDING = 1e-7  # a shorter direction, once at unit length, would have roundin
 
 
 def combinations(
-    errors: Source, basis: Sequence[Any], key: int, values: Array, factor: Array, labels: Sequence[tuple[Unit, str]]
+    errors: Source,
+    basis: Sequence[Any],
+    key: int,
+    values: Array,
+    factor: Array,
+    labels: Sequence[tuple[Unit, str]],
+    bends: Array,
 ) -> list[Quantity]:
-    """values + factor·basis·errors, each with its unit and name. `key` names the basis, of orthonormal series."""
+    """values + factor·basis·errors, each with its unit and name. `key` names the basis, of orthonormal series.
+
+    `bends` bound what that leaves out.
+    """
     count, shares = len(basis), {}
     for position, series in enumerate(basis):
         own = key_for(key, position)
@@ -38,9 +47,9 @@ def combinations(
         factors: dict[tuple[int, ...], Written] = {(key,): np.eye(count)[position : position + 1]}
         shares[position] = Share(own, 1, weights, Arrays({(own, "value"): series}), factors)
     args, none, made = (Quantity.of(errors),) * count, np.zeros(1), []
-    for value, slopes, (unit, name) in zip(values.tolist(), factor, labels):
-        found = Slopes([0.0] * count, [math.inf] * count, slopes[:, None], shares, none, none)
-        made.append(Quantity.made(value, DetachedSum(value, found, True, unit, name), args))
+    for value, slopes, (unit, name), bend in zip(values.tolist(), factor, labels, bends[:, None]):
+        found = Slopes([0.0] * count, [math.inf] * count, slopes[:, None], shares, bend, none)
+        made.append(Quantity.made(value, DetachedSum(value, found, not bend, unit, name), args))
     return made
 
 

@@ -1,0 +1,170 @@
+"""The one estimator: the root of the score equation Σ w²·J·r = 0, whose weights may follow the curve."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array
+from symerr.errors import SymerrError
+from symerr.primitives.weights import whitened
+from symerr.regression.data import ALMOST_ZERO
+from symerr.regression.descent import Bounds, Point, Triangle, descend, length, only, remaining
+from symerr.regression.laws import BINOMIAL, POISSON, RELATIVE, ROOT, require_positive
+from symerr.regression.linear import Dependent, Solution, inverse_of, solve_linear
+from symerr.regression.nonlinear import MANY_ROWS, accepted, close_enough, solve_nonlinear
+from symerr.regression.problem import ErrorsInVariables, Problem
+from symerr.regression.projection import some_rows
+from symerr.regression.triangles import lapack
+from symerr.regression.weighting import Weighting
+from symerr.regression.widening import widened
+
+_MOST_ROUNDS = 200
+_STALLED = 1e-6  # of the residual, or of a standard error
+_NEXT_TO_NONE = 0.01  # events, expected in all the rows that had none
+
+
+class Estimate(NamedTuple):
+    weighting: Weighting
+    problem: Problem  # with the last weights, but without Huber's
+    solution: Solution
+    bounds: Bounds
+
+
+def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> Estimate:
+    problem = weighting.problem()
+    solution = first_solution(problem, start, bounds, is_final=not weighting.is_reweighted)
+    if weighting.follows_curve(problem, solution.values):
+        with np.errstate(all="ignore"):
+            enough, weighted = close_enough(problem.rows), weighting.triangle
+            point, settled = score_root(
+                weighted, lambda at: weighting.problem(at).triangle, solution.values, bounds, enough
+            )
+            problem = weighting.problem(point.values, robust=False)
+            require_inside(weighting, problem, point, bounds)
+        if not settled:
+            hint = "give start values nearer the answer, or fit with weights = observed"
+            raise SymerrError("the fit did not converge: its weights and its curve keep changing each other", hint=hint)
+        solution = accepted(
+            problem.curve, Point(point.values, problem.triangle(point.values)) if weighting.robust else point, bounds
+        )
+    if isinstance(problem, ErrorsInVariables):
+        solution = widened(problem, solution)
+    if problem.curve.singular_at_zero:
+        _require_limits_at_zero(problem, solution.values)
+    return Estimate(weighting, problem, solution, bounds)
+
+
+def first_solution(problem: Problem, start: dict[int, float], bounds: Bounds, is_final: bool) -> Solution:
+    if not is_final and problem.rows > MANY_ROWS:
+        try:
+            return first_solution(some_rows(problem, MANY_ROWS // 2), start, bounds, is_final)
+        except SymerrError:
+            pass  # the rows that were left out may be the ones that decide
+    if problem.curve.is_linear and type(problem) is Problem and not bounds.are_set:
+        return solve_linear(checked_triangle(problem), problem.curve.parameters, problem)
+    return solve_nonlinear(problem, start, bounds, is_final)
+
+
+def checked_triangle(problem: Problem) -> Array:
+    found = problem.triangle(None)
+    if not math.isfinite(found.item(-1)):
+        problem.refuse_rows_outside_domain(None)
+        raise SymerrError("the weighted data are too large to hold")
+    return found
+
+
+def score_root(
+    weighted: Triangle, fixed: Callable[[Array], Triangle], start: Array, bounds: Bounds, enough: float
+) -> tuple[Point, bool]:
+    """Fisher's scoring, and whether it settled. `weighted` has each point's own weights, and `fixed` one point's.
+
+    Where a step does not bring the score down, the whole way is gone with the weights held, and then less of it.
+    """
+    point, share = Point(start, weighted(start)), 1.0
+
+    def towards(target: Array) -> Point:
+        values = np.clip(point.values + share * (target - point.values), *bounds)
+        return Point(values, weighted(values))
+
+    for _ in range(_MOST_ROUNDS):
+        free = bounds.unpressed_at(point)
+        left, reduced = remaining(point, free), only(point.triangle, free)
+        if not left < np.inf:
+            break
+        step, is_singular = lapack().dtrtrs(reduced[:-1, :-1], reduced[:-1, -1]) if free else (np.empty(0), 0)
+        if is_singular:
+            break
+        target = point.values + np.bincount(free, step, len(start))
+        rounding = 1e-13 * length(abs(point.triangle[:, :-1]) @ abs(point.values))
+        if left <= enough * point.misfit + rounding:
+            return point.moved_to(np.clip(target, *bounds)), True
+        stepped = towards(target)
+        if not remaining(stepped, bounds.unpressed_at(stepped)) < left:
+            target = descend(fixed(point.values), point.values, bounds, 200).values
+            if length(point.triangle[:, :-1] @ (target - point.values)) <= _STALLED * point.misfit + rounding:
+                return point, True
+            stepped = towards(target)
+            if not remaining(stepped, bounds.unpressed_at(stepped)) < left:
+                share = max(share / 2, 1 / 16)
+        if stepped.misfit < np.inf:
+            point = stepped
+    return point, False
+
+
+def require_inside(weighting: Weighting, problem: Problem, point: Point, bounds: Bounds) -> None:
+    """The curve must stay where its law gives a variance, and the likelihood must have a top."""
+    data, fitted = weighting.data, None
+    for (part, rows), law in zip(weighting.runs, weighting.laws):
+        if law is None or not law.follows_curve:
+            continue
+        fitted = weighting.fitted(point.values) if fitted is None else fitted
+        if law.kind == RELATIVE:
+            require_positive(law.law.variances(fitted[rows]), part)
+        if law.kind not in (POISSON, BINOMIAL, ROOT):
+            continue
+        expected = law.counted(fitted[rows])
+        if law.kind != BINOMIAL and expected.min() > _NEXT_TO_NONE:
+            continue
+        observed = law.counted(part.target)
+        if law.trials is not None:  # of the rarer outcome
+            is_high = expected > 0.5
+            expected, observed = (np.where(is_high, 1 - each, each) * law.trials for each in (expected, observed))
+        wrong = "proportion is outside 0 to 1" if law.kind == BINOMIAL else "count is negative"
+        if (outside := np.flatnonzero(expected < -1e-6)).size:
+            message = f"the fitted {wrong} in {part.places(outside)}"
+            raise SymerrError(message, data.model.equation.span, "set bounds, or choose a model that cannot go there")
+        empty = np.flatnonzero((observed < 1e-6) & (expected < _NEXT_TO_NONE))
+        empty = empty[np.argsort(expected[empty])]
+        empty = np.sort(empty[np.cumsum(expected[empty]) < _NEXT_TO_NONE])
+        if empty.size and _leverage(problem.at(point.values), point, bounds, rows.start + empty) > 0.5:
+            cause = "the outcomes are separated" if law.kind == BINOMIAL else "nothing was counted"
+            message = f"{cause} in {part.places(empty)}, so the likelihood has no top and the fit no standard errors"
+            raise SymerrError(
+                message, data.model.equation.span, "set bounds, leave those rows out, or drop a parameter"
+            )
+
+
+def _leverage(problem: Problem, point: Point, bounds: Bounds, rows: Array) -> float:
+    """How many parameters these rows decide."""
+    free, part = bounds.free_at(point), problem.subset(rows)
+    try:
+        inverse = inverse_of(only(point.triangle, free), [""] * len(free))[0]
+    except Dependent:
+        return 1.0
+    return float(np.square(inverse.T @ whitened(part.columns(point.values)[free], part.weights)).sum())
+
+
+def _require_limits_at_zero(problem: Problem, values: Array) -> None:
+    """Rows of zero stand just beside it. If it matters how near, the curve has no limit there."""
+    for position in problem.curve.singular_at_zero:
+        if (rows := np.flatnonzero(abs(problem.points[position]) == ALMOST_ZERO)).size:
+            part = problem.subset(rows)
+            here = part.columns(values)[-1]
+            part.points[position] = part.points[position] * ALMOST_ZERO**-0.4
+            if not (abs(part.columns(values)[-1] - here) <= 1e-5 * np.ptp(problem.points[-1])).all():
+                raise SymerrError(
+                    f"in {problem.data.place(rows[0])}: the fitted curve has no limit at zero",
+                    problem.model.equation.span,
+                )

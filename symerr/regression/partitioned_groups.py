@@ -1,0 +1,60 @@
+"""A fit for each group of a Dask frame. The rows of each group are brought into one partition, and fitted there."""
+
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from symerr.errors import SymerrError
+from symerr.quantities.grouping import groups_of
+from symerr.regression.columns import as_mapping, columns_for
+from symerr.regression.data import models_for
+from symerr.regression.grouped import Fits, GroupFigures
+from symerr.regression.groups import Groups, require_one_fitted
+from symerr.regression.partitions import over_partitions, require_row_by_row
+from symerr.regression.request import Request
+from symerr.regression.single import no_row_chosen
+
+
+def _groups_in(request: Request, frame: Any) -> Groups:
+    return Groups(request, *columns_for(request, frame))
+
+
+def _figures(request: Request, frame: Any) -> GroupFigures:
+    return _groups_in(request, frame).figures
+
+
+def fit_partitioned_groups(request: Request, frame: Any) -> Fits:
+    """Only the figures come back. The rows are read into memory if more than values and errors is asked for."""
+    from symerr.tables.headers import read_headers
+
+    require_row_by_row(request, frame)
+    equation, columns = columns_for(request, as_mapping(frame._meta, request.reads))
+    if equation.levels:
+        raise SymerrError("on Dask, a fit takes no levels", equation.span)
+    headers = [header for header in read_headers(list(map(str, frame.columns)))[0] if header.name in request.reads]
+    (by,) = [frame.columns[header.position] for header in headers if header.name == request.by]
+    frame = frame[[frame.columns[at] for at in sorted({at for header in headers for at in header.positions})]]
+    found = over_partitions(partial(_figures, request), frame.shuffle(on=by))
+    left_out, parts = sum(part.left_out for part in found), [part for part in found if part.labels]
+    if not parts:
+        raise no_row_chosen(request.where) if request.where else SymerrError(f"no row has a {request.by}")
+    labels = [label for part in parts for label in part.labels]
+    order, model = np.argsort(groups_of(labels)[0]), models_for(equation, columns)[0]
+
+    def joined(name: str) -> Any:
+        return np.concatenate([getattr(part, name) for part in parts], axis=-1)[..., order]
+
+    failed = {label: cause for part in parts for label, cause in part.failed.items()}
+    labels, weighting = [labels[at] for at in order], max([part.weighting for part in parts], key=len)
+    numbers = map(joined, ("values", "errors", "rows", "s"))
+    figures = GroupFigures(
+        labels,
+        model.parameters,
+        *numbers,
+        {each: failed[each] for each in labels if each in failed},
+        left_out,
+        weighting,
+    )
+    require_one_fitted(request, figures)
+    return Fits(model, request.by or "", figures, cache(lambda: _groups_in(request, frame.compute())))

@@ -1,0 +1,262 @@
+"""How a fit's rows count. Whatever in that depends on the curve is taken at the fitted values."""
+
+import math
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array, Index
+from symerr.errors import SymerrError
+from symerr.first_order.moments import are_rows_independent
+from symerr.kernels.careful import repaired_outputs
+from symerr.primitives.scores import huber_weights, score_program
+from symerr.primitives.weights import weights_of, whitened
+from symerr.propagation.weighting import shared_factor
+from symerr.regression.data import Snapshot
+from symerr.regression.laws import BINOMIAL, POISSON, RELATIVE, ROOT, SHARE, RowLaw, relative_law, stated_law
+from symerr.regression.noise import noise_of, own_covariances, own_us, shared_us, shared_variables, steadier
+from symerr.regression.problem import ErrorsInVariables, Problem
+from symerr.regression.request import Request
+from symerr.regression.triangles import spans, triangle, triangle_over_rows
+
+_ONE_GROUP = np.zeros(1, dtype=np.intp)
+_SENTENCES = {
+    POISSON: "The counts are fitted by their Poisson likelihood.",
+    BINOMIAL: "The proportions are fitted by their binomial likelihood.",
+    ROOT: "Each u goes as the root of its row's value, so it is taken at the fitted value.",
+    SHARE: "Each u is a fixed share of its row's value, so it is taken at the fitted value.",
+    RELATIVE: "The rows have relative weights.",
+}
+
+
+class Scatter(NamedTuple):
+    """What the residuals of one equation show, beside any uncertainty that is known."""
+
+    s: float
+    dof: float  # of s
+
+
+class Weighting:
+    """`starts` has the first row of each group, if these rows are to be fitted in groups."""
+
+    def __init__(
+        self, data: Snapshot, request: Request, starts: Index = _ONE_GROUP, kinds: set[str | None] | None = None
+    ) -> None:
+        self.data, self.noise, self.robust = data, noise_of(data), request.robust
+        self.left, self.runs = len(data.points) - 1, data.runs
+        self.us = {position: own_us(self.noise, position) for position in self.noise.own}
+        self.is_independent = not self.us or are_rows_independent(*self.noise.own.values())
+        self.is_stated = [self.left in self.us and bool(self.us[self.left][rows].any()) for _, rows in self.runs]
+        self.laws: list[RowLaw | None] = [None] * len(self.runs)
+        for number, (part, rows) in enumerate(self.runs):
+            if request.weights:
+                self.laws[number] = relative_law(request.weights, part)
+            elif self.is_stated[number] and self.is_independent and not request.as_observed:
+                self.laws[number] = stated_law(part.quantities[-1], self.us[self.left][rows], starts, kinds)
+        self.is_known = all(self.is_stated)
+        self.is_rescaled = request.rescale or self.robust
+        self.has_own_scatter = not self.is_known and (bool(self.us) or len(self.runs) > 1)  # not one factor on it all
+        self.with_shared = bool(self.us and self.noise.shared)
+        self._refuse_what_cannot_be_weighted(request)
+        self._stated = own_covariances(self.noise, self.us, self.is_independent, self.has_own_scatter)
+        self._steadier = None
+        if self.is_known and not any(self.laws) and not request.as_observed:
+            self._steadier = steadier(self.noise, self.us[self.left])
+        # Weights that are not the inverse of the rows' covariance leave each row's u to be carried through.
+        self.is_carried = self._steadier is not None or bool(request.weights and any(self.is_stated))
+
+    def _refuse_what_cannot_be_weighted(self, request: Request) -> None:
+        data, span, is_left_only = self.data, request.equation.span, set(self.us) <= {self.left}
+        if self.robust and (not is_left_only or not self.is_independent or len(self.runs) > 1):
+            raise SymerrError("a robust fit takes one equation of independent rows, with exact predictors", span)
+        if self.robust and self.family != "normal":
+            raise SymerrError("counts and proportions are fitted by their likelihood, which has no robust form", span)
+        if request.weights and any(self.is_stated) and not (is_left_only and self.is_independent and self.is_known):
+            hint = "drop the weights, or fit value(y) to let them alone count"
+            raise SymerrError("the rows' uncertainties and the weights cannot both count here", span, hint)
+        if not self.us or not self.is_independent:
+            return
+        lacking = sum(self.us.values()) + shared_us(self.noise) == 0
+        for (_, rows), law, is_stated in zip(self.runs, self.laws, self.is_stated):
+            for row in np.flatnonzero(lacking[rows])[: int(is_stated and not law)]:
+                message = f"{data.place(rows.start + row)}, has no uncertainty, while other rows have"
+                raise SymerrError(message, span, "give every row an uncertainty, or none")
+
+    @property
+    def family(self) -> str:
+        kinds = {law.kind if law and law.kind in (POISSON, BINOMIAL) else "normal" for law in self.laws}
+        return kinds.pop() if len(kinds) == 1 else "normal"
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether each row has just a weight, which no other row has a part in."""
+        is_own = set(self.us) <= {self.left} and self.is_independent and not self.with_shared
+        return is_own and not self.has_own_scatter and len(self.runs) == 1 and not self.robust
+
+    @property
+    def is_reweighted(self) -> bool:
+        return self.robust or self.has_own_scatter or any([law and law.follows_curve for law in self.laws])
+
+    def follows_curve(self, first: Problem, values: Array) -> bool:
+        """Whether the first problem, which this solves, is not yet the last."""
+        if self.is_reweighted:
+            return True
+        if self.with_shared:  # if the parameters take it all up, it would change neither them nor χ²
+            shared, at = shared_variables(first, self.noise, values), first.at(values)
+            columns = (whitened(each, at.weights) for each in (at.columns(values)[:-1], shared.T))
+            self.with_shared = bool(shared.size) and not spans(*columns)
+        return self.with_shared
+
+    def fitted(self, values: Array) -> Array:
+        return repaired_outputs(self.data.curve.program, [*values, *self.data.points[:-1]], self.data.target.shape)[0]
+
+    def variances(self, values: Array | None) -> Array | None:
+        """Of the left side, by its laws or as stated; but for a factor where the scatter is unknown."""
+        if not any(self.laws) and self.left not in self.us:
+            return None
+        fitted = None if values is None or not any(self.laws) else self.fitted(values)
+        found = np.ones(len(self.data.target))
+        for (_, rows), law, is_stated in zip(self.runs, self.laws, self.is_stated):
+            if law:
+                found[rows] = law.first if fitted is None else law.law.variances(fitted[rows])
+            elif is_stated:
+                found[rows] = self.us[self.left][rows] ** 2 if self._steadier is None else self._steadier[rows]
+        return found
+
+    def problem(self, values: Array | None = None, robust: bool = True) -> Problem:
+        """With the weights that hold at these parameters, or before there are any."""
+        data, stated = self.data, self._stated
+        if not (self.us or any(self.laws) or self.robust or self.has_own_scatter):
+            return Problem(data)
+        if self.is_plain and not any(self.laws) and self._steadier is None and self.us[self.left].all():
+            return Problem(data, 1 / self.us[self.left])  # whose squares might not fit a float
+        own = self.variances(values)
+        if self.has_own_scatter:
+            own = self._with_scatter(np.ones(len(data.target)) if own is None else own, values)
+            if values is None:
+                return Problem(data, own**-0.5)
+        if self.robust and robust and values is not None:
+            own = 1.0 if own is None else own
+            own = own / huber_weights((data.target - self.fitted(values)) / np.sqrt(own)) ** 2
+        if stated is None:
+            return Problem(data, None if own is None else own**-0.5)
+        problem = self._with_covariances(stated, own)
+        if self.with_shared and values is not None:
+            return problem.sharing(shared_variables(problem, self.noise, values))
+        return problem
+
+    def _with_covariances(self, stated: Array, own: Array | None) -> Problem:
+        covariances, positions = stated.copy(), sorted({*self.us, self.left})
+        assert own is not None
+        if self.is_independent:
+            covariances[-1, -1] = own
+        else:  # the rows keep their correlations
+            stated_us = np.sqrt(covariances[-1, -1].diagonal())
+            ratios = np.divide(np.sqrt(own), stated_us, out=np.ones(own.size), where=stated_us > 0)
+            covariances[-1] *= ratios[:, None]
+            covariances[:, -1] *= ratios
+            np.fill_diagonal(covariances[-1, -1], own)
+        shared, total = None, sum([own, *self.us.values()])
+        if self.left in self.noise.shared and not total.all():  # what they share is all that some rows have
+            shared = shared_factor(self.noise.shared[self.left], total)
+        if len(positions) == 1:
+            return Problem(self.data, weights_of(covariances[0, 0], shared), covariances[0, 0])
+        return ErrorsInVariables(self.data, own**-0.5 if own.all() else None, positions, covariances, shared)
+
+    def triangle(self, values: Array) -> Array:
+        """The same as that of its problem at these parameters; where it can, in one pass."""
+        data, law = self.data, self.laws[0]
+        if law and self.is_plain:
+            program = score_program(data.curve.program, len(values), law.law.program)
+            inputs = list(map(np.asarray, [*values, *data.points, *law.law.constants]))
+            if math.isfinite((found := triangle_over_rows(program, inputs, len(data.target), None)).item(-1)):
+                return found
+        return self.problem(values).triangle(values)
+
+    def _with_scatter(self, own: Array, values: Array | None) -> Array:
+        own = own.copy()
+        found = None if values is None else self.scatters(values)
+        for number, (part, rows) in enumerate(self.runs):
+            if not self.is_stated[number]:
+                first = np.ptp(part.target) or np.abs(part.target).max() or 1.0
+                own[rows] *= (found[number].s if found else first / np.sqrt(np.median(own[rows]))) ** 2
+        return own
+
+    def scatters(self, values: Array) -> dict[int, Scatter]:
+        """For each equation whose left side has no u, the scatter at which its χ² is its dof."""
+        plain, own = Problem(self.data), self.variances(values)
+        own = np.ones(plain.rows) if own is None else own
+        moved = [position for position in self.us if position != self.left]
+        residual, *slopes = plain.slopes(values, moved)
+        known = sum(
+            [np.square(slope * self.us[position]) for slope, position in zip(slopes, moved)], np.zeros(plain.rows)
+        )
+        dofs = [(rows.stop - rows.start) * (1 - len(values) / plain.rows) for _, rows in self.runs]
+        for _ in range(1 if len(self.runs) == 1 else 4):
+            total, found = own + known, {}
+            for number, ((part, rows), dof) in enumerate(zip(self.runs, dofs)):
+                if self.is_stated[number]:
+                    continue
+                if dof < 0.5:
+                    hint = "give its left side an uncertainty"
+                    raise SymerrError(f"{part.model.text} has too few rows to show its own scatter", hint=hint)
+                s = max(
+                    _scatter(residual[rows], own[rows], known[rows], dof), 1e-15 * np.abs(part.target).max(), 1e-150
+                )
+                total[rows] = s * s * own[rows] + known[rows]
+                share = float(np.mean(1 - known[rows] / total[rows]))
+                found[number] = Scatter(s, max(share * dof, min(dof, 2.0)))
+            if len(self.runs) > 1:  # an equation loses the dof of the parameters that it decides
+                design = plain.columns(values)[:-1] / np.sqrt(total)
+                basis = np.linalg.lstsq(triangle(design.copy()).T, design, rcond=1e-300)[0]
+                dofs = [float(np.sum(1 - np.square(basis[:, rows]).sum(axis=0))) for _, rows in self.runs]
+        return found
+
+    @cached_property
+    def description(self) -> str:
+        """For the summary."""
+        sentences = dict.fromkeys(_SENTENCES[law.kind] for law in self.laws if law)
+        return " ".join([*sentences, *filter(None, [self._source_of_uncertainty()])])
+
+    def _source_of_uncertainty(self) -> str | None:
+        moves_points = bool(set(self.us) - {self.left})
+        if self.robust:
+            return "The fit is robust (Huber's loss), and the uncertainties come from the scatter."
+        if self.has_own_scatter and moves_points:
+            return (
+                "The right side's uncertainties count (errors in variables), and the left side's come from the scatter."
+            )
+        if self.has_own_scatter:
+            return "Each equation whose left side has no uncertainty is weighted by its own scatter."
+        if not self.is_known:
+            return "The uncertainties come from the scatter."
+        if self.is_carried:
+            how = "The weights are evened out, since each u rests on few readings. " * (self._steadier is not None)
+            return f"{how}Each row's u is carried through{', rescaled by the scatter' * self.is_rescaled}."
+        if self.family != "normal" and not moves_points:
+            return "The uncertainties are rescaled by the scatter." if self.is_rescaled else None
+        if moves_points:
+            kind = "The uncertainties of both sides count (errors in variables)"
+        elif self.with_shared or not self.is_independent:
+            kind = "The rows are correlated (generalised least squares)"
+        else:
+            kind = "The rows are weighted by their uncertainties"
+        return f"{kind}, {'rescaled by the scatter' if self.is_rescaled else 'taken as absolute'}."
+
+
+def _scatter(residual: Array, relative: Array, known: Array, dof: float) -> float:
+    """s such that Σ residual²/(s²·relative + known) is the dof, or zero if what is known explains the residuals."""
+    from scipy.optimize import brentq
+
+    squares = residual * residual
+    most = float(np.sum(squares / relative)) / dof
+    if not known.any() or not 0 < most < np.inf:
+        return math.sqrt(most)
+
+    def excess(share: float) -> float:
+        return float(np.sum(squares / (share * most * relative + known))) - dof
+
+    if excess(1e-24) <= 0 or excess(1.0) >= 0:
+        return 0.0 if excess(1e-24) <= 0 else math.sqrt(most)
+    return math.sqrt(most * brentq(excess, 1e-24, 1.0, xtol=1e-24, rtol=1e-13))
