@@ -101,12 +101,12 @@ def stated_law(left: Quantity, us: Array, starts: Index, kinds: set[str | None] 
     """
     levels = [each for each in descent(left, ()) if each[3] and np.all(each[2])]
     for node, rows, slopes, _ in levels[::-1]:
-        values = at(np.asarray(node.value), rows)
+        values = at(np.ravel(node.value), rows)
         if counted := as_counted(node):
-            trials = None if counted.trials is None else at(np.broadcast_to(counted.trials, node.shape), rows)
+            trials = None if counted.trials is None else at(np.broadcast_to(counted.trials, node.shape).ravel(), rows)
             return _counting(values, trials, left, slopes)
     for node, rows, slopes, _ in levels[:1] if kinds else levels:
-        values, own = at(np.asarray(node.value), rows), us / abs(slopes)
+        values, own = at(np.ravel(node.value), rows), us / abs(slopes)
         if len(found := kinds or kinds_from(spreads(values, own, starts))) > 1:
             raise MixedLaws
         if found == {ROOT} and _are_counts(values, own):
@@ -122,8 +122,8 @@ def _are_counts(values: Array, us: Array) -> bool:
 
 
 def _law(kind: str, k: Numbers, values: Array, left: Quantity, slopes: Numbers) -> Law:
-    offset = 0.0 if values is left.value else values - left.value / slopes
-    if np.all(abs(offset) <= 1e-12 * abs(values)):
+    offset = 0.0 if np.may_share_memory(values, left.value) else values - left.value / slopes
+    if np.ndim(offset) and np.all(abs(offset) <= 1e-12 * abs(values)):
         offset = 0.0
     return Law(_program(kind), (k, offset, 1 / slopes))
 

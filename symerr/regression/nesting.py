@@ -4,7 +4,7 @@ import numpy as np
 
 from symerr.arrays import Array
 from symerr.primitives.weights import whitened
-from symerr.regression.descent import Bounds, descend
+from symerr.regression.descent import descend
 from symerr.regression.estimates import Estimates
 from symerr.regression.triangles import spans, triangle
 
@@ -15,7 +15,7 @@ _MOST_STEPS = 300
 
 def is_nested(smaller: Estimates, larger: Estimates) -> bool:
     """A nonlinear model counts as the larger if it can take the shape of the smaller's curve, perhaps as a limit."""
-    if smaller.model.is_linear and larger.model.is_linear:
+    if smaller.curve.is_linear and larger.curve.is_linear:
         own, other = smaller.problem.columns(None), larger.problem.columns(None)
         return spans(other[:-1], np.vstack([own[:-1], own[-1] - other[-1]]))
     left = larger.problem.points[-1]
@@ -31,8 +31,8 @@ def _distance(smaller: Estimates, larger: Estimates, start: Array) -> float:
 
     Its linear parameters are solved for at each step, or a limit such as a line from an exponential would be too far.
     """
-    bounds = larger.bounds or Bounds(np.full(start.size, -np.inf), np.full(start.size, np.inf))
-    linear = [at for at in larger.model.linear_parameters if not bounds.of([at]).are_set]
+    bounds = larger.bounds
+    linear = [at for at in larger.curve.linear_parameters if not bounds.of([at]).are_set]
     others, start = [at for at in range(start.size) if at not in linear], np.clip(start, *bounds)
 
     def triangle_at(values: Array) -> Array:

@@ -51,7 +51,7 @@ def descent(node: Quantity, others: Sequence[Quantity]) -> Iterator[tuple[Quanti
         columns = [at for at in columns if all(args[at] is not each for each in others)] or columns
         if len(columns) > 1:
             columns = [position for position in columns if np.any(args[position].u)] or columns
-        if not isinstance(origin, Operation) or len(columns) != 1:
+        if not isinstance(origin, Operation) or len(columns) != 1 or args[columns[0]].shape != node.shape:
             return
         _, slope = interpret(jacobian(origin.program, tuple(columns)), [np.asarray(arg.value) for arg in args])
         is_straight &= origin.is_linear_in(tuple([position in columns for position in range(len(args))]))

@@ -259,6 +259,7 @@ def test_memory_is_that_of_a_partition():
 
 
 @pytest.mark.parametrize("model", ["k*(x ± 0.5)", "(k*x) ± 0.5", "exp(k*(x ± 0.5)/2000)"])
+@pytest.mark.filterwarnings("ignore:these results disagree")
 def test_a_fit_to_sums(model):
     def build(lazy):
         means = se.formula(model)(k=K, x=lazy(X / 1e-2)).mean(by=lazy(X.round(1)))

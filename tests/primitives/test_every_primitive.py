@@ -22,6 +22,13 @@ def fitted(x):
     return np.polyfit(AT, x[0], 1, w=1 / US[0])[::-1]
 
 
+def fitted_in_groups(x):
+    if isinstance(x, se.Quantity):
+        data = {"t": np.tile(AT, 3), "y": x.ravel(), "g": np.repeat([1, 2, 3], 4)}
+        return np.stack(list(se.fit("y = a + b*t", data, by="g").params.values()))
+    return np.transpose([np.polyfit(AT, row, 1, w=1 / us)[::-1] for row, us in zip(x, US)])
+
+
 def splined(x, xs, ys):
     if isinstance(x, se.Quantity):
         return se.formula("spline(x, xs, ys)")(x=x, xs=xs, ys=ys)
@@ -54,6 +61,7 @@ CASES = [
     ("cholesky", lambda x: np.linalg.cholesky(x[:, :3] + 5 * np.eye(3))),
     ("fft", lambda x: np.fft.fft(x[:, :3]).real),
     ("least_squares", fitted),
+    ("grouped_least_squares", fitted_in_groups),
 ]
 cases = pytest.mark.parametrize(("kind", "function"), CASES)
 
