@@ -74,7 +74,7 @@ def in_parts(table: Table, style: Style) -> list[Table]:
         header, *rows = ([cells[at] for at in columns] if cells else [] for cells in (table.header, *table.rows))
         return replace(table, header=header, rows=rows, align="".join(table.sides[at] for at in columns))
 
-    rest = replace(part([0, *range(cut, count)]), caption="", notes=(), number=None)
+    rest = replace(part([0, *range(cut, count)]), caption=Words("Continued.") if table.number else "", notes=())
     return [*in_parts(part(range(cut)), style), *in_parts(rest, style)]
 
 

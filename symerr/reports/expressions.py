@@ -31,7 +31,12 @@ from symerr.units.unit import parse_unit
 
 _ROW, _LAST, _ELLIPSIS = Glyph("i", "italic"), Glyph("n", "italic"), Glyph("…", "sign")
 _CONSTANTS = {"eps0": "epsilon_0", "mu0": "mu_0", "kB": "k_B", "k": "k_B", "NA": "N_A", "u": "m_u", "g": "g_n"}
-_ESTIMATES = {"predict": "y_hat", "predict_new": "y_hat_new", "calibrate": "x_hat"}
+_X_HAT, _Y_HAT = (Accent(Glyph(letter, "italic"), "hat") for letter in "xy")
+_ESTIMATES: dict[str, Math] = {
+    "predict": _Y_HAT,
+    "predict_new": Script(_Y_HAT, Glyph("new", "upright")),
+    "calibrate": _X_HAT,
+}
 _CHAINS = {"add": ("add", "sub"), "sub": ("add", "sub"), "mul": ("mul", "div"), "div": ("mul", "div")}
 
 
@@ -195,7 +200,7 @@ def _call(node: Node) -> Set:
             return Set(applied(Script(Glyph("log", "function"), base.math), argument.math), layout.POWER)
         case _ if name in _ESTIMATES:
             readings = given[0].children if name == "calibrate" and given and given[0].kind == "column" else given
-            return Set(applied(Symbol(_ESTIMATES[name]), *(expression(each).math for each in readings)), layout.POWER)
+            return Set(applied(_ESTIMATES[name], *(expression(each).math for each in readings)), layout.POWER)
         case "derivative", [body, by]:
             return constructs.derivative(body, by.math)
         case "integral", [body, by, low, high]:

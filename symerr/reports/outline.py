@@ -101,6 +101,8 @@ def outline(
     labels = {output: distinct(name if name and name.isidentifier() else None, "f" if "y" in taken else "y")}
     for index, step in enumerate(program.steps):
         label = program.labels.get(index, "")
+        if step.op == "convert" and index != output and label and label == program.labels.get(step.args[0]):
+            continue  # the same quantity, in another unit
         if program.arity <= index != output and (label.isidentifier() or step.op == "root"):
             labels[index] = distinct(label if label.isidentifier() else None, "z")
         elif index != output and is_solved(step):

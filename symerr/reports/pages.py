@@ -73,7 +73,7 @@ def rewritten(item: Any, change: Callable[[Any], Any]) -> Any:
     if isinstance(item, list | tuple):
         return type(item)(rewritten(each, change) for each in item)
     if not is_dataclass(item) or isinstance(item, Glyph | Number | Measure | type):
-        return item
+        return change(item)
     return change(replace(item, **{each.name: rewritten(getattr(item, each.name), change) for each in fields(item)}))
 
 
@@ -86,10 +86,20 @@ def without_code(blocks: Sequence[Block], plain_names: Mapping[str, str]) -> lis
     def change(part: Any) -> Any:
         if isinstance(part, Symbol):
             return rewritten(typeset(part.name), renamed)
+        if isinstance(part, Number | Measure) and "Δ°" in part.unit:
+            return replace(part, unit=_as_printed(part.unit))
+        if isinstance(part, Table) and not part.is_prose:
+            header, rows = rewritten((part.header, part.rows), _as_printed)
+            return replace(part, header=header, rows=rows)
         return "" if isinstance(part, Advice) else Words(part.text, part.text) if isinstance(part, Mention) else part
 
     changed = rewritten(list(blocks), change)
     return [block for block in changed if not isinstance(block, Paragraph) or any(map(_has_ink, inlines(block.text)))]
+
+
+def _as_printed(part: Any) -> Any:
+    """A difference of temperatures is written in °C, as a temperature is."""
+    return part.replace("Δ°", "°") if isinstance(part, str) else part
 
 
 def _has_ink(part: Inline) -> bool:
@@ -139,10 +149,14 @@ def _gathered(entries: Sequence[Entry], style: Style) -> Iterator[Block]:
 
 
 def as_a_sentence(block: Block) -> Block:
-    """A caption that a result gives to its table ends in a full stop, as all others do."""
-    if not isinstance(block, Table) or TextWriter(Style()).text(block.caption)[-1:] in ("", "."):
+    """A result's lines and captions end in a full stop, which the prompt does without."""
+    if not isinstance(block, Table | Paragraph):
         return block
-    return replace(block, caption=[*inlines(block.caption), Words(".")])
+    text = block.caption if isinstance(block, Table) else block.text
+    if TextWriter(Style()).text(text).rstrip()[-1:] in ".:":
+        return block
+    ended = [*inlines(text), Words(".")]
+    return replace(block, caption=ended) if isinstance(block, Table) else replace(block, text=ended)
 
 
 def _values_of(names: Sequence[str]) -> Text:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array
+from symerr.arrays import Array, Index
 from symerr.document.math import EQUALS, Fenced, Glyph, Math, Script, applied, digits, row
 from symerr.document.model import Inline, Measure, Number, Style, Symbol, Table, Text, Words, as_given, uncertainty
 from symerr.document.rounding import TYPED_DIGITS, is_typed
@@ -103,9 +103,13 @@ def _exact_cells(values: list[float]) -> list[Text]:
     return [Number(x, decimals=decimals) if is_even and math.isfinite(x) else _value(x, 0) for x in values]
 
 
+def _prefixed(unit: str, power: int) -> str | None:
+    return _PREFIXES[power] + unit if power in _PREFIXES and unit in _TAKE_A_PREFIX else None
+
+
 def _headed(symbol: Math, unit: str, power: int) -> Text:
-    if power in _PREFIXES and unit in _TAKE_A_PREFIX:
-        unit = _PREFIXES[power] + unit
+    if prefixed := _prefixed(unit, power):
+        unit = prefixed
     elif power:
         return [symbol, " (", Script(digits(10), above=layout.number(power).math), f" {unit})" if unit else ")"]
     return [symbol, f" ({unit})"] if unit else symbol
@@ -121,13 +125,14 @@ def _shared_power(*numbers: Array) -> int:
     return power if sizes.min() >= 1e-4 * 10.0**power else 0
 
 
-def _columns(name: str, column: Any, rows: Array, style: Style, notes: list[Text] | None) -> list[_Column]:
+def _columns(name: str, column: Any, rows: Index, style: Style, notes: list[Text] | None) -> list[_Column]:
     """A u that is the same in every row goes into `notes`, if there are any."""
     if not isinstance(column, Quantity):
         return [_Column(name or Words("group"), ["" if cell is None else str(cell) for cell in column[rows]], "l")]
-    symbol, unit = Symbol(name), str(unit_of(column).as_difference()).replace("Δ", "")
-    power = _shared_power(np.take(column.value, rows), np.take(column.u, rows))
-    values, us = (np.take(column.value, rows) / 10.0**power).tolist(), np.take(column.u, rows) / 10.0**power
+    symbol, unit = Symbol(name), str(unit_of(column).as_difference())
+    chosen, us = np.asarray(column.value)[rows], np.asarray(column.u)[rows]
+    power = _shared_power(chosen, us)
+    values, us = (chosen / 10.0**power).tolist(), us / 10.0**power
     header = _headed(symbol, column.unit, power)
     present = np.asarray(column.u)[~np.isnan(column.value)]
     if not present.any():
@@ -139,7 +144,9 @@ def _columns(name: str, column: Any, rows: Array, style: Style, notes: list[Text
     spreads = np.where(np.isnan(values), np.nan, ks * us).tolist()
     own, label = _Column(header, list(map(_value, values, spreads))), applied(_U if k is None else _EXPANDED, symbol)
     if notes is not None and k is None and np.ptp(present) <= 1e-9 * present[0]:
-        notes.append(row(label, EQUALS, uncertainty(float(present[0]), unit)))
+        prefixed = _prefixed(unit, power)
+        u = uncertainty(float(present[0]) / 10.0**power, prefixed) if prefixed else uncertainty(float(present[0]), unit)
+        notes.append(row(label, EQUALS, u))
         return [own]
     factors = [_Column(_K, [Number(k, decimals=2) for k in ks.tolist()])] * (style.expanded and not style.k)
     further = 0 if power else _shared_power(np.array(spreads))  # as for a u in µV beside a value in V
@@ -152,7 +159,7 @@ def labelled(named: Sequence[Named]) -> list[Named]:
     labels = next(filter(None, (group_labels(column) for _, column in named)), ())
 
     def gives_them(column: Any) -> bool:
-        cells = column.value.tolist() if isinstance(column, Quantity) else column
+        cells = np.asarray(column.value).tolist() if isinstance(column, Quantity) else column
         return all(
             label in (cell, f"{cell:g}" if isinstance(cell, float) else "") for label, cell in zip(labels, cells)
         )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from symerr.document.math import EQUALS, GAP, MINUS, PLUS, Fenced, Glyph, Math, Matrix, Row, row
-from symerr.document.model import Block, Equation, Inline, Measure, Number, Paragraph, Symbol, Text, Words
+from symerr.document.model import Block, Equation, Inline, Measure, Number, Symbol, Text, said
 from symerr.document.widths import LINE_WIDTH, width_of
 from symerr.errors import SymerrError, counted
 from symerr.graph.node import LINEAR
@@ -52,19 +52,22 @@ def value_of(result: Quantity | ComplexQuantity) -> Math:
 
 def _complex(result: ComplexQuantity) -> Math:
     def part(quantity: Quantity) -> Math:
-        return Fenced(value) if isinstance(value := value_of(quantity), Measure) and not quantity.unit else value
+        number = _number(float(quantity.value), float(quantity.u), "", float(quantity.coverage_factor()))
+        return Fenced(number) if isinstance(number, Measure) else number
 
+    unit = [Glyph(result.unit, "unit")] * bool(result.unit)
     if isinstance(result, InPolarForm):
-        angle = Fenced(row(layout.J.math, GAP, part(result.angle())))
-        return row(part(abs(result)), GAP, Glyph("exp", "function"), angle)
+        angle = Fenced(row(layout.J.math, GAP, part(result.angle())), "square")
+        return row(part(abs(result)), GAP, Glyph("exp", "function"), angle, *unit)
     is_below = float(result.imag.value) < 0
     imaginary = part(-result.imag if is_below else result.imag)
-    return row(part(result.real), MINUS if is_below else PLUS, layout.J.math, GAP, imaginary)
+    both = row(part(result.real), MINUS if is_below else PLUS, layout.J.math, GAP, imaginary)
+    return row(Fenced(both, "square"), *unit) if unit else both
 
 
 def stated(name: str, formula: Equation | None, result: Any, with_dof: bool) -> Iterator[Block]:
     """The formula, or else the name, and then the value if there is one."""
-    lines = list(formula.lines) if formula else [(Symbol(name), Row([]))]
+    lines: list[tuple[Math | None, Math]] = list(formula.lines) if formula else [(Symbol(name), Row([]))]
     if result is not None:
         is_single = isinstance(result, Quantity) and not result.shape
         ending = row(EQUALS, value_of(result))
@@ -81,7 +84,7 @@ def stated(name: str, formula: Equation | None, result: Any, with_dof: bool) -> 
     yield Equation(lines)
     if isinstance(result, Quantity) and not result.shape:
         if result.method != LINEAR:
-            yield Paragraph(Words(["First order is blind here, so the uncertainty comes from ", result.method, "."]))
+            yield said(f"This uncertainty comes from {result.method}, since first order does not hold here.")
         yield from getattr(beneath_names(result).origin, "remarks", ())
 
 

@@ -250,6 +250,11 @@ def test_a_column_that_gains_its_u_appears_once(tmp_path):
     assert text.count("h (m)") == 1 and "u(h) = 0.10 m" in text and "Zn" in text
 
 
+def test_a_difference_of_temperatures_is_printed_in_degrees():
+    text = page("# Δ°C\nT = [20, 30] ± [0.1, 0.2] °C\nd = T[1] - T[0]")
+    assert text.count("Δ") == 1 and "10.00 ± 0.22 °C" in text
+
+
 def test_typed_readings_appear():
     assert re.search(r"t \(s\) +20.05 +19.92 +20.10", page("t = readings([20.05, 19.92, 20.1]) s"))
 
