@@ -181,8 +181,8 @@ class _Reader:
         return row(first, body, last)
 
     def _matrix(self, font: str) -> Math:
-        if (kind := self._verbatim(r"\begin")) not in ("pmatrix", "bmatrix"):
-            raise SymerrError(f"there is no environment {kind} here", hint="use pmatrix, or aligned between $$")
+        if (kind := self._verbatim(r"\begin")) not in ("pmatrix", "bmatrix", "cases"):
+            raise SymerrError(f"there is no environment {kind} here", hint="use pmatrix, cases, or aligned between $$")
         rows: list[list[Math]] = [[]]
         while True:
             rows[-1].append(self.until((r"\end", "&", "\\\\"), font))
@@ -193,7 +193,7 @@ class _Reader:
         rows = [cells for cells in rows if cells != [Row([])]]
         if len(set(map(len, rows))) != 1:
             raise SymerrError("the rows of this matrix differ in length")
-        return Matrix(rows)
+        return Matrix(rows, kind == "cases")
 
 
 def _character(text: str, font: str) -> Math:

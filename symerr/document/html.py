@@ -124,7 +124,8 @@ class HtmlWriter(Writer):
         rows = "".join(
             f"<mtr>{''.join(f'<mtd>{self.math(cell)}</mtd>' for cell in cells)}</mtr>" for cells in node.rows
         )
-        return f"<mrow><mo>(</mo><mtable>{rows}</mtable><mo>)</mo></mrow>"
+        opening, closing = ("{", "") if node.is_cases else "()"
+        return f"<mrow><mo>{opening}</mo><mtable>{rows}</mtable><mo>{closing}</mo></mrow>"
 
     def styled(self, kind: str, text: str) -> str:
         return f"<{_TAGS[kind]}>{text}</{_TAGS[kind]}>"

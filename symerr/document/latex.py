@@ -162,7 +162,9 @@ class LatexMath(Writer):
         return rf"\{node.kind}{{{self.math(node.body)}}}"
 
     def matrix(self, node: Matrix) -> str:
-        rows = r" \\ ".join(" & ".join(map(self.math, cells)) for cells in node.rows)
+        rows = r" \\ {}".join(" & ".join(map(self.math, cells)) for cells in node.rows)
+        if node.is_cases:
+            return rf"\begin{{cases}}{rows}\end{{cases}}"
         return rf"\left(\begin{{array}}{{{'r' * len(node.rows[0])}}}{rows}\end{{array}}\right)"
 
     def aligned(self, block: Equation) -> str:

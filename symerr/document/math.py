@@ -81,6 +81,7 @@ class Accent:
 @dataclass(frozen=True)
 class Matrix:
     rows: Sequence[Sequence["Math"]]
+    is_cases: bool = False  # values beside their conditions, after one brace
 
 
 Math = Symbol | Number | Measure | Glyph | Row | Fraction | Script | Root | Fenced | Accent | Matrix

@@ -11,6 +11,6 @@ OPERATORS = _named(
     "→to ←leftarrow ↔leftrightarrow ⇒Rightarrow ⇔Leftrightarrow ⇌rightleftharpoons"
 )
 SIGNS = _named(
-    "∂partial ∇nabla ∑sum ∏prod ∫int ∮oint …ldots ⋮vdots √surd ′prime ∗ast °circ †dagger "
+    "∂partial ∇nabla ∑sum ∏prod ∫int ∮oint …ldots ⋮vdots √surd ′prime ∗ast °circ †dagger ¬neg "
     "⟨langle ⟩rangle ⌊lfloor ⌋rfloor ⌈lceil ⌉rceil"
 )

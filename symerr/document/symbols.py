@@ -34,7 +34,7 @@ def from_name(name: str) -> Math:
     if marked := re.fullmatch(r"(\w+)(?:(′+)|\[(\d+)\])", name):
         base = from_name(marked[1])
         return row(base, Glyph(marked[2], "sign")) if marked[2] else row(base, Glyph(f"[{marked[3]}]", "text"))
-    if re.fullmatch(r"_\d+", name):  # a column with no header
+    if re.fullmatch(r"_\d+", name):  # a column whose header is a number
         return Script(Glyph("x", "italic"), letters(name[1:]))
     if (owned := re.fullmatch(r"(\w+)\.(\w+)", name)) and owned[1].isidentifier():
         return from_name(f"{owned[2]}_{owned[1]}")

@@ -158,6 +158,8 @@ class TextWriter(Writer):
         return self.math(node.body) + ACCENTS[node.kind]
 
     def matrix(self, node: Matrix) -> str:
+        if node.is_cases:
+            return "{" + "; ".join(", ".join(map(self.math, cells)) for cells in node.rows) + "}"
         return "\n".join(
             f"[ {line} ]" for line in self._columns([list(map(self.inline_math, r)) for r in node.rows], "")
         )

@@ -112,6 +112,8 @@ class TypstWriter(Writer):
 
     def matrix(self, node: Matrix) -> str:
         rows = "; ".join(", ".join(map(self.math, cells)) for cells in node.rows)
+        if node.is_cases:
+            return f'mat(delim: #("{{", none), align: #left, column-gap: #1em, {rows})'
         return f"mat(align: #right, column-gap: #1em, {rows})"
 
     def styled(self, kind: str, text: str) -> str:

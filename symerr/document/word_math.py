@@ -105,7 +105,7 @@ class WordMath(Writer):
         return f"<m:rad>{degree}{self.part('e', node.body)}</m:rad>"
 
     def _within(self, marks: str, body: str) -> str:
-        return f'<m:d><m:dPr><m:begChr m:val="{marks[0]}"/><m:endChr m:val="{marks[1]}"/></m:dPr>{body}</m:d>'
+        return f'<m:d><m:dPr><m:begChr m:val="{marks[0]}"/><m:endChr m:val="{marks[1:]}"/></m:dPr>{body}</m:d>'
 
     def fenced(self, node: Fenced) -> str:
         return self._within(FENCES[node.kind], self.part("e", node.body))
@@ -115,4 +115,4 @@ class WordMath(Writer):
 
     def matrix(self, node: Matrix) -> str:
         rows = "".join(f"<m:mr>{''.join(self.part('e', cell) for cell in cells)}</m:mr>" for cells in node.rows)
-        return self._within("()", f"<m:e><m:m>{rows}</m:m></m:e>")
+        return self._within("{" if node.is_cases else "()", f"<m:e><m:m>{rows}</m:m></m:e>")

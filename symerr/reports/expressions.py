@@ -1,13 +1,13 @@
 """An expression of the language as mathematics, with nothing left of its code: rows become subscripts, a mean a bar."""
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache
 
 from symerr.algebra.functions import BY_SPELLING, COMPARISONS
 from symerr.document.math import (
     COMMA,
     EQUALS,
-    GAP,
     Accent,
     Fenced,
     Glyph,
@@ -30,6 +30,8 @@ from symerr.syntax.tree import Node
 from symerr.units.unit import parse_unit
 
 _ROW, _LAST, _ELLIPSIS = Glyph("i", "italic"), Glyph("n", "italic"), Glyph("…", "sign")
+_SPACE = Glyph(" ", "text")
+_OPPOSITES = {"lt": "ge", "ge": "lt", "le": "gt", "gt": "le", "eq": "ne", "ne": "eq"}
 _CONSTANTS = {"eps0": "epsilon_0", "mu0": "mu_0", "kB": "k_B", "k": "k_B", "NA": "N_A", "u": "m_u", "g": "g_n"}
 _X_HAT, _Y_HAT = (Accent(Glyph(letter, "italic"), "hat") for letter in "xy")
 _ESTIMATES: dict[str, Math] = {
@@ -167,6 +169,12 @@ def _indexed(column: Node, *subscripts: Node) -> Set:
     return Set(Script(base.at_least(layout.ATOM), below))
 
 
+def _denied(condition: Node) -> Math:
+    if condition.kind == "comparison" and len(condition.data) == 1:
+        return expression(replace(condition, data=(_OPPOSITES[condition.data[0]],))).math
+    return row(Glyph("¬", "sign"), Fenced(expression(condition).math))
+
+
 def _call(node: Node) -> Set:
     """Options, such as `by` and `dof`, say how a value was found, and are no part of its formula."""
     name = BY_SPELLING[node.data].name if node.data in BY_SPELLING else node.data
@@ -179,6 +187,11 @@ def _call(node: Node) -> Set:
             return Set(Symbol(_CONSTANTS.get(given[0].data, given[0].data)))
         case "counts" | "value" | "measured", [first, *_]:
             return first
+        case "if", [condition, chosen, other]:
+            return Set(
+                Matrix([[chosen.math, condition.math], [other.math, _denied(given[0].inner)]], is_cases=True),
+                layout.SUM,
+            )
         case "proportion", [hits, trials]:
             return layout.quotient([hits], [trials])
         case "polar", [only]:
@@ -187,7 +200,7 @@ def _call(node: Node) -> Set:
             is_name = isinstance(only.math, Symbol)
             return Set(Accent(only.math, "bar") if is_name else Fenced(only.math, "angle"))
         case "sum", [only]:
-            return Set(row(Glyph("∑", "sign"), GAP, only.at_least(layout.PRODUCT)), layout.SUM)
+            return Set(row(Glyph("∑", "sign"), _SPACE, only.at_least(layout.PRODUCT)), layout.SUM)
         case "sd", [only]:
             return Set(applied(Glyph("s", "italic"), only.math), layout.POWER)
         case "corr", [a, b]:
@@ -205,10 +218,10 @@ def _call(node: Node) -> Set:
             return constructs.derivative(body, by.math)
         case "integral", [body, by, low, high]:
             sign, differential = Script(Glyph("∫", "sign"), low.math, high.math), row(Glyph("d", "upright"), by.math)
-            return Set(row(sign, GAP, body.at_least(layout.SIGNED), GAP, differential), layout.PRODUCT)
+            return Set(row(sign, _SPACE, body.at_least(layout.SIGNED), _SPACE, differential), layout.PRODUCT)
         case (_, []) | ("u", _):
             return Set(applied(name, *(part.math for part in parts)), layout.POWER)
-    if name in BY_SPELLING or len(name) > 2 or name in ("re", "im", "if"):
+    if name in BY_SPELLING or len(name) > 2 or name in ("re", "im"):
         with suppress(IndexError):  # a user's function may have a built-in's name, and other arguments
             return layout.function(name.replace("_", " "), parts)
     return Set(applied(constructs.variable(name).math, *(part.math for part in parts)), layout.POWER)

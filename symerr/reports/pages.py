@@ -28,6 +28,7 @@ from symerr.document.result import Document
 from symerr.document.tabular import MOST_UNBROKEN, fitted
 from symerr.document.text import TextWriter
 from symerr.errors import warn_of
+from symerr.primitives.elementwise import beneath_names
 from symerr.quantities.quantity import Quantity
 from symerr.reports import tables
 from symerr.reports.expressions import typeset
@@ -121,18 +122,22 @@ class Report(Document):
         return _numbered(_with_captions(list(_cautioned(blocks, style))))
 
 
+def _identity(result: Any) -> int:
+    return id(beneath_names(result) if isinstance(result, Quantity) else result)
+
+
 def _gathered(entries: Sequence[Entry], style: Style) -> Iterator[Block]:
-    shown = {id(each) for entry in entries if isinstance(entry, Shown) for _, each in entry.named}
+    shown = {_identity(each) for entry in entries if isinstance(entry, Shown) for _, each in entry.named}
     doubted: set[int] = set()
 
     def new_doubts(results: Sequence[Any]) -> Iterator[Block]:
         for result in results:
-            yield from doubts(result) if id(result) not in doubted else ()
-            doubted.add(id(result))
+            yield from doubts(result) if _identity(result) not in doubted else ()
+            doubted.add(_identity(result))
 
     runs = [list(run) for _, run in groupby(entries, lambda entry: isinstance(entry, Given | Defined))]
     for run, following in zip(runs, [*(run[0] for run in runs[1:]), None]):
-        at_once = {id(each) for _, each in following.named} if isinstance(following, Shown) else set()
+        at_once = {_identity(each) for _, each in following.named} if isinstance(following, Shown) else set()
         for entry in _in_tables(run, shown, at_once, style) if isinstance(run[0], Given | Defined) else run:
             match entry:
                 case Defined(name, formula, value, is_asked_for):
@@ -181,7 +186,7 @@ def _in_tables(run: list[Any], shown: set[int], shown_at_once: set[int], style: 
             is_ahead = shape and places and places[-1] is open_tables.get(())  # which may hold its mean
             places.insert(len(places) - bool(is_ahead), members := [])
             open_tables[shape] = members
-        elif entry.is_computed and id(entry.value) not in shown:
+        elif entry.is_computed and _identity(entry.value) not in shown:
             places = [*(place for place in places if place is not members), members]
         members.append(entry)
     for place in places:
@@ -193,8 +198,8 @@ def _in_tables(run: list[Any], shown: set[int], shown_at_once: set[int], style: 
             plain = replace(style, k=None, expanded=False)
             yield tables.of_single([(each.name, each.value) for each in place], plain, Words("Input quantities."))
         else:
-            kept = [each for each in place if not each.is_computed or id(each.value) not in shown]
-            yield from () if all(id(each.value) in shown_at_once for each in kept) else _of_columns(kept, style)
+            kept = [each for each in place if not each.is_computed or _identity(each.value) not in shown]
+            yield from () if all(_identity(each.value) in shown_at_once for each in kept) else _of_columns(kept, style)
 
 
 def _is_restated(earlier: Given, later: Given) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 from typing import TypeVar
 
@@ -14,8 +15,8 @@ from symerr.document.formulas import IN_DOLLARS, formula, formula_lines
 from symerr.document.math import Row
 from symerr.document.model import Block, Code, Equation, Heading, Inline, Items, Paragraph, Quote, Styled, Table
 from symerr.errors import Span, SymerrError, located, warn_of
-from symerr.syntax.parser import parse_expression
-from symerr.syntax.tree import Comment, Node
+from symerr.syntax.parser import parse
+from symerr.syntax.tree import Comment, Expression, Node
 
 # Gives what stands in the text for an expression in braces, at this place.
 Lookup = Callable[[Node, Span], Inline]
@@ -166,12 +167,18 @@ class Prose:
                 hint = r"end the mathematics, or write \$ for a dollar sign"
                 raise SymerrError(f"this {node.markup} is never closed", _place(node, places, last=True), hint)
             case "result":
-                try:
-                    expression = parse_expression(node.content)
-                except SymerrError:  # as in {1, 2, 3}
-                    return [node.markup]
-                return [self._lookup(expression, _place(node, places))]
+                expression = _expression(node.content)
+                return [self._lookup(expression, _place(node, places)) if expression else node.markup]
         return [node.content]
+
+
+def _expression(text: str) -> Node | None:
+    """None for what is no single expression, as in {1, 2, 3}."""
+    with suppress(SymerrError):
+        match parse(text):
+            case [Expression(body)]:
+                return body
+    return None
 
 
 def _trimmed(text: list[Inline]) -> list[Inline]:

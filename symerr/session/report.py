@@ -8,6 +8,7 @@ from dataclasses import asdict, replace
 from itertools import groupby, takewhile
 from typing import Any, Protocol
 
+from symerr.algebra.functions import BY_SPELLING
 from symerr.algebra.translate import Translator, names_used
 from symerr.document.math import Glyph, applied
 from symerr.document.model import Code, Equation, Figure, Paragraph, Symbol
@@ -104,6 +105,7 @@ class _Script:
         self._add_doubts()
         workspace = self._context.workspace
         plain = {name: name.partition(".")[2] for name in workspace.members}
+        plain |= {name: f"x{name}" for name in workspace.names if _is_numbered(name)}
         uses = Counter([*plain.values(), *workspace.names])
         return Report(self._entries, {a: b for a, b in plain.items() if uses[b] == 1}, **asdict(self._context.style))
 
@@ -218,16 +220,23 @@ class _Script:
             self._mentioned.append(getattr(result, "result", None))
 
 
+def _is_numbered(name: str) -> bool:
+    """As a column is whose header is a number."""
+    return name[0] == "_" and name[1:].isdigit()
+
+
 def _is_data(body: Node, result: Any) -> bool:
     """Whether a definition states numbers, and has no formula to show."""
     while body.kind == "index":
         body = body.children[0]
-        if body.kind == "name" and body.data[1:].isdigit() and body.data[0] == "_":  # rows of a column with no header
+        if body.kind == "name" and _is_numbered(body.data):
             return True
     if isinstance(result, Pending):
         return False
     if isinstance(result, ComplexQuantity):
-        return not any(node.kind == "name" for node in body.walk()) and bool(result.shape)
+        return not any(node.kind == "name" for node in body.walk())
+    if body.kind in ("add", "sub", "mul", "div", "pow") or (body.kind == "call" and body.data in BY_SPELLING):
+        return False  # though its numbers are exact, and so were folded into one
     origin = getattr(result, "origin", None)
     is_stated = type(origin) in (Source, Concatenate) or (type(origin) is Operation and origin.stated)
     is_restated = body.kind == "name" and bool(result.shape if isinstance(result, Quantity) else True)
@@ -238,9 +247,9 @@ def _given(name: str, result: Any) -> Iterator[Entry]:
     if isinstance(result, Pending):
         return
     value = result.value if isinstance(result, TextResult) else result
-    if isinstance(value, str) or len(value.shape) > 1:
+    if isinstance(value, str) or len(value.shape) > 1 or (isinstance(value, ComplexQuantity) and not value.shape):
         yield from [Defined(name, None, value)] if has_a_line(value) else result.blocks()
-    else:
+    elif value.size:
         yield from (Given(*part) for part in parts(name, value))
 
 

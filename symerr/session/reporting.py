@@ -101,7 +101,8 @@ def _derive(context: Context, command: Command) -> Result:
     ]
     derivation = derive_unspecified(operands[0], functions) if operands else None
     if derivation is None:
-        derivation = derive(_subject(context, operands[0]) if operands else context.fit(), short="short" in words)
+        subject = (context.fit_named(operands[0]) or _subject(context, operands[0])) if operands else context.fit()
+        derivation = derive(subject, short="short" in words)
     if not (path := _target(context, command)):
         return derivation
     derivation.save(path, **asdict(context.style))

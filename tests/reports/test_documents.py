@@ -73,6 +73,11 @@ def test_a_result_in_a_sentence_is_that_of_its_place_or_else_of_the_end():
     assert text.split("\n\n") == ["First 15.00 ± 0.30.", "Then 6.00 ± 0.30.", "Last 5.00 ± 0.10."]
 
 
+def test_a_named_fit_is_mentioned_before_it_is_made_and_needs_no_prefix():
+    text = page("# Slope {m.b}.\nx = [1, 2, 3]; y = [2, 4.1, 6]\nm = fit y = a + b*x\nq = 2*m.b\nderive m, short")
+    assert text.startswith("Slope 2.000 ± 0.058.") and "q = 2·b = " in text
+
+
 def test_a_result_in_a_sentence_is_checked():
     assert "First order fails" in page("hide x = 1 ± 0.8\n# It is {exp(x)}.")
 
@@ -139,7 +144,7 @@ def test_an_unknown_command_stays_text():
 def test_every_sign_compiles(tmp_path):
     signs = " ".join(rf"$a \{name} b$ $a^\{name}$" for name in (OPERATORS | SIGNS).values())
     more = r"""$x'^2$ $20^\circ$ $\{a\}$ $\|a\|$ $a; b!$ $\frac{[}{)}$ $\text{#panic("a") 5 \%}$ $\begin{pmatrix}
-# 1 & 2 \\ 3 & 4\end{pmatrix}$ $$ a &= 1 \\ [b] &= 2 \\ + 3 $$ $$x$$"""
+# 1 & 2 \\ 3 & 4\end{pmatrix}$ $$ a &= 1 \\ [b] &= 2 \\ + 3 $$ $$x$$ $\begin{cases} 1 & x < 0 \\ [2] & x > 0 \end{cases}$"""
     parts = saved_in_every_format(se.report(f"# {signs} {more}"), tmp_path)
     assert "⇌" in "".join(parts["word/document.xml"].itertext())
 
@@ -182,6 +187,7 @@ def test_any_mathematics_is_refused_or_compiles(tmp_path_factory, text):
         ("a - (b - c)", "a-(b-c)"),
         ("a/(b/c)", r"\frac{a}{\frac{b}{c}}"),
         ("(-a)**2", "(-a)^{2}"),
+        ("if(x > 0, x, -x)", r"\begin{cases}x&x>0\\{}-x&x\le0\end{cases}"),
         ("bg.N", r"N_{\mathrm{bg}}"),
     ],
 )
@@ -191,6 +197,7 @@ def test_expressions_hold_no_code(typed, written):
 
 def test_a_definition_ends_in_its_value_once():
     assert page(f"{PRODUCT}y").split("\n\n") == ["  x = 2.00 ± 0.10    (1)", "  y = 3·x = 6.00 ± 0.30    (2)"]
+    assert "k = 2·π = 6.28319" in page("k = 2*pi")
     assert "x = 0.567 ± 0.036" in page("a = 1 ± 0.1\nsolve x*exp(x) = a for x")
 
 
