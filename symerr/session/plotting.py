@@ -55,7 +55,7 @@ def _is_true(option: str, nodes: Sequence[Node]) -> bool:
 
 
 def _subject(context: Context, node: Node) -> Any:
-    if (fit := context.fit_named(node)) is not None:
+    if (fit := context.fit_named(node, groups=True)) is not None:
         return fit
     if node.kind == "name" and node.data not in context.workspace.cells and "." not in node.data:
         known = [*context.workspace.names, *context.workspace.holders, *FLAGS, *KINDS]
@@ -71,7 +71,7 @@ def _ellipse(context: Context, operands: list[Node]) -> list[Any] | None:
         return None
     fit = context.fit() if named is None else named
     names = [node.span.excerpt.removeprefix(f"{fit.name}.") for node in operands[named is not None :]]
-    return [fit, *names] if named is not None or set(names) <= set(fit.params) else None
+    return [fit, *names] if named is not None or {name.partition("[")[0] for name in names} <= set(fit.params) else None
 
 
 def _subjects(context: Context, operands: list[Node], kind: str | None) -> list[Any]:
@@ -79,8 +79,8 @@ def _subjects(context: Context, operands: list[Node], kind: str | None) -> list[
     if kind == "ellipse" and (found := _ellipse(context, operands)):
         return found
     subjects = [_subject(context, node) for node in operands]
-    has_fit = any(context.fit_named(node) is not None for node in operands)
-    return subjects if has_fit or (subjects and kind not in ("fit", "qq")) else [context.fit(), *subjects]
+    has_fit = any(context.fit_named(node, groups=True) is not None for node in operands)
+    return subjects if has_fit or (subjects and kind not in ("fit", "qq")) else [context.fit(groups=True), *subjects]
 
 
 def _curve(context: Context, node: Node, first: Any) -> Any:

@@ -5,13 +5,12 @@ import matplotlib
 import numpy as np
 import pytest
 import statsmodels.api as sm
+from drawn import band, curves, drawn, legend, onto, page, points, texts
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.mathtext import MathTextParser
-from matplotlib.text import Text
 from scipy import stats
 from support import ROOT, close, formulas, refused, session
 
@@ -21,57 +20,11 @@ from symerr.laboratory.region import region
 from symerr.reports.plots.labels import Labels, name_of
 from symerr.reports.plots.ticks import tick_labels
 
-matplotlib.use("agg")
-
 X, Y = np.arange(1.0, 7), np.array([2.1, 3.9, 6.2, 7.8, 10.1, 12.2])
 LINE = f"x = {X.tolist()} s; y = {Y.tolist()} m; m1 = fit y = a + b*x\n"
 S, V = np.array([0.5, 1, 2, 4, 8, 16]), np.array([0.21, 0.33, 0.51, 0.66, 0.81, 0.88])
 ENZYME = f"S = {S.tolist()} mmol/L; v = {V.tolist()} 1/s; lb = fit 1/v = a/S + b\n"
 DOSES = "x = [0, 0.1, 0.3, 1, 3, 10, 30, 100]; y = [4, 11, 22, 48, 73, 91, 97, 101]; m = fit y = a + b*x/(K + x)\n"
-
-
-def drawn(block):
-    canvas = Figure(figsize=block.size)
-    block.draw(canvas)
-    FigureCanvasAgg(canvas).draw()
-    return canvas.axes
-
-
-def page(script, **names):
-    """The axes of the script's last plot, as a report draws them."""
-    opened = se.Session()
-    for name, value in names.items():
-        opened[name] = value
-    return drawn(opened.run(script)[-1].blocks()[0])
-
-
-def onto(*subjects, **options):
-    return se.plot(*subjects, ax=Figure().add_subplot(), **options)
-
-
-def curves(ax):
-    return [
-        np.array(line.get_data()) for line in ax.lines if line.get_linestyle() != "None" and len(line.get_xdata()) > 2
-    ]
-
-
-def points(ax):
-    return [np.array(each.lines[0].get_data(), dtype=float) for each in ax.containers]
-
-
-def legend(ax):
-    return [text.get_text() for text in ax.get_legend().get_texts()] if ax.get_legend() else []
-
-
-def band(ax, position, x):
-    """Its lower and upper edge at an end of the curve."""
-    corners = [each for each in ax.collections if "band" in each.get_label()][position].get_paths()[0].vertices
-    heights = corners[np.isclose(corners[:, 0], x), 1]
-    return heights.min(), heights.max()
-
-
-def texts(ax):
-    return [each.get_text() for each in ax.figure.findobj(Text) if each.get_visible() and each.get_text()]
 
 
 def test_every_kind_draws_on_given_axes():

@@ -17,6 +17,8 @@ from symerr.propagation.monte_carlo import MonteCarlo, monte_carlo
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.complex import as_complex
 from symerr.quantities.quantity import Quantity
+from symerr.regression.fit import Fit
+from symerr.regression.grouped import Fits
 from symerr.reports.plots import results
 from symerr.reports.plots.chart import Axis, Chart, Panel, Points
 from symerr.reports.plots.columns import of_columns, of_curve
@@ -40,6 +42,8 @@ def _resolved(subjects: Sequence[Any], kind: str | None, p: float, most_trials: 
             found.append(each)
         else:
             found += parts_of(as_complex(each)) if is_complex(each) else [as_quantity(each)]
+    for fits in (each for each in found if isinstance(each, Fits) and each.failed):
+        warn_of([f"the plot leaves out {fits.by} {listed(map(str, fits.failed))}, which could not be fitted"], 4)
     if all(isinstance(each, Quantity) and not each.shape for each in found):
         if len(found) == 1 and kind in (None, "budget", "monte_carlo"):
             return [budget(found[0]) if kind == "budget" else monte_carlo(found[0], min(_TRIALS, most_trials))]
@@ -58,9 +62,9 @@ def _of_one_result(subjects: Sequence[Any], kind: str | None, options: Options) 
             return results.distribution(labels, sampled, options.p)
         case [Region() as area], None | "region" | "ellipse":
             return results.regions(labels, [area], area.names, area.units)
-        case [fit], "qq" if is_fit(fit):
+        case [fit], "qq" if isinstance(fit, Fit):
             return results.quantiles(labels, fit)
-        case [fit, *names], None | "ellipse" if is_fit(fit) and all(isinstance(name, str) for name in names):
+        case [fit, *names], None | "ellipse" if isinstance(fit, Fit) and all(isinstance(name, str) for name in names):
             return results.ellipse(labels, fit, names, options.p) if kind or names else None
     return None
 
@@ -81,7 +85,7 @@ def _series(subjects: Sequence[Any], options: Options) -> list[Series]:
         x = variable_of(subjects[0]) if is_fit(subjects[0]) else subjects[0]
         if x is None or options.straight:
             raise SymerrError("a curve needs one column of the data along the x axis")
-        known = {name: value for fit in fits for name, value in fit.params.items()}
+        known = {name: value for fit in fits for name, value in fit.params.items() if not value.shape}
         series += [of_curve(each, x, known) for each in options.curve]
     return series
 

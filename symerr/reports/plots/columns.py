@@ -76,7 +76,7 @@ def of_columns(quantities: Sequence[Quantity]) -> list[Series]:
     """The others against the first, or one alone against its index."""
     columns = list(map(column_of, quantities))
     if len(columns) == 1:
-        columns.insert(0, index_of(columns[0].value.size))
+        columns.insert(0, index_of(np.arange(columns[0].value.size)))
     if _are_pairs(columns):
         return _series(columns[::2], columns[1::2])
     x, *ys = columns

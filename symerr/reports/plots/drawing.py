@@ -71,7 +71,8 @@ def _draw_panels(chart: Chart, axes: Sequence[Any]) -> list[legends.Entries]:
     for position, (ax, panel) in enumerate(zip(axes, chart.panels)):
         earlier = legends.entries_of(ax)
         own = _draw_marks(ax, panel, colours)
-        entries.append([] if panel.is_strip else legends.joined(earlier, own) if earlier else own)
+        is_repeated = any([label for label, _ in own] == [label for label, _ in above] for above in entries)
+        entries.append([] if panel.is_strip or is_repeated else legends.joined(earlier, own))
         if chart.shares_x_with_next(position):
             ax.tick_params(labelbottom=False)
             ax.xaxis.label.set_visible(False)

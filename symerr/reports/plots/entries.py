@@ -10,7 +10,7 @@ from symerr.document.model import Text, Words
 from symerr.errors import SymerrError, counted
 from symerr.reports.plots.labels import Labels
 from symerr.reports.plots.options import Options
-from symerr.reports.plots.series import Series
+from symerr.reports.plots.series import Series, require_few_enough
 from symerr.units.unit import Unit, described
 
 
@@ -38,17 +38,19 @@ def _band_labels(series: Series, labels: Labels, p: float) -> list[str]:
 def entries_of(series: Sequence[Series], options: Options, labels: Labels) -> list[Entry]:
     """A fit that is alone has entries for its data, its curve and its bands. Any other series has one."""
     given = [labels.given(each, "a label") for each in options.labels]
-    if len(series) == 1 and series[0].fitted and (1 < len(given) <= 4 or not (given or options.joins)):
-        usual = [labels.text(Words("data")), labels.text(Words("fit")), *_band_labels(series[0], labels, options.p)]
-        of_points, of_curve, *of_bands = [*given, *usual[len(given) :]]
-        return [Entry(series[0], 0, of_points, of_curve, of_bands)]
-    if given and len(given) != len(series):
+    colours = {key: colour for colour, key in enumerate(dict.fromkeys(each.key for each in series))}
+    require_few_enough(len(colours))
+    if len(colours) == 1 and series[0].fitted and (1 < len(given) <= 4 or not (given or options.joins)):
+        usual = [labels.text(Words("data")), labels.text(Words("fit"))]
+        own = [[*given, *[*usual, *_band_labels(each, labels, options.p)][len(given) :]] for each in series]
+        return [Entry(each, 0, names[0], names[1], names[2:]) for each, names in zip(series, own)]
+    if given and len(given) != len(colours):
         hint = "give one for each fit, group, column and curve, in that order"
-        raise SymerrError(f"this plot takes {counted(len(series), 'label')}, not {len(given)}", hint=hint)
-    names = given or [labels.text(each.name) for each in series]
+        raise SymerrError(f"this plot takes {counted(len(colours), 'label')}, not {len(given)}", hint=hint)
+    names = [given[colours[each.key]] if given else labels.text(each.name) for each in series]
     return [
-        Entry(each, colour, name, name, _band_labels(each, labels, options.p)[:1])
-        for colour, (each, name) in enumerate(zip(series, names))
+        Entry(each, colours[each.key], name, name, _band_labels(each, labels, options.p)[:1])
+        for each, name in zip(series, names)
     ]
 
 

@@ -1,15 +1,16 @@
 """Fits as series, on the scale that they were fitted on, on their straight-line axes or on the original ones."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from symerr.arrays import Array, Numbers
 from symerr.document.math import Accent, Symbol
-from symerr.document.model import Text, Words, inlines
+from symerr.document.model import Number, Text, Words, inlines
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
 from symerr.first_order.dof import effective_dof
@@ -20,20 +21,29 @@ from symerr.quantities.quantity import Quantity
 from symerr.reports.plots.fit_parts import Part, Values, parts_of
 from symerr.reports.plots.labels import name_of
 from symerr.reports.plots.options import Options
-from symerr.reports.plots.series import Band, Column, Curve, Series, index_of
+from symerr.reports.plots.series import (
+    MOST_PANELS,
+    MOST_SERIES,
+    Band,
+    Column,
+    Curve,
+    Series,
+    index_of,
+    require_few_enough,
+)
 from symerr.reports.plots.straight import Abscissa, straight_abscissa
 from symerr.sampling.distributions import coverage_factor
 
+_MOST_PARTS = MOST_SERIES * MOST_PANELS + 1  # enough to know that there are too many
 _NUDGE = 1e-4  # of the way to a band's edge, which shows on which side the edge must end up
 
 
-def _left_name(part: Part) -> Text:
-    return name_of(part.model.equation.left_text)
-
-
-def _first_order_u(quantity: Quantity) -> Array:
-    """A picture needs no more, and a second look at each row would be dear."""
-    return np.broadcast_to(first_order(quantity).u, quantity.shape)
+def _first_order_band(quantity: Quantity, p: float) -> Band:
+    """With Student's t, as in a fit's table of parameters. Sampling each point of it would be dear."""
+    found = first_order(quantity)
+    u = np.broadcast_to(found.u, quantity.shape)
+    reach = u * coverage_factor(p, np.broadcast_to(effective_dof(found.jacobian, u), u.shape))
+    return quantity.value - reach, quantity.value + reach
 
 
 def _carried(band: Band, middle: Array, convert: Callable[[Array], Array]) -> Band:
@@ -53,15 +63,11 @@ class _View:
     scale: Part | None
     abscissa: Abscissa | None  # by default, its one predictor
 
-    @cached_property
-    def _predictors(self) -> dict[str, Quantity]:
-        return _predictors(self.part)
-
     @property
     def _is_as_fitted(self) -> bool:
         if self.scale is None:
             return not self.part.model.is_transformed
-        return self.scale.model.equation.left_text == self.part.model.equation.left_text
+        return self.scale.model.left_text == self.part.model.left_text
 
     def _on_scale(self, response: Quantity, at: Values) -> Quantity:
         if self.scale is None:
@@ -80,112 +86,106 @@ class _View:
     def _mean(self, at: Values, rows: int) -> Array:
         return self._heights(np.broadcast_to(self.part.mean(at).value, rows), at)
 
+    def _column(self, name: Text, quantity: Quantity) -> Column:
+        return Column(name, unit_of(quantity), np.asarray(quantity.value), self.part.own_u(quantity))
+
     @cached_property
     def _observed(self) -> Column:
         part = self.part
         if self._is_as_fitted:
-            return Column(_left_name(part), part.model.left.unit, part.left, part.left_u)
+            return self._column(name_of(part.model.left_text), part.left)
         if part.response is None:
-            raise SymerrError(f"the left side of {part.model.equation.text} cannot be solved for one column")
-        shown = self._on_scale(part.given[part.response], self._predictors)
-        name = _left_name(self.scale) if self.scale else name_of(part.response)
-        return Column(name, unit_of(shown), np.asarray(shown.value), _first_order_u(shown))
+            raise SymerrError(f"the left side of {part.model.text} cannot be solved for one column")
+        name = name_of(self.scale.model.left_text if self.scale else part.response)
+        return self._column(name, self._on_scale(part.given[part.response], part.predictors))
 
     def _fitted(self) -> tuple[Array, Numbers]:
-        return self._mean(self._predictors, self.part.left.size), (
-            self.part.row_u if self._is_as_fitted else self._observed.u
-        )
+        u = self.part.expected_u() if self._is_as_fitted else self._observed.u
+        return self._mean(self.part.predictors, self.part.rows.size), u
 
     def _bands(self, at: Values, p: float) -> list[Band]:
-        """By first order and Student's t, which is how a fit's own table of parameters is made."""
-        mean = self.part.mean(at)
-        middle, u = np.asarray(mean.value), _first_order_u(mean)
-        k = coverage_factor(p, np.broadcast_to(effective_dof(first_order(mean).jacobian, u), u.shape))
-        reaches = [k * u, *([k * np.hypot(u, self.part.scatter)] if self.part.scatter else [])]
-        bands = [(middle - reach, middle + reach) for reach in reaches]
+        mean, new, bounds = self.part.mean(at), self.part.new_row(at), self.part.bounds
+        bands = [_first_order_band(each, p) for each in (mean, new) if each is not None]
+        bands = [(np.clip(low, *bounds), np.clip(high, *bounds)) for low, high in bands]
         if self._is_as_fitted:
             return bands
-        return [_carried(band, middle, lambda left: self._heights(left, at)) for band in bands]
+        return [_carried(band, np.asarray(mean.value), lambda left: self._heights(left, at)) for band in bands]
 
     def _along(self, name: str) -> tuple[Column, Curve]:
-        column = self._predictors[name]
+        column = self.part.given[name]
         abscissa = self.abscissa or Abscissa(name_of(name), lambda at: at[name])
 
         def at(grid: Array) -> Values:
-            return dict.fromkeys(self._predictors, measured(grid, unit=column.unit))
+            return {name: measured(grid, unit=column.unit)}
 
         def path(grid: Array) -> tuple[Array, Array]:
             return np.asarray(abscissa.of(given := at(grid)).value), self._mean(given, grid.size)
 
-        return self._across(abscissa), Curve(np.asarray(column.value), path, lambda grid, p: self._bands(at(grid), p))
-
-    def _across(self, abscissa: Abscissa) -> Column:
-        x = abscissa.of(self._predictors)
-        return Column(abscissa.name, unit_of(x), np.asarray(x.value), _first_order_u(x))
+        curve = Curve(np.asarray(column.value), path, lambda grid, p: self._bands(at(grid), p))
+        return self._column(abscissa.name, abscissa.of(self.part.predictors)), curve
 
     def _without_one_predictor(self) -> tuple[Column, Curve]:
         """Against the term in which it is straight, or else against the fitted value; a constant, against the index."""
         y, (fitted, _) = self._observed, self._fitted()
         if self.abscissa:
-            x = self._across(self.abscissa)
-        elif self._predictors:
+            x = self._column(self.abscissa.name, self.abscissa.of(self.part.predictors))
+        elif self.part.predictors:
             hat = Accent(y.name if isinstance(y.name, Symbol) else Symbol("y"), "hat")
             x = Column(Words(["fitted ", *inlines(y.name)], hat), y.unit, fitted)
         else:
-            x = index_of(fitted.size)
+            x = index_of(self.part.rows)
         ends = [x.value.argmin(), x.value.argmax()]
         return x, Curve(x.value, lambda grid: (grid, np.interp(grid, x.value[ends], fitted[ends])))
 
-    def series(self, name: Text) -> Series:
-        is_one = len(set(self._predictors.values())) == 1
-        x, curve = self._along(next(iter(self._predictors))) if is_one else self._without_one_predictor()
-        is_transformed = self.scale is not None and self.scale.model.is_transformed
-        panel = self.scale.model.equation.left_text if self.scale and is_transformed else self.part.equation
-        return Series(name, x, self._observed, curve=curve, fitted=self._fitted, panel=panel)
+    def series(self, name: Text, key: Hashable, apart: Collection[str]) -> Series:
+        """A left side that is transformed, or is among those kept `apart`, has a panel of its own."""
+        names, model = self.part.model.predictors, (self.scale or self.part).model
+        x, curve = self._along(names[0]) if len(names) == 1 else self._without_one_predictor()
+        is_apart = model.left_text in apart or (self.scale and model.is_transformed)
+        panel = model.left_text if is_apart else None
+        return Series(name, x, self._observed, curve=curve, fitted=self._fitted, panel=panel, key=key)
 
 
-def _predictors(part: Part) -> dict[str, Quantity]:
-    """By name. Those that are the same rows, as a slice that is written twice, are one object."""
-    found: dict[str, Quantity] = {}
-    for name in part.model.predictors:
-        own = part.given[name]
-        twins = (each for each in found.values() if each.unit == own.unit and np.array_equal(each.value, own.value))
-        found[name] = next(twins, own)
-    return found
-
-
-def _views(parts: Sequence[Part], straight: bool, original: bool) -> list[_View]:
+def _views(parts: Sequence[Part], straight: bool, original: bool) -> Iterator[_View]:
     """Fits of one response share a scale: with `straight` that of the first transformed one, else the original."""
-    views = []
+    abscissa = cache(straight_abscissa)
     for part in parts:
         peers = [each for each in parts if each is part or (part.response and each.response == part.response)]
-        lead = next((each for each in peers if each.model.is_transformed), peers[0])
         if straight:
-            lead = lead if lead.model.predictors == part.model.predictors else part
-            views.append(_View(part, lead, straight_abscissa(lead, _predictors(lead))))
+            peers = [each for each in peers if each.model.predictors == part.model.predictors]
+            lead = next((each for each in peers if each.model.is_transformed), peers[0])
+            yield _View(part, lead, abscissa(lead))
         else:
-            differ = len({each.model.equation.left_text for each in peers}) > 1
-            views.append(_View(part, None if original or differ else part, None))
-    return views
+            differ = len({each.model.left_text for each in peers}) > 1
+            yield _View(part, None if original or differ else part, None)
 
 
-def _names(fits: Sequence[Any], parts: Sequence[Sequence[Part]]) -> list[Text]:
-    """A fit goes by its name, or else by its equation, or else by its place."""
-    equations = [each[0].model.equation.text for each in parts]
-    names: list[Text] = []
-    for place, (fit, own, equation) in enumerate(zip(fits, parts, equations), 1):
-        text = fit.name or (equation if equations.count(equation) == 1 else str(place))
-        whole = text if text.isalpha() else name_of(text)
-        start = [*inlines(whole), ", "] * (len(fits) > 1)
-        names += [[*start, part.label] if part.label else whole for part in own]
-    return names
+def _fits_name(fit: Any, place: int, fits: Sequence[Any]) -> Text:
+    """Its name, or else its equation if that tells it from the others, or else its place."""
+    if fit.name:
+        return fit.name if fit.name.isalpha() else name_of(fit.name)
+    is_apt = len(fit.model.equation.texts) == 1 and [each.model.text for each in fits].count(fit.model.text) == 1
+    return name_of(fit.model.text) if is_apt else str(place + 1)
+
+
+def _parts_name(part: Part, start: Sequence[Text]) -> Text:
+    names = list(start)
+    for column, label in {**part.group, **part.levels}.items():
+        names.append(label if isinstance(label, str) else [name_of(column), " = ", Number(float(label), None)])
+    return [each for name in names for each in (", ", *inlines(name))][1:]
 
 
 def of_fits(fits: Sequence[Any], options: Options) -> list[list[Series]]:
     """The series of each."""
     if options.straight and options.original:
         raise SymerrError("a plot is either straight or original", hint="make two plots")
-    parts = list(map(parts_of, fits))
-    views = _views([part for own in parts for part in own], options.straight, options.original)
-    series = iter([view.series(name) for view, name in zip(views, _names(fits, parts))])
-    return [[next(series) for _ in own] for own in parts]
+    parts = [(place, part) for place, fit in enumerate(fits) for part in islice(parts_of(fit), _MOST_PARTS)]
+    keys = [(place, *part.group.values(), *part.levels.values()) for place, part in parts]
+    require_few_enough(len(set(keys)))
+    apart = {part.model.left_text for _, part in parts if part.is_joint}
+    views = _views([part for _, part in parts], options.straight, options.original)
+    found: list[list[Series]] = [[] for _ in fits]
+    for (place, part), key, view in zip(parts, keys, views):
+        start = [_fits_name(fits[place], place, fits)] if len(fits) > 1 or len(key) == 1 else []
+        found[place].append(view.series(_parts_name(part, start), key, apart))
+    return found

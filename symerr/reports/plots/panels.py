@@ -13,11 +13,10 @@ from symerr.reports.plots.chart import MOST_WITH_BARS, Area, Axis, Chart, Line, 
 from symerr.reports.plots.entries import Entry, converts, entries_of, grouped, owners, symbol_of
 from symerr.reports.plots.labels import Labels
 from symerr.reports.plots.options import Options
-from symerr.reports.plots.series import Column, Series
+from symerr.reports.plots.series import MOST_PANELS, Column, Series
 from symerr.reports.plots.tracing import Frame, first_grid, reach_of, traced
 from symerr.units.unit import PLAIN, Unit
 
-MOST_SERIES, MOST_PANELS = 24, 6
 _MOST_BANDS = 3  # more would hide each other
 _CURVE_REACH, _BAND_REACH = 0.5, 0.25  # how far beyond the data the view follows them, in spans of the data
 _FAR = 100  # spans; a band without bound ends here
@@ -89,7 +88,8 @@ class _Panels:
         is_lone = has_curves and len(self._with_points) == 1 and not self._options.joins
         for entry, is_shared in self.owners:
             label = self._labels.text(Words("data")) if is_shared else entry.of_points
-            is_black = is_shared or (is_lone and (label != entry.of_curve or not entry.series.fitted))
+            is_named_with_curve = entry.series.fitted and label and label == entry.of_curve
+            is_black = is_shared or (is_lone and not is_named_with_curve)
             series, colour = entry.series, None if is_black else entry.colour
             yield from self._points(series.x, series.y, self._options.log_y, label, colour)
 
@@ -162,7 +162,7 @@ def _off_scale(series: Sequence[Series], log_x: bool, log_y: bool) -> Iterator[s
 
 
 def _description(series: Sequence[Series], panels: Sequence[Panel]) -> str:
-    fits, curves = sum(bool(each.fitted) for each in series), sum(not each.has_points for each in series)
+    fits, curves = len({each.key for each in series if each.fitted}), sum(not each.has_points for each in series)
     things = ["the data"] * (curves < len(series))
     things += [f"the {noun}{'s' * (count > 1)}" for noun, count in (("fit", fits), ("curve", curves)) if count]
     things += ["the residuals"] * any(panel.is_strip for panel in panels)
@@ -170,9 +170,6 @@ def _description(series: Sequence[Series], panels: Sequence[Panel]) -> str:
 
 
 def of_series(series: Sequence[Series], options: Options, only_residuals: bool = False) -> Chart:
-    if len(series) > MOST_SERIES:
-        hint = "choose some of them, as with where"
-        raise SymerrError(f"a plot can tell {MOST_SERIES} series apart, but this has {len(series):,}", hint=hint)
     groups = grouped(entries_of(series, options, Labels(options.style)))
     if len(groups) > MOST_PANELS:
         raise SymerrError(f"a figure may have {MOST_PANELS} panels, but this needs {len(groups)}")

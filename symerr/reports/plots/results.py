@@ -13,6 +13,7 @@ from symerr.document.text import printed
 from symerr.errors import SymerrError
 from symerr.laboratory.budget import Budget
 from symerr.propagation.monte_carlo import MonteCarlo
+from symerr.regression.fit import Fit
 from symerr.regression.significance import special
 from symerr.reports.plots.chart import Area, Axis, Bars, Chart, Line, Mark, Outline, Panel, Points
 from symerr.reports.plots.labels import Labels, name_of
@@ -24,7 +25,7 @@ _MOST_BARS = 15
 _BINS = 120
 
 
-def quantiles(labels: Labels, fit: Any) -> Chart:
+def quantiles(labels: Labels, fit: Fit) -> Chart:
     found = fit.rows().studentised
     found = np.sort(found[np.isfinite(found)])
     if not found.size:
@@ -50,8 +51,8 @@ def regions(labels: Labels, found: Sequence[Any], names: Sequence[str], units: S
     return Chart([Panel(across, up, marks, needs_legend=True)], "The joint coverage region")
 
 
-def ellipse(labels: Labels, fit: Any, names: Sequence[str], p: float) -> Chart:
-    names = names or tuple(fit.params)[:2]
+def ellipse(labels: Labels, fit: Fit, names: Sequence[str], p: float) -> Chart:
+    names = names or tuple(fit.estimates)[:2]
     found = [fit.region(*names, p=each) for each in sorted({p, 0.68}, reverse=True)]
     chart = regions(labels, found, names, [fit.parameter(name).unit for name in names])
     return Chart(chart.panels, "The joint confidence region of two parameters")

@@ -3,15 +3,17 @@
 import warnings
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from symerr.arrays import Array, Numbers
+from symerr.arrays import Array, Index, Numbers
 from symerr.document.model import Symbol, Text, Words
-from symerr.errors import SymerrWarning
+from symerr.errors import SymerrError, SymerrWarning
 from symerr.reports.plots.tracing import Path
 from symerr.units.unit import PLAIN, Unit, conversion
+
+MOST_SERIES, MOST_PANELS = 24, 6
 
 Band = tuple[Array, Array]
 
@@ -26,8 +28,8 @@ class Column:
     u: Numbers = 0.0
 
 
-def index_of(rows: int) -> Column:
-    return Column(Words("index", Symbol("i")), PLAIN, np.arange(float(rows)))
+def index_of(rows: Index) -> Column:
+    return Column(Words("index", Symbol("i")), PLAIN, rows.astype(float))
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +46,11 @@ class Series:
     y: Column
     has_points: bool = True  # with neither points nor a curve, strokes join its rows
     curve: Curve | None = None
-    fitted: Callable[[], tuple[Array, Numbers]] | None = None  # the curve at each row, and the u of a row about it
+    fitted: Callable[[], tuple[Array, Index, Numbers]] | None = (
+        None  # the curve at each row, and the u of a row about it
+    )
     panel: Hashable = None  # series share a panel if they have the same one, and units that convert
+    key: Hashable = field(default_factory=object)  # they share a colour and a label if they have the same one
 
     def in_units(self, x_unit: Unit, y_unit: Unit) -> "Series":
         if (self.x.unit, self.y.unit) == (x_unit, y_unit):
@@ -68,7 +73,7 @@ class _Conversion:
     def __call__(self, values: Array) -> Array:
         return values * self._scale + self._offset
 
-    def pair(self, values: Array, u: Numbers) -> tuple[Array, Numbers]:
+    def pair(self, values: Array, u: Numbers) -> tuple[Array, Index, Numbers]:
         return self(values), u * self._scale
 
     def column(self, column: Column) -> Column:
@@ -82,6 +87,12 @@ def _converted(curve: Curve, across: _Conversion, up: _Conversion) -> Curve:
 
     bands = curve.bands
     return Curve(curve.rows, path, bands and (lambda grid, p: [(up(a), up(b)) for a, b in bands(grid, p)]))
+
+
+def require_few_enough(series: int) -> None:
+    if series > MOST_SERIES:
+        hint = "choose some of them, as in: fit ... where subject <= 10"
+        raise SymerrError(f"a plot can tell {MOST_SERIES} series apart, but this has more", hint=hint)
 
 
 @contextmanager

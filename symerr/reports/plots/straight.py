@@ -89,16 +89,17 @@ def _is_straight(x: Array, y: Array) -> bool:
     return bool(np.abs(y - x * (x @ y) / (x @ x)).max() <= _TOLERANCE * np.ptp(y))
 
 
-def straight_abscissa(part: Part, twins: Values) -> Abscissa:
+def straight_abscissa(part: Part) -> Abscissa:
     """It is tried on the model's own values, so that it does not matter how the line is written."""
-    random, probes = np.random.default_rng(0), dict[Quantity, Quantity]()
-    for column in dict.fromkeys(twins.values()):
-        probes[column] = measured(random.uniform(np.min(column.value), np.max(column.value), _PROBES), unit=column.unit)
-    at = {name: probes[column] for name, column in twins.items()}
+    random, rows = np.random.default_rng(0), part.predictors
+    at = {
+        name: measured(random.uniform(np.min(column.value), np.max(column.value), _PROBES), unit=column.unit)
+        for name, column in rows.items()
+    }
     heights = np.asarray(part.mean(at).value)
     for term in _candidates(part):
         with suppress(SymerrError):  # such as the reciprocal of a temperature in °C
-            if _is_straight(np.asarray(term.of(at).value), heights) and np.isfinite(term.of(twins).value).all():
+            if _is_straight(np.asarray(term.of(at).value), heights) and np.isfinite(term.of(rows).value).all():
                 return Abscissa(term.shown.math, term.of)
     hint = "fit a transformed model, such as 1/v = a/S + b; an exponential is straight with log_y"
-    raise SymerrError(f"{part.model.equation.text} is not a straight line in any one term of it", hint=hint)
+    raise SymerrError(f"{part.model.text} is not a straight line in any one term of it", hint=hint)
