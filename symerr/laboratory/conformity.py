@@ -120,8 +120,8 @@ def conformity(
     limits = [as_limit(low, unit, "the low limit", absent[0]), as_limit(high, unit, "the high limit", absent[1])]
     if not (given := list(filter(None, limits))):
         raise SymerrError("conformity needs a limit", hint="give low, high or both")
-    if np.ndim(guard := as_numbers(plain_number(guard), "guard, the multiple of U,")):
-        raise SymerrError("guard is one number, the multiple of U")
+    if getattr(guard, "unit", "") not in ("", "%") or np.ndim(guard := as_numbers(plain_number(guard), "guard")):
+        raise SymerrError("guard is one plain number, the multiple of U", hint="for a fixed band, move the limits")
     p, k = as_probability(plain_number(p)), None if k is None else as_factor(plain_number(k))
     aligned_labels([result, *given])
     shape = common_shape([each.shape for each in (result, *given)], [result.name or "the result", *["a limit"] * 2])

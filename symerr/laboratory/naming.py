@@ -15,13 +15,12 @@ def names_of(result: Quantity, sources: Collection[Source]) -> dict[Source, str]
     names = {source: known.get(source) or source.name for source in sorted(sources)}
     unnamed = [source for source, name in names.items() if not name]
     holders = _holders(result) if unnamed else {}
-    held = Counter([holders.get(source) for source in names])
-    labels = {source: _label(source, holders.get(source), held[holders.get(source)] == 1) for source in unnamed}
+    labels = {source: _label(source, holders.get(source)) for source in unnamed}
     totals, seen = Counter(labels.values()), Counter[str]()
     for source, label in labels.items():
         seen[label] += 1
         if totals[label] > 1:
-            labels[source] = f"{label[:-1]} {seen[label]})" if holders.get(source) else f"{label} ({seen[label]})"
+            labels[source] = f"{label[:-1]} {seen[label]})" if label[-1] == ")" else f"{label} ({seen[label]})"
     return {source: name or labels[source] for source, name in names.items()}
 
 
@@ -40,12 +39,12 @@ def _holders(result: Quantity) -> dict[Source, str | None]:
     return found
 
 
-def _label(source: Source, holder: str | None, is_alone: bool) -> str:
+def _label(source: Source, holder: str | None) -> str:
     kind = source.distribution
     if kind == "normal":
         kind = "certificate" if source.divisor else "readings" if source.evaluation == "A" else "±"
     if holder:
-        return holder if is_alone else f"{holder} ({kind})"
+        return f"{holder} ({kind})"
     if not isinstance(source.value, float):
         return f"column of {source.size:,} ({kind})" if kind != "±" else f"column of {source.size:,}"
     return f"{source.value:.6g} ± {source.u:.3g}" + f" ({kind})" * (kind != "±")

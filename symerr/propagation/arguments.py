@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.document.model import Inline, Symbol
+from symerr.document.model import Inline, Symbol, Words
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.dof import effective_dof
@@ -41,7 +41,7 @@ def source_names(*results: Quantity) -> dict[Source, str]:
 
 
 def title(name: str | None) -> Inline:
-    return Symbol(name) if name else "the result"
+    return Symbol(name) if name else Words("the result", Symbol("y"))
 
 
 def with_parameters_as_inputs(result: Quantity) -> Quantity:

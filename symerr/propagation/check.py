@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, percent
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Words, percent
 from symerr.document.result import Result
 from symerr.graph.node import LINEAR
 from symerr.graph.walk import ancestry, degrees, named_inputs
@@ -37,7 +37,7 @@ class Check(Result):
     def blocks(self) -> list[Block]:
         if self.monte_carlo is None:
             moved: list[Inline] = [": the ends of its 95% interval are right within ", percent(self.shift)]
-            return [Paragraph(["First order holds for ", title(self.name), *moved, " of its half-width."])]
+            return [Paragraph(Words(["First order holds for ", title(self.name), *moved, " of its half-width."]))]
         sampled = self.monte_carlo
         cause: list[Inline] = [", mainly through ", Symbol(self.blame)] if self.blame else []
         median = Number(sampled.median, None, sampled.unit, sampled.precision)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symerr.arrays import Array
-from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Table, percent
+from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Symbol, Table, Words, percent
 from symerr.document.result import Result
 from symerr.document.rounding import last_place
 from symerr.errors import SymerrError
@@ -111,7 +111,7 @@ class MonteCarlo(Result):
     def interval_text(self, p: float = 0.95, shortest: bool = False) -> list[Inline]:
         low, high = self.interval(p, shortest)
         precision = self.precision
-        return [Number(low, None, u=precision), " to ", Number(high, None, self.unit, precision)]
+        return [Number(low, None, u=precision), Words(" to ", " … "), Number(high, None, self.unit, precision)]
 
     @cached_property
     def precision(self) -> float:
@@ -119,15 +119,18 @@ class MonteCarlo(Result):
         return self.u if self.settled else float(np.diff(self.interval(0.68))[0] / 2)
 
     def blocks(self) -> list[Block]:
-        heading: list[Inline] = ["Monte Carlo of ", title(self.name), f" ({self.trials:,} trials, seed {self.seed})"]
+        heading: list[Inline] = [Words("Monte Carlo of ", "MC: "), title(self.name)]
+        heading.append(Words(f" ({self.trials:,} trials, seed {self.seed})", f" ({self.trials})"))
         median = Number(self.median, None, self.unit, self.precision)
         rows: list[Any] = [
-            ["median", median],
-            ["95% interval", self.interval_text()],
-            ["shortest 95% interval", self.interval_text(shortest=True)],
+            [Words("median", "50%"), median],
+            [Words("95% interval", "95%"), self.interval_text()],
+            [Words("shortest 95% interval", "95%, min"), self.interval_text(shortest=True)],
         ]
         if self.settled:
-            rows.insert(0, ["mean ± u", Measure(self.value, self.u, self.unit)])
+            rows.insert(
+                0, [Words("mean ± u", [Symbol("mu"), " ± ", Symbol("u")]), Measure(self.value, self.u, self.unit)]
+            )
         return [Table([], rows, heading, align="ll"), *self.cautions()]
 
     def cautions(self) -> list[Block]:
@@ -172,7 +175,10 @@ class JointMonteCarlo(Result):
     def blocks(self) -> list[Block]:
         names = [title(result.name) for result in self.results]
         rows = [[name, *(Number(r, decimals=3) for r in row)] for name, row in zip(names, self.correlation)]
-        return [*(block for result in self for block in result.blocks()), Table(["", *names], rows, "Correlations")]
+        return [
+            *(block for result in self for block in result.blocks()),
+            Table(["", *names], rows, Words("Correlations", Symbol("r"))),
+        ]
 
     def data(self) -> Mapping[str, Any]:
         return {"results": self.results, "covariance": self.covariance, "correlation": self.correlation}

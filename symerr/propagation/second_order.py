@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from symerr.document.model import Block, Measure, Number, Paragraph
+from symerr.document.model import Block, Measure, Number, Paragraph, Words, uncertainty
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.graph.walk import Degree, degrees
@@ -29,10 +29,10 @@ class SecondOrder(Result):
     unit: str
 
     def blocks(self) -> list[Block]:
-        bias, before = Number(self.bias, 2, self.unit), Number(self.first_order_u, 2, self.unit)
+        bias, before = Number(self.bias, 2, self.unit), uncertainty(self.first_order_u, self.unit)
         return [
-            Paragraph(["To second order, ", title(self.name), " = ", Measure(self.value, self.u, self.unit)]),
-            Paragraph(["The mean is shifted by ", bias, ", and first order gives u = ", before, "."]),
+            Paragraph([Words("To second order, "), title(self.name), " = ", Measure(self.value, self.u, self.unit)]),
+            Paragraph(Words(["The mean is shifted by ", bias, ", and first order gives u = ", before, "."])),
         ]
 
 

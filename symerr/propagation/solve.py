@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from symerr.document.math import applied
-from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Words
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.first_order.chain_rule import first_order, jacobian
@@ -36,7 +36,8 @@ class Solution(float, Result):
         function, *names = re.findall(r"[^(), ]+", self.unknown)
         text: list[Inline] = [applied(function, *map(Symbol, names)), " = ", Number(float(self), 4, self.unit)]
         if self.correlation is not None and self.unknown.startswith("cov"):
-            text += [", a correlation of ", Number(self.correlation, 3 if abs(self.correlation) < 0.999 else 7)]
+            text += [Words(", a correlation of ", [", ", Symbol("r"), " = "])]
+            text += [Number(self.correlation, 3 if abs(self.correlation) < 0.999 else 7)]
         return [Paragraph(text)]
 
     def data(self) -> Mapping[str, Any]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from symerr.arrays import Array
-from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Words, uncertainty
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
@@ -35,10 +35,11 @@ class Interval(Result):
 
     def blocks(self) -> list[Block]:
         result, unit, u = self.result, self.result.unit, float(self.result.u)
-        ends: list[Inline] = [Number(self.low, u=u), " to ", Number(self.high, unit=unit, u=u)]
-        expanded = Number(self.U, unit=str(unit_of(result).as_difference()), u=self.U)
-        factor: list[Inline] = ["  (U = ", expanded, ", k = ", Number(self.k, 3), ")"]
-        label = f"{100 * self.p:g}% interval of " if self.p else "Interval of "
+        ends: list[Inline] = [Number(self.low, u=u), Words(" to ", " … "), Number(self.high, unit=unit, u=u)]
+        expanded = uncertainty(self.U, str(unit_of(result).as_difference()))
+        factor: list[Inline] = ["  (", Symbol("U"), " = ", expanded, ", ", Symbol("k"), " = ", Number(self.k, 3), ")"]
+        level = f"{100 * self.p:g}%" if self.p else ""
+        label = Words(f"{level} interval of " if level else "Interval of ", level and f"{level}, ")
         return [Paragraph([label, title(result.name), ": ", *ends, *factor])]
 
 
@@ -54,7 +55,7 @@ class Matrix(Result):
         rows: list[list[Inline]] = [
             [symbol, *(Number(x, decimals=decimals) for x in row)] for symbol, row in zip(symbols, self.matrix)
         ]
-        return [Table(["", *symbols], rows, f"{self.of.capitalize()} matrix")]
+        return [Table(["", *symbols], rows, Words(f"{self.of.capitalize()} matrix", Symbol("r" if decimals else "V")))]
 
 
 def _of_one(analysis: Callable[..., Result], *options: str) -> Handler:

@@ -55,6 +55,13 @@ TOPICS = {
         "a = readings([5.1, 4.8, 5.3, 5.0])\nV, I = readings([5.007, 4.994, 5.005], [19.663, 19.639, 19.640])\n"
         "b = rectangular(10, 0.1)   # also triangular and arcsine, by half-width\nc = lognormal(3, 1)\n"
         "d = certificate(100.02, 0.04, k = 2) g\ne = resolution(21.3, 0.1)\nf = measured(7, 0.2, dof = 9)\n"
-        'G = constant("G")',
+        'G = constant("G")\nh = trapezoidal(0, 75, 25); i = curvilinear(10, 0.1, 0.05); j = exponential(2)\n'
+        "k = asymmetric(7.4, 0.5, 0.3)   # 7.4 +0.5 -0.3\nN = counts(412); share = proportion(7, 50)\n"
+        "mismatch = abs(1 - ring(0.2)*disk(0.1))**2",
+    ),
+    "repeats": (
+        "A mean for each group or row, with a u from its own scatter, or from an s that is pooled or known.",
+        "day = [1, 1, 2, 2, 2]; x = [5.1, 4.8, 5.3, 5.0, 5.2]\nreadings(x, by = day)\n"
+        'readings(x, by = day, s = "pooled")\nreadings(x, s = 0.2, dof = 40)\nreadings([[1, 2], [3, 5]], axis = 1)',
     ),
 }

@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from statsmodels.stats.meta_analysis import combine_effects
+from support import close, last, pair, refused
+
+import symerr as se
+
+VALUES, US = np.array([34.3, 32.9, 34.53, 32.42, 31.9, 35.8]), np.array([1.03, 0.69, 0.83, 0.29, 0.4, 0.38])
+
+
+@pytest.mark.parametrize("method", ["PM", "DL"])
+@pytest.mark.parametrize("scale", [1, 1e-150, 1e150])
+def test_consensus_as_statsmodels_has_it(method, scale):
+    right = combine_effects(VALUES, US**2, method_re=method.lower())
+    found = se.consensus(se.measured(VALUES * scale, US * scale), method)
+    figures = np.array([*pair(found.mean), found.tau]) / scale
+    assert (*figures, found.chi2) == close(
+        (right.mean_effect_re, right.sd_eff_w_re, right.tau2**0.5, right.q), rel=1e-6
+    )
+
+
+def test_results_that_agree_give_the_weighted_mean():
+    x = se.measured(VALUES / 10, US)
+    found, mean = se.consensus(x), se.weighted_mean(x)
+    assert found.tau == 0 and pair(found.mean) == close(pair(mean))
+    assert found.deviations.u == close(np.sqrt(US**2 - mean.u**2))
+    assert found.En == close((x.value - mean.value) / (2 * np.sqrt(US**2 - mean.u**2)))
+
+
+@pytest.mark.parametrize("method", ["PM", "DL"])
+@pytest.mark.parametrize("shared", [lambda x: x + se.measured(0, 3), lambda x: x * se.measured(1, 0.1)])
+def test_an_error_that_all_share_moves_nothing_but_u(method, shared):
+    x = se.measured(VALUES, US)
+    alone, found = se.consensus(x, method), se.consensus(shared(x), method)
+    assert (found.mean.value, found.tau, found.chi2) == close((alone.mean.value, alone.tau, alone.chi2), rel=1e-7)
+    assert found.mean.u == close(shared(alone.mean).u)
+
+
+def test_participants_by_name_and_one_that_is_missing():
+    found = se.consensus({"A": "10.0 ± 0.1 mm", "B": "1.05 ± 0.01 cm"})
+    assert list(found.to_frame()["participant"]) == ["A", "B"] and pair(found.mean) == close((10.25, 0.25))
+    series = pd.Series([10, np.nan, 10.5], index=list("xyz"))
+    found = se.consensus(se.measured(series, 0.1))
+    assert list(found.labels) == list("xyz") and found.mean.value == close(10.25) and "y" in found.render()
+    assert last("a = 20 ± 0.1 degC; b = 21 ± 0.1 degC; consensus a, b, method = DL").mean.unit == "°C"
+
+
+@given(st.lists(st.integers(1, 6), min_size=2, max_size=6).filter(lambda sizes: max(sizes) > 1), st.integers(0, 99))
+def test_anova_as_scipy_has_it(sizes, seed):
+    generator = np.random.default_rng(seed)
+    groups = [generator.normal(generator.normal(), 1, size) for size in sizes]
+    found = se.anova(np.concatenate(groups), by=np.repeat(range(len(sizes)), sizes))
+    assert (found.f.statistic, found.f.p) == close(tuple(stats.f_oneway(*groups)), rel=1e-7)
+    assert found.mean.value == close(np.mean([each.mean() for each in groups]), abs=1e-12)
+
+
+def test_the_variance_between_unequal_groups():
+    """Mean squares of 58.8 and 4/3, with a usual size of 2.4."""
+    found = se.anova([1, 3, np.nan, 8, 10, 9], by=[1, 1, 1, 2, 2, 2], unit="V")
+    assert (found.within**2, found.between**2) == close((4 / 3, (58.8 - 4 / 3) / 2.4))
+    assert (*pair(found.mean), found.mean.dof) == close((5.5, 3.5, 1)) and found.mean.unit == "V"
+
+
+def test_groups_that_agree_by_chance_leave_the_mean_its_uncertainty():
+    found = se.anova([[1, 3], [3, 1]])
+    assert found.between == 0 and found.mean.u == close((2 / 4) ** 0.5)
+
+
+def test_many_leading_digits():
+    values = 1e12 + np.array([1.0, 3, 5, 7, 10, 12])
+    assert se.anova(values, by=list("aabbcc")).f.statistic == close(61 / 3)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("consensus x[:1] ± 0.1", "at least 2 results"),
+        ("consensus 1 ± 0.1", "a column"),
+        ("consensus x[:2] ± [0.1, 0]", "index 1 has none"),
+        ('consensus x[:2] ± 0.1, method = "ML"', "no method ML"),
+        ('consensus x[:2] ± 0.1, labels = ["a"]', "1 label for 2 results"),
+        ("a = 1 ± 0.1; consensus a, a", "fully correlated"),
+        ("consensus (1 ± 0.1) [m], (1 ± 0.1) [s]", "convert"),
+        ("anova x by [1, 1, 1]", "at least 2 groups"),
+        ("anova x by [1, 2, 3]", "no group has more than one"),
+        ("anova x by [1, 2]", "2 labels for 3 rows"),
+        ("anova x", "the group of each reading"),
+        ("anova x ± 0.1 by [1, 1, 2]", "uncertainties of their own"),
+    ],
+)
+def test_refusals(text, cause):
+    assert cause in refused(last, f"x = [1, 2, 3]; {text}")
