@@ -37,11 +37,9 @@ def from_factor(
     """Scalars whose covariance is factor·factorᵀ and which share one dof, as a fit's parameters do."""
     us = list(starmap(math.hypot, factor.tolist()))
     group = Group((factor.T / np.array(us if all(us) else [u or 1.0 for u in us])).T) if len(us) > 1 else None
-    pool, made = pool or new_key(), []
+    common, made = {"dof": dof, "pool": pool or new_key(), "group": group, "evaluation": "A"}, []
     for member, (value, u, name, unit) in enumerate(zip(values, us, names, units or [PLAIN] * len(us))):
-        made.append(
-            Quantity.of(new_source(value, u, name=name, unit=unit, member=member, dof=dof, pool=pool, group=group))
-        )
+        made.append(Quantity.of(new_source(value, u, name=name, unit=unit, member=member, **common)))
     return tuple(made)
 
 

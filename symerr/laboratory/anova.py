@@ -15,7 +15,8 @@ from symerr.inputs.groups import as_readings
 from symerr.inputs.repeats import in_groups, warn_of_equal_readings
 from symerr.propagation.arguments import title
 from symerr.quantities.quantity import Quantity
-from symerr.regression.significance import Significance, f_test, p_text
+from symerr.regression.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
+from symerr.regression.significance import Significance, f_test
 from symerr.units.unit import parse_unit
 
 
@@ -38,7 +39,10 @@ class Anova(Result):
     def data(self) -> dict[str, Any]:
         return {**super().data(), "total": self.total}
 
-    def blocks(self) -> list[Block]:
+    def report_blocks(self) -> list[Block]:
+        return self.blocks(LEAST_P_IN_A_REPORT)
+
+    def blocks(self, least_p: float = LEAST_P) -> list[Block]:
         step, (between, within) = str(unit_of(self.mean).as_difference()), self.mean_squares
         rows: list[list[Text]] = [
             [Words("between groups", Symbol("s_B")), Number(self.groups - 1), Number(between)],
@@ -50,7 +54,7 @@ class Anova(Result):
         header = [Words("scatter"), Words("dof", Symbol("nu")), Words("mean square", "MS")]
         caption = [Words("Variance components of "), title(self.name)]
         verdict = Words(f"; the groups {'differ' if self.f.p < 0.05 else 'do not differ'} at the 5% level.")
-        test = Paragraph([Symbol("F"), " = ", Number(self.f.statistic), ", ", *p_text(self.f.p), verdict])
+        test = Paragraph([Symbol("F"), " = ", Number(self.f.statistic), ", ", p_stated(self.f.p, least_p), verdict])
         return [Table([*header, Words("standard deviation", Symbol("s"))], rows, caption), test, *self.mean.blocks()]
 
 

@@ -20,12 +20,11 @@ from symerr.document.model import (
     percent,
     uncertainty,
 )
-from symerr.document.rounding import is_typed
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import norm
 from symerr.graph.node import LINEAR, unit_of
-from symerr.laboratory.budget_rows import BudgetRow, budget_rows
+from symerr.laboratory.budget_rows import BudgetRow, rows_by_intermediate, rows_by_source
 from symerr.laboratory.naming import names_of
 from symerr.laboratory.tabular import Tabular
 from symerr.propagation import budget as former
@@ -175,9 +174,11 @@ def _cells(row: BudgetRow, unit: str) -> dict[str, Text]:
     distribution = "t" if row.distribution == "normal" and row.dof < math.inf else row.distribution
     cells |= {"input": Symbol(row.name), "description": row.description, "type": row.type, "dof": _dof(row.dof)}
     cells |= {"distribution": Words(distribution), "contribution": uncertainty(row.contribution or 0.0, unit)}
-    cells["value"] = Words("per row" * bool(row.type)) if row.value is None else as_given(row.value, 6, row.unit, row.u)
+    cells["value"] = (
+        Words("per row" * bool(row.type)) if row.value is None else Number(row.value, None, row.unit, row.u)
+    )
     if row.u is not None:
-        cells["u"] = as_given(row.u, 3, step) if is_typed(row.u) and row.divisor == 1 else uncertainty(row.u, step)
+        cells["u"] = uncertainty(row.u, step)
     if row.divisor not in (None, 1):
         cells["divisor"] = _divisor(row.divisor or 1.0)
         cells["half-width"] = "" if row.half_width is None else as_given(float(f"{row.half_width:.14g}"), 3, step)
@@ -199,7 +200,8 @@ def budget(quantity: Any, *, by: Any = (), p: float = _USUAL_P, k: float | None 
     model, u = with_parameters_as_inputs(result), float(result.u)
     whole = jacobian(model)
     if result.method == LINEAR:
-        rows = sorted(budget_rows(result, intermediates), key=lambda row: -abs(row.share))
+        rows = rows_by_intermediate(result, intermediates, u) if intermediates else rows_by_source(model, u)
+        rows.sort(key=lambda row: -abs(row.share))
         parts_of_u = norm(whole.only(whole.per_row)), norm(whole.only(whole.shared))
     else:  # no input has a share of its own
         names = list(names_of(model, whole.sources()).values())

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import combinations
 from operator import mul
 from typing import NamedTuple
@@ -59,33 +60,34 @@ class Part(NamedTuple):
     jacobian: Jacobian  # how the result moves through it
 
 
-def budget_rows(result: Quantity, intermediates: Sequence[Quantity]) -> list[BudgetRow]:
+def rows_by_source(model: Quantity, u: float) -> list[BudgetRow]:
+    return _rows(model, jacobian(model), [], u)
+
+
+def rows_by_intermediate(result: Quantity, intermediates: Sequence[Quantity], u: float) -> list[BudgetRow]:
     """Sources that reach the result by no intermediate result keep rows of their own."""
     stand_ins = {each: _stand_in(each) for each in intermediates}
-    (model,) = rebuilt([result], stand_ins.get) if stand_ins else (result,)
+    (model,) = rebuilt([result], stand_ins.get)
     beneath = {source.owner for source in sources_of(ancestry(intermediates))}
-    if not beneath or beneath.isdisjoint([source.owner for source in sources_of(ancestry([model]))]):
+    if beneath.isdisjoint([source.owner for source in sources_of(ancestry([model]))]):
         model = with_parameters_as_inputs(model)
-    whole, u, nodes = jacobian(model), float(result.u), ancestry([model])
-    units = [unit_of(result), *dict.fromkeys(map(unit_of, nodes))]
-    reached, keywords = set(nodes), {node: name for name, node in named_inputs(result)} if stand_ins else {}
-    through = []
+    whole, reached, through = jacobian(model), set(ancestry([model])), []
+    keywords = {node: name for name, node in named_inputs(result)}
     for count, (each, stand_in) in enumerate(stand_ins.items(), 1):
         name = each.name or keywords.get(each) or f"result {count}"
         if stand_in not in reached:
             hint = "give the very quantities that it was computed from, and none that enters only through another"
             raise SymerrError(f"{result.name or 'the result'} is not computed from {name}", hint=hint)
-        (source,) = sources_of([stand_in])
-        through.append(_intermediate(name, each, whole.only([source]), units))
-    direct = whole.without(sources_of(stand_ins.values()))
-    unreached = [source for source, block in direct.per_row.items() if not block.sizes().any()]
-    names = names_of(model, direct.without(unreached).sources())
-    parts = {source: _input(name, source, direct.only([source]), units) for source, name in names.items()}
+        through.append(_intermediate(name, each, whole.only(sources_of([stand_in])), model, u))
+    return _rows(model, whole.without(sources_of(stand_ins.values())), through, u)
+
+
+def _rows(model: Quantity, direct: Jacobian, through: list[Part], u: float) -> list[BudgetRow]:
+    reached = [*direct.shared, *(source for source, block in direct.per_row.items() if block.sizes().any())]
+    names = names_of(model, reached)
+    parts = {source: _input(name, source, direct.only([source]), model, u) for source, name in names.items()}
     rows = [part.row for part in (*through, *parts.values())]
-    if not u:
-        return rows
-    rows = [replace(row, share=((row.contribution or 0.0) / u) ** 2) for row in rows]
-    return [*rows, *_within_groups(parts, u), *_with_intermediates(through, list(parts.values()), u)]
+    return [*rows, *_within_groups(parts, u), *_with_intermediates(through, list(parts.values()), u)] if u else rows
 
 
 def _stand_in(intermediate: Quantity) -> Quantity:
@@ -103,22 +105,38 @@ def _only_entry(block: Block) -> tuple[int, float] | None:
     return (int(rows[0]), float(weights[rows[0]])) if (rows := np.flatnonzero(weights)).size == 1 else None
 
 
-def _input(name: str, source: Source, part: Jacobian, units: Sequence[Unit]) -> Part:
-    contribution = norm(part)
-    dof = source.dof if part.shared or not contribution else float(np.ravel(effective_dof(part, contribution))[0])
-    row = BudgetRow(name, 0.0, "shared" if part.shared else "per row", unit=str(source.unit), contribution=contribution)
-    row = replace(row, distribution=source.distribution, type=_evaluation(source), description=source.description)
+def _input(name: str, source: Source, part: Jacobian, model: Quantity, total: float) -> Part:
     entry = (None, float(part.shared[source])) if part.shared else _only_entry(part.per_row[source])
     index, weight = entry or (None, None)
     u = source.u if isinstance(source.u, float) else None if index is None else source.u.item(index)
-    divisor = _divisor(source, index)
-    row = replace(row, u=u, dof=dof, divisor=divisor, half_width=u and divisor and u * divisor, index=index)
-    if weight is None or u is None:
-        return Part(row, part)
-    slope, per = _natural(weight / u, units, source.unit)
-    return Part(
-        replace(row, value=np.ravel(source.value).item(index or 0), sensitivity=slope, sensitivity_unit=per), part
+    value, slope, per = None, None, ""
+    if weight is not None and u is not None:
+        value = source.value if isinstance(source.value, float) else source.value.item(index or 0)
+        slope, per = _natural(weight / u, model, source.unit)
+    contribution, divisor = norm(part), _divisor(source, index)
+    row = BudgetRow(
+        name,
+        share=(contribution / total) ** 2 if total else 0.0,
+        kind="shared" if part.shared else "per row",
+        value=value,
+        u=u,
+        unit=str(source.unit),
+        distribution=source.distribution,
+        dof=source.dof if part.shared else _dof(part, contribution),
+        sensitivity=slope,
+        sensitivity_unit=per,
+        contribution=contribution,
+        type=_evaluation(source),
+        description=source.description,
+        half_width=u and divisor and u * divisor,
+        divisor=divisor,
+        index=index,
     )
+    return Part(row, part)
+
+
+def _dof(part: Jacobian, contribution: float) -> float:
+    return float(np.ravel(effective_dof(part, contribution))[0])
 
 
 def _evaluation(source: Source) -> str:
@@ -136,22 +154,26 @@ def _divisor(source: Source, index: int | None) -> float | None:
     return divisors.item() if divisors.size == 1 else None
 
 
-def _intermediate(name: str, quantity: Quantity, slopes: Jacobian, units: Sequence[Unit]) -> Part:
+def _intermediate(name: str, quantity: Quantity, slopes: Jacobian, model: Quantity, total: float) -> Part:
     weights = [*slopes.shared.values(), *(block.written()[0] for block in slopes.per_row.values())]
-    sensitivities = np.ravel(weights[0]) if weights else np.zeros(quantity.size)
-    found = first_order(quantity)
-    part = found.jacobian.mapped(
-        Sums((1, quantity.size), sensitivities) if quantity.shape else _times(sensitivities[0])
-    )
-    contribution, notes = norm(part), quantity.notes
+    sensitivities, found = np.ravel(weights[0]) if weights else np.zeros(quantity.size), first_order(quantity)
+    step = Sums((1, quantity.size), sensitivities) if quantity.shape else _times(sensitivities[0])
+    part, notes = found.jacobian.mapped(step), quantity.notes
     description = quantity.origin.description if isinstance(quantity.origin, Source) else notes and notes.description
-    row = BudgetRow(name, 0.0, "intermediate", unit=quantity.unit, contribution=contribution)
-    row = replace(row, type="+".join(sorted(set(map(_evaluation, part.sources())))), description=description or "")
-    row = replace(row, dof=float(np.ravel(effective_dof(part, contribution))[0]))
+    row = BudgetRow(
+        name,
+        share=(norm(part) / total) ** 2 if total else 0.0,
+        kind="intermediate",
+        unit=quantity.unit,
+        dof=_dof(part, norm(part)),
+        contribution=norm(part),
+        type="+".join(sorted(set(map(_evaluation, part.sources())))),
+        description=description or "",
+    )
     if quantity.shape and np.count_nonzero(sensitivities) != 1:
         return Part(row, part)
     index = int(np.argmax(sensitivities != 0))
-    slope, per = _natural(sensitivities.item(index), units, unit_of(quantity))
+    slope, per = _natural(sensitivities.item(index), model, unit_of(quantity))
     value, u = (np.broadcast_to(np.ravel(each), quantity.size).item(index) for each in (quantity.value, found.u))
     row = replace(row, value=value, u=u, sensitivity=slope, sensitivity_unit=per)
     return Part(replace(row, index=index) if quantity.shape else row, part)
@@ -161,26 +183,30 @@ def _times(factor: float) -> Selection:
     return Selection((1, 1), float(factor))
 
 
-def _natural(slope: float, units: Sequence[Unit], of_input: Unit) -> tuple[float, str]:
-    """A slope in the first unit over the input's, without ratios such as µV/V.
+def _natural(slope: float, model: Quantity, of_input: Unit) -> tuple[float, str]:
+    """A slope in the result's unit over the input's, without ratios such as µV/V.
 
-    If its size is then awkward, another unit of the model may stand for the first: -10 V, rather than -1e7 µV.
+    If its size is then awkward, another unit of the model may stand for the result's: -10 V, rather than -1e7 µV.
     """
-    stated = units[0].as_difference() / of_input.as_difference()
+    own = unit_of(model)
+    units = [own]
+    if slope and own and not 1e-3 <= abs(slope * _per(own, of_input, own)[0]) < 1e4:
+        others = dict.fromkeys(map(unit_of, ancestry([model])))
+        units += [unit for unit in others if (unit.dimension, unit.angle) == (own.dimension, own.angle)]
+    choices = [_per(own, of_input, unit) for unit in units]
+    scale, per = min(choices, key=lambda choice: abs(math.log(abs(slope * choice[0]) or 1)))
+    return slope * scale, per
 
-    def in_units_of(numerator: Unit) -> tuple[float, str]:
-        per = numerator.as_difference() / of_input.as_difference()
-        if not (per.dimension or per.angle):
-            per = PLAIN
-        elif len({base.dimension for base, _ in per.factors}) < len(per.factors) and not per.angle:
-            per = tidied(per)
-        return slope * tidy_ratio(stated.scale / per.scale), str(per)
 
-    own = in_units_of(units[0])
-    if not slope or 1e-3 <= abs(own[0]) < 1e4:
-        return own
-    alike = [unit for unit in units if (unit.dimension, unit.angle) == (units[0].dimension, units[0].angle)]
-    return min(map(in_units_of, alike), key=lambda found: abs(math.log(abs(found[0]))))
+@lru_cache(maxsize=256)
+def _per(of_result: Unit, of_input: Unit, numerator: Unit) -> tuple[float, str]:
+    """The numerator over the input's unit, with the factor that converts a slope to that."""
+    stated, per = (each.as_difference() / of_input.as_difference() for each in (of_result, numerator))
+    if not (per.dimension or per.angle):
+        per = PLAIN
+    elif len({base.dimension for base, _ in per.factors}) < len(per.factors) and not per.angle:
+        per = tidied(per)
+    return tidy_ratio(stated.scale / per.scale), str(per)
 
 
 def _within_groups(parts: Mapping[Source, Part], u: float) -> Iterator[BudgetRow]:

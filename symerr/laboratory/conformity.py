@@ -9,6 +9,7 @@ import numpy as np
 
 from symerr.arrays import Mask, Numbers
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, Words, as_given, uncertainty
+from symerr.document.rounding import last_place
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.inputs.constructors import as_quantity, plain_number
@@ -67,7 +68,12 @@ class Conformity(Tabular):
             if math.isnan(probabilities[row]):
                 return [*first, *[""] * (4 + bool(self.guard)), Words("missing", "?")]
             U = expanded[row] if expanded is not None else float(quantity.item(row).expanded(self.p or 0.95, k=self.k))
-            limits = [interval_text(ends[at][row], ends[at + 1][row], unit, U) for at in (0, 2)[: 1 + bool(self.guard)]]
+            low, high, first_accepted, last_accepted = (each[row] for each in ends)
+            limits = [interval_text(low, high, unit, U)]
+            if self.guard:
+                limits.append(
+                    interval_text(-_rounded_down(-first_accepted, U), _rounded_down(last_accepted, U), unit, U)
+                )
             decision = Words("accept", "+") if accepted[row] else Words("reject", "-")
             value = Number(values[row], None, unit, U)
             return [*first, value, uncertainty(U, step), *limits, probability_text(probabilities[row]), decision]
@@ -77,16 +83,25 @@ class Conformity(Tabular):
         header += [Words("acceptance", Symbol("A"))] * bool(self.guard)
         header += [Words("probability", Symbol("p_c")), Words("decision")]
         caption = [Words("Conformity of "), title(quantity.name)]
-        table = Table(header, shown_rows(quantity.size, cells), caption, "l" * bool(quantity.shape) or "r")
+        sides = ("l" * bool(quantity.shape)).ljust(len(header) - 1, "r") + "l"
+        table = Table(header, shown_rows(quantity.size, cells), caption, sides)
         return [table, Paragraph(self._rule(int(np.count_nonzero(accepted))))]
 
     def _rule(self, accepted: int) -> list[Inline]:
         tally = f"Accepted: {accepted:,} of {self.quantity.size:,}. " * bool(self.quantity.shape)
         width: list[Inline] = [*([Number(self.guard), " "] if self.guard != 1 else []), Symbol("U")]
-        band = Words(["Each guard band is ", *width], [Symbol("w"), " = ", *width])
+        band = Words(["Each guard band is ", *width, ", for "], [Symbol("w"), " = ", *width, ", "])
+        opening = band if self.guard else Words(["There is no guard band. ", Symbol("U"), " is for "])
         level: list[Inline] = [Symbol("k"), " = ", Number(self.k, 3)] if self.k else [f"{100 * (self.p or 0):g}%"]
-        coverage: list[Inline] = [Symbol("U"), Words(" is for ", ": "), *level, "."]
-        return [Words(tally), *([band, "; "] if self.guard else [Words("There is no guard band; ")]), *coverage]
+        return [Words(tally), opening, *level, Words(".")]
+
+
+def _rounded_down(limit: float, U: float) -> float:
+    """To the second digit of U, so that an acceptance limit is never shown wider than it is."""
+    if not U or math.isinf(limit):
+        return limit
+    step = 10.0 ** last_place(U, 2)
+    return math.floor(limit / step + 1e-6) * step
 
 
 def interval_text(low: float, high: float, unit: str, u: float) -> list[Inline]:

@@ -11,9 +11,10 @@ import numpy as np
 from symerr.arrays import Array
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Symbol, Table, Text, Words, uncertainty
 from symerr.errors import SymerrError, counted, did_you_mean
-from symerr.first_order.moments import require_matrix_allowed
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.moments import are_rows_independent, require_matrix_allowed
 from symerr.graph.node import unit_of
-from symerr.graph.sources import new_key, new_source
+from symerr.graph.sources import Source, new_key, new_source
 from symerr.inputs.constructors import as_quantity, plain_number
 from symerr.laboratory.tabular import Tabular, headed, shown_rows
 from symerr.propagation.weighting import own_covariance, parts_of, shared_at, shared_factor
@@ -21,7 +22,7 @@ from symerr.quantities.arguments import as_factor
 from symerr.quantities.labels import group_labels, labels_of
 from symerr.quantities.operations import total
 from symerr.quantities.quantity import Quantity
-from symerr.regression.significance import p_text
+from symerr.regression.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
 
 METHODS = {"PM": "Paule and Mandel", "DL": "DerSimonian and Laird"}
 
@@ -67,7 +68,10 @@ class Consensus(Tabular):
         found = {headed(name, results.unit): np.array(each) for name, each in figures.items()}
         return {"participant": self._labels(), **found, "En": self.En}
 
-    def blocks(self) -> list[Block]:
+    def report_blocks(self) -> list[Block]:
+        return self.blocks(LEAST_P_IN_A_REPORT)
+
+    def blocks(self, least_p: float = LEAST_P) -> list[Block]:
         results, step = self.results, str(unit_of(self.results).as_difference())
         labels, values, us, deviations, expanded, scores = self.columns().values()
 
@@ -89,7 +93,7 @@ class Consensus(Tabular):
             uncertainty(self.tau, step),
         ]
         table = Table(header, shown_rows(results.size, cells), caption, "lrrrrl")
-        return [table, *self.mean.blocks(), Paragraph([*test, *p_text(self.p), *excess])]
+        return [table, *self.mean.blocks(), Paragraph([*test, p_stated(self.p, least_p), *excess])]
 
 
 def consensus(results: Any, method: str = "PM", *, labels: Any = None, k: float = 2.0) -> Consensus:
@@ -165,10 +169,10 @@ def _estimates(results: Quantity, method: str) -> tuple[float, float, Array]:
 
 def _independent(results: Quantity, centre: float, scale: float) -> tuple[Array, Array | None]:
     """Variances in units of scale², and the combinations that have them, unless those are the results themselves."""
-    parts = parts_of(results)
-    if not parts.shared and (own := own_covariance(results, parts.own)).ndim == 1:
+    if isinstance(results.origin, Source) or are_rows_independent(jacobian(results)):
         return (np.asarray(results.u) / scale) ** 2, None
     require_matrix_allowed(results.size)
+    parts = parts_of(results)
     own = own_covariance(results, parts.own)
     shared = shared_factor(shared_at(results, parts, np.full(results.size, centre)), np.ones(1)) / scale
     variances, axes = np.linalg.eigh((np.diag(own) if own.ndim == 1 else own) / scale / scale + shared @ shared.T)

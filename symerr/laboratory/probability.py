@@ -1,6 +1,9 @@
 """The probability that each row of a result lies within limits, by the result's own distribution."""
 
 import math
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +13,7 @@ from symerr.first_order.moments import norms
 from symerr.graph.maps import at
 from symerr.graph.node import LINEAR
 from symerr.graph.walk import Degree, degrees, sources_of
+from symerr.kernels.threads import share_out
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.coverage import degrees_of_freedom
 from symerr.sampling.draws import AS_STATED
@@ -19,6 +23,7 @@ from symerr.sampling.shapes import form_of
 MOST_TRIALS = 2**19
 _LEAST_TRIALS = 2**12
 _USUAL_COST = 4  # of one trial of a row
+_BLOCK = 2**15  # rows, few enough to stay in cache
 _FAR = 8  # standard uncertainties
 
 
@@ -38,24 +43,40 @@ def probability_within(result: Quantity, low: Numbers, high: Numbers) -> Array:
     It comes from the normal distribution, or from t at the effective dof, wherever a bound shows that to be as near as
     the draws that could be afforded.
     """
-    from scipy.special import ndtr, stdtr
-
     values, u = np.ravel(result.value), np.ravel(result.u)
-    with np.errstate(all="ignore"):
-        inside = [(values - low) / u, (high - values) / u]  # how far within each limit
-    if not u.all():
-        inside = [np.where((u == 0) & (values == end), math.inf, each) for each, end in zip(inside, (low, high))]
     dof = degrees_of_freedom(result) if has_dof(result) else math.inf
-    below = ndtr if np.all(dof == math.inf) else lambda z: stdtr(dof, z)
-    nearer = np.minimum(*inside)
-    found = below(nearer)  # beyond the nearer limit the two tails are subtracted, which keeps their digits
-    if not any([isinstance(end, float) and math.isinf(end) for end in (low, high)]):
-        found -= below(-np.maximum(*inside))
-    if not is_normal(result) and (rows := _doubtful(result, inside, u)).size:
+    found = np.empty(values.size)
+
+    def work(blocks: Iterator[int]) -> None:
+        for block in blocks:
+            rows = slice(block * _BLOCK, (block + 1) * _BLOCK)
+            found[rows] = _by_formula(*[each[rows] if np.ndim(each) else each for each in given])
+
+    given: list[Any] = [values, u, low, high, dof]
+    share_out(-(-values.size // _BLOCK), work)
+    if not is_normal(result) and (rows := _doubtful(result, _margins(values, u, low, high), u)).size:
         for own, model in row_models(result, rows, with_dof=True):
             chosen = rows[own]
             found[chosen] = _by_draws(model, at(low, chosen) - values[chosen], at(high, chosen) - values[chosen])
     return found
+
+
+@np.errstate(all="ignore")
+def _margins(values: Array, u: Array, low: Numbers, high: Numbers) -> list[Array]:
+    """How far within each limit, in standard uncertainties. An exact value on a limit is within it."""
+    inside = [(values - low) / u, (high - values) / u]
+    if u.all():
+        return inside
+    return [np.where((u == 0) & (values == end), math.inf, each) for each, end in zip(inside, (low, high))]
+
+
+def _by_formula(values: Array, u: Array, low: Numbers, high: Numbers, dof: Numbers) -> Array:
+    from scipy.special import ndtr, stdtr
+
+    inside, below = _margins(values, u, low, high), ndtr if np.all(dof == math.inf) else partial(stdtr, dof)
+    found = below(np.minimum(*inside))  # beyond the nearer limit two tails are subtracted, which keeps their digits
+    is_one_sided = any([isinstance(end, float) and math.isinf(end) for end in (low, high)])
+    return found if is_one_sided else found - below(-np.maximum(*inside))
 
 
 @np.errstate(all="ignore")

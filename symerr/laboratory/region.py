@@ -1,13 +1,13 @@
 """A coverage region of several results (JCGM 102, 6.5 and 7.7)."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from symerr.arrays import Array, Mask
+from symerr.arrays import Array, Mask, Numbers
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, Words, symbols
 from symerr.document.result import Result
 from symerr.errors import SymerrError, counted, listed
@@ -144,6 +144,26 @@ def _sampled_factor(results: list[Quantity], whitening: Array, p: float, manner:
     return float(np.quantile(distances, p))
 
 
+def _estimates(whitened: Jacobian) -> Iterator[tuple[Array, Numbers]]:
+    """The part of the covariance that rests on each estimate of scatter, as stacks of matrices with their dof."""
+    pools: dict[int, list[Source]] = {}
+    for source in whitened.sources():
+        if source.dof < math.inf:
+            pools.setdefault(source.estimate, []).append(source)
+    for first, *others in pools.values():
+        part = whitened.only([first, *others])
+        if first.pool or not part.per_row:
+            yield covariance_matrix(part)[None], first.dof
+            continue
+        weights = np.stack([block.written() for block in channels_of(part).per_row.values()], axis=-1)
+        rows = np.flatnonzero(weights.any(axis=(0, 2)))
+        labels, dof = first.batches or (np.arange(first.size), np.full(first.size, first.dof))
+        reached, members = np.unique(labels[rows], return_inverse=True)
+        shares = np.zeros((reached.size, part.rows, part.rows))
+        np.add.at(shares, members, np.einsum("irc,jrc->rij", weights[:, rows], weights[:, rows]))
+        yield shares, dof[reached]
+
+
 def _factor(whitened: Jacobian, p: float) -> float:
     """For normal results, whose Jacobian has been turned and scaled to give them a unit covariance.
 
@@ -152,20 +172,12 @@ def _factor(whitened: Jacobian, p: float) -> float:
     """
     from scipy.special import chdtri, fdtri
 
-    pools: dict[int, list[Source]] = {}
-    for source in whitened.sources():
-        if source.dof < math.inf:
-            pools.setdefault(source.estimate, []).append(source)
-    count, spread, is_one_scale = whitened.rows, 0.0, len(pools) == 1
-    for members in pools.values():
-        first, part = members[0], whitened.only(members)
-        if first.pool is None and part.per_row:  # each row has an estimate of its own
-            shares = sum([np.square(block.written()).sum(axis=0) for block in channels_of(part).per_row.values()])
-            spread, is_one_scale = spread + 2 * float(np.sum(np.square(shares))) / first.dof, False
-            continue
-        share = covariance_matrix(part)
-        spread += (np.sum(share**2) + np.trace(share) ** 2) / first.dof
-        is_one_scale &= math.isclose(np.trace(share), count) and not any([each.group for each in part.shared])
+    count, spread, terms = whitened.rows, 0.0, 0
+    for shares, dof in _estimates(whitened):
+        traces = np.trace(shares, axis1=1, axis2=2)
+        spread += float(np.sum((np.square(shares).sum(axis=(1, 2)) + traces**2) / dof))
+        terms += int(np.count_nonzero(traces))
+    is_one_scale = terms == 1 and not any([each.group or each.dof == math.inf for each in whitened.sources()])
     if spread < 1e-12:
         return math.sqrt(chdtri(count, 1 - p))
     dof = count * (count + 1) / spread

@@ -15,7 +15,7 @@ from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import EXACT
 from symerr.graph.primitive import Primitive
-from symerr.graph.sources import Extract, Group, Source, new_source
+from symerr.graph.sources import Batches, Extract, Group, Source, new_source
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_numbers
 from symerr.quantities.complex import ComplexQuantity
@@ -140,6 +140,13 @@ def _statement(record: Any, value: Numbers) -> dict[str, Any]:
     return found | ({"divisor": as_factor(record["divisor"])} if "divisor" in record else {})
 
 
+def _batches(record: Any, rows: int) -> Batches:
+    labels, dof = (np.ravel(_numbers(record[key])) for key in ("labels", "dof"))
+    are_sound = labels.size == rows and ((labels >= 0) & (labels < dof.size)).all() and (dof > 0).all()
+    _require(are_sound, "a source's batches are malformed")
+    return Batches(labels.astype(np.intp), dof)
+
+
 def _result(record: Any, nodes: list[Quantity]) -> Any:
     if isinstance(record, dict):
         real, imag = (nodes[_index(record[part], len(nodes))] for part in ("real", "imag"))
@@ -196,6 +203,8 @@ class _Decoder:
         attributes["pool"] = record["pool"] and int(record["pool"], 16)
         if row_pool := record.get("row_pool"):
             attributes["row_pool"] = int(row_pool, 16)
+        if batches := record.get("batches"):
+            attributes["batches"] = _batches(batches, np.size(value))
         if extract := record.get("extract"):
             (first, last), beside = map(int, extract["rows"]), frozenset([int(each, 16) for each in extract["beside"]])
             attributes["extract"] = Extract(int(extract["of"], 16), first, last, beside)

@@ -78,6 +78,8 @@ class _Encoder:
             record["form"] = list(map(_numbers, source.form))
         if source.row_pool:
             record["row_pool"] = f"{source.row_pool:x}"
+        if batches := source.batches:
+            record["batches"] = {"labels": _numbers(batches.labels), "dof": _numbers(batches.dof)}
         if source.extract:
             of, first, last, beside = source.extract
             record["extract"] = {"of": f"{of:x}", "rows": [first, last], "beside": sorted(map("{:x}".format, beside))}

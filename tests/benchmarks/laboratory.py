@@ -73,8 +73,8 @@ def combining():
         values, us = generator.normal(10, 1, count), generator.uniform(0.2, 1, count)
         for method in ("PM", "DL"):
             cases[f"{method}, {count} results"] = compared(
-                lambda x=values, u=us, how=method: se.consensus(se.measured(x, u), how).tau ** 2,
-                lambda x=values, u=us, how=method: combine_effects(x, u**2, method_re=how.lower()).tau2,
+                lambda x=values, u=us, how=method: se.consensus(se.measured(x, u), how).mean.u,
+                lambda x=values, u=us, how=method: combine_effects(x, u**2, method_re=how.lower()).sd_eff_w_re,
                 1e-4,
             )
     beside("statsmodels", "Consensus", cases)

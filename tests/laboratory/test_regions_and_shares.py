@@ -7,6 +7,7 @@ from scipy import stats
 from support import close, last, refused
 
 import symerr as se
+from symerr.graph.sources import Batches, new_key, new_source
 from symerr.laboratory import sobol
 
 
@@ -29,6 +30,13 @@ def test_simultaneous_readings_give_hotellings_region():
 def test_a_fit_gives_its_own_region():
     fit = se.fit("y = a + b*x", {"x": [1, 2, 3, 4, 5], "y": [2.1, 3.9, 6.3, 7.8, 10.1]})
     assert se.region(*fit.params.values()).k ** 2 == close(2 * stats.f.ppf(0.95, 2, 3))
+
+
+def test_rows_that_share_an_estimate_in_batches():
+    batches = Batches(np.array([0, 0, 1, 1]), np.array([3.0, 9.0]))
+    x = se.Quantity.of(new_source(np.zeros(4), 1.0, dof=3.0, row_pool=new_key(), batches=batches))
+    x = se.loads(se.dumps({"x": x}))["x"]
+    assert [se.region(x[at : at + 2]).k ** 2 for at in (0, 2)] == close(2 * stats.f.ppf(0.95, 2, [3, 9]))
 
 
 def test_separate_estimates_of_scatter():
