@@ -87,7 +87,12 @@ def _means(series: Sequence[Any], unit: str | None, name: str | None) -> tuple[Q
 
 
 def as_readings(given: Any, unit: str | None = None) -> Quantity:
-    column = as_quantity(list(given) if isinstance(given, tuple) else given)
+    """Lists of readings that differ in length make a matrix with missing cells."""
+    given = list(given) if isinstance(given, tuple) else given
+    if isinstance(given, list) and given and all([isinstance(row, list | tuple | np.ndarray) for row in given]):
+        longest = max(map(len, given))
+        given = [[*row, *[math.nan] * (longest - len(row))] for row in given]
+    column = as_quantity(given)
     if not is_exact(column):
         hint = "take the readings as plain numbers, then add the instrument's part, as in readings(x) ± 0.1"
         raise SymerrError("these readings have uncertainties of their own, which would be lost", hint=hint)

@@ -72,6 +72,8 @@ def anova(readings: Any, by: Any = None, *, unit: str | None = None) -> Anova:
         raise SymerrError(f"anova needs at least 2 groups, not {count}", hint="for one group, use readings")
     within, n, changes = groups.pooled, int(sizes.sum()), means - means[0]
     explained = float(np.hypot.reduce(np.sqrt(sizes) * abs(changes - sizes @ changes / n)))
+    if not (within or explained):
+        raise SymerrError("the readings are all equal, so there is no scatter to analyse", hint="use the resolution")
     if not within:
         warn_of_equal_readings(" in each group")
     among = explained / math.sqrt(count - 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from symerr.arrays import Array
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Symbol, Table, Text, Words, uncertainty
-from symerr.errors import SymerrError, counted, did_you_mean
+from symerr.errors import SymerrError, counted
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import are_rows_independent, require_matrix_allowed
 from symerr.graph.node import unit_of
@@ -102,7 +102,7 @@ def consensus(results: Any, method: str = "PM", *, labels: Any = None, k: float 
     The results are a column, a list of quantities, or a mapping from the participants' names to them.
     """
     if (chosen := str(method).upper()) not in METHODS:
-        raise SymerrError(f"there is no method {method}", hint=did_you_mean(chosen, METHODS) or 'use "PM" or "DL"')
+        raise SymerrError(f"there is no method {method}", hint='use "PM" or "DL"')
     column, names = _participants(results, labels)
     rows = np.flatnonzero(~np.isnan(column.value))
     present = column if rows.size == column.size else column[rows]
@@ -136,7 +136,7 @@ def _participants(results: Any, labels: Any) -> tuple[Quantity, Sequence[str]]:
         labels = group_labels(column) or (axes[-1].index if axes and axes[-1].index is not None else ())
     given = np.ravel(getattr(labels, "value", labels)).tolist()
     if len(given) not in (0, column.size):
-        raise SymerrError(f"there are {counted(len(given), 'label')} for {counted(column.size, 'result')}")
+        raise SymerrError(f"{column.size:,} results cannot have {counted(len(given), 'label')}")
     return column, [f"{each:.15g}" if isinstance(each, float) else str(each) for each in given]
 
 

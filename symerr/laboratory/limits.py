@@ -15,9 +15,12 @@ from symerr.units.unit import Unit, described
 
 
 def in_unit_of(given: Any, unit: Unit, what: str) -> Quantity:
-    """A bare number is in that unit already."""
+    """A bare number is in that unit already, unless it could be a plain number too, as beside % or degrees."""
     quantity = as_quantity(given)
     if not (own := unit_of(quantity)):
+        if unit.scale != 1 and not unit.dimension and np.any(quantity.value):
+            hint = f"give it a unit, as in 5 [{unit}]"
+            raise SymerrError(f"{what} could be in {unit}, as the result is, or a plain number", hint=hint)
         return restated(quantity, unit)
     if own.dimension != unit.dimension:
         raise SymerrError(f"{what} is in {own}, but the result is {'in ' * bool(unit)}{described(unit)}")

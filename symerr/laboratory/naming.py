@@ -46,5 +46,5 @@ def _label(source: Source, holder: str | None) -> str:
     if holder:
         return f"{holder} ({kind})"
     if not isinstance(source.value, float):
-        return f"column of {source.size:,} ({kind})" if kind != "±" else f"column of {source.size:,}"
+        return f"column ({kind})"
     return f"{source.value:.6g} ± {source.u:.3g}" + f" ({kind})" * (kind != "±")

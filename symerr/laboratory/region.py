@@ -108,7 +108,8 @@ def region(*results: Any, p: float = 0.95) -> Region:
 
     A complex result counts as its two parts, and a column as its rows.
     """
-    given = [as_quantity(part) for each in results for part in _real_parts(each)]
+    listed_apart = [item for each in results for item in (each if isinstance(each, list) else [each])]
+    given = [as_quantity(part) for each in listed_apart for part in _real_parts(each)]
     if not 2 <= (count := sum([each.size for each in given])) <= _MOST_RESULTS:
         hint = "for one result, take its interval" if count == 1 else None
         raise SymerrError(f"a region needs from 2 to {_MOST_RESULTS} results, not {count:,}", hint=hint)
@@ -172,12 +173,12 @@ def _factor(whitened: Jacobian, p: float) -> float:
     """
     from scipy.special import chdtri, fdtri
 
-    count, spread, terms = whitened.rows, 0.0, 0
+    count, spread, largest = whitened.rows, 0.0, 0.0
     for shares, dof in _estimates(whitened):
         traces = np.trace(shares, axis1=1, axis2=2)
         spread += float(np.sum((np.square(shares).sum(axis=(1, 2)) + traces**2) / dof))
-        terms += int(np.count_nonzero(traces))
-    is_one_scale = terms == 1 and not any([each.group or each.dof == math.inf for each in whitened.sources()])
+        largest = max(largest, traces.max(initial=0.0))
+    is_one_scale = math.isclose(largest, count) and all([each.loadings.size == 1 for each in whitened.sources()])
     if spread < 1e-12:
         return math.sqrt(chdtri(count, 1 - p))
     dof = count * (count + 1) / spread

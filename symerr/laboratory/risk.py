@@ -94,7 +94,7 @@ def risk(
         raise SymerrError("give either the acceptance limits, or the consumer's risk from which they are found")
     tolerated = _limits((low, high) if tolerance is None else tolerance, process, "tolerance limit")
     accepted = tolerated if acceptance is None else _limits(acceptance, process, "acceptance limit", tolerated)
-    target = math.nan if consumer is None else as_numbers(plain_number(consumer), "the consumer's risk")
+    target = math.nan if consumer is None else as_numbers(plain_number(as_quantity(consumer)), "the consumer's risk")
     given = [process.value, process.u, u, target, *tolerated, *accepted]
     shape = common_shape(list(map(np.shape, given)), ["the process"] * 2 + ["u", "the risk"] + ["a limit"] * 4)
     if math.prod(shape) > _MOST_ROWS:

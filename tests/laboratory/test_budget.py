@@ -45,7 +45,7 @@ def test_inline_sources_have_names_and_descriptions(route):
 def test_names_are_distinct():
     assert set(rows_of(last("y = (1 ± 0.1)*(2 ± 0.1); budget y"))) == {"y (± 1)", "y (± 2)"}
     unnamed = se.measured(1, 0.1) + se.measured(1, 0.1) + se.rectangular(0, 3**0.5) + se.measured([1, 2], 1).sum()
-    assert set(rows_of(se.budget(unnamed))) == {"1 ± 0.1 (1)", "1 ± 0.1 (2)", "0 ± 1 (rectangular)", "column of 2"}
+    assert set(rows_of(se.budget(unnamed))) == {"1 ± 0.1 (1)", "1 ± 0.1 (2)", "0 ± 1 (rectangular)", "column (±)"}
 
 
 def test_a_description_lasts_through_a_correlation_and_spares_a_fit():

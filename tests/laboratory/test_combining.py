@@ -65,6 +65,10 @@ def test_the_variance_between_unequal_groups():
     assert (*pair(found.mean), found.mean.dof) == close((5.5, 3.5, 1)) and found.mean.unit == "V"
 
 
+def test_groups_as_lists_of_different_lengths():
+    assert se.anova([[1, 3], [8, 10, 9]]).f.statistic == close(58.8 / (4 / 3))
+
+
 def test_groups_that_agree_by_chance_leave_the_mean_its_uncertainty():
     found = se.anova([[1, 3], [3, 1]])
     assert found.between == 0 and found.mean.u == close((2 / 4) ** 0.5)
@@ -82,12 +86,13 @@ def test_many_leading_digits():
         ("consensus 1 ± 0.1", "a column"),
         ("consensus x[:2] ± [0.1, 0]", "index 1 has none"),
         ('consensus x[:2] ± 0.1, method = "ML"', "no method ML"),
-        ('consensus x[:2] ± 0.1, labels = ["a"]', "1 label for 2 results"),
+        ('consensus x[:2] ± 0.1, labels = ["a"]', "2 results cannot have 1 label"),
         ("a = 1 ± 0.1; consensus a, a", "fully correlated"),
         ("consensus (1 ± 0.1) [m], (1 ± 0.1) [s]", "convert"),
         ("anova x by [1, 1, 1]", "at least 2 groups"),
         ("anova x by [1, 2, 3]", "no group has more than one"),
         ("anova x by [1, 2]", "2 labels for 3 rows"),
+        ("anova 0*x by [1, 1, 2]", "all equal"),
         ("anova x", "the group of each reading"),
         ("anova x ± 0.1 by [1, 1, 2]", "uncertainties of their own"),
     ],
