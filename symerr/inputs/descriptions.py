@@ -37,7 +37,7 @@ def described(result: Any, inputs: Collection[object], description: str) -> Any:
             return Quantity.of(source.replaced(description=description))
         return None if is_own(node) else node
 
-    has_own = sources_of(filter(is_own, ancestry(parts, is_own)))
+    has_own = sources_of([node for node in ancestry(parts, is_own) if is_own(node)])
     remade = list(map(with_labels, rebuilt(parts, replacement), map(labels_of, parts))) if has_own else parts
     for part in filter(is_own, remade):
         part.noted().description = description

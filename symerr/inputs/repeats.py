@@ -9,7 +9,7 @@ import numpy as np
 from symerr.arrays import Array, Index, Mask, Numbers, Shape
 from symerr.errors import SymerrError, SymerrWarning, listed
 from symerr.graph.sources import new_key, new_source
-from symerr.inputs.statistics import _labelled
+from symerr.inputs.statistics import labelled_by
 from symerr.quantities.labels import aligned_labels, group_labels
 from symerr.quantities.operations import joined, sums_of, take
 from symerr.quantities.quantity import Quantity
@@ -53,10 +53,6 @@ def in_groups(column: Quantity, by: Any = None, axis: int | None = None) -> tupl
     return Groups(sizes, origins + scale * shifts, spreads), shape
 
 
-def labelled(result: Quantity, by: Any) -> Quantity:
-    return _labelled(result, by)
-
-
 def warn_of_equal_readings(which: str = "") -> None:
     message = f"the readings{which} are all equal, so their scatter gives no uncertainty"
     warnings.warn(f"{message}; the resolution is needed, as in x + resolution(0, 0.01)", SymerrWarning, stacklevel=4)
@@ -70,15 +66,15 @@ def group_means(
     sizes, means = groups.sizes, groups.means
 
     def which(chosen: Mask) -> str:
-        labels = group_labels(labelled(Quantity.of(new_source(means, 0.0)), by))
+        labels = group_labels(labelled_by(Quantity.of(new_source(means, 0.0)), by))
         names = [f'"{labels[row]}"' if labels else f"row {row}" for row in np.flatnonzero(chosen)[:1000]]
         return f" of {listed(names)}" if shape else ""
 
     def made(rows: Mask | slice, u: Array, dof: float, **attributes: Any) -> Quantity:
-        value, u = means[rows], u[rows]
-        if value.size == means.size:
-            value, u = (each.reshape(shape) if shape else each.item() for each in (value, u))
-        return Quantity.of(new_source(value, u, unit=unit, dof=dof, evaluation="A", **attributes))
+        numbers: list[Any] = [means[rows], u[rows]]
+        if numbers[0].size == means.size:
+            numbers = [each.reshape(shape) if shape else each.item() for each in numbers]
+        return Quantity.of(new_source(*numbers, unit=unit, dof=dof, evaluation="A", **attributes))
 
     if s is not None:
         s, dof = (groups.pooled, float(groups.dof)) if isinstance(s, str) else (s, dof)
@@ -87,7 +83,7 @@ def group_means(
         if not s:
             warn_of_equal_readings(" in each group" * bool(shape))
         u = s / np.sqrt(np.where(sizes, sizes, math.nan))
-        return labelled(made(slice(None), u, dof, name=name, pool=new_key() if dof < math.inf else None), by)
+        return labelled_by(made(slice(None), u, dof, name=name, pool=new_key() if dof < math.inf else None), by)
     if (sizes == 1).any() or not sizes.any():
         hint = 'give the standard deviation of one reading as s, or write s = "pooled"'
         raise SymerrError(f"an uncertainty from scatter needs at least 2 readings{which(sizes < 2)}", hint=hint)
@@ -98,6 +94,6 @@ def group_means(
     # A source has one dof, so groups of each size make a source of their own.
     parts = [made(sizes == size, u, size - 1.0, name=name) for size in np.unique(sizes).tolist()]
     if len(parts) == 1:
-        return labelled(parts[0], by)
+        return labelled_by(parts[0], by)
     whole = take(joined(parts), np.argsort(np.argsort(sizes, kind="stable")).reshape(shape))
-    return labelled(whole.named(name) if name else whole, by)
+    return labelled_by(whole.named(name) if name else whole, by)

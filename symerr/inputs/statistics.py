@@ -56,7 +56,7 @@ def _label_text(label: Any) -> str:
     return f"{label:.15g}" if isinstance(label, float) else str(label)
 
 
-def _labelled(result: Quantity, by: Any) -> Quantity:
+def labelled_by(result: Quantity, by: Any) -> Quantity:
     """A result with a row for each group, which is to show the group's label."""
     if by is None or not result.shape or result.size > _MOST_LABELS:
         return result
@@ -67,12 +67,12 @@ def _labelled(result: Quantity, by: Any) -> Quantity:
 
 @_part_by_part
 def _sum(column: Any, by: Any = None) -> Quantity:
-    return _labelled(numbers_for("sum", column).sum(by=by), by)
+    return labelled_by(numbers_for("sum", column).sum(by=by), by)
 
 
 @_part_by_part
 def _mean(column: Any, by: Any = None) -> Quantity:
-    return _labelled(numbers_for("mean", column).mean(by=by), by)
+    return labelled_by(numbers_for("mean", column).mean(by=by), by)
 
 
 def _groups(column: Any, by: Any) -> tuple[Any, int]:
@@ -94,7 +94,7 @@ def _count(column: Any, by: Any = None) -> Quantity:
     if by is None:
         return operand(float(present.sum()))
     groups, count = _groups(column, by)
-    return _labelled(operand(np.bincount(groups, present.ravel(), count)), by)
+    return labelled_by(operand(np.bincount(groups, present.ravel(), count)), by)
 
 
 def _summary(name: str, summarise: Callable[[Quantity], Any], least: int, /, column: Any, by: Any = None) -> Quantity:
@@ -116,7 +116,7 @@ def _summary(name: str, summarise: Callable[[Quantity], Any], least: int, /, col
         needed = f"{name} needs at least {counted(least, 'value')} in each group"
         raise SymerrError(f'{needed}, but "{label}" has {sizes.min()}')
     members = np.split(rows[np.argsort(groups[rows], kind="stable")], np.cumsum(sizes)[:-1])
-    return _labelled(stack([summarise(take(column, each)) for each in members]), by)
+    return labelled_by(stack([summarise(take(column, each)) for each in members]), by)
 
 
 def _position(name: str, find: Callable[[Any], Any], /, column: Any) -> Quantity:

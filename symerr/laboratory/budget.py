@@ -27,7 +27,6 @@ from symerr.graph.node import LINEAR, unit_of
 from symerr.laboratory.budget_rows import BudgetRow, rows_by_intermediate, rows_by_source
 from symerr.laboratory.naming import names_of
 from symerr.laboratory.tabular import Tabular
-from symerr.propagation import budget as former
 from symerr.propagation.arguments import as_scalar, title, with_parameters_as_inputs
 from symerr.quantities.arguments import as_factor, as_probability
 from symerr.quantities.quantity import Quantity
@@ -54,7 +53,7 @@ _SAVED = "name description type distribution value unit half_width divisor u dof
 
 
 @dataclass(frozen=True, repr=False)
-class Budget(Tabular, former.Budget):
+class Budget(Tabular):
     result: Quantity
     rows: tuple[BudgetRow, ...]  # largest share first
     statistical: float  # the u from sources that differ from row to row
@@ -104,10 +103,15 @@ class Budget(Tabular, former.Budget):
         expanded = replace(combined, description=f"expanded{level}", half_width=self.U, divisor=self.k, share=math.nan)
         return self._columns([*self.rows, replace(combined, description="combined", contribution=combined.u), expanded])
 
-    def blocks(self) -> list[Block]:
+    def report_blocks(self) -> list[Block]:
+        return self.blocks(with_result=not self.rows)
+
+    def blocks(self, with_result: bool = True) -> list[Block]:
         result, unit = self.result, self._unit
         blocks: list[Block] = [self._table()] if self.rows else []
-        if self.p == _USUAL_P or not result.u:  # in a style that expands it, this line has the U at 95%
+        if with_result and (
+            self.p == _USUAL_P or not result.u
+        ):  # in a style that expands it, this line has the U at 95%
             blocks += result.blocks()
         if self.systematic and any(row.kind == "per row" and row.index is None for row in self.rows):
             parts = [uncertainty(u, unit) for u in (self.statistical, self.systematic)]
@@ -174,9 +178,7 @@ def _cells(row: BudgetRow, unit: str) -> dict[str, Text]:
     distribution = "t" if row.distribution == "normal" and row.dof < math.inf else row.distribution
     cells |= {"input": Symbol(row.name), "description": row.description, "type": row.type, "dof": _dof(row.dof)}
     cells |= {"distribution": Words(distribution), "contribution": uncertainty(row.contribution or 0.0, unit)}
-    cells["value"] = (
-        Words("per row" * bool(row.type)) if row.value is None else Number(row.value, None, row.unit, row.u)
-    )
+    cells["value"] = Words("column" * bool(row.type)) if row.value is None else Number(row.value, None, row.unit, row.u)
     if row.u is not None:
         cells["u"] = uncertainty(row.u, step)
     if row.divisor not in (None, 1):

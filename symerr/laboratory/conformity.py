@@ -89,7 +89,7 @@ class Conformity(Tabular):
 
     def _rule(self, accepted: int) -> list[Inline]:
         tally = f"Accepted: {accepted:,} of {self.quantity.size:,}. " * bool(self.quantity.shape)
-        width: list[Inline] = [*([Number(self.guard), " "] if self.guard != 1 else []), Symbol("U")]
+        width: list[Inline] = [Symbol("U")] if self.guard == 1 else [Number(self.guard), " ", Symbol("U")]
         band = Words(["Each guard band is ", *width, ", for "], [Symbol("w"), " = ", *width, ", "])
         opening = band if self.guard else Words(["There is no guard band. ", Symbol("U"), " is for "])
         level: list[Inline] = [Symbol("k"), " = ", Number(self.k, 3)] if self.k else [f"{100 * (self.p or 0):g}%"]
@@ -135,8 +135,9 @@ def conformity(
     limits = [as_limit(low, unit, "the low limit", absent[0]), as_limit(high, unit, "the high limit", absent[1])]
     if not (given := list(filter(None, limits))):
         raise SymerrError("conformity needs a limit", hint="give low, high or both")
-    if getattr(guard, "unit", "") not in ("", "%") or np.ndim(guard := as_numbers(plain_number(guard), "guard")):
+    if getattr(guard, "unit", "") not in ("", "%") or np.shape(getattr(guard, "value", guard)):
         raise SymerrError("guard is one plain number, the multiple of U", hint="for a fixed band, move the limits")
+    guard = float(as_numbers(plain_number(guard), "guard"))
     p, k = as_probability(plain_number(p)), None if k is None else as_factor(plain_number(k))
     aligned_labels([result, *given])
     shape = common_shape([each.shape for each in (result, *given)], [result.name or "the result", *["a limit"] * 2])
@@ -147,16 +148,15 @@ def conformity(
     # A limit with an uncertainty of its own, such as a share of the reading, counts through the margin from it.
     margins = [result if limit is None or is_exact(limit) else result - limit for limit in limits]
     if margins[0] is margins[1]:
-        found = probability_within(
-            result, *(np.broadcast_to(e, shape).ravel() if np.ndim(e) else e for e in (low, high))
-        )
+        ends = [np.broadcast_to(end, shape).ravel() if np.ndim(end) else end for end in (low, high)]
+        found = probability_within(result, *ends)
     else:
         found = np.maximum(_beside(result, limits[0], True) + _beside(result, limits[1], False) - 1, 0)
     bands = [guard * margin.expanded(p, k=k) if guard else 0.0 for margin in margins]
     acceptance = low + bands[0], high - bands[1]
     accepted = (acceptance[0] <= result.value) & (result.value <= acceptance[1])
-    figures = (found.reshape(shape), acceptance, accepted) if shape else (found.item(), acceptance, bool(accepted))
-    return Conformity(result, low, high, float(guard), *figures, None if k else p, k)
+    probability, accepted = (found.reshape(shape), accepted) if shape else (found.item(), bool(accepted))
+    return Conformity(result, low, high, guard, probability, acceptance, accepted, None if k else p, k)
 
 
 def _beside(result: Quantity, limit: Quantity | None, is_low: bool) -> Numbers:

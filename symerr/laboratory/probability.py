@@ -98,7 +98,7 @@ def _doubtful(result: Quantity, inside: list[Array], u: Array) -> Index:
     if result.method != LINEAR:
         error[~np.isclose(u, found.u, rtol=1e-9, atol=0)] = math.inf
     error[~(u > 0) | np.isnan(inside[0] + 0 * np.sign(inside[1]))] = 0
-    at_most = np.count_nonzero(~(error <= _scatter(MOST_TRIALS)))
+    at_most = int(np.count_nonzero(~(error <= _scatter(MOST_TRIALS))))
     return np.flatnonzero(~(error <= _scatter(affordable(_USUAL_COST * at_most, 1, MOST_TRIALS, limit=2**62))))
 
 

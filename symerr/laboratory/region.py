@@ -60,7 +60,8 @@ class Region(Result):
     @property
     def extents(self) -> dict[str, tuple[float, float]]:
         """The region's shadow on each axis."""
-        return {name: (q.value - self.k * q.u, q.value + self.k * q.u) for name, q in zip(self.names, self.results)}
+        reach = self.k * self.us
+        return dict(zip(self.names, zip((self.centre - reach).tolist(), (self.centre + reach).tolist())))
 
     def contains(self, /, *values: Any, **named: Any) -> bool | Mask:
         """A value for each result, in order or by name. Arrays give an answer for each point."""
@@ -87,7 +88,7 @@ class Region(Result):
     def blocks(self) -> list[Block]:
         rows: list[list[Text]] = []
         for name, result in zip(self.names, self.results):
-            ends = [result.value + sign * self.k * result.u for sign in (0, -1, 1)]
+            ends = float(result.value), *self.extents[name]
             rows.append([Symbol(name), *(Number(end, None, result.unit, float(result.u)) for end in ends)])
         level, is_flat = f"{100 * self.p:g}%", len(rows) == 2
         caption = [Words(f"{level} coverage region of ", f"{level}: "), *symbols(self.names)]
@@ -95,7 +96,7 @@ class Region(Result):
         figures: list[Inline] = [opening, Symbol("k"), " = ", Number(self.k, 3)]
         if is_flat:
             figures += [Words(" and ", ", "), Symbol("r"), " = ", Number(self.correlation[0, 1], decimals=3)]
-        header = ["", Words("centre"), Words("from", "min"), Words("to", "max")]
+        header: list[Text] = ["", Words("centre"), Words("from", "min"), Words("to", "max")]
         return [Table(header, rows, caption), Paragraph([*figures, Words(".")])]
 
 

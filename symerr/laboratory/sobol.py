@@ -80,9 +80,8 @@ def sobol(quantity: Any, trials: int | None = None, seed: int = 0) -> Sobol:
     known = names_of(result, [source for members in inputs.values() for source in members])
     names = _distinct([", ".join(dict.fromkeys(map(known.__getitem__, sorted(each)))) for each in inputs.values()])
     order = np.argsort(-total, kind="stable").tolist()
-    return Sobol(
-        result.name, *({names[at]: each.item(at) for at in order} for each in (first, total)), outcomes.shape[1]
-    )
+    alone, in_all = ({names[at]: each.item(at) for at in order} for each in (first, total))
+    return Sobol(result.name, alone, in_all, outcomes.shape[1])
 
 
 def _distinct(names: list[str]) -> list[str]:
@@ -111,9 +110,9 @@ def _indices(outcomes: Array) -> tuple[Array, Array]:
 @lru_cache(maxsize=2)
 def _even_normals(count: int, trials: int, seed: int) -> Array:
     from scipy.special import ndtri
-    from scipy.stats.qmc import Sobol as Sequence
+    from scipy.stats import qmc
 
-    points = Sequence(2 * count, seed=seed).random_base2(math.ceil(math.log2(trials)))
+    points = qmc.Sobol(2 * count, rng=seed).random_base2(math.ceil(math.log2(trials)))
     return np.ascontiguousarray(ndtri(points + 2.0**-31).T).reshape(2, count, -1)
 
 

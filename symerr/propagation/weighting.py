@@ -30,7 +30,7 @@ from symerr.first_order.moments import (
     require_matrix_allowed,
     width_of,
 )
-from symerr.graph.maps import Selection
+from symerr.graph.maps import Selection, totals_by
 from symerr.graph.sources import Source
 from symerr.graph.walk import rebuilt
 from symerr.inputs.constructors import as_quantity
@@ -243,7 +243,7 @@ def _mean_weights(column: Quantity, groups: Any) -> Array:
         if np.all(abs(means(weights) - before) <= 1e-10 * scaled.u):
             break
     residuals = values - means(weights)
-    _warn_if_contradictory(np.bincount(groups, residuals * divided(residuals, used)), groups, parts.own)
+    _warn_if_contradictory(totals_by(groups, residuals * divided(residuals, used)), groups, parts.own)
     return weights
 
 

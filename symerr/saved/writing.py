@@ -79,7 +79,7 @@ class _Encoder:
         if source.row_pool:
             record["row_pool"] = f"{source.row_pool:x}"
         if batches := source.batches:
-            record["batches"] = {"labels": _numbers(batches.labels), "dof": _numbers(batches.dof)}
+            record["batches"] = {"labels": _numbers(batches.labels.astype(float)), "dof": _numbers(batches.dof)}
         if source.extract:
             of, first, last, beside = source.extract
             record["extract"] = {"of": f"{of:x}", "rows": [first, last], "beside": sorted(map("{:x}".format, beside))}

@@ -62,7 +62,7 @@ def test_one_row_of_a_column():
     assert set(rows) == {"V_x (readings)", "step", "f"} and "per row" not in budget.render().lower()
     assert (means.value, means.u, means.dof) == close((10.0005, 1e-4, 1))
     assert (rows["step"].half_width, rows["step"].index) == close((5e-6, 1))
-    assert "per row" in last(f"{METER}budget sum(E)").render()
+    assert "Per row" in last(f"{METER}budget sum(E)").render()
 
 
 @pytest.mark.parametrize(

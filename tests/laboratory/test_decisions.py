@@ -135,7 +135,7 @@ def test_risks_row_by_row_and_in_units():
         ("conformity x, high = 3, guard = 1 [m]", "multiple of U"),
         ("conformity x*[1, 2], high = [1, 2, 3]", "3"),
         ("conformity x*1 [deg/m], high = pi/6", "could be in °"),
-        ("conformity x*1 [%/m], high = 0.02", "could be in %"),
+        ("conformity (x/1 [m] -> %), high = 0.02", "could be in %"),
         ("conformity x, upper = 3", "no option upper"),
         ("risk x, 0.1, [3, 1]", "must be below the high one"),
         ("risk x, 0.1, [1, 3], [2.5, 1.5]", "acceptance limit"),
