@@ -12,6 +12,7 @@ from symerr.algebra.derivatives import ARGUMENTS, RESULT, chained, gradient, low
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
+from symerr.algebra.solver_errors import MOST_ERROR, SOLVED, solver_error
 
 _KINKED = ("abs", "min", "max")
 _RADII_TO_A_KINK = 4  # beyond so many, a kink does not count
@@ -50,7 +51,16 @@ class _Bounder:
         for index in self._builder.reached([output], radii):
             if index not in radii and any([arg in self._spreads for arg in self._builder.steps[index].args]):
                 self._spreads[index] = self._of_step(index)
+            if index not in radii and self._builder.steps[index].op in SOLVED:
+                self._spreads[index] = self._with_its_error(index, list(radii.values()))
         return Bound(*self._spread(output, relative=False)[:2], self._strain)
+
+    def _with_its_error(self, index: int, radii: list[int]) -> _Spread:
+        """Enough to call for a second look where a solver's error matters beside u, unless all is exact."""
+        builder, spread = self._builder, self._spread(index, relative=False)
+        weight = builder.add("mul", builder.add("sign", builder.total(radii)), builder.const(2 / MOST_ERROR))
+        error = builder.add("mul", weight, solver_error(builder, index))
+        return _Spread(spread.radius, self._plus(spread.remainder, error)) if spread.radius else _Spread(error, error)
 
     def _plus(self, *terms: int | None) -> int | None:
         present = [term for term in terms if term is not None]

@@ -1,8 +1,12 @@
 """`if`, `and`, `or` and `not` as straight-line arithmetic.
 
 Both branches are computed in every row. In the one not taken, each function is given a harmless argument in place of
-its own, so that no step and no slope leaves its domain; that branch is then multiplied by zero.
+its own, and each solver a trivial problem, so that no step and no slope leaves its domain. That branch is then
+multiplied by zero.
 """
+
+from dataclasses import replace
+from typing import Any
 
 from symerr.algebra.functions import COMPARISONS, FUNCTIONS
 from symerr.algebra.program import Builder
@@ -62,9 +66,25 @@ class Branches:
                     if not (has_variable and _may_stay(op, position, builder.constant(arg))):
                         harmless = builder.const(2 if position or op == "acosh" else 0.5)
                         given[position] = self._either(condition, arg, harmless)
+            elif op in ("root", "calculus", "host"):
+                given, data = [*given, condition], self._conditional(op, data)
             at[index] = builder.add(op, *given, data=data)
         builder.span = outer
         return at[branch]
+
+    def _conditional(self, op: str, data: Any) -> Any:
+        """What a solver's or a host's step holds, with the condition as one more argument."""
+        if op == "host":
+            return replace(data, conditions=data.conditions + 1)
+        program, inner = data if op == "root" else data.program, type(self._builder)()
+        *inputs, condition = inner.inputs(program.arity + 1)
+        if op == "root":
+            idle = [inner.add("sub", inputs[0], inner.const(1))]
+        else:
+            idle = data.idle(inner, inputs[: len(data.variables)])
+        outputs = [inner.add("if", condition, *sides) for sides in zip(inner.inline(program, inputs), idle)]
+        guarded = inner.finish([*inputs, condition], outputs)
+        return guarded if op == "root" else replace(data, program=guarded)
 
 
 def _may_stay(op: str, position: int, constant: float | None) -> bool:

@@ -5,7 +5,7 @@ The derivative of each is made of steps of the same kind, so they can be differe
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import ClassVar
 
@@ -28,6 +28,7 @@ class Construct:
     program: Program
     variables: tuple[str, ...]
     which: int = 0  # of several unknowns
+    gives_its_error: bool = field(default=False, kw_only=True)  # the solver's, in place of the result
 
     @property
     def own(self) -> int:
@@ -59,6 +60,10 @@ class Construct:
 
     def each_at(self, builder: Builder, args: Sequence[int], count: int) -> list[int]:
         return [replace(self, which=which).at(builder, args) for which in range(count)]
+
+    def idle(self, builder: Builder, variables: Sequence[int]) -> list[int]:
+        """Outputs for its program that always have a solution."""
+        return [builder.const(0)] * len(self.program.outputs)
 
     def slope(self, builder: Builder, args: Sequence[int], position: int) -> int | None:
         """By one argument; None where that is always zero. The program must be free of units."""
@@ -116,6 +121,9 @@ class System(Construct):
     @property
     def is_sound(self) -> bool:
         return 0 <= self.which < len(self.variables) == len(self.program.outputs)
+
+    def idle(self, builder: Builder, variables: Sequence[int]) -> list[int]:
+        return [builder.add("sub", unknown, builder.const(1)) for unknown in variables]
 
     def slope(self, builder: Builder, args: Sequence[int], position: int) -> int | None:
         if position < self.own:

@@ -79,6 +79,8 @@ def chained(builder: Builder, index: int, position: int, adjoint: int, quick: bo
         slope = data.slope(builder, args, position)
         return None if slope is None else builder.add("mul", adjoint, slope)
     if op == "host":
+        if position >= len(args) - data.conditions:
+            return None
         return builder.add("mul", adjoint, builder.add("host", *args, data=data.slope(position)))
     link = _slope_program(op, position, quick)
     return builder.inline(link, (adjoint, index, *args))[0] if link else None

@@ -4,7 +4,7 @@ import inspect
 import math
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,8 +28,15 @@ class HostFunction:
     name: str
     function: Callable[..., Any]
     derivatives: Sequence[Callable[..., Any]] = ()
+    conditions: int = 0  # so many last arguments are those of branches; it is called only where all of them hold
 
     def __call__(self, *arguments: Any) -> Any:
+        if self.conditions:
+            columns = np.array(np.broadcast_arrays(*arguments))
+            is_taken, found = (columns[-self.conditions :] > 0.5).all(axis=0), np.zeros(columns.shape[1:])
+            if is_taken.any():
+                found[is_taken] = replace(self, conditions=0)(*columns[: -self.conditions, is_taken])
+            return found
         try:
             return np.asarray(self.function(*arguments), dtype=float)
         except (ArithmeticError, ValueError, TypeError) as error:
@@ -40,8 +47,8 @@ class HostFunction:
         return isinstance(self.function, RowByRow)
 
     def slope(self, position: int) -> "HostFunction":
-        given = self.derivatives[position] if self.derivatives else _Difference(self, position)
-        return HostFunction(f"{self.name}_{position + 1}", given)
+        given = self.derivatives[position] if self.derivatives else _Difference(replace(self, conditions=0), position)
+        return HostFunction(f"{self.name}_{position + 1}", given, conditions=self.conditions)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from symerr.algebra.binding import USAGE, Binder, bound_names
 from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS, as_real
 from symerr.algebra.functions import BY_SPELLING, FUNCTIONS, VARIADIC
+from symerr.algebra.other_names import our_name_for
 from symerr.algebra.program import Builder, Program
 from symerr.errors import Span, SymerrError, counted, did_you_mean
 from symerr.syntax.nodes import missing_operator, normalised
@@ -192,7 +193,8 @@ class Translator:
             place = Span(call.span.text, call.span.start, call.span.text.index("(", call.span.start))
             if call_could_be_product(call):
                 mend = f"to multiply, write {name}*(...)"
-            raise SymerrError(f"there is no function {name}", place, mend or f"define it first, as in {name}(x) = ...")
+            hint = our_name_for(name) or mend or f"define it first, as in {name}(x) = ..."
+            raise SymerrError(f"there is no function {name}", place, hint)
 
     def _call(self, node: Node, args: list[int]) -> int:
         name = node.data

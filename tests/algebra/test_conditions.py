@@ -38,6 +38,30 @@ def test_the_branch_not_taken_raises_no_error(untaken):
     assert last(f"f(x) = if(x > 0, {untaken}, 2*x); f(-4)").value == -8
 
 
+@pytest.mark.parametrize(
+    ("before", "solved"),
+    [
+        ("", "root(y**2 = x, y = 1)"),
+        ("", "integral(sqrt(x)*exp(-t), t, 0, inf)"),
+        ("", "integral(0.5/sqrt(t), t, 0, x)"),
+        ("", "if(x < 9, integral(root(y**2 = x, y = 1), t, 0, 1), 0)"),
+        ("solve y' = 0.5/sqrt(t), y(1) = 1 for y(t); ", "y(x)"),
+    ],
+)
+def test_nor_does_a_solver_in_it(before, solved):
+    f = se.formula(f"{before}if(x > 0, {solved}, 2*x)")
+    assert pair(f(x=(-4, 0.1))) == close((-8, 0.2))
+    assert np.array(pair(f(x=([-4, 4], 0.1)))) == close(np.array([[-8, 2], [0.2, 0.025]]), rel=1e-8)
+    refused(last, f"{before}x = -4; if(x < 0, {solved}, 1)")
+
+
+@pytest.mark.parametrize("given", [math.sqrt, (np.vectorize(math.sqrt), lambda x: 0.5 / np.sqrt(x))])
+def test_nor_does_a_hosts_function(given):
+    f = se.formula("if(x > 0, g(x), 2*x)", functions={"g": given})
+    assert pair(f(x=(-4, 0.1))) == close((-8, 0.2))
+    assert np.array(pair(f(x=([-4, 4], 0.1)))) == close(np.array([[-8, 2], [0.2, 0.025]]), rel=1e-6)
+
+
 @pytest.mark.parametrize("function", ["interp", "spline"])
 def test_a_table_is_not_read_outside_the_branch(function):
     table = "xs = [0, 1, 2] m; ys = [1, 3, 5]; x = [-1, 0.5, 7] ± 0.01 m; "

@@ -34,7 +34,13 @@ _NUMBERS_AT_ONCE = 2_000_000
 _lock = Lock()  # neither the solver nor the filter of its warnings is safe in threads
 
 
-def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
+def trajectory_errors(rates: Program, own: Array, parameters: Array) -> Array:
+    """How far the states may be off, from a solution whose tolerance is a hundred times as wide."""
+    fine, coarse = (trajectories(rates, own, parameters, tolerance) for tolerance in (_TOLERANCE, 100 * _TOLERANCE))
+    return np.nan_to_num(np.abs(coarse - fine)) / 5 + 10 * _TOLERANCE * np.abs(fine) * (own[0] != own[1])
+
+
+def trajectories(rates: Program, own: Array, parameters: Array, tolerance: float = _TOLERANCE) -> Array:
     """`own` is the time that is wanted, the initial time and the initial states. Gives the states at that time."""
     spans, found = own[0] - own[1], own[2:].copy()
     settings = np.vstack([own[1:], parameters])
@@ -53,7 +59,7 @@ def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
         if not (places := places[problems[places] != failed]).size:
             continue
         rows = order[places]
-        solved = _together(rates, problems[places] - problems[places[0]], own[0, rows], settings[:, rows])
+        solved = _together(rates, problems[places] - problems[places[0]], own[0, rows], settings[:, rows], tolerance)
         if solved is None:
             pending += np.array_split(places, 2)[::-1]
             continue
@@ -62,7 +68,7 @@ def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
     return found
 
 
-def _together(rates: Program, problems: Index, times: Array, settings: Array) -> Array | None:
+def _together(rates: Program, problems: Index, times: Array, settings: Array, tolerance: float) -> Array | None:
     """The rows are in order of problem and then of time. None if they must be taken in smaller groups."""
     count, last = len(rates.outputs), np.flatnonzero(np.r_[np.diff(problems), 1])
     # Where the states set off a jump, each problem has its own, and would make all the others creep past it.
@@ -87,7 +93,7 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array) ->
                 return None
             scales, is_asleep = stretch.scales(states)
             floors = np.where(is_asleep & stretch.is_watched, scales / _UNDRIVEN, floor * scales)
-            path = stretch.path(states, grid, floors)
+            path = stretch.path(states, grid, floors, tolerance)
             if stretch.is_watched and (unseen := stretch.unseen(states, path, grid)).owner.size:
                 whole = Spans(np.arange(last.size), np.minimum(low, high), np.maximum(low, high))
                 pending += _stretches(whole.cut(np.tile(unseen.owner, 2), np.r_[unseen.low, unseen.high]), low, high)
@@ -95,7 +101,7 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array) ->
                 continue
             if stretch.is_watched and (reach := is_asleep * np.fmax.reduce(np.abs(path)).T).any():
                 floors = np.where(reach > 0, floor * _WOKEN * reach * np.fmax(1, np.abs(low / (high - low))), floors)
-                path = stretch.path(states, grid, floors)
+                path = stretch.path(states, grid, floors, tolerance)
             found[:, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
             sizes = np.abs(found[:, rows])
             is_faint |= bool(((sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])).any())
@@ -179,12 +185,12 @@ class _Stretch:
                 path[passed, 0] = solver.dense_output()(grid[passed]).T
         return path
 
-    def path(self, initial: Array, grid: Array, floors: Array) -> Array:
+    def path(self, initial: Array, grid: Array, floors: Array, tolerance: float) -> Array:
         """(grid, problems, states), with NaN from where it fails."""
         from scipy.integrate import ODEintWarning, odeint
 
         count, problems = initial.shape
-        tolerance, steps = (1e-7, 2000) if ROUGH.get() else (_TOLERANCE, MOST_STEPS)
+        tolerance, steps = (1e-7, 2000) if ROUGH.get() else (tolerance, MOST_STEPS)
         atol = np.maximum(tolerance * floors.T.ravel(), 1e-290)
         options = {"rtol": tolerance, "atol": atol, "mxstep": steps, "tcrit": [1.0], "full_output": True}
         options["hmax"] = min(self._longest_step, 1.0)

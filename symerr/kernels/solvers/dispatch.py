@@ -8,7 +8,7 @@ import numpy as np
 
 from symerr.algebra.constructs import Construct, Integral, System
 from symerr.arrays import Array, Numbers
-from symerr.kernels.solvers.differential import trajectories
+from symerr.kernels.solvers.differential import trajectories, trajectory_errors
 from symerr.kernels.solvers.integrals import integrals
 from symerr.kernels.solvers.rough import ROUGH
 from symerr.kernels.solvers.systems import roots
@@ -41,8 +41,10 @@ def _solved(construct: Construct, rows: Array) -> Array:
         with np.errstate(all="ignore"):
             if isinstance(construct, Integral):
                 signs = np.array(construct.infinite)[:, None]
-                found[:, present] = integrals(construct.program, np.where(signs, signs * np.inf, own), parameters)
+                totals, errors = integrals(construct.program, np.where(signs, signs * np.inf, own), parameters)
+                found[:, present] = errors if construct.gives_its_error else totals
             else:
-                solver = roots if isinstance(construct, System) else trajectories
+                of_rates = trajectory_errors if construct.gives_its_error else trajectories
+                solver = roots if isinstance(construct, System) else of_rates
                 found[:, present] = solver(construct.program, own, parameters)
     return found

@@ -14,6 +14,7 @@ from symerr.kernels.source import on_floats
 
 _ROWS_AT_ONCE, _PIECES_AT_ONCE = 1024, 2048
 _TOLERANCE = 1e-12
+_OF_AN_INNER_SOLVER = 1e-10
 _GAUSS_POINTS = (24, 48)
 _ACCEPTED = 1e-8  # of QUADPACK's own estimate of its error
 _SHARES = np.geomspace(1e-12, 0.4, 10)  # of a finite piece, from each end
@@ -22,27 +23,30 @@ _EDGE = 1e-6  # nearer to a limit, rounding may spoil an integrand such as t/(ex
 
 
 def integrals(integrand: Program, limits: Array, parameters: Array) -> Array:
+    """(2, rows): the integrals, and how far each may be off."""
     rows = limits.shape[1]
     blocks = np.array_split(np.arange(rows), 1 + rows // _ROWS_AT_ONCE)
-    return np.concatenate([_block(integrand, limits[:, block], parameters[:, block]) for block in blocks])
+    return np.hstack([_block(integrand, limits[:, block], parameters[:, block]) for block in blocks])
 
 
 def _block(integrand: Program, limits: Array, parameters: Array) -> Array:
     low, high = np.sort(limits, axis=0)
     survey = Survey(integrand, low, high, parameters)
-    pieces, totals = survey.pieces, np.where(survey.is_unsettled, np.nan, 0)
+    pieces, totals, errors = survey.pieces, np.where(survey.is_unsettled, np.nan, 0), np.zeros(low.size)
     sizes = survey.areas[0] if survey.watch.program.outputs[0] in survey.watch.felt else np.zeros(low.size)
+    is_smooth = not survey.watch.is_opaque
     for is_finite in (True, False):
         chosen = np.flatnonzero(np.isfinite(pieces.high - pieces.low) == is_finite)
         for start in range(0, chosen.size, _PIECES_AT_ONCE):
             some = pieces.taken(chosen[start : start + _PIECES_AT_ONCE])
-            parts = _Pieces(integrand, some, parameters, sizes).totals(is_smooth=not survey.watch.is_opaque)
+            parts, part_errors = _Pieces(integrand, some, parameters, sizes).totals(is_smooth)
             totals += np.bincount(some.owner, parts, low.size)
+            errors += np.bincount(some.owner, part_errors, low.size)
     for limit in (low, high):
-        if (rows := np.flatnonzero(np.isinf(limit) & (sizes > 0))).size and not survey.watch.is_opaque:
+        if (rows := np.flatnonzero(np.isinf(limit) & (sizes > 0))).size and is_smooth:
             tail = FARTHEST * careful_value(integrand, [np.sign(limit[rows]) * FARTHEST, *parameters[:, rows]])
             totals[rows[np.abs(tail) > _TOLERANCE * sizes[rows]]] = np.nan  # an overflow may have hidden it
-    return np.where(limits[0] > limits[1], -1, 1) * totals
+    return np.array([np.where(limits[0] > limits[1], -1, 1) * totals, errors])
 
 
 class _Pieces:
@@ -93,9 +97,10 @@ class _Pieces:
         self._undefined[np.broadcast_to(piece, found.shape)[np.isnan(found) & inside]] = True
         return found
 
-    def totals(self, is_smooth: bool) -> Array:
+    def totals(self, is_smooth: bool) -> tuple[Array, Array]:
         """Each rule takes what those before it left. Gauss's is blind near the ends, so those must be smooth."""
         totals, estimates = np.full((2, self._all.size), np.nan)
+        errors = np.full(self._all.size, _TOLERANCE if is_smooth else _OF_AN_INNER_SOLVER)
         if self._is_finite and is_smooth:
             coarse, fine = (self._by_rule(self._all, *_gauss(count)) for count in _GAUSS_POINTS)
             agree = np.abs(coarse - fine) < _TOLERANCE / 10 * np.maximum(np.abs(fine), 1)
@@ -105,12 +110,12 @@ class _Pieces:
         elif left.size:
             totals[left], estimates[left] = self._tanh_sinh(left, 4, 5)  # its estimate of its error needs so many
             if self._is_finite and (left := self._left(totals)).size:
-                totals[left] = self._with_roots_at_the_ends(left, estimates[left])
+                totals[left], errors[left] = self._with_roots_at_the_ends(left, estimates[left]), _ACCEPTED
             if (left := self._left(totals)).size:
                 totals[left] = self._tanh_sinh(left, 6, 8)[0]
             for piece in self._left(totals):
-                totals[piece] = self._adaptive(piece)
-        return np.where(self._undefined, np.nan, totals * self._sizes)
+                totals[piece], errors[piece] = self._adaptive(piece), _ACCEPTED
+        return np.where(self._undefined, np.nan, totals * self._sizes), errors * np.fmax(abs(totals), 1) * self._sizes
 
     def _left(self, totals: Array) -> Index:
         return np.flatnonzero(np.isnan(totals) & ~self._undefined)
