@@ -251,9 +251,12 @@ class Estimates:
         laws = [(self.law, slice(None))] if self.whole else zip(weighting.laws, [rows for _, rows in weighting.runs])
         return counted_likelihood([(law, observed[rows], fitted[rows]) for law, rows in laws if law])
 
-    def _likelihood(self) -> Likelihood:
+    @cached_property
+    def likelihood(self) -> Likelihood:
         weighting = self._estimate.weighting
         if self.family == "normal":
+            if not self.has_rows and (self.weighted or self.law):
+                raise _keeps_no_rows()
             is_scaled = self.from_scatter and not weighting.has_own_scatter
             return normal_likelihood(self.at_solution.weights if self.has_rows else None, self.n, self.sse, is_scaled)
         return self._counted(self.problem.points[-1] - self.residuals)
@@ -261,14 +264,12 @@ class Estimates:
     @property
     def deviance(self) -> float:
         """Twice the log likelihood by which the fit falls short of one through every row. For normal errors, `sse`."""
-        return self.sse if self.family == "normal" else self._likelihood().deviance
+        return self.sse if self.family == "normal" else self.likelihood.deviance
 
     @property
     def log_likelihood(self) -> float | None:
         """At the likeliest scatter, if that is estimated. A robust fit has none."""
-        if not self.has_rows and (self.weighted or self.law):
-            raise _keeps_no_rows()
-        return None if self.robust else self._likelihood().logarithm
+        return None if self.robust else self.likelihood.logarithm
 
     @property
     def problem(self) -> Problem:

@@ -22,6 +22,7 @@ from symerr.regression.widening import widened
 
 _MOST_ROUNDS = 200
 _STALLED = 1e-6  # of the residual, or of a standard error
+_NO_CHANCE = 1e-14  # with less, a row's weight is lost to rounding
 _NEXT_TO_NONE = 0.01  # events, expected in all the rows that had none
 
 
@@ -33,7 +34,7 @@ class Estimate(NamedTuple):
 
 
 def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> Estimate:
-    problem = weighting.problem()
+    problem = weighting.first_problem()
     solution = first_solution(problem, start, bounds, is_final=not weighting.is_reweighted)
     if weighting.follows_curve(problem, solution.values):
         with np.errstate(all="ignore"):
@@ -135,6 +136,9 @@ def require_inside(weighting: Weighting, problem: Problem, point: Point, bounds:
         if (outside := np.flatnonzero(expected < -1e-6)).size:
             message = f"the fitted {wrong} in {part.places(outside)}"
             raise SymerrError(message, data.model.equation.span, "set bounds, or choose a model that cannot go there")
+        if (impossible := np.flatnonzero((observed > 0.5) & (expected < _NO_CHANCE))).size:
+            message = f"the fitted curve leaves no chance of what was counted in {part.places(impossible)}"
+            raise SymerrError(message, data.model.equation.span, "add a background to the model, or give start values")
         empty = np.flatnonzero((observed < 1e-6) & (expected < _NEXT_TO_NONE))
         empty = empty[np.argsort(expected[empty])]
         empty = np.sort(empty[np.cumsum(expected[empty]) < _NEXT_TO_NONE])

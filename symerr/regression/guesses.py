@@ -107,6 +107,7 @@ class Guesses:
         fresh = np.stack(columns, axis=1)
         if len(self.others) == 1:
             fresh[: self.everything.size, 0] = self.everything[:count]
+        fresh *= 1 + 1e-9  # a line that broke just at a row would have no slope there
         within = self.limits.low + (self.limits.high - self.limits.low) * self.generator.random(fresh.shape)
         fresh = np.where((fresh == np.clip(fresh, *self.limits)) | ~np.isfinite(within), fresh, within)
         return self.allowed(fresh[:, self._first_level] if levels_alike else fresh)

@@ -34,6 +34,7 @@ class RowLaw:
     law: Law
     first: Array  # variances to begin with, before there is a curve
     trials: Array | None = None
+    eased: Array | None = None  # a left side to begin with, short of the ends that a curve reaches only at infinity
     names: tuple[str, ...] = ()  # of the constants of relative weights
 
     @property
@@ -131,9 +132,12 @@ def _law(kind: str, k: Numbers, values: Array, left: Quantity, slopes: Numbers) 
 def _counting(values: Array, trials: Array | None, left: Quantity, slopes: Numbers) -> RowLaw:
     k = slopes * slopes if trials is None else slopes * slopes / trials
     if trials is None:
-        return RowLaw(POISSON, _law(POISSON, k, values, left, slopes), k * (values + 0.5))
+        eased = np.maximum(values, 0.5)
+        law = _law(POISSON, k, values, left, slopes)
+        return RowLaw(POISSON, law, k * eased, None, left.value + slopes * (eased - values))
     eased = (values * trials + 0.5) / (trials + 1)
-    return RowLaw(BINOMIAL, _law(BINOMIAL, k, values, left, slopes), k * eased * (1 - eased), trials)
+    law = _law(BINOMIAL, k, values, left, slopes)
+    return RowLaw(BINOMIAL, law, k * eased * (1 - eased), trials, left.value + slopes * (eased - values))
 
 
 def _proportional(kind: str, values: Array, us: Array, left: Quantity, slopes: Numbers, starts: Index) -> RowLaw:

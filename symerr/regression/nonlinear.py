@@ -62,13 +62,20 @@ def close_enough(rows: int) -> float:
     return 1e-11 if rows <= MANY_ROWS else _SHORT_OF_THE_MINIMUM / math.sqrt(rows)
 
 
+def off_any_kink(curve: Curve, start: Array) -> Array:
+    """A line that broke just at a row would have no slope there."""
+    return start * (1 + 1e-9) + 1e-100 if curve.has_kinks else start
+
+
 def _starts(problem: Problem, given: dict[int, float], bounds: Bounds) -> Iterator[Array]:
     count = len(bounds.low)
     if len(given) == count:
-        yield np.array([given[at] for at in range(count)])
+        yield off_any_kink(problem.curve, np.array([given[at] for at in range(count)]))
     projection = Projection(some_rows(problem, _ROWS_TO_WARM_UP), bounds)
     if set(projection.others) <= set(given):
-        yield projection.descend(np.array([given[at] for at in projection.others]), 500).values
+        yield projection.descend(
+            off_any_kink(problem.curve, np.array([given[at] for at in projection.others])), 500
+        ).values
     elif given:
         yield from starts(problem, bounds, given)[:2]
     yield from starts(problem, bounds, {})[:_MOST_STARTS]

@@ -36,12 +36,13 @@ class Inferred(NamedTuple):
 
 
 def infer_units(written: Program, units: Sequence[Unit | None]) -> Inferred:
-    """`units` has None for each parameter. Both outputs get the same dimension."""
+    """`units` has None for each parameter. The outputs are pairs of sides, and each pair gets one dimension."""
     written, from_zero = counted_from_zero(written, units)
     solver = _Solver(written, units, per_degree=bool(from_zero))
     for index in range(written.arity, len(written.steps)):
         solver.step(index)
-    solver.equate(*(solver.guesses[output] for output in written.outputs))
+    for left, right in zip(written.outputs[::2], written.outputs[1::2]):
+        solver.equate(solver.guesses[left], solver.guesses[right])
     found = [unit if unit is not None else solver.unit_of_parameter(at) for at, unit in enumerate(units)]
     rewritten = solver.builder.finish(solver.at[: written.arity], [solver.at[output] for output in written.outputs])
     return Inferred(rewritten, found, list(dict.fromkeys(from_zero + solver.notes)))

@@ -21,6 +21,7 @@ from symerr.regression.descent import Point, only
 from symerr.regression.estimator import Estimate, checked_triangle, first_solution, require_inside, score_root
 from symerr.regression.fit import Fit
 from symerr.regression.laws import kinds_from, spreads
+from symerr.regression.likelihood import Likelihood, counted_likelihood
 from symerr.regression.linear import Dependent, solve_linear
 from symerr.regression.nonlinear import accepted, close_enough
 from symerr.regression.prediction import Scope
@@ -106,7 +107,7 @@ def _survey(request: Request, sampled: int, frame: Any) -> _Survey:
         weighting.is_known,
         [extremes(np.asarray(data.given[name].value)) for name in data.model.columns],
         spreads(data.target, weighting.us[weighting.left], np.zeros(1, np.intp)) if weighting.is_known else None,
-        checked_triangle(weighting.problem()) if data.curve.is_linear else None,
+        checked_triangle(weighting.first_problem()) if data.curve.is_linear else None,
     )
 
 
@@ -118,15 +119,22 @@ def _triangle(request: Request, kinds: Kinds, values: Array, held: Array | None,
     return weighting.triangle(values) if held is None else weighting.problem(held).triangle(values)
 
 
-def _last_look(request: Request, kinds: Kinds, point: Point, frame: Any) -> Array:
-    """It refuses what a fit in memory would, and gives the R of [1 | left side]."""
+def _last_look(request: Request, kinds: Kinds, point: Point, frame: Any) -> tuple[Array, Likelihood]:
+    """It refuses what a fit in memory would. It gives the R of [1 | left side], and the likelihood of any counts."""
     if not len((data := _rows_of(request, frame)).target):
-        return np.zeros((2, 2))
+        return np.zeros((2, 2)), Likelihood(0.0, 0.0)
     weighting = Weighting(data, request, kinds=kinds)
     problem = weighting.problem(point.values)
     problem.refuse_rows_outside_domain(point.values)
     require_inside(weighting, problem, point, starts_and_bounds(request, data)[1])
-    return triangle(whitened(np.array([np.ones(problem.rows), data.target]), problem.weights))
+    counted = [
+        (law, data.target, weighting.fitted(point.values))
+        for law in weighting.laws
+        if law and weighting.family != "normal"
+    ]
+    return triangle(whitened(np.array([np.ones(problem.rows), data.target]), problem.weights)), counted_likelihood(
+        counted
+    )
 
 
 def _basis(request: Request, kinds: Kinds, values: Array, factor: Array, frame: Any) -> Any:
@@ -190,7 +198,7 @@ def fit_partitions(request: Request, frame: Any) -> Fit:
     weighting = Weighting(
         _rows_of(request, pd.concat([part.sample for part in parts], ignore_index=True)), request, kinds=kinds
     )
-    problem, total = weighting.problem(), math.nan
+    problem, total = weighting.first_problem(), math.nan
     try:
         if empty.curve.is_linear and not weighting.is_reweighted and not bounds.are_set:
             solution = solve_linear(merged([np.asarray(part.triangle) for part in parts]), empty.curve.parameters)
@@ -207,7 +215,8 @@ def fit_partitions(request: Request, frame: Any) -> Fit:
                 point, settled = score_root(
                     partial(at, None), lambda held: partial(at, held), near, bounds, close_enough(rows)
                 )
-            about = merged(over_partitions(partial(_last_look, request, kinds, point), frame))
+            triangles, likelihoods = zip(*over_partitions(partial(_last_look, request, kinds, point), frame))
+            about = merged(triangles)
             is_centred = not empty.curve.is_linear or empty.curve.intercept is not None
             solution, total = accepted(empty.curve, point, bounds, settled), abs(only(about, [0] * is_centred).item(-1))
     except Dependent as error:
@@ -216,6 +225,8 @@ def fit_partitions(request: Request, frame: Any) -> Fit:
     ends = np.array([part.ranges for part in parts])
     result.scope = Scope({}, dict(zip(empty.model.columns, zip(ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)))))
     result.left_out, result.where, result.total = left_out, request.where and request.where.span.excerpt, total
+    if result.family != "normal":
+        result.likelihood = Likelihood(*np.sum(likelihoods, axis=0).tolist())
     basis_of = partial(_basis, request, kinds, solution.values, solution.factor)
     made = _parameters(result, frame, basis_of, [part.column for part in found], result.bends())
     result.estimates = dict(zip(empty.curve.parameters, made))

@@ -142,7 +142,8 @@ class ErrorsInVariables(Problem):
             shifts = self._likeliest_places(parameters)
             for position, shift in zip(self.uncertain, shifts):
                 moved.points[position] = self.points[position] + shift
-            for attempt in range(_MOST_ADJUSTMENTS):
+            share, before = np.ones(self.rows), np.zeros(shifts.shape)
+            for _ in range(_MOST_ADJUSTMENTS):
                 residual, *found = moved.slopes(parameters, self.uncertain)
                 slopes = np.array([np.broadcast_to(slope, self.rows) for slope in found])
                 misfit = residual - (slopes * shifts).sum(axis=0)
@@ -152,7 +153,11 @@ class ErrorsInVariables(Problem):
                 change = -(pulls @ force if full else pulls * force) - shifts
                 if not np.abs(change).max(axis=1) @ (1 / self._scales) > 1e-11:
                     break
-                shifts += change if attempt < 8 else change / 2  # halving calms a point that swings about a bend
+                # A point that swings about a bend, or creeps along one, takes the step that a secant gives.
+                now = (change / self._scales[:, None])[: len(shifts) - (self.uncertain[-1] == len(self.points) - 1)]
+                ratio = np.nan_to_num((now * before[: len(now)]).sum(axis=0) / np.square(before).sum(axis=0))
+                share, before = np.minimum(share / np.clip(1 - ratio, 0.5, 10), 4), now
+                shifts += share * change
                 for position, shift in zip(self.uncertain, shifts):
                     moved.points[position] = self.points[position] + shift
         moved.points[-1] = moved.points[-1] + (misfit - residual)  # so that its residual is the whole misfit

@@ -20,6 +20,7 @@ from symerr.regression.grouped import GroupFigures
 from symerr.regression.laws import BINOMIAL, RELATIVE, SHARE
 from symerr.regression.mirrors import are_in_order, mirrors
 from symerr.regression.node import assumed_points
+from symerr.regression.nonlinear import off_any_kink
 from symerr.regression.row_errors import errors_for, with_errors
 from symerr.regression.weighting import Weighting
 
@@ -41,12 +42,14 @@ class Together:
         alone: Callable[[int], Fit | None],
     ) -> None:
         self._weighting, self._all_sizes, self._bounds, self._alone = weighting, sizes, bounds, alone
-        self._problem, self._curve, law = weighting.problem(), weighting.data.curve, weighting.laws[0]
+        self._problem, self._curve, law = weighting.problem(None), weighting.data.curve, weighting.laws[0]
         self._law = law if law and law.follows_curve else None
         self._groups, count = np.flatnonzero(sizes), len(self._curve.parameters)
         self._sizes = sizes[self._groups]
         self._starts = np.cumsum(self._sizes) - self._sizes
-        self._first = Segments(self._curve.program, self._problem.points, self._sizes, self._problem.weights, None)
+        self._first = Segments(
+            self._curve.program, weighting.first_problem().points, self._sizes, self._problem.weights, None
+        )
         self._last = self._law and Segments(self._curve.program, self._problem.points, self._sizes, None, self._law.law)
         self._values = np.full((count, self._groups.size), np.nan)
         self._factors = np.full((count, count, self._groups.size), np.nan)
@@ -59,7 +62,11 @@ class Together:
         is_open = self._sizes >= count + (not self._weighting.is_known)
         is_searched, leader = not set(others) <= set(start), None
         if not is_searched:
-            self._descend_from(np.array([start.get(at, 0.0) for at in range(count)]), is_open, len(start) < count)
+            self._descend_from(
+                off_any_kink(self._curve, np.array([start.get(at, 0.0) for at in range(count)])),
+                is_open,
+                len(start) < count,
+            )
         tried = np.zeros(is_open.size, dtype=bool)
         for attempt in range(_LEADERS * len(others) if is_searched else 0):
             waiting = np.flatnonzero(is_open & ~tried & (self._are_in_doubt(leader) | (attempt < len(others))))

@@ -124,8 +124,19 @@ class Weighting:
                 found[rows] = self.us[self.left][rows] ** 2 if self._steadier is None else self._steadier[rows]
         return found
 
-    def problem(self, values: Array | None = None, robust: bool = True) -> Problem:
-        """With the weights that hold at these parameters, or before there are any."""
+    def first_problem(self) -> Problem:
+        """Before there is a curve."""
+        problem = self.problem(None)
+        if any([law and law.eased is not None for law in self.laws]):
+            sides = [
+                part.target if not law or law.eased is None else law.eased
+                for (part, _), law in zip(self.runs, self.laws)
+            ]
+            problem.points[-1] = np.concatenate(sides)
+        return problem
+
+    def problem(self, values: Array | None, robust: bool = True) -> Problem:
+        """With the weights that hold at these parameters."""
         data, stated = self.data, self._stated
         if not (self.us or any(self.laws) or self.robust or self.has_own_scatter):
             return Problem(data)

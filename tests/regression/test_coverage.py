@@ -1,0 +1,82 @@
+"""Seeded simulations of each default design: 95% intervals hold the truth 92% to 98% of the time."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import symerr as se
+
+X = np.arange(1.0, 9)
+T = np.linspace(0, 50, 30)
+
+
+def triplicates(growth):
+    def fit(rng):
+        readings = rng.normal(2 * X, 0.1 * X**growth, (3, 8))
+        y = se.measured(readings.mean(0), readings.std(0, ddof=1) / 3**0.5, dof=2)
+        return se.fit("y = a + b*x", {"x": X, "y": y})
+
+    return fit
+
+
+def uncertain_x(scatter):
+    def fit(rng):
+        x = np.linspace(1, 10, 12)
+        return se.fit("y = a + b*x", {"x": se.measured(rng.normal(x, 0.1), 0.1), "y": rng.normal(1 + 2 * x, scatter)})
+
+    return fit
+
+
+def roots_of_counts(rng):
+    N = rng.poisson(40 * np.exp(-T / 10) + 2).astype(float)
+    return se.fit("N = A*exp(-t/tau) + b", {"t": T, "N": se.measured(N, np.sqrt(N))}, start={"tau": 10})
+
+
+def a_share(rng):
+    y = (1 + 2 * X) * rng.normal(1, 0.15, 8)
+    return se.fit("y = a + b*x", {"x": X, "y": se.measured(y, 0.15 * y)})
+
+
+def proportions(rng):
+    k = rng.binomial(20, stats.logistic.cdf(2 * (X - 4.5) / 3))
+    return se.fit("proportion(k, 20) = 1/(1 + exp(-a - b*(x - 4.5)/3))", {"x": X, "k": k}, start={"a": 0, "b": 1})
+
+
+def weights_from_the_fit(rng):
+    return se.fit("y = a + b*x", {"x": X, "y": (1 + 2 * X) * rng.normal(1, 0.1, 8)}, weights="1/fitted**2")
+
+
+def outliers(rng):
+    return se.fit("y = a + b*x", {"x": T, "y": 2 * T + rng.standard_t(3, 30)}, robust=True)
+
+
+def two_equations(rng):
+    data = {"x": X, "y": rng.normal(2 * X, 0.3), "z": rng.normal(2 * X**2 + 1, 2)}
+    return se.fit(["y = b*x", "z = b*x**2 + c"], data)
+
+
+DESIGNS = {
+    "means of triplicates": triplicates(0),
+    "triplicates whose scatter grows": triplicates(1),
+    "uncertain x, and y all but exact": uncertain_x(0.01),
+    "uncertain x, and as much scatter": uncertain_x(0.2),
+    "uncertain x, and far more scatter": uncertain_x(2),
+    "the background of N ± √N": roots_of_counts,
+    "y ± 15%": a_share,
+    "proportions": proportions,
+    "weights from the fitted values": weights_from_the_fit,
+    "a robust fit": outliers,
+    "two equations of unknown scatter": two_equations,
+}
+
+
+def coverage(design, trials):
+    """Of the summary's interval of b, which is 2 in every design."""
+    rng = np.random.default_rng(1)
+    found = [design(rng).params["b"] for _ in range(trials)]
+    return np.mean([abs(b.value - 2) <= stats.t.ppf(0.975, min(b.dof, 1e9)) * b.u for b in found])
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_intervals_cover(name):
+    assert 0.92 <= coverage(DESIGNS[name], 400) <= 0.98

@@ -1,0 +1,45 @@
+"""Fits with no start."""
+
+import numpy as np
+import pytest
+from regression.laboratory_models import MODELS, finds_the_minimum
+
+import symerr as se
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_least_minimum_is_found(name):
+    assert finds_the_minimum(name, 100)
+
+
+T = np.linspace(0, 20, 60)
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("model", "truth", "other"),
+    [
+        ("A*exp(-k1*t) + B*exp(-k2*t)", {"A": 5, "k1": 2, "B": 8, "k2": 0.2}, "k1 = 0.2"),
+        ("A*exp(-t/t1) + B*exp(-t/t2)", {"A": 5, "t1": 0.5, "B": 8, "t2": 5}, "t2 = 0.5"),
+        (
+            "A/(1 + ((t - m)/w)**2) + B/(1 + ((t - n)/v)**2)",
+            {"A": 5, "m": 6, "w": 1, "B": 8, "n": 14, "v": 1},
+            "m = 14",
+        ),
+        ("A*(exp(-k1*t) - exp(-k2*t))", {"A": 5, "k1": 0.2, "k2": 2}, None),
+        ("B + (A - B)/(1 + (m/t)**h)", {"B": 8, "A": 1, "m": 5, "h": 3}, None),
+    ],
+)
+def test_mirror_solutions_are_chosen_by_rule(model, truth, other, seed):
+    exact = se.formula(model)(t=T + 0.01, **truth).value
+    fit = se.fit(f"y = {model}", {"t": T + 0.01, "y": np.random.default_rng(seed).normal(exact, 1e-5)})
+    assert {name: each.value for name, each in fit.params.items()} == pytest.approx(truth, rel=1e-3)
+    assert (other or "The same curve") in str(fit) if other else "The same curve" not in str(fit)
+
+
+def test_a_line_may_break_at_one_of_its_rows():
+    x = np.arange(9.0)
+    y = np.maximum(x - 4, 0) - 0.3 * (x == 4)
+    fit = se.fit("y = a + b*max(x - m, 0)", {"x": x, "y": y})
+    right = np.polyfit(np.maximum(x - 4, 0), y, 1)
+    assert [each.value for each in fit.params.values()] == pytest.approx([right[1], right[0], 4], abs=1e-5)

@@ -1,0 +1,249 @@
+"""Likelihoods, weights and the robust loss, against statsmodels and SciPy."""
+
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy import stats
+from scipy.optimize import brentq, minimize, minimize_scalar
+
+import symerr as se
+
+seeds = pytest.mark.parametrize("seed", range(3))
+LOGIT = "proportion(k, n) = 1/(1 + exp(-(a + b*x)))"
+
+
+def pairs(fit):
+    return np.array([(each.value, each.u) for each in fit.estimates.values()])
+
+
+def theirs(found):
+    return np.transpose([found.params, found.bse])
+
+
+def glm(y, x, family, **options):
+    return sm.GLM(y, sm.add_constant(x), family, **options).fit(tol=1e-13)
+
+
+@seeds
+@pytest.mark.parametrize("rows", [15, 10_000, 10_001])
+def test_counts_against_statsmodels(seed, rows):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 4, rows)
+    N = rng.poisson(np.exp(3 - x))
+    found, right = se.fit("counts(N) = exp(a + b*x)", {"x": x, "N": N}), glm(N, x, sm.families.Poisson())
+    assert pairs(found) == pytest.approx(theirs(right), rel=1e-4 if rows > 10_000 else 1e-8)
+    assert (found.deviance, found.aic, found.chi2) == pytest.approx(
+        (right.deviance, right.aic, right.pearson_chi2), rel=1e-4
+    )
+    assert found.covariance == pytest.approx(right.cov_params(), rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "left", ["counts(N)/dt", "(N ± sqrt(N))/dt", "(N ± sqrt(max(N, 1)))/dt", "(counts(N) + 5*dt)/dt - 5"]
+)
+def test_counts_over_unequal_times(left):
+    rng = np.random.default_rng(0)
+    x, dt = np.linspace(0, 4, 30), rng.uniform(1, 3, 30)
+    N = rng.poisson(np.exp(2 - x) * dt)
+    found = se.Session()
+    found["x"], found["dt"], found["N"] = x, dt, N
+    (fit,) = found.run(f"rate = {left}; fit rate = exp(a + b*x)")
+    right = glm(N, x, sm.families.Poisson(), exposure=dt)
+    assert (N == 0).any() and pairs(fit) == pytest.approx(theirs(right))
+    assert fit.covariance == pytest.approx(right.cov_params())
+
+
+def test_a_root_that_was_rounded_or_given_row_by_row_is_still_a_root():
+    x, N = np.arange(12.0), np.array([210, 130, 95, 61, 44, 25, 19, 9, 11, 4, 3, 2.0])
+    right = theirs(glm(N, x, sm.families.Poisson()))
+    rounded = se.measured(N, [float(f"{u:.2g}") for u in np.sqrt(N)])
+    for left in (rounded, [se.measured(each, each**0.5) for each in N]):
+        found = se.fit("N = exp(a + b*x)", {"x": x, "N": left})
+        assert pairs(found) == pytest.approx(right) and found.family == "poisson"
+        assert np.diag(found.covariance) ** 0.5 == pytest.approx(right[:, 1])
+
+
+@pytest.mark.parametrize(("most", "is_share"), [(1.09, True), (1.11, False)])
+def test_a_share_is_known_to_the_rounding_of_two_digits(most, is_share):
+    y = np.array([1.1, 1.9, 4.2, 7.7, 16.5])
+    data = {"x": [1, 2, 4, 8, 16], "y": se.measured(y, 0.1 * y * [1, 1, most, 1, 1])}
+    assert ("fixed share" in se.fit("y = a + b*x", data).weighting) == is_share
+
+
+@seeds
+def test_a_fixed_share_against_the_gamma_family(seed):
+    rng, x = np.random.default_rng(seed), np.linspace(0, 3, 20)
+    y = np.exp(1 + x) * rng.normal(1, 0.1, 20)
+    right = glm(y, x, sm.families.Gamma(sm.families.links.Log()))
+    assert pairs(se.fit("y = exp(a + b*x)", {"x": x, "y": y}, weights="1/fitted**2")) == pytest.approx(theirs(right))
+    data = {"x": x, "y": se.measured(y, "10%")}
+    stated = se.fit("y = exp(a + b*x)", data)
+    assert pairs(stated) == pytest.approx(theirs(right) * [1, 0.1 / right.scale**0.5])
+    assert pairs(se.fit("y = exp(a + b*x)", data, rescale=True)) == pytest.approx(theirs(right))
+    mean = stated.predict(x=2)
+    assert stated.predict_new(x=2).u == pytest.approx(np.hypot(mean.u, 0.1 * mean.value))
+    classical = sm.WLS(y, sm.add_constant(x), y**-2).fit()
+    assert pairs(se.fit("y = a + b*x", data, weights="observed"))[:, 0] == pytest.approx(classical.params)
+
+
+@seeds
+def test_relative_weights_against_statsmodels(seed):
+    rng, x = np.random.default_rng(seed), np.linspace(1, 9, 15)
+    y = rng.normal(1 + 2 * x, 0.1 * x)
+    found, right = se.fit("y = a + b*x", {"x": x, "y": y}, weights="1/x**2"), sm.WLS(y, sm.add_constant(x), x**-2).fit()
+    assert pairs(found) == pytest.approx(theirs(right)) and found.covariance == pytest.approx(right.cov_params())
+    assert found.log_likelihood == pytest.approx(right.llf)
+    new = right.get_prediction([[1, 4]], weights=[1 / 16])
+    assert found.predict_new(x=4).interval() == pytest.approx(new.conf_int(obs=True)[0])
+    x0 = found.calibrate([9.0])
+    assert x0.u == pytest.approx(found.predict_new(x=x0.value).u / right.params[1])
+
+
+def test_weights_beside_stated_uncertainties_carry_them_through():
+    x, us = np.arange(1.0, 7), np.array([0.1, 0.3, 0.2, 0.5, 0.1, 0.4])
+    found = se.fit("y = a + b*x", {"x": x, "y": se.measured(2 * x, us)}, weights="1/x")
+    gain = np.linalg.pinv(sm.add_constant(x) / np.sqrt(x)[:, None]) / np.sqrt(x)
+    assert pairs(found)[:, 1] == pytest.approx(np.linalg.norm(gain * us, axis=1))
+
+
+@seeds
+@pytest.mark.parametrize("most", [1, 30])
+def test_proportions_against_statsmodels(seed, most):
+    rng, x = np.random.default_rng(seed), np.linspace(-4, 4, 40)
+    n = rng.integers(1, most + 1, 40)
+    k = rng.binomial(n, stats.logistic.cdf(0.3 + x))
+    found, right = se.fit(LOGIT, {"x": x, "k": k, "n": n}), glm(np.c_[k, n - k], x, sm.families.Binomial())
+    assert pairs(found) == pytest.approx(theirs(right)) and found.covariance == pytest.approx(right.cov_params())
+    assert (found.deviance, found.log_likelihood) == pytest.approx((right.deviance, right.llf))
+
+
+def test_the_profile_of_counts_follows_the_likelihood():
+    x, N = np.arange(8.0), np.array([9, 7, 3, 4, 1, 0, 1, 0])
+    fit = se.fit("counts(N) = A*exp(-k*x)", {"x": x, "N": N})
+
+    def excess(k):
+        shape = np.exp(-k * x)
+        return 2 * (fit.log_likelihood - stats.poisson.logpmf(N, shape * N.sum() / shape.sum()).sum()) - stats.chi2.ppf(
+            0.95, 1
+        )
+
+    k = fit.params["k"]
+    right = np.array([brentq(excess, 0.01, k.value), brentq(excess, k.value, 3)])
+    assert fit.profile("k")["k"] == pytest.approx(right, rel=1e-6)
+    assert fit.profile(np.log(2) / k) == pytest.approx(np.log(2) / right[::-1], rel=1e-6)
+
+
+def test_trials_of_counts_are_weighted_afresh():
+    """Then the likeliest constant rate is the plain mean of a trial, whatever weights the fit itself had."""
+    x, N = np.arange(1.0, 7), se.counts([12, 19, 33, 38, 52, 61])
+    slope = se.fit("N = b*x", {"x": x, "N": N}).params["b"]
+    assert (slope.value, slope.u) == pytest.approx((215 / 21, 215**0.5 / 21))
+    again = se.loads(se.dumps({"b": slope}))["b"]
+    assert se.monte_carlo(again, 4000).u == pytest.approx(slope.u, rel=0.04)
+
+
+def test_counts_of_one_column_are_the_same_counts_in_every_fit():
+    data = {"x": np.arange(8.0), "N": [90, 70, 39, 41, 19, 12, 11, 0]}
+    first, second = (se.fit("counts(N) = A*exp(-k*x)", data).params["k"] for _ in range(2))
+    assert (first - second).u == pytest.approx(0, abs=1e-12)
+
+
+@seeds
+def test_a_robust_fit_against_statsmodels(seed):
+    rng = np.random.default_rng(seed)
+    x = rng.uniform(0, 10, 40)
+    y = 1 + 2 * x + rng.standard_t(2, 40)
+    found, right = (
+        se.fit("y = a + b*x", {"x": x, "y": y}, robust=True),
+        sm.RLM(y, sm.add_constant(x)).fit(tol=1e-14, conv="coefs"),
+    )
+    assert pairs(found) == pytest.approx(theirs(right), rel=1e-6) and found.s == pytest.approx(right.scale)
+    assert found.covariance == pytest.approx(right.cov_params(), rel=1e-5)
+    assert se.monte_carlo(found.params["b"], 2000).u == pytest.approx(right.bse[1], rel=0.2)
+
+
+def test_a_robust_curve_passes_its_outliers():
+    t = np.linspace(0, 5, 30)
+    y = np.random.default_rng(0).normal(4 * np.exp(-t), 0.02) + 3 * (np.arange(30) % 11 == 7)
+    assert pairs(se.fit("y = A*exp(-k*t)", {"t": t, "y": y}, robust=True))[:, 0] == pytest.approx([4, 1], rel=0.02)
+
+
+X = [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "options", "cause"),
+    [
+        ("counts(N) = a*x", {"N": [1, 2, -3, 4, 5, 6]}, {}, "negative.*-3 at index 2"),
+        (LOGIT, {"k": [0, 1, 2, 3, 6, 5], "n": 5}, {}, "more successes.*index 4"),
+        (LOGIT, {"k": [0, 0, 0, 5, 5, 5], "n": 5}, {}, "separated in the rows at index 0, 1, 2"),
+        (LOGIT, {"k": [0, 0, 2, 5, 5, 5], "n": 5}, {}, "separated in the rows at index 0, 1, 3"),
+        ("proportion(k, n) = a + b*x", {"k": [0, 0, 1, 5, 5, 5], "n": 5}, {}, "outside 0 to 1|separated"),
+        (
+            "counts(N) = exp(a[g])",
+            {"N": [3, 4, 2, 0, 0, 0], "g": list("pppqqq")},
+            {},
+            "nothing was counted in every row of g q",
+        ),
+        ("counts(N) = a + b*x", {"N": [9, 6, 2, 0, 0, 0]}, {}, "negative|nothing was counted"),
+        ("y = a*x", {"y": X}, {"weights": "x - 2"}, "positive.*rows at index 0 and 1"),
+        ("y = a + b*x", {"y": [-2, -1, 0.5, 1, 2, 3]}, {"weights": "fitted"}, "positive"),
+        ("y = a*x", {"y": X}, {"weights": "1/z"}, "z is not in the data"),
+        ("counts(N) = a*x", {"N": X}, {"robust": True}, "no robust form"),
+        ("y = a + b*log(x - 1)**c", {"y": X}, {}, "row 1"),
+    ],
+)
+def test_bad_input(model, data, options, cause):
+    with pytest.raises(se.SymerrError, match=cause):
+        se.fit(model, {"x": X} | data, **options)
+
+
+def test_a_background_that_is_held_at_zero():
+    x, N = np.arange(12.0), [40, 22, 11, 7, 2, 1, 0, 0, 0, 0, 0, 0]
+    found = se.fit("counts(N) = A*exp(-k*x) + B", {"x": x, "N": N}, bounds={"B": (0, None)})
+    right = glm(N, x, sm.families.Poisson()).params
+    assert pairs(found)[:, 0] == pytest.approx([np.exp(right[0]), -right[1], 0], abs=1e-5)
+
+
+def test_a_dose_of_zero_is_a_limit_or_an_error():
+    x, y = np.array([0, 0.1, 0.3, 1, 3, 10]), np.array([1, 10, 22, 51, 74, 92.0])
+    fit = se.fit("y = a + b/(1 + (e/x)**h)", {"x": x, "y": y})
+    near = se.fit("y = a + b/(1 + (e/x)**h)", {"x": np.maximum(x, 1e-20), "y": y})
+    assert pairs(fit) == pytest.approx(pairs(near))
+    assert (fit.predict(x=0).value, fit.predict(x=0).u) == pytest.approx(tuple(pairs(fit)[0]))
+    with pytest.raises(se.SymerrError, match="row 1"):
+        se.fit("y = a + b*log(x/e) + e*x", {"x": x, "y": y})
+
+
+@seeds
+def test_each_point_goes_to_its_likeliest_place(seed):
+    """Beside a narrow peak, a point may belong on either flank or on the floor."""
+    rng, true = np.random.default_rng(seed), np.linspace(-2, 2, 25)
+
+    def curve(x, A, s):
+        return A * np.exp(-((x / s) ** 2))
+
+    x, y = rng.normal(true, 0.2), rng.normal(curve(true, 5, 0.5), 0.1)
+    places = x[:, None] + np.linspace(-1, 1, 4001)
+
+    def chi2(values):
+        return (
+            (((places - x[:, None]) / 0.2) ** 2 + ((curve(places, *values) - y[:, None]) / 0.1) ** 2).min(axis=1).sum()
+        )
+
+    right = minimize(chi2, (5, 0.5), method="Nelder-Mead")
+    found = se.fit("y = A*exp(-(x/s)**2)", {"x": se.measured(x, 0.2), "y": se.measured(y, 0.1)})
+    assert found.chi2 == pytest.approx(right.fun, rel=2e-3)
+    assert pairs(found)[:, 0] == pytest.approx(right.x, rel=5e-3)
+
+
+def test_an_unknown_scatter_beside_an_uncertain_x():
+    rng, true = np.random.default_rng(0), np.linspace(1, 10, 12)
+    x, y = rng.normal(true, 0.1), rng.normal(2 * true, 0.5)
+    found = se.fit("y = a + b*x", {"x": se.measured(x, 0.1), "y": y})
+
+    def chi2(b):
+        return np.var(y - b * x) * 12 / (found.s**2 + (0.1 * b) ** 2)
+
+    right = minimize_scalar(chi2, (1, 3))
+    assert (found.params["b"].value, right.fun) == pytest.approx((right.x, 10))
