@@ -115,7 +115,7 @@ class Curve:
         def fails(position: int) -> bool:
             inputs = usual.copy()
             inputs[len(self.parameters) + position] = 0, 1e-3
-            at_zero, near = np.isfinite(sum(interpret(self.jacobian, list(inputs))))
+            at_zero, near = np.isfinite(np.broadcast_arrays(*interpret(self.jacobian, list(inputs)))).all(axis=0)
             return near and not at_zero
 
         return list(filter(fails, self.predictors))

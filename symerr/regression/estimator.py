@@ -23,6 +23,7 @@ from symerr.regression.widening import widened
 _MOST_ROUNDS = 200
 _STALLED = 1e-6  # of the residual, or of a standard error
 _NO_CHANCE = 1e-14  # with less, a row's weight is lost to rounding
+_RULING = 0.2  # of a parameter; a last step towards infinity leaves its rows 1/e of one
 _NEXT_TO_NONE = 0.01  # events, expected in all the rows that had none
 
 
@@ -81,9 +82,9 @@ def score_root(
 ) -> tuple[Point, bool]:
     """Fisher's scoring, and whether it settled. `weighted` has each point's own weights, and `fixed` one point's.
 
-    Where a step does not bring the score down, the whole way is gone with the weights held, and then less of it.
+    Where a step does not bring the score down, the whole way is gone with the weights held; or less, if it swings.
     """
-    point, share = Point(start, weighted(start)), 1.0
+    point, share, last_move = Point(start, weighted(start)), 1.0, np.zeros(len(start))
 
     def towards(target: Array) -> Point:
         values = np.clip(point.values + share * (target - point.values), *bounds)
@@ -106,11 +107,12 @@ def score_root(
             target = descend(fixed(point.values), point.values, bounds, 200).values
             if length(point.triangle[:, :-1] @ (target - point.values)) <= _STALLED * point.misfit + rounding:
                 return point, True
+            turns_back = (point.triangle[:, :-1] @ (target - point.values)) @ (point.triangle[:, :-1] @ last_move) < 0
+            share = max(share / 2, 1 / 64) if turns_back else min(2 * share, 1.0)
             stepped = towards(target)
-            if not remaining(stepped, bounds.unpressed_at(stepped)) < left:
-                share = max(share / 2, 1 / 16)
-        if stepped.misfit < np.inf:
-            point = stepped
+        if not stepped.misfit < np.inf:
+            break
+        point, last_move = stepped, stepped.values - point.values
     return point, False
 
 
@@ -142,7 +144,7 @@ def require_inside(weighting: Weighting, problem: Problem, point: Point, bounds:
         empty = np.flatnonzero((observed < 1e-6) & (expected < _NEXT_TO_NONE))
         empty = empty[np.argsort(expected[empty])]
         empty = np.sort(empty[np.cumsum(expected[empty]) < _NEXT_TO_NONE])
-        if empty.size and _leverage(problem.at(point.values), point, bounds, rows.start + empty) > 0.5:
+        if empty.size and _leverage(problem.at(point.values), point, bounds, rows.start + empty) > _RULING:
             cause = "the outcomes are separated" if law.kind == BINOMIAL else "nothing was counted"
             message = f"{cause} in {part.places(empty)}, so the likelihood has no top and the fit no standard errors"
             raise SymerrError(

@@ -169,6 +169,14 @@ def test_each_equation_has_a_scatter_of_its_own():
     assert (2 * fits[0].params["k"]).u == pytest.approx(2 * fits[0].params["k"].u)
 
 
+def test_equations_that_disagree_still_settle():
+    x, y = np.tile(np.arange(1.0, 6), 2), np.array([2.1, 3.9, 6.2, 7.8, 10.1, 4.2, 4.9, 6.1, 6.8, 8.2])
+    fit = se.fit(["y = b*x", "z = b*x**2"], {"x": x, "y": y, "z": x * y[::-1]})
+    first, second = (part.s**-2 for part in fit.equations)
+    right = (first * x @ y + second * x**3 @ y[::-1]) / (first * x @ x + second * x**2 @ x**2)
+    assert fit.params["b"].value == pytest.approx(right)
+
+
 # A fit for each group
 
 
@@ -239,7 +247,7 @@ def test_groups_are_sampled_saved_and_pickled():
         se.monte_carlo(alone, 4000).interval(), abs=0.2 * alone.u
     )
     for copy in (se.loads(se.dumps({"life": life}))["life"], pickle.loads(pickle.dumps(life))):
-        assert [copy.u, copy.dof] == pytest.approx(np.array([life.u, life.dof]))
+        assert np.array([copy.u, copy.dof]) == pytest.approx(np.array([life.u, life.dof]))
         assert (copy - life).u == pytest.approx([0] * 3, abs=1e-12)
 
 
@@ -276,4 +284,4 @@ def test_groups_of_a_dask_frame():
     lazy, right = (se.fit(DECAY, each, by="g") for each in (dd.from_pandas(frame, 4), frame))
     assert (lazy.labels, list(lazy.failed)) == (right.labels, ["s04"])
     for found, wanted in ((lazy.params["k"], right.params["k"]), (lazy.predict(t=1), right.predict(t=1))):
-        assert [found.value, found.u] == pytest.approx(np.array([wanted.value, wanted.u]), rel=1e-4, nan_ok=True)
+        assert np.array([found.value, found.u]) == pytest.approx(np.array([wanted.value, wanted.u]), rel=1e-4, nan_ok=True)
