@@ -1,13 +1,18 @@
 """A program as typed, run on quantities: row-by-row pieces, with calls such as mean and ± between them."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import Any
+
+import numpy as np
 
 from symerr.algebra.complex_parts import TAKE_A_PART, in_cartesian_form, mentions_complex, part_names, split
 from symerr.algebra.program import Builder, Program
 from symerr.algebra.translate import Call
-from symerr.errors import Span, SymerrError, located
+from symerr.algebra.untaken import Branch, branches_of_calls, without
+from symerr.errors import Span, SymerrError, SymerrWarning, located
 from symerr.graph.node import EXACT, unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.inputs.complex_values import by_part, parts_of
@@ -158,12 +163,14 @@ class Model:
             if builder.steps[index].op == "call"
         }
         self.result = self._piece(output, name)
+        self._output, self._name, self._branches = output, name, branches_of_calls(builder, output)
         self.constants = constants or {}
         for index, pieces in list(self._calls.items()):
             if all(leaf in self.constants for piece in pieces for leaf in piece.leaves):
                 if constants is None:
-                    self._call(index, self.constants)
-                del self._calls[index]
+                    (self._tried if index in self._branches else self._call)(index, self.constants)
+                if self._stated_in.get(index, index) in self.constants:
+                    del self._calls[index]
         if self.constants and len((written := self.result.written).steps) > 1:
             known = {at: self.constants[leaf] for at, leaf in enumerate(self.result.leaves) if leaf in self.constants}
             _refuse_several(written, known)
@@ -208,8 +215,37 @@ class Model:
     def evaluate(self, inputs: Mapping[str, Any], with_u: bool = False) -> Any:
         known = {**self.constants, **{index: inputs[name] for name, index in self._inputs.items()}}
         for index in self._calls:
-            self._call(index, known)
+            if (branch := self._untaken(index, known)) is None:
+                self._call(index, known)
+            elif not self._tried(index, known):
+                builder, at = without(self._builder, branch)
+                moved = {name: at[step] for name, step in self._inputs.items()}
+                constants = {at[step]: value for step, value in self.constants.items()}
+                rest = Model(builder, moved, at[self._output], self._name, self._procedures, constants)
+                return rest.evaluate(inputs, with_u)
         return self.result.evaluate(known, with_u)
+
+    def _untaken(self, call: int, known: Mapping[int, Any]) -> Branch | None:
+        """A branch around this call that no row takes."""
+        for branch in self._branches.get(call, ()):
+            condition = self._piece(branch.condition)
+            if all([leaf in known for leaf in condition.leaves]):
+                with _strictly():
+                    truths = condition.evaluate(known).value
+                    if not np.any((np.not_equal(truths, 0) == branch.taken_if) & ~np.isnan(truths)):
+                        return branch
+        return None
+
+    def _tried(self, call: int, known: dict[int, Any]) -> bool:
+        """Whether it has a value. If so it is kept, since a Monte Carlo trial may take its branch."""
+        found = dict(known)
+        with _strictly():
+            self._call(call, found)
+            results = [found[at] for at in found.keys() - known.keys() if isinstance(found[at], Quantity)]
+            if not any([result.size and np.isnan(result.value).all() for result in results]):
+                known.update(found)
+                return True
+        return False
 
     def _call(self, index: int, known: dict[int, Any]) -> None:
         call: Call = self._builder.steps[index].data
@@ -228,6 +264,13 @@ class Model:
             else:
                 result = call_with(procedure, call.name, args, call.keywords)
             known[final] = adorned(result, name, unit)
+
+
+@contextmanager
+def _strictly() -> Iterator[None]:
+    """Leave the block quietly at an error or a warning."""
+    with suppress(SymerrError, SymerrWarning), warnings.catch_warnings(action="error", category=SymerrWarning):
+        yield
 
 
 def _is_plain(arg: Any) -> bool:

@@ -118,6 +118,10 @@ class LeastSquares(Primitive):
         by = [*range(count), *(count + position for position, moves in enumerate(varying[:-1]) if moves)]
         return self.bounds is None and self.law is None and not self.moved and is_linear(self.model, by)
 
+    @property
+    def _gain(self) -> Array:
+        return self.factor if self.wider is None else self.wider
+
     def _linearised(self, parameters: Sequence[Numbers], points: Sequence[Numbers], by: Sequence[int]) -> list[Array]:
         """The residual, and its slope by each of these points."""
         count, last = len(self.solution), len(points) - 1
@@ -131,7 +135,7 @@ class LeastSquares(Primitive):
         for position, shift in zip(self.moved, () if self.shifts is None else self.shifts):
             points[position] = points[position] + shift
         projection = Projection(self.model, (*parameters, *points[:-1]), self.factor, self.weights, rows)
-        gain = Product(Dense(self.factor if self.wider is None else self.wider), projection)
+        gain = Product(Dense(self._gain), projection)
         slopes: list[LinearMap | None] = [*[None] * (len(args) - 1), gain]
         if by := [position for position, radius in enumerate(radii[:-1]) if radius is not None]:
             for position, slope in zip(by, self._linearised(parameters, points, by)[1:]):
@@ -172,7 +176,7 @@ class LeastSquares(Primitive):
             if self._projection is None:  # one step is exact, and the same in every trial
                 inputs = (*self.solution, *(centre[..., 0] for centre in centres[:-1]))
                 self._projection = Projection(self.model, inputs, self.factor, self.weights, self.rows)
-            return self.solution[:, None] + self.factor @ self._projection.dot(args[-1] - centres[-1])
+            return self.solution[:, None] + self._gain @ self._projection.dot(args[-1] - centres[-1])
         points = [np.broadcast_to(arg, (*arg.shape[:-1], count)).T.reshape(count, -1) for arg in args]
         shifts = np.zeros((count, len(self.moved), self.rows))
         # Along the columns of the factor a problem is well conditioned, but bounds need the parameters' own axes.
@@ -192,6 +196,8 @@ class LeastSquares(Primitive):
         weights_move = self.law is not None or bool(self.moved)
         start = np.zeros((len(self.solution), count))
         found = descend_together(grams, start, bounds, most_steps=_MOST_STEPS, enough=1e-4, weights_move=weights_move)
+        if self.wider is not None and not weights_move:  # it was widened for chance in weights that trials hold
+            axes = self.wider @ np.linalg.solve(self.factor, axes)
         return np.where(np.isfinite(found.grams[-1, -1]), self.solution[:, None] + axes @ found.values, np.nan)
 
     def _columns(self, parameters: list[Array], points: list[Array]) -> Array:

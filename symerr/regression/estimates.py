@@ -299,7 +299,11 @@ class Estimates:
     @property
     def chi2_p(self) -> float | None:
         """The chance of so large a χ², if the model and the stated uncertainties are right."""
-        return float(special().chdtrc(self.dof, self.chi2)) if self.weighted and self.dof else None
+        return (
+            float(special().chdtrc(self.dof, self.chi2))
+            if self.weighted and self.dof and self.stated_us is None
+            else None
+        )
 
     @cached_property
     def residuals(self) -> Array:

@@ -18,7 +18,7 @@ from symerr.regression.problem import ErrorsInVariables, Problem
 from symerr.regression.projection import some_rows
 from symerr.regression.triangles import lapack
 from symerr.regression.weighting import Weighting
-from symerr.regression.widening import widened
+from symerr.regression.widening import widened, widened_for_scatters
 
 _MOST_ROUNDS = 200
 _STALLED = 1e-6  # of the residual, or of a standard error
@@ -53,6 +53,8 @@ def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> 
         )
     if isinstance(problem, ErrorsInVariables):
         solution = widened(problem, solution)
+    if weighting.has_own_scatter and len(weighting.runs) > 1:
+        solution = widened_for_scatters(weighting, problem, solution)
     if problem.curve.singular_at_zero:
         _require_limits_at_zero(problem, solution.values)
     return Estimate(weighting, problem, solution, bounds)

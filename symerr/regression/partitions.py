@@ -224,7 +224,7 @@ def fit_partitions(request: Request, frame: Any) -> Fit:
     result = Fit(Estimate(weighting, weighting.problem(solution.values), solution, bounds), rows)
     ends = np.array([part.ranges for part in parts])
     result.scope = Scope({}, dict(zip(empty.model.columns, zip(ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)))))
-    result.left_out, result.where, result.total = left_out, request.where and request.where.span.excerpt, total
+    result.left_out, result.where, result.total = left_out, request.where and request.where.text, total
     if result.family != "normal":
         result.likelihood = Likelihood(*np.sum(likelihoods, axis=0).tolist())
     basis_of = partial(_basis, request, kinds, solution.values, solution.factor)

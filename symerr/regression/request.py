@@ -24,6 +24,10 @@ class Condition(NamedTuple):
     reads: dict[str, Span | None]
     span: Span
 
+    @property
+    def text(self) -> str:
+        return " ".join(self.span.source.split())
+
 
 class Request(NamedTuple):
     """Names in `parameters` are fitted even if the data have them."""

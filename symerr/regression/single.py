@@ -32,7 +32,7 @@ def fit_columns(request: Request, equation: Equation, columns: Columns) -> Fit:
         result = Fit(estimated(weighting, start, bounds))
     except Dependent as error:
         raise explained(error, data) from None
-    result.left_out, result.where = data.left_out, request.where and request.where.span.excerpt
+    result.left_out, result.where = data.left_out, request.where and request.where.text
     return result
 
 

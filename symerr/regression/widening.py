@@ -1,15 +1,13 @@
-"""The usual covariance of a fit with errors in variables is too small where x is about as uncertain as it is spread.
-
-The adjusted points keep some of their noise, which passes for spread in x. With H half the Hessian of χ², the sandwich
-H⁻¹·JᵀJ·H⁻¹ is free of that.
-"""
+"""Where the usual covariance of the parameters is too small."""
 
 import numpy as np
 
 from symerr.arrays import Array
 from symerr.errors import SymerrError
+from symerr.primitives.weights import whitened
 from symerr.regression.linear import Solution
-from symerr.regression.problem import ErrorsInVariables
+from symerr.regression.problem import ErrorsInVariables, Problem
+from symerr.regression.weighting import Weighting
 
 _LEAST_NOISE = 0.05  # of the variance of a column; with less, nothing would change
 _LEAST_WIDENING = 1.1  # below it the usual figures stand, which other programs give too
@@ -17,6 +15,10 @@ _STEP = 0.05  # standard errors
 
 
 def widened(problem: ErrorsInVariables, solution: Solution) -> Solution:
+    """With errors in variables, the adjusted points keep some of their noise, which passes for spread in x.
+
+    With H half the Hessian of χ², the sandwich H⁻¹·JᵀJ·H⁻¹ is free of that.
+    """
     if solution.notes or problem.noise_share() < _LEAST_NOISE:  # at a bound, χ² has no minimum to expand about
         return solution
     factor = solution.factor
@@ -36,3 +38,16 @@ def widened(problem: ErrorsInVariables, solution: Solution) -> Solution:
         return solution
     note = "The right side's columns are nearly as uncertain as they are spread, so the standard errors are up to "
     return solution._replace(wider=sandwich, notes=(f"{note}{widening:.2g} times those of the usual formula.",))
+
+
+def widened_for_scatters(weighting: Weighting, problem: Problem, solution: Solution) -> Solution:
+    """Equations that are weighted by their own estimated scatters have chance in their weights (Kenward and Roger)."""
+    problem, growth = problem.at(solution.values), np.eye(len(solution.values))
+    basis = solution.factor.T @ whitened(problem.columns(solution.values)[:-1], problem.weights)
+    for number, scatter in weighting.scatters(solution.values).items():
+        own = basis[:, weighting.runs[number][1]]
+        share = own @ own.T
+        growth += 4 * (share - share @ share) / scatter.dof
+    sizes, axes = np.linalg.eigh(growth)
+    usual = solution.factor if solution.wider is None else solution.wider
+    return solution._replace(wider=usual @ (axes * np.sqrt(sizes)) @ axes.T)

@@ -28,6 +28,7 @@ from symerr.units.names import Base, any_base_of, stored_base_of
 from symerr.units.unit import Unit, stored_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
+_LAW_INPUTS = 1000  # a fit's weights may read columns that are not among its arguments
 
 
 def _concrete(kind: type) -> list[Any]:
@@ -178,7 +179,9 @@ class _Decoder:
             return self._source(record, value, name=name, unit=unit)
         _require(record["kind"] in _PRIMITIVES, "a node is of no known kind, or has the wrong arguments")
         saved = {
-            key: self._setting(key, each, len(args) + np.size(value)) for key, each in record.items() if key != "value"
+            key: self._setting(key, each, len(args) + np.size(value) + _LAW_INPUTS)
+            for key, each in record.items()
+            if key != "value"
         }
         try:
             shapes = [arg.shape for arg in args]

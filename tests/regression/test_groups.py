@@ -284,4 +284,6 @@ def test_groups_of_a_dask_frame():
     lazy, right = (se.fit(DECAY, each, by="g") for each in (dd.from_pandas(frame, 4), frame))
     assert (lazy.labels, list(lazy.failed)) == (right.labels, ["s04"])
     for found, wanted in ((lazy.params["k"], right.params["k"]), (lazy.predict(t=1), right.predict(t=1))):
-        assert np.array([found.value, found.u]) == pytest.approx(np.array([wanted.value, wanted.u]), rel=1e-4, nan_ok=True)
+        assert np.array([found.value, found.u]) == pytest.approx(
+            np.array([wanted.value, wanted.u]), rel=1e-4, nan_ok=True
+        )
