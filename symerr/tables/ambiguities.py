@@ -41,7 +41,7 @@ def refuse_doubtful_delimiter(lines: Sequence[str], first: int, delimiter: str, 
     elif delimiter == WHITESPACE and are_all(_IN_THOUSANDS.format(" ", ".,")):
         other, option = "one number with its thousands set off", 'delimiter = "tab"'
     elif delimiter == WHITESPACE and are_all(ASYMMETRIC):
-        other, option = "a value with a different uncertainty on each side", "one standard uncertainty"
+        other, option = "a value with a different uncertainty on each side", 'delimiter = "tab"'
     else:
         return
     cells = "two cells" if data[0].count(delimiter) < 2 else "separate cells"

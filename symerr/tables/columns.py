@@ -1,14 +1,16 @@
 """Batches of cells as named quantities, with their units, uncertainties and shared sources."""
 
 from collections.abc import Container
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import polars as pl
 
 from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
+from symerr.graph.sources import Source
 from symerr.quantities.arguments import as_count
+from symerr.quantities.quantity import Quantity
 from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import SHARES
 from symerr.tables.headers import Header, bare_unit, read_headers
@@ -87,6 +89,9 @@ class ColumnReader:
             u, cells = self._uncertainty(header.u, batch, value, unit), batch.cells.to_series(header.u.position)
         for row in np.flatnonzero(u < 0)[:1]:
             raise self.numbers.error(header.name, cells, batch.lines, int(row), "is a negative uncertainty", None)
+        if column.upper is not None:
+            source = cast(Source, sources.plain(header.name, value, u, unit).origin)
+            return Quantity.of(source.replaced(distribution="asymmetric", form=(column.upper,)))
         if not header.parts:
             return sources.plain(header.name, value, u, unit)
         parts = [(part, self._read(position, header.name, batch).value) for position, part in header.parts]

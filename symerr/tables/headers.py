@@ -24,6 +24,7 @@ _NO_UNIT = ("", "-", "1", "a.u.", "au", "arb", "arb.", "counts", "Sequence", "In
 _RELATIVE = ("rel", "rel.", "relative")
 _OF_READING = re.compile(r"(%|ppm) ?(?:of )?(?:reading|rdg|value|rel)\.?|rel\.? ?(%)")
 _FUNCTION = re.compile(r"(?i)l(og(10|2)?|n|g)|exp|sqrt|sin|cos|tan")
+_SHOUTED = re.compile(r"[A-Z_ ]{4,} (M[AJLNTVW]|[GS])")  # in CURRENT (MA), the M may be an m
 _COVERAGE_COLUMN = re.compile(r"k|(?i:k[ -]factor|coverage factor( k)?)")
 _CLOCK_FORMAT = re.compile(r"[hms]+(:[hms]+)+([.,][0s]+)?|h:min(:s)?|min:s(ec)?")
 _TITLE = re.compile(r'^(?:\w+=)?"[^"]*"\s+(?=\w.* / )')  # as in: "Voltage" U / V
@@ -159,7 +160,7 @@ def _header(position: int, text: str, unit_text: str, names: Collection[str]) ->
     ):
         return header, stem, f"{unit_text} is no unit of {stem.lower()}, so {header.name} was read as plain numbers."
     try:
-        header.unit = _unit(unit_text)
+        header.unit = _unit(unit_text if is_stated or not _SHOUTED.fullmatch(f"{stem} {unit_text}") else "?")
     except SymerrError:
         header.unknown_unit = unit_text
         return header, stem, f"{unit_text} is not a known unit, so {header.name} was read as plain numbers."
@@ -173,7 +174,7 @@ def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[
     parts = list(map(read_part, texts))
     names, units = {text.partition(" ")[0] for text in texts}, [*units, *[""] * len(texts)]
     unitless = _bracketed_names(texts)
-    units = [unit or "-" * (text in unitless) for text, unit in zip(texts, units)]
+    units = [(unit != "-" and unit) or "-" * (text in unitless) for text, unit in zip(texts, units)]
     found = [
         _header(position, text, units[position], names) for position, text in enumerate(texts) if not parts[position]
     ]
@@ -193,8 +194,8 @@ def _owner(header: Header, stem: str, candidates: dict[str, Header], notes: list
         return None
     name = usable_name(next(filter(None, match.groups())))
     owner = candidates.get(name) or candidates.get(name.casefold())
-    if owner is None:
-        return None
+    if owner is None or (stem == f"U_{owner.name}" and owner.u and owner.u.name == f"u_{owner.name}"):
+        return None  # the second is an expanded uncertainty beside the standard one, as symerr writes them
     if re.fullmatch(rf".*\)\s*/\s*{re.escape(owner.name)}", header.text) and not (
         "/" in owner.text and header.unit == owner.unit
     ):

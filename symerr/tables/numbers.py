@@ -8,15 +8,15 @@ import polars as pl
 
 from symerr.arrays import Array, Mask, Numbers
 from symerr.errors import SymerrError, shorten
+from symerr.sampling.shapes import asymmetric_deviation
 from symerr.tables.batches import Cells, Lines
 from symerr.tables.cell_parts import cleaned, is_numbers, parts_of, units_of
-from symerr.tables.cells import ASYMMETRIC, NUMBER, UNCALCULATED, WORDS
+from symerr.tables.cells import NUMBER, UNCALCULATED, WORDS
 from symerr.tables.decimal_marks import marks_proven, to_float
 from symerr.units.unit import Unit, parse_unit
 
 _SAMPLE = 2000
 _NEVER_READ = {
-    ASYMMETRIC: ("has a different uncertainty on each side", "give one standard uncertainty, or leave the column out"),
     f"^{UNCALCULATED}$": ("is a formula with no result", "open the file in a spreadsheet, recalculate it and save it"),
 }
 
@@ -30,6 +30,7 @@ class Column(NamedTuple):
     u: Numbers = 0.0
     units: UnitsByRow = ()
     u_units: UnitsByRow = ()  # of an uncertainty that has its own, as in 5 ± 2%
+    upper: Array | None = None  # plus/(plus + minus), if some cells are asymmetric
 
 
 class NumberReader:
@@ -59,7 +60,7 @@ class NumberReader:
             return self._finite(name, cells, lines, Column(_floats(cells))) if is_numeric else None
         if (quick := self._plain_numbers(cells)) is not None:
             return self._finite(name, cells, lines, Column(_floats(quick)))
-        for pattern, (cause, hint) in _NEVER_READ.items() if cells.str.contains("[+#]").any() else ():
+        for pattern, (cause, hint) in _NEVER_READ.items() if cells.str.contains("#").any() else ():
             for row in cells.str.contains(pattern).arg_true().head(1):
                 raise self.error(name, cells, lines, row, cause, hint)
         if not must_be_numbers and self._is_text(cells, has_unit):
@@ -101,10 +102,12 @@ class NumberReader:
     def _column(self, name: str, cells: pl.Series, lines: Lines, has_unit: bool) -> Column:
         text = cleaned(cells)
         parts, units, u_units = self._parts(text, has_unit)
-        mark = self._mark(name, pl.concat([parts["value"], parts["u"]]), cells, lines)
+        mark = self._mark(name, pl.concat([parts["value"], parts["u"], parts["minus"]]), cells, lines)
         power = parts["power"].fill_null("")
         value, u = to_float(parts["value"] + power, mark), to_float(parts["u"] + parts["u_power"].fill_null(""), mark)
+        minus = to_float(parts["minus"] + parts["u_power"].fill_null(""), mark)
         is_wrong = text.is_not_null() & (value.is_null() | (u.is_null() & parts["u"].is_not_null()))
+        is_wrong |= minus.is_null() & parts["minus"].is_not_null()
         for row in is_wrong.arg_true().head(1):
             hint = "mend or empty the cell; if it is a header, give header = its line"
             above = lines[row] - self._first_line
@@ -114,7 +117,12 @@ class NumberReader:
             return Column(_floats(value), 0.0, units)
         in_last_place = parts["concise"] & ~parts["u"].str.contains("[.,]")
         places = parts["value"].str.extract(rf"[{mark}]([0-9]*)$").str.len_chars().fill_null(0) * in_last_place
-        return Column(_floats(value), _floats(u.fill_null(0)) / 10.0 ** _floats(places.fill_null(0)), units, u_units)
+        plus = _floats(u.fill_null(0)) / 10.0 ** _floats(places.fill_null(0))
+        if not minus.count():
+            return Column(_floats(value), plus, units, u_units)
+        below = np.where(minus.is_null(), plus, _floats(minus))
+        upper = np.divide(plus, plus + below, out=np.full(plus.size, 0.5), where=plus + below > 0)
+        return Column(_floats(value), np.copysign(asymmetric_deviation(plus, below), plus), units, u_units, upper)
 
     def _mark(self, name: str, numbers: pl.Series, cells: pl.Series, lines: Lines) -> str:
         if self._source.is_sheet:  # its reader leaves a comma only where there is doubt

@@ -9,7 +9,6 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from support import refused
 
 import symerr as se
 
@@ -50,7 +49,7 @@ def test_a_duration_is_in_seconds(make):
 
 
 def test_an_asymmetric_uncertainty_in_a_frame():
-    assert "on each side" in refused(se.table, pd.DataFrame({"x": ["5 +0.2 -0.1"]}), "y = x")
+    assert se.table(pd.DataFrame({"x": ["5 +0.2 -0.1"]}), "y = x")["u_y"][0] == se.measured("5 +0.2 -0.1").u
 
 
 FORKED = """

@@ -60,11 +60,13 @@ def test_a_row_of_uncertainties_is_no_row_of_data(saved):
         ("R/kΩ;C/µF", ["kΩ", "µF"]),
         ("Trial (a);Trial (b)", ["", ""]),
         ("Time (t);Height (h)", ["", ""]),
+        ("CURRENT (MA);EMF (MV)", ["", "MV"]),
+        ("t (s);T (K)\ns;-", ["s", "K"]),
         ("Time (h);Height (m)", ["h", "m"]),
         ("Mass (m);Acceleration (g)", ["", ""]),
     ],
 )
-@pytest.mark.filterwarnings("ignore:. is no unit of")
+@pytest.mark.filterwarnings("ignore:. is no unit of", "ignore:MA is not")
 def test_what_is_a_unit(saved, header, units):
     assert [column.unit for column in se.load(saved(f"{header}\n1;2\n")).values()] == units
 

@@ -225,9 +225,11 @@ def test_relative_uncertainties(saved, text, value, u, unit):
 
 @pytest.mark.parametrize("cell", ["5 +0.2 -0.1", "5+2-1", "5 +2 -1", "5 -0.1 +0.2 mm", "5 (+0.2/-0.1)", "5^{+2}_{-1}"])
 @pytest.mark.parametrize("text", ["x\n{0}\n{0}\n", "t (s),x\n1,{0}\n2,{0}\n", "t\tx\n1\t{0}\n2\t4\n3\t6\n"])
-def test_an_asymmetric_uncertainty_is_refused(saved, cell, text):
+def test_an_asymmetric_uncertainty(saved, cell, text):
+    text = text.replace("\tx", "\tx (mm)")
     with warnings.catch_warnings(action="error"):
-        assert "line 2" in (message := refused(se.load, saved(text.format(cell)))) and "on each side" in message
+        x = se.load(saved(text.format(cell)))["x"]
+    assert (x.value[0], x.u[0]) == close((5, se.measured(cell).u))
 
 
 _ODD_LINES = ["", "3", "3,", ",", "3,4,", "3,4,5", "3,4,,5", '"3",4', "# c", "3,4 # c", "3,4\r5,6", " 3, 4 ", "NA,4"]
