@@ -13,7 +13,8 @@ from symerr.quantities.arguments import as_count
 from symerr.quantities.quantity import Quantity
 from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import SHARES
-from symerr.tables.headers import Header, bare_unit, read_headers
+from symerr.tables.header_text import bare_unit
+from symerr.tables.headers import Header, read_headers
 from symerr.tables.numbers import Column, NumberReader, holds_labels
 from symerr.tables.parts import RowSources
 from symerr.units.unit import PLAIN, Unit, conversion
@@ -79,6 +80,7 @@ class ColumnReader:
         if cells.count():
             self._numeric.add(header.position)
         value, u, unit = self._in_one_unit(header, column)
+        u = u if header.k == 1 else u / header.k
         if header.width and (header.u or np.any(u)):
             raise SymerrError(f"{header.name} has uncertainties both in its header and beneath it or beside it")
         if header.width:

@@ -4,7 +4,7 @@ import re
 
 from symerr.errors import SymerrError
 from symerr.tables.cells import has_number
-from symerr.tables.headers import bare_unit
+from symerr.tables.header_text import bare_unit
 from symerr.units.unit import parse_unit
 
 _NAMES_FIRST = set("abcdefijknpqrtuvxyzBDEGIMPQRSTUXYZ")  # some of these are units too, but they are names first

@@ -7,7 +7,8 @@ import polars as pl
 
 from symerr.errors import SymerrError, counted, did_you_mean, listed
 from symerr.tables.batches import Batch, Cells
-from symerr.tables.headers import Header, bare_unit, header_parts, read_headers, require_unit, usable_name
+from symerr.tables.header_text import bare_unit, header_parts, require_unit
+from symerr.tables.headers import Header, read_headers, usable_name
 from symerr.tables.options import Options
 
 

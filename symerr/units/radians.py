@@ -4,7 +4,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from symerr.units.angles import of_numbers
-from symerr.units.unit import Unit, parse_unit
+from symerr.units.unit import Unit, cycles_in, parse_unit
 
 
 def of_product(tidy: Unit, raw: Unit, has_arc: bool = False) -> Unit:
@@ -15,7 +15,8 @@ def of_product(tidy: Unit, raw: Unit, has_arc: bool = False) -> Unit:
     is_energy = tidy.dimension == parse_unit("J").dimension and not tidy.hertz
     if is_energy or not tidy.dimension:
         return tidy.as_shown()
-    return tidy.implying(raw.implied if has_arc else raw.radians - tidy.angle)
+    spent = 0 if tidy.hertz else raw.hertz - cycles_in(raw)  # the π of 2π·f·L goes with its hertz
+    return tidy.implying((raw.implied if has_arc else raw.radians - tidy.angle) - spent)
 
 
 def of_sum(unit: Unit, terms: list[Unit]) -> Unit:

@@ -18,6 +18,7 @@ _JOINED = re.compile(
     r"\b(?:([µμumckMG]?N)(mm|cm|m)|([µμumkM]?(?:N|V|A|W|J|Pa))(s))(?![^\W\d⁰¹²³⁴-⁹])((?:\^|\*\*)?[-−⁻]?[0-9⁰¹²³⁴-⁹]+)?"
 )
 _IN_TWO_WORDS = re.compile(r"\b((mm|cm|in) (Hg|H2O)|fl oz|(?i:deg(rees?)? (c|f|celsius|fahrenheit)))\b")
+_METRES_OR_MILLI = re.compile(r"\bms(?:\^|\*\*)?\(?[-−⁻]([12¹²])(?![0-9./⁰¹²³⁴-⁹])\)?")
 _LARGEST_POWER = 999  # the grammar reads three digits
 
 
@@ -117,6 +118,9 @@ class Unit:
     @cached_property
     def _text(self) -> str:
         above = [_with_power(base.symbol, power) for base, power in self.factors if power > 0]
+        if not above and any(base.symbol == "ms" for base, _ in self.factors):  # ms⁻¹ would be read as m/s
+            below = [_with_power(base.symbol, -power) for base, power in self.factors]
+            return f"1/{below[0]}" if len(below) == 1 else f"1/({'·'.join(below)})"
         above = above or [_with_power(base.symbol, power) for base, power in self.factors]
         below = [
             _with_power(b.symbol, -power) for b, power in self.factors if power < 0 and len(above) < len(self.factors)
@@ -228,6 +232,9 @@ def _parse_unit(text: str, lookup: Callable[[str], Base]) -> Unit:
         raise SymerrError(
             f"the unit {text} has two readings", hint="write no unit if arbitrary, or Eh or bohr if atomic"
         )
+    if lookup is base_of and (found := _METRES_OR_MILLI.search(text)):
+        hint = f"write m/s{'^2' * (found[1] in '2²')} for metres, or 1/ms{'^2' * (found[1] in '2²')} for milliseconds"
+        raise SymerrError(f"the unit {found[0]} has two readings", hint=hint)
     text = _IN_TWO_WORDS.sub(lambda match: match[0].replace(" ", ""), text.replace("%RH", "%"))
     text = re.sub(r"° ?[cf]\b", lambda match: match[0].upper(), text)
     named = parse_factors(_JOINED.sub(r"(\1\3·\2\4\5)", text))

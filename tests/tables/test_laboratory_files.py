@@ -46,6 +46,12 @@ def test_an_uncertainty_in_the_header(saved, header):
     assert "both" in refused(se.load, saved(f"{header};u_x\n10;1\n"))
 
 
+@pytest.mark.parametrize("header", ["x (mm) (k=2)", "x (mm) ± 2σ", "x ± 2 SD [mm]"])
+def test_expanded_uncertainties_in_the_cells(saved, header):
+    x = se.load(saved(f"{header}\n10 ± 0.4\n"))["x"]
+    assert (x.u[0], x.unit) == (0.2, "mm")
+
+
 def test_a_row_of_uncertainties_is_no_row_of_data(saved):
     assert "x (mm) ± 0.5" in refused(se.load, saved("x (mm),y\n± 0.5,± 0.1\n1,2\n3,4\n"))
 
@@ -57,6 +63,7 @@ def test_a_row_of_uncertainties_is_no_row_of_data(saved):
         ("Correction (°C);Bath (C)", ["Δ°C", "°C"]),
         ("t (oC);Q (C)", ["°C", "C"]),
         ("sin(a);log10(m)", ["", ""]),
+        ("Exp (s);ln (V)", ["s", ""]),
         ("R/kΩ;C/µF", ["kΩ", "µF"]),
         ("Trial (a);Trial (b)", ["", ""]),
         ("Time (t);Height (h)", ["", ""]),
@@ -66,7 +73,7 @@ def test_a_row_of_uncertainties_is_no_row_of_data(saved):
         ("Mass (m);Acceleration (g)", ["", ""]),
     ],
 )
-@pytest.mark.filterwarnings("ignore:. is no unit of", "ignore:MA is not")
+@pytest.mark.filterwarnings("ignore:.* may not mean a unit")
 def test_what_is_a_unit(saved, header, units):
     assert [column.unit for column in se.load(saved(f"{header}\n1;2\n")).values()] == units
 
@@ -100,3 +107,9 @@ def test_a_formula_that_sums_up_its_column(tmp_path, following, rows):
         sheet.write_column("A6", [7] * following)
     table = se.load(tmp_path / "a.xlsx")
     assert table.rows == rows and 5 not in table["x"].value and "left out, in row" in " ".join(table.notes)
+
+
+def test_a_rate_that_an_earlier_release_wrote(saved):
+    assert se.load(saved("k [ms⁻¹],u_k [ms⁻¹]\n2,0.5\n"))["k"].to("1/s").u[0] == 500
+    with pytest.warns(se.SymerrWarning, match="ms⁻¹"):
+        assert se.load(saved("v (ms⁻¹)\n2\n"))["v"].unit == ""

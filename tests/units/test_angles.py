@@ -162,6 +162,8 @@ def test_radians_that_a_unit_does_not_show(text):
         ("hbar*f*2*pi -> eV", 5e12 / HERTZ_PER_EV),
         ("2*pi*f -> rad/s", 1e13 * math.pi),
         ("2*pi*f*1 [nH] -> kohm", 10 * math.pi),
+        ("X = 2*pi*f*1 [nH]; X/(2*pi*2 [nH]) -> THz", 2.5),
+        ("v = 2*pi*f*r; v/f -> m", 4 * math.pi),
         ("pi/2*f -> THz", 2.5 * math.pi),
         ("w/(2*pi) -> Hz", 2.5 / math.pi),
         ("h/hbar", 2 * math.pi),

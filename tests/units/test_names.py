@@ -113,3 +113,15 @@ def test_a_product_is_suggested_only_where_one_could_be_meant():
     elsewhere = [refused(se.Session().run, text) for text in ("2 m -> foo", "2 [foo]", "2 ± 0.1 [foo]")]
     for message in [*elsewhere, refused(se.measured, 2, unit="foo"), refused(se.measured(2).to, "foo")]:
         assert "foo is not a known unit" in message and "multiply" not in message
+
+
+@pytest.mark.parametrize("text", ["ms^-1", "ms-2", "ms⁻²", "kg ms**-2", "ms^(-1)"])
+def test_metres_per_second_or_per_millisecond(text):
+    assert "m/s" in (message := refused(se.measured, 1, unit=text)) and "1/ms" in message
+
+
+@pytest.mark.parametrize("text", ["1/ms", "1/ms²", "1/(ms·V)"])
+def test_a_rate_per_millisecond_reads_back(text):
+    rate = se.measured(2, 0.1, unit=text)
+    assert rate.unit == text and rate.to(rate.unit).value == 2 and se.loads(se.dumps({"k": rate}))["k"].unit == text
+    assert "ms" in rate.format(style="latex") and "milli" in rate.format(style="siunitx").replace("ms", "milli")
