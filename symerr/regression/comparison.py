@@ -7,21 +7,25 @@ from typing import Any
 
 import numpy as np
 
+from symerr.arrays import Array
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, Words
 from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
 from symerr.first_order.matrices import same
-from symerr.primitives.weights import own_weights
+from symerr.primitives.weights import own_weights, whitened
 from symerr.regression.criteria import Criteria, criteria, has_likelihood
+from symerr.regression.descent import descend
 from symerr.regression.estimates import Estimates
 from symerr.regression.fit import Fit
 from symerr.regression.nesting import is_nested
 from symerr.regression.phrases import CHI2, NU, count, italic
-from symerr.regression.scatter import unit_of_scatter
+from symerr.regression.scatter import minimises_deviance, unit_of_scatter
 from symerr.regression.significance import Significance, as_risk, chi2_test, f_test
+from symerr.regression.triangles import triangle
 
-_NOT_NESTED = "these models are not nested: the smaller must be a special case of the larger"
-_OTHER_WEIGHTS = "these fits have no test, since their weights differ"
+_CRITERIA = ("AIC", "AICc", "BIC")
+_NOT_NESTED = "the models are not nested: none is a special case of another"
+_OTHER_WEIGHTS = "their weights differ"
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,12 +36,12 @@ class Comparison(Result):
     tests: Sequence[Significance]  # of each fit against the largest that is nested in it
     _why_untested: str
 
-    def _criteria(self) -> Criteria:
-        return Criteria(*zip(*map(criteria, self.fits)))
+    def _criteria(self) -> dict[str, tuple[float, ...]]:
+        return dict(zip(Criteria._fields, zip(*map(criteria, self.fits))))
 
-    aic = property(lambda self: self._criteria().aic)
-    aicc = property(lambda self: self._criteria().aicc)
-    bic = property(lambda self: self._criteria().bic)
+    aic = property(lambda self: self._criteria()["aic"])
+    aicc = property(lambda self: self._criteria()["aicc"])
+    bic = property(lambda self: self._criteria()["bic"])
 
     @property
     def best(self) -> Fit:
@@ -48,7 +52,9 @@ class Comparison(Result):
         if len(self.fits) > 2:
             raise SymerrError("more than two fits have no single test", hint="take one of .tests")
         if not self.tests:
-            raise SymerrError(self._why_untested, hint="compare them by .aic, .aicc or .bic")
+            raise SymerrError(
+                f"these fits have no test, since {self._why_untested}", hint="compare them by .aic, .aicc or .bic"
+            )
         return self.tests[0]
 
     hypothesis = property(lambda self: self._test().hypothesis)
@@ -58,48 +64,52 @@ class Comparison(Result):
     p = property(lambda self: self._test().p)
     rejected = property(lambda self: self._test().rejected)
 
+    def _misfits(self) -> tuple[Text, list[float]] | None:
+        """With its title, if they all have one of the same kind. Scatters that set their own weights leave none."""
+        fits = self.fits
+        if all(fit.family != "normal" for fit in fits):
+            return Words("deviance", italic("D")), [fit.deviance for fit in fits]
+        if all(fit.weighted for fit in fits):
+            return CHI2, [fit.chi2 or 0.0 for fit in fits]
+        if any(fit.weighted or fit.has_several_scatters or not _weighted_alike(fits[0], fit) for fit in fits):
+            return None
+        unit = unit_of_scatter(fits[0]) ** 2
+        return f"SSE ({unit})" if unit else "SSE", [fit.sse for fit in fits]
+
     def _table(self) -> Table:
-        are_normal, are_known = self.fits[0].family == "normal", all(fit.weighted for fit in self.fits)
-        units = {unit_of_scatter(fit) ** 2 for fit in self.fits}
-        sse = f"SSE ({unit})" if len(units) == 1 and (unit := units.pop()) else "SSE"
-        misfit = Words("deviance", italic("D")) if not are_normal else CHI2 if are_known else sse
-        header: list[Text] = [Words("fit"), Words("dof", NU), misfit]
-        rows: list[list[Text]] = [[Symbol(_label(fit)), count(fit.dof), Number(fit.deviance)] for fit in self.fits]
+        header: list[Text] = [Words("fit"), Words("dof", NU)]
+        rows: list[list[Text]] = [[Symbol(_label(fit)), count(fit.dof)] for fit in self.fits]
+        if misfits := self._misfits():
+            header.append(misfits[0])
+            rows = [[*cells, Number(misfit)] for cells, misfit in zip(rows, misfits[1])]
         if all(map(has_likelihood, self.fits)):
-            header += ["AIC", "AICc", "BIC"]
+            header += _CRITERIA
             for cells, fit in zip(rows, self.fits):
                 cells += [Number(each, decimals=2) if math.isfinite(each) else "–" for each in criteria(fit)]
         return Table(header, rows, Words(f"Fits of the same {self.fits[0].n:,} rows"))
 
-    def _preferred(self) -> list[Block]:
-        if not all(map(has_likelihood, self.fits)):
-            return []
+    def _verdicts(self) -> list[Block]:
         choices: dict[int, list[str]] = {}
-        for name, values in zip(("AIC", "AICc", "BIC"), self._criteria()):
+        for name, values in zip(_CRITERIA, self._criteria().values()) if all(map(has_likelihood, self.fits)) else ():
             if max(values) < math.inf:
                 choices.setdefault(int(np.argmin(values)), []).append(name)
         text: list[Inline] = []
         for at, names in choices.items():
             text += ["; ", f"{listed(names)} prefer{'s' * (len(names) == 1)} ", Symbol(_label(self.fits[at]))]
-        untested = "" if self.tests else _sentence_for(self._why_untested)
-        return [Paragraph(Words([*text[1:], f".{untested}"]))]
+        found: list[Block] = [Paragraph(Words([*text[1:], "."]))] if text else []
+        return found if self.tests else [*found, Paragraph(Words(f"There is no test, since {self._why_untested}."))]
 
     def blocks(self) -> list[Block]:
-        return [self._table(), *self._preferred(), *(block for test in self.tests for block in test.blocks())]
+        return [self._table(), *self._verdicts(), *(block for test in self.tests for block in test.blocks())]
 
     def report_blocks(self) -> list[Block]:
-        return [self._table(), *self._preferred(), *(block for test in self.tests for block in test.report_blocks())]
+        return [self._table(), *self._verdicts(), *(block for test in self.tests for block in test.report_blocks())]
 
     def data(self) -> Mapping[str, Any]:
         found: dict[str, Any] = {"fits": [_label(fit) for fit in self.fits], "tests": self.tests}
         if all(map(has_likelihood, self.fits)):
-            found |= self._criteria()._asdict()
+            found |= self._criteria()
         return found | (dict(self.tests[0].data()) if len(self.fits) == 2 and self.tests else {})
-
-
-def _sentence_for(cause: str) -> str:
-    reason = "no model is a special case of another" if cause == _NOT_NESTED else "their weights differ"
-    return f" There is no test, since {reason}."
 
 
 def _label(fit: Fit) -> str:
@@ -108,8 +118,8 @@ def _label(fit: Fit) -> str:
 
 def compare(smaller: Fit, larger: Fit | None = None, *more: Fit, alpha: float = 0.05) -> Comparison:
     """Two or more fits of the same rows, in any order."""
-    fits, alpha = [smaller, larger, *more], as_risk(alpha)
-    if not all(isinstance(fit, Fit) for fit in fits):
+    fits, alpha = [fit for fit in (smaller, larger, *more) if isinstance(fit, Fit)], as_risk(alpha)
+    if len(fits) < 2 + len(more):
         raise SymerrError("compare takes two fits or more", hint="of fits by groups, take one, as in fits[label]")
     for fit in fits:
         _require_comparable(smaller, fit)
@@ -127,6 +137,8 @@ def compare(smaller: Fit, larger: Fit | None = None, *more: Fit, alpha: float = 
 def _require_comparable(first: Fit, other: Fit) -> None:
     if other.robust:
         raise SymerrError("a robust fit has no likelihood to compare", hint="test its extra terms, as in: test c = 0")
+    if other.whole:
+        raise SymerrError("joint fits are compared as a whole, not by one equation")
     pair = f"{_label(first)} and {_label(other)} cannot be compared"
     if first.n != other.n:
         raise SymerrError(
@@ -139,7 +151,16 @@ def _require_comparable(first: Fit, other: Fit) -> None:
 
 
 def _weighted_alike(a: Estimates, b: Estimates) -> bool:
-    return a.family != "normal" or same(own_weights(a.problem.weights), own_weights(b.problem.weights))
+    """Whether one rule gives the weights of both, though it may take them from each fit's own curve or scatter."""
+    if a.equations and b.equations:
+        return all(map(_weighted_alike, a.equations, b.equations))
+    if a.weighted != b.weighted or not same(a.law and a.law.law, b.law and b.law.law):
+        return False
+    return bool(a.law) or not a.weighted or _have_the_same_weights(a, b)
+
+
+def _have_the_same_weights(a: Estimates, b: Estimates) -> bool:
+    return same(own_weights(a.problem.weights), own_weights(b.problem.weights))
 
 
 def _tests(smaller: Fit, larger: Fit, alpha: float) -> list[Significance]:
@@ -152,9 +173,9 @@ def _tests(smaller: Fit, larger: Fit, alpha: float) -> list[Significance]:
         Symbol(_label(larger)),
     ]
     gain, found = _gain(smaller, larger), []
-    if larger.dof and (larger.family == "normal" or larger.from_scatter):
+    if larger.dof and (larger.family == "normal" or larger.from_scatter or smaller.from_scatter):
         found.append(f_test(hypothesis, gain, terms, larger.solution.misfit, larger.dof).titled(title, alpha))
-    if not (smaller.from_scatter or larger.from_scatter):
+    if not (smaller.from_scatter or larger.from_scatter or larger.has_several_scatters):
         title = [Words("With the uncertainties taken as known", title)] if found else title
         found.append(chi2_test(hypothesis, gain * gain, terms).titled(title, alpha))
     return found
@@ -162,7 +183,13 @@ def _tests(smaller: Fit, larger: Fit, alpha: float) -> list[Significance]:
 
 def _gain(smaller: Estimates, larger: Estimates) -> float:
     """The root of the fall in the deviance."""
-    if larger.family != "normal":
+    if minimises_deviance(smaller) and minimises_deviance(larger):
         return math.sqrt(max(smaller.deviance - larger.deviance, 0))
+
+    def with_its_weights(values: Array) -> Array:
+        return triangle(whitened(smaller.problem.columns(values), larger.at_solution.weights))
+
     before, after = smaller.solution.misfit, larger.solution.misfit
+    if not _have_the_same_weights(smaller, larger):
+        before = descend(with_its_weights, smaller.solution.values, smaller.bounds).misfit
     return math.sqrt(max(before - after, 0)) * math.sqrt(before + after)

@@ -1,7 +1,7 @@
 """The checks of a fit's assumptions."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,13 +10,13 @@ from symerr.arrays import Array
 from symerr.document.model import Block, Inline, Number, Paragraph, Words
 from symerr.document.result import Result
 from symerr.errors import listed
+from symerr.primitives.scores import HUBER
 from symerr.primitives.weights import whitened
 from symerr.regression.estimates import Estimates
 from symerr.regression.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
-from symerr.regression.residuals import Influence, influence
+from symerr.regression.residuals import influence
 from symerr.regression.scatter import dispersion_p, fitted_values
 from symerr.regression.significance import as_risk, f_test, special, two_sided_p
-from symerr.regression.triangles import triangle
 
 _LEAST_DOF = 4  # fewer residuals can show nothing
 _MOST_FOR_SHAPIRO = 5000
@@ -77,29 +77,42 @@ class _Test(NamedTuple):
 
 
 def diagnostics(fit: Estimates, alpha: float) -> Diagnostics:
-    alpha, problem = as_risk(alpha), fit.at_solution
-    columns = whitened(problem.columns(fit.solution.values), problem.weights)
-    rounding = 1e-13 * np.abs(whitened(problem.points[-1], problem.weights)).max()
-    has_residuals = fit.dof >= _LEAST_DOF and bool(np.ptp(columns[-1]) > rounding)
-    checks = [test.judged(alpha) for test in _tests(fit, columns)] if has_residuals else []
-    if fit.dof:
-        checks.append(_ruling_row(fit, influence(fit), alpha if has_residuals and not fit.robust else 0.0))
-    if len(fit.estimates) > 1:
-        checks.append(_collinearity(fit, columns[:-1]))
+    alpha, checks = as_risk(alpha), []
+    for part in fit.equations or [fit]:
+        which = f" of {part.model.left_text}" if fit.equations else ""
+        checks += [replace(check, name=check.name + which) for check in _of_one_equation(part, alpha)]
+    if len(fit.estimates) > 1 and not fit.whole:
+        checks.append(_collinearity(fit))
     return Diagnostics({check.name: check for check in checks})
 
 
+def _of_one_equation(fit: Estimates, alpha: float) -> list[Assumption]:
+    problem = fit.at_solution
+    columns = whitened(problem.columns(fit.solution.values), problem.weights)
+    rounding = 1e-13 * np.abs(whitened(problem.points[-1], problem.weights)).max()
+    residuals = np.clip(columns[-1], -HUBER * fit.s, HUBER * fit.s) if fit.robust else columns[-1]
+    basis = _orthonormal(columns[:-1]) if fit.whole else fit.solution.factor.T @ columns[:-1]
+    can_test = fit.n - len(basis) >= _LEAST_DOF and bool(np.ptp(residuals) > rounding)
+    checks = (
+        [test.judged(alpha) for test in _tests(fit, residuals / np.abs(residuals).max(), basis)] if can_test else []
+    )
+    return [*checks, _ruling_row(fit, alpha if can_test and not fit.robust else 0.0)] if fit.dof else checks
+
+
+def _orthonormal(columns: Array) -> Array:
+    """A basis of what these span."""
+    sizes = np.abs(columns).max(axis=1, keepdims=True)
+    _, strengths, directions = np.linalg.svd(columns / np.where(sizes > 0, sizes, 1), full_matrices=False)
+    return directions[strengths > 1e-12 * strengths[0]]
+
+
 def _predictors(fit: Estimates) -> list[Array]:
-    return [each for each in fit.problem.points[:-1] if each.ndim]
+    return [fit.problem.points[at] for at in fit.curve.predictors]
 
 
-def _tests(fit: Estimates, columns: Array) -> list[_Test]:
-    residuals, basis = columns[-1] / np.abs(columns[-1]).max(), fit.solution.factor.T @ columns[:-1]
+def _tests(fit: Estimates, residuals: Array, basis: Array) -> list[_Test]:
     if fit.family == "normal":
-        regressors = [row for row in fit.at_solution.columns(fit.solution.values)[:-1] if np.ptp(row)]
-        if not (fit.model.is_linear and regressors and fit.is_centred):
-            regressors = _predictors(fit) or [np.arange(fit.n)]
-        found = [_normality(residuals), _constant_variance(residuals, regressors)]
+        found = [*([] if fit.robust else [_normality(residuals)]), _constant_variance(fit, residuals)]
     else:
         found = [] if fit.from_scatter else [_dispersion(fit)]
     return [*found, _independence(residuals, basis), *_curvature(fit, residuals, basis)]
@@ -115,12 +128,17 @@ def _normality(residuals: Array) -> _Test:
     return _Test("normality", test, statistic, p, "the residuals look normal", bad)
 
 
-def _constant_variance(residuals: Array, regressors: list[Array]) -> _Test:
+def _constant_variance(fit: Estimates, residuals: Array) -> _Test:
     """Koenker's form of the Breusch–Pagan test, which does not rest on normality."""
-    explained = triangle(np.array([np.ones(residuals.size), *regressors, residuals**2]))[1:, -1] ** 2
-    statistic = residuals.size * explained[:-1].sum() / (explained.sum() or 1.0)
+    regressors = [each for each in fit.problem.points[:-1] if each.ndim]
+    if fit.curve.is_linear and fit.is_centred:
+        regressors = list(fit.at_solution.columns(None)[:-1])
+    regressors = [each for each in regressors if np.ptp(each)] or [np.arange(float(fit.n))]
+    basis, squares = _orthonormal(np.array([each - each.mean() for each in regressors])), residuals**2
+    squares -= squares.mean()
+    statistic = fit.n * np.sum((basis @ squares) ** 2) / (squares @ squares or 1.0)
     bad = "the scatter changes along the data, so give the rows uncertainties or transform the left side"
-    p = special().chdtrc(len(regressors), statistic)
+    p = special().chdtrc(len(basis), statistic)
     return _Test("constant variance", "Breusch–Pagan", statistic, p, "the scatter looks the same everywhere", bad)
 
 
@@ -146,10 +164,10 @@ def _curvature(fit: Estimates, residuals: Array, basis: Array) -> list[_Test]:
     """Ramsey's RESET for the one added term that helps most, with Bonferroni's allowance for the choice."""
     if not (terms := _bent_terms(fit, basis)):
         return []
-    residuals = residuals - basis @ residuals @ basis
+    residuals = residuals - basis @ residuals @ basis  # a bound or another equation may have left some
     best = max(terms, key=lambda term: abs(term @ residuals))
     along = float(best @ residuals)
-    found = f_test("no curvature", along, 1, float(np.linalg.norm(residuals - along * best)), fit.dof - 1)
+    found = f_test("no curvature", along, 1, float(np.linalg.norm(residuals - along * best)), fit.n - len(basis) - 1)
     good, bad = "the residuals show no bend", "the residuals bend, so the model has the wrong shape"
     return [_Test("curvature", "RESET F =", found.statistic, min(1.0, len(terms) * found.p), good, bad)]
 
@@ -169,32 +187,35 @@ def _bent_terms(fit: Estimates, basis: Array) -> list[Array]:
     return terms
 
 
-def _ruling_row(fit: Estimates, rows: Influence, alpha: float) -> Assumption:
+def _ruling_row(fit: Estimates, alpha: float) -> Assumption:
     """A row rules if the others say next to nothing of the curve there, or if it is an outlier that moves the curve."""
+    rows = influence(fit, by_scatter=True)
     at = int(rows.leverage.argmax())
-    leverage, usual_odds = min(float(rows.leverage[at]), 1.0), len(fit.estimates) / fit.dof
+    leverage, usual_odds = min(float(rows.leverage[at]), 1.0), (fit.n - fit.dof) / fit.dof
     if leverage > _HIGH_LEVERAGE and leverage > (1 - leverage) * _TIMES_THE_USUAL_WEIGHT * usual_odds:
         verdict = f"the fit rests on {fit.problem.data.place(at)}, which no other row can check"
         return Assumption("influence", "leverage", leverage, None, False, verdict)
     at = int(np.nan_to_num(rows.cooks_distance).argmax())
-    p = fit.n * two_sided_p(float(rows.deleted[at]), fit.scale_dof - 1) if alpha else 1.0
+    p = fit.n * two_sided_p(float(rows.deleted[at]), fit.dof - 1) if alpha else 1.0
     if rows.cooks_distance[at] > _HIGH_COOK and p < alpha:
         verdict = f"{fit.problem.data.place(at)}, is an outlier that pulls the fit"
         return Assumption("influence", "Cook's distance", float(rows.cooks_distance[at]), p, False, verdict)
     return Assumption("influence", "largest leverage", leverage, None, True, "no single row rules the fit")
 
 
-def _collinearity(fit: Estimates, columns: Array) -> Assumption:
+def _collinearity(fit: Estimates) -> Assumption:
     """Terms in one column, as in a polynomial, are alike by the model's nature, which is no fault of the data."""
-    intercept = fit.curve.intercept if fit.model.is_linear else None
-    if intercept is not None:
-        constant = columns[intercept] / np.linalg.norm(columns[intercept])
-        columns = columns - np.outer(columns @ constant, constant)
+    plain = fit.at_solution.columns(fit.solution.values)[:-1]
+    columns = whitened(plain, fit.at_solution.weights)
+    intercepts = [at for at, each in enumerate(plain) if each.any() and not np.ptp(each[each != 0])]
+    if intercepts := intercepts if fit.levels or fit.equations else [at for at in intercepts if plain[at].all()]:
+        constants = _orthonormal(columns[intercepts])
+        columns = columns - columns @ constants.T @ constants
     inflation = (np.hypot.reduce(fit.solution.factor, axis=1) * np.hypot.reduce(columns, axis=1)) ** 2
     verdict = "the terms are well apart"
     if high := [name for name, factor in zip(fit.estimates, inflation) if factor > _HIGH_INFLATION]:
         verdict = (
             f"the terms of {listed(high)} are much alike, so they are poorly known one by one; predictions still hold"
         )
-    ok = not high or len(_predictors(fit)) < 2
+    ok = not high or all(len(part.curve.predictors) < 2 for part in fit.equations or [fit])
     return Assumption("collinearity", "largest VIF", float(inflation.max()), None, ok, verdict)

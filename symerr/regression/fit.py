@@ -71,7 +71,7 @@ class Fit(Predictor, Result):
 
         `u_new` is as for `predict_new`, and `others` are the values of any other variables.
         """
-        return limits(self, alpha, beta, k, readings, u_new, others)
+        return limits(self._equation_for(others), alpha, beta, k, readings, u_new, others)
 
     @cached_property
     def sigma(self) -> Quantity:
@@ -92,7 +92,7 @@ class Fit(Predictor, Result):
         return criteria(self).bic
 
     def blocks(self) -> list[Block]:
-        return [heading(self), *full_summary(self, self.left_out, self.where), *map(Paragraph, self.remarks)]
+        return [heading(self), *full_summary(self, self.where), *map(Paragraph, self.remarks)]
 
     def data(self) -> Mapping[str, Any]:
         fields = (

@@ -16,6 +16,7 @@ from symerr.errors import SymerrError, SymerrWarning, listed
 from symerr.first_order.chain_rule import first_order
 from symerr.quantities.arguments import as_count, as_factor
 from symerr.regression.phrases import italic, stated
+from symerr.regression.prediction import by_full_name
 from symerr.regression.predictor import Predictor
 from symerr.regression.significance import as_risk
 from symerr.sampling.distributions import coverage_factor
@@ -88,6 +89,7 @@ def limits(
     fit: Predictor, alpha: float, beta: float | None, k: float, readings: int, u_new: Any, others: Mapping[str, Any]
 ) -> Limits:
     alpha, beta, k = as_risk(alpha), as_risk(alpha if beta is None else beta, "beta"), as_factor(k)
+    others = by_full_name(fit.model, others)
     free = [name for name in fit.model.predictors if name not in others]
     if len(free) != 1 or free[0] in fit.model.left_names:
         hint = f"give a value to all but one of {listed(free)}" if len(free) > 1 else None
@@ -98,8 +100,9 @@ def limits(
     curve = _Calibration(fit, name, others, as_count(readings, "readings", 1, 10**9), u_new)
     with warnings.catch_warnings(), np.errstate(all="ignore"):
         warnings.simplefilter("ignore", SymerrWarning)  # the blank is often outside the data
-        found = _limits(curve, alpha, beta, k, highest * _SEARCHED)
-    return Limits(name, str(fit.model.units[name].as_difference()), *found, alpha, beta, k, curve.readings, highest)
+        decision, detection, quantification = _limits(curve, alpha, beta, k, highest * _SEARCHED)
+    unit = str(fit.model.units[name].as_difference())
+    return Limits(name, unit, decision, detection, quantification, alpha, beta, k, curve.readings, highest)
 
 
 def _limits(curve: _Calibration, alpha: float, beta: float, k: float, grid: Array) -> list[float]:
@@ -107,8 +110,10 @@ def _limits(curve: _Calibration, alpha: float, beta: float, k: float, grid: Arra
     blank, curve_u = curve.mean(zero).item(), curve.curve_u(zero)
     if not math.isfinite(blank):
         raise SymerrError(f"the model has no value at {curve.name} = 0, so there is no blank to tell a sample from")
-    if not (blank_u := np.hypot(curve_u, curve.sample_u(zero)).item()) > 0:
-        raise SymerrError("by this fit a blank has no scatter, so any signal at all would be a detection")
+    if not (sample_u := curve.sample_u(zero).item()) > 1e-9 * curve_u.item():
+        hint = "state the uncertainty of a reading near the blank, as u_new"
+        raise SymerrError("by this fit a blank has no scatter, so any signal at all would be a detection", hint=hint)
+    blank_u = math.hypot(curve_u.item(), sample_u)
     dof = np.asarray(curve.fit.predict_new(curve.u_new, **{curve.name: zero}, **curve.others).dof).item()
     t_alpha, t_beta, t_two_sided = (coverage_factor(1 - tails, dof) for tails in (2 * alpha, 2 * beta, alpha))
 

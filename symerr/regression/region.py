@@ -56,6 +56,9 @@ class Region(Result):
 def region(fit: Estimates, names: tuple[str, ...], p: float) -> Region:
     chosen = [fit.parameter(name) for name in names or fit.estimates]
     count, p = len(chosen), as_probability(p)
-    limit = count * special().fdtri(count, fit.scale_dof, p) if fit.from_scatter else special().chdtri(count, 1 - p)
+    dof = fit.scale_dof
+    if fit.has_several_scatters or not fit.from_scatter:  # the rows' own uncertainties may have dof
+        dof = min(float(each.dof) for each in chosen)
+    limit = count * special().fdtri(count, dof, p) if dof < math.inf else special().chdtri(count, 1 - p)
     centre, us = np.array([(each.value, each.u) for each in chosen]).T
     return Region(tuple(names or fit.estimates), p, float(limit), centre, us, correlation(*chosen))

@@ -1,25 +1,30 @@
 """A fit row by row."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from symerr.arrays import Array, Index, Numbers
-from symerr.document.model import Block, Number, Symbol, Table, Text, Words
+from symerr.document.model import Block, Inline, Number, Symbol, Table, Text, Words
 from symerr.document.result import Result
+from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
 from symerr.first_order.dof import effective_dof
-from symerr.primitives.weights import own_weights, whitened
+from symerr.primitives.elementwise import Operation
+from symerr.primitives.weights import row_weights, whitened
 from symerr.quantities.arguments import as_probability
 from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity, operand
 from symerr.regression.estimates import Estimates
+from symerr.regression.laws import BINOMIAL
 from symerr.regression.phrases import between, italic, level
+from symerr.regression.significance import ratio
 from symerr.sampling.distributions import coverage_factor
+from symerr.units.unit import PLAIN
 
 _ROWS_SHOWN = 50
-_POSSIBLE = {"normal": (-np.inf, np.inf), "poisson": (0.0, np.inf), "binomial": (0.0, 1.0)}
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +43,7 @@ class RowStatistics(Result):
     deleted: Array  # the same, with the scatter taken from the other rows
     leverage: Array
     cooks_distance: Array
+    _left: str | None = None  # of its equation, in a joint fit
 
     def blocks(self) -> list[Block]:
         chosen = np.sort(np.argsort(-np.nan_to_num(self.cooks_distance))[:_ROWS_SHOWN])
@@ -54,18 +60,22 @@ class RowStatistics(Result):
         ]
         are_all = chosen.size == self.index.size
         caption = Words("Rows" if are_all else f"The {chosen.size} most influential of {self.index.size:,} rows")
+        which: list[Inline] = [Words(" of "), Symbol(self._left)] if self._left else []
         usual_u = float(np.median(self.fitted_u))
-        return [Table(header, [self._cells(row, usual_u) for row in chosen], caption, align="r")]
+        return [Table(header, [self._cells(row, usual_u) for row in chosen], [caption, *which], align="r")]
 
     def _cells(self, row: int, usual_u: float) -> list[Text]:
         def shown(numbers: Array) -> Number:
             return Number(numbers[row], 6, u=usual_u)
 
+        def sized(numbers: Array, decimals: int) -> Inline:
+            return "" if np.isnan(numbers[row]) else Number(numbers[row], decimals=decimals)
+
         intervals: list[Text] = [between(shown(a), shown(b)) for a, b in (self.mean_interval, self.prediction_interval)]
         sizes = [
-            Number(self.studentised[row], decimals=2),
-            Number(self.leverage[row], decimals=3),
-            Number(self.cooks_distance[row], decimals=3),
+            sized(self.studentised, 2),
+            sized(self.leverage, 3),
+            sized(self.cooks_distance, 3),
         ]
         return [
             str(self.index[row]),
@@ -79,10 +89,10 @@ class RowStatistics(Result):
 
 def row_us(fit: Estimates) -> Array:
     """The standard deviation of one observation in each row."""
-    weights = own_weights(fit.at_solution.weights)
-    if weights is None:
-        return np.full(fit.n, fit.scale)
-    return fit.scale * (1 / weights if weights.ndim == 1 else np.linalg.norm(np.linalg.inv(weights), axis=1))
+    if fit.stated_us is not None:
+        return fit.scale * fit.stated_us
+    weights = fit.at_solution.weights
+    return np.full(fit.n, fit.scale) if weights is None else fit.scale / row_weights(weights)
 
 
 def _lengths(vectors: Array) -> Array:
@@ -93,20 +103,36 @@ def _lengths(vectors: Array) -> Array:
 
 
 def row_statistics(fit: Estimates, p: float) -> RowStatistics:
-    problem, solution = fit.at_solution, fit.solution
-    k: Numbers = coverage_factor(as_probability(p), fit.scale_dof)
-    columns = problem.columns(solution.values)
-    fitted_u, observed = _lengths(fit.factor.T @ columns[:-1]), fit.problem.points[-1]
-    if fit.shared:  # the mean at each row's x, as `predict` gives it
-        given, at = problem.data.given, zip(fit.model.variables, problem.points)
-        args = [*fit.estimates.values(), *(operand(point) if point.ndim else given[name] for name, point in at)]
-        found = first_order(apply(Quantity, fit.model.right, args))
-        fitted_u = found.u * np.ones(fit.n)
-        k = coverage_factor(as_probability(p), effective_dof(found.jacobian, found.u))
-    fitted, new_u = observed - fit.residuals, _lengths(np.array([fitted_u, row_us(fit)]))
-    index = np.arange(fit.n) if problem.data.kept is None else problem.data.kept
-    mean, new = (tuple(np.clip([fitted - k * u, fitted + k * u], *_POSSIBLE[fit.family])) for u in (fitted_u, new_u))
-    return RowStatistics(p, index, observed, fitted, fitted_u, mean, new, fit.residuals, *influence(fit))
+    if fit.equations:
+        raise SymerrError("each equation of a joint fit has rows of its own", hint="take those of one of .equations")
+    (fitted_u, dof), observed = _of_the_means(fit), fit.problem.points[-1]
+    k, fitted = coverage_factor(as_probability(p), dof), observed - fit.residuals
+    new_u = _lengths(np.array([fitted_u, row_us(fit) * (ratio(fit.s, fit.scale) if fit.robust else 1)]))
+    index = np.arange(fit.n) if fit.problem.data.kept is None else fit.problem.data.kept
+    mean, new = (_possible(fit, fitted - k * u, fitted + k * u) for u in (fitted_u, new_u))
+    left = fit.model.left_text if fit.whole else None
+    return RowStatistics(p, index, observed, fitted, fitted_u, mean, new, fit.residuals, *influence(fit), left)
+
+
+def _of_the_means(fit: Estimates) -> tuple[Array, Numbers]:
+    """The u and the dof of the fitted value in each row, as `predict` gives them."""
+    problem = fit.at_solution
+    if not fit.shared and all(each.dof == fit.scale_dof for each in fit.estimates.values()):
+        return _lengths(fit.factor.T @ problem.columns(fit.solution.values)[:-1]), fit.scale_dof
+    points = zip(problem.points[:-1], problem.data.quantities)
+    args = [*fit.estimates.values(), *(operand(point) if point.ndim else constant for point, constant in points)]
+    found = first_order(apply(Quantity, Operation(fit.curve.program, [PLAIN] * len(args)), args))
+    return found.u * np.ones(fit.n), effective_dof(found.jacobian, found.u)
+
+
+def _possible(fit: Estimates, low: Array, high: Array) -> tuple[Array, Array]:
+    """A count is not negative, and a proportion lies from 0 to 1."""
+    if fit.family == "normal" or not fit.law:
+        return low, high
+    _, offset, gain = fit.law.law.constants
+    ends = -offset / gain, ((1 if fit.family == BINOMIAL else np.inf) - offset) / gain
+    least, most = np.minimum(*ends), np.maximum(*ends)
+    return np.clip(low, least, most), np.clip(high, least, most)
 
 
 class Influence(NamedTuple):
@@ -116,14 +142,16 @@ class Influence(NamedTuple):
     cooks_distance: Array
 
 
-def influence(fit: Estimates) -> Influence:
+def influence(fit: Estimates, by_scatter: bool = False) -> Influence:
+    """With `by_scatter`, the residuals are judged by one another even if the rows' uncertainties are known."""
     columns = whitened(fit.at_solution.columns(fit.solution.values), fit.at_solution.weights)
     spread = fit.solution.factor.T @ columns[:-1]
     leverage = np.einsum("ij,ij->j", spread, spread)
+    by_scatter = (by_scatter or fit.from_scatter) and not fit.robust
+    scale = fit.solution.misfit / math.sqrt(fit.dof) if by_scatter else fit.s if fit.robust else 1.0
     with np.errstate(all="ignore"):
-        studentised = np.where(leverage < 1 - 1e-12, columns[-1] / (fit.scale * np.sqrt(1 - leverage)), np.nan)
-        deleted = studentised
-        if fit.from_scatter:
+        deleted = studentised = np.where(leverage < 1 - 1e-12, columns[-1] / (scale * np.sqrt(1 - leverage)), np.nan)
+        if by_scatter:
             deleted = studentised * np.sqrt((fit.dof - 1) / np.maximum(fit.dof - studentised**2, 0))
         cook = studentised**2 * leverage / (len(fit.estimates) * (1 - leverage))
     return Influence(studentised, deleted, leverage, cook)

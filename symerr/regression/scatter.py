@@ -1,6 +1,7 @@
 """What a fit's residuals say of the scatter: σ, the dispersion of counts, and lack of fit beside replicates."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from symerr.graph.sources import key_for, new_source
 from symerr.primitives.weights import Weights, whitened
 from symerr.quantities.quantity import Quantity
 from symerr.regression.estimates import Estimates
+from symerr.regression.laws import POISSON
+from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.significance import Significance, as_risk, chi2_test, f_test, special
 from symerr.regression.triangles import triangle
 from symerr.units.unit import PLAIN, Unit
@@ -19,7 +22,20 @@ _MOST_CELLS = 5 * 10**7  # of correlated rows times their groups
 
 
 def has_equal_weights(fit: Estimates) -> bool:
-    return not fit.weighted and (not fit.has_rows or fit.at_solution.weights is None)
+    return not (fit.weighted or fit.law or fit.equations)
+
+
+def moves_points(fit: Estimates) -> bool:
+    return fit.has_rows and isinstance((fit.whole or fit).problem, ErrorsInVariables)
+
+
+def minimises_deviance(fit: Estimates) -> bool:
+    """Counts with an uncertain x or with shared sources are fitted by least squares, at weights from the curve."""
+    return fit.family != "normal" and getattr(fit.at_solution.weights, "ndim", 1) == 1 and not moves_points(fit)
+
+
+def scatter_dof(fit: Estimates) -> float:
+    return fit.scale_dof if fit.from_scatter else fit.dof
 
 
 def unit_of_scatter(fit: Estimates) -> Unit:
@@ -32,20 +48,39 @@ def sigma(fit: Estimates) -> Quantity:
         raise SymerrError("the scale of a robust fit has no χ² distribution", hint="its value is in the summary")
     if fit.family != "normal" and not fit.from_scatter:
         raise SymerrError("the scatter of counts follows from their mean, so this fit has no σ")
-    if not fit.dof:
+    if fit.equations:
+        raise SymerrError("each equation of a joint fit has its own σ", hint="take that of one of .equations")
+    if moves_points(fit) and not fit.weighted:
+        raise SymerrError("a scatter found beside an uncertain x has no χ² distribution", hint="its value is .s")
+    if not (dof := float(scatter_dof(fit))):
         raise SymerrError("σ needs more rows than parameters")
-    source = new_source(fit.s, fit.s / math.sqrt(2 * fit.dof), name="sigma", unit=unit_of_scatter(fit))
-    shape = {"distribution": "inverse_chi", "form": (float(fit.dof),), "evaluation": "A"} if fit.s else {}
-    return Quantity.of(source.replaced(key_for("sigma", fit.s, fit.dof, fit.model.equation.left_text), **shape))
+    source = new_source(fit.s, fit.s / math.sqrt(2 * dof), name="sigma", unit=unit_of_scatter(fit))
+    shape = {"distribution": "inverse_chi", "form": (dof,), "evaluation": "A"} if fit.s else {}
+    return Quantity.of(source.replaced(key_for("sigma", fit.s, dof, fit.model.left_text), **shape))
 
 
 def fitted_values(fit: Estimates) -> Array:
     return fit.problem.points[-1] - fit.residuals
 
 
-def _precisions(fit: Estimates) -> Array:
-    """One over each row's variance, for rows that are independent."""
-    return whitened(np.ones(fit.n), fit.at_solution.weights) ** 2
+class _Events(NamedTuple):
+    """Each row's count and its fitted mean, and for proportions the trials."""
+
+    seen: Array
+    due: Array
+    trials: Array | None
+
+
+def _events(fit: Estimates) -> _Events:
+    if fit.equations:
+        seen, due, trials = zip(*map(_events, fit.equations))
+        return _Events(
+            np.concatenate(seen), np.concatenate(due), None if fit.family == POISSON else np.concatenate(trials)
+        )
+    assert fit.law
+    trials = 1.0 if fit.law.trials is None else fit.law.trials
+    seen, due = (trials * fit.law.counted(each) for each in (fit.problem.points[-1], fitted_values(fit)))
+    return _Events(np.rint(seen), np.maximum(due, 0), fit.law.trials)
 
 
 def dispersion_p(fit: Estimates) -> float:
@@ -53,10 +88,10 @@ def dispersion_p(fit: Estimates) -> float:
 
     So it is taken as a multiple of a χ² variable with the same mean and variance.
     """
-    means, precisions = fitted_values(fit), _precisions(fit)
-    if fit.family == "binomial":
-        precisions = precisions * (1 - 6 * means * (1 - means))
-    multiple = max(1 + float(np.mean(precisions)) / 2, 1e-9)  # the precision of a count is its excess kurtosis
+    _, due, trials = _events(fit)
+    variances = np.maximum(due if trials is None else due * (1 - due / trials), 1e-12)
+    kurtosis = 1 / variances - (0 if trials is None else 6 / trials)
+    multiple = max(1 + float(np.mean(kurtosis)) / 2, 1e-9)
     return float(special().chdtrc(fit.dof / multiple, fit.sse / multiple))
 
 
@@ -64,6 +99,8 @@ def lack_of_fit(fit: Estimates, alpha: float) -> Significance:
     """The model against a mean of its own for each set of replicates, which are the rows with the same right side."""
     if fit.robust:
         raise SymerrError("lack of fit compares sums of squares, which a robust fit does not minimise")
+    if fit.whole:
+        raise SymerrError("lack of fit is that of a joint fit as a whole, not of one equation")
     places = np.array([np.zeros(fit.n), *(each for each in fit.problem.points[:-1] if each.ndim)])
     groups = np.unique(places, axis=1, return_inverse=True)[1].ravel()
     count = int(groups.max()) + 1
@@ -74,7 +111,7 @@ def lack_of_fit(fit: Estimates, alpha: float) -> Significance:
     if terms <= 0:
         message = f"the rows lie at only {counted(count, 'place')}, so the model passes through the mean of each"
         raise SymerrError(message, hint="lack of fit needs more places than parameters")
-    if fit.family == "normal" or fit.from_scatter:
+    if fit.from_scatter or not minimises_deviance(fit):
         residuals = fit.at_solution.columns(fit.solution.values)[-1]
         between, within = _parted(residuals, groups, fit.at_solution.weights)
         if within <= 1e-12 * between:
@@ -100,10 +137,7 @@ def _parted(residuals: Array, groups: Index, weights: Weights) -> tuple[float, f
 
 
 def _deviance_of_groups(fit: Estimates, groups: Index) -> float:
-    means, observed = fitted_values(fit), fit.problem.points[-1]
-    outcomes = [(observed, means)]
-    if fit.family == "binomial":
-        trials = _precisions(fit) * means * (1 - means)
-        outcomes = [(trials * observed, trials * means), (trials * (1 - observed), trials * (1 - means))]
-    parts = [special().kl_div(np.bincount(groups, seen), np.bincount(groups, due)) for seen, due in outcomes]
+    seen, due, trials = _events(fit)
+    outcomes = [(seen, due)] if trials is None else [(seen, due), (trials - seen, np.maximum(trials - due, 0))]
+    parts = [special().kl_div(*(np.bincount(groups, each) for each in outcome)) for outcome in outcomes]
     return 2 * float(np.sum(parts))

@@ -1,6 +1,7 @@
 """A fit's summary as a document: in full, or as briefly as a report wants it."""
 
 import math
+from dataclasses import replace
 
 from symerr.document.math import Glyph, applied, row
 from symerr.document.model import (
@@ -23,6 +24,7 @@ from symerr.errors import counted
 from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
 from symerr.regression.estimates import Estimates
+from symerr.regression.model import FitModel
 from symerr.regression.phrases import (
     CHI2,
     LEAST_P,
@@ -38,9 +40,8 @@ from symerr.regression.phrases import (
     stated,
     with_dof,
 )
-from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.region import region
-from symerr.regression.scatter import dispersion_p, has_equal_weights, unit_of_scatter
+from symerr.regression.scatter import dispersion_p, has_equal_weights, moves_points, unit_of_scatter
 from symerr.regression.significance import ratio, t_test
 from symerr.sampling.distributions import coverage_factor
 
@@ -48,26 +49,11 @@ _MOST_IN_A_MATRIX = 12
 _UNLIKELY = 0.01  # a χ² this far into either tail gets a caution
 
 
-def _moves_points(fit: Estimates) -> bool:
-    return fit.has_rows and isinstance(fit.problem, ErrorsInVariables)
-
-
 def _has_r2(fit: Estimates) -> bool:
     """R² and the analysis of variance are those of least squares with one left side and an exact right side."""
-    return fit.family == "normal" and fit.dof > 0 and not (fit.robust or fit.equations or _moves_points(fit))
-
-
-def weighting(fit: Estimates) -> str:
-    problem = fit.problem if fit.has_rows else None
-    if not fit.weighted:
-        return "The uncertainties come from the scatter."
-    if _moves_points(fit):
-        kind = "The uncertainties of both sides count (errors in variables)"
-    elif problem and problem.weights is not None and problem.weights.ndim > 1:
-        kind = "The rows are correlated (generalised least squares)"
-    else:
-        kind = "The rows are weighted by their uncertainties"
-    return f"{kind}, {'rescaled by the scatter' if fit.rescaled else 'taken as absolute'}."
+    return (
+        fit.family == "normal" and fit.dof > 0 and not (fit.robust or fit.equations or fit.whole or moves_points(fit))
+    )
 
 
 def first_order_interval(parameter: Quantity, p: float) -> tuple[float, float]:
@@ -110,41 +96,56 @@ def _correlations(fit: Estimates) -> list[Block]:
 
 
 def _chi2(fit: Estimates, least_p: float) -> list[Paragraph]:
-    if not fit.weighted or fit.robust or not fit.dof:
+    if fit.chi2 is None or fit.robust or not fit.dof:
         return []
-    p = fit.chi2_p if fit.family == "normal" else dispersion_p(fit)
-    assert p is not None
-    per_dof = Number(fit.sse / fit.dof, 3)
+    per_dof = Number(fit.chi2 / fit.dof, 3)
     reduced = Words(*(stated(row(CHI2, Glyph("/", "sign"), dof), per_dof) for dof in (Glyph("dof", "upright"), NU)))
-    text: list[Inline] = [stated(CHI2, Number(fit.sse)), with_dof(fit.dof), ", ", reduced, ", ", p_stated(p, least_p)]
-    if fit.family != "normal":
-        deviance = Number(fit.deviance)
-        text = [Words(["The deviance is ", deviance, ". Pearson's "], [stated(italic("D"), deviance), ", "]), *text]
-    if _UNLIKELY <= p <= 1 - _UNLIKELY:
+    text: list[Inline] = [stated(CHI2, Number(fit.chi2)), with_dof(fit.dof), ", ", reduced]
+    if fit.stated_us is not None:  # uncertainties from few readings, or other weights, give it another distribution
         return [Paragraph([*text, Words(".")])]
-    allowed = "the stated uncertainties allow" if fit.family == "normal" else "counting allows"
+    p, allowed = fit.chi2_p or 0.0, "the stated uncertainties allow"
+    if fit.family != "normal" and fit.has_rows:
+        p, allowed, deviance = dispersion_p(fit), "counting allows", Number(fit.deviance)
+        text = [Words(["The deviance is ", deviance, ". Pearson's "], [stated(italic("D"), deviance), ", "]), *text]
+    text += [", ", p_stated(p, least_p), Words(".")]
+    if _UNLIKELY <= p <= 1 - _UNLIKELY:
+        return [Paragraph(text)]
     verdict = f"The scatter is {'larger' if p < _UNLIKELY else 'smaller'} than {allowed}."
-    if fit.rescaled:
-        return [Paragraph([*text, Words(f". {verdict}")])]
-    return [Paragraph([*text, Words(".")]), Paragraph(verdict, caution=True)]
+    return [Paragraph(text), Paragraph(Words(verdict)) if fit.rescaled else Paragraph(verdict, caution=True)]
 
 
 def _scatter(fit: Estimates, is_brief: bool) -> list[Paragraph]:
-    if not fit.dof or (not fit.from_scatter and (is_brief or fit.family != "normal")):
+    if not fit.dof or (not fit.from_scatter and (is_brief or fit.family != "normal" or fit.stated_us is not None)):
         return []
     label = "Residual standard deviation " if has_equal_weights(fit) else "At a weight of one, the scatter is "
     label = "Relative to the stated uncertainties, the scatter is " if fit.weighted else label
     label = "From the median absolute residual, the scale is " if fit.robust else label
-    size, unit = fit.scale if fit.from_scatter else fit.s, str(unit_of_scatter(fit))
+    size, unit = fit.s, str(unit_of_scatter(fit))
     s = stated(italic("s"), uncertainty(size, unit) if is_brief and size else Number(size, 3, unit))
     interval: list[Inline] = []
-    if not (is_brief or fit.robust):
+    if not (is_brief or fit.robust or (moves_points(fit) and not fit.weighted)):
         interval = [" (", interval_title(0.95, " "), *between(*(Number(end, 3) for end in fit.s_interval())), ")"]
     return [Paragraph([Words(label), s, *interval, Words(".")])]
 
 
+def _goodness(fit: Estimates, is_brief: bool) -> list[Paragraph]:
+    """Equations that set their own weights each have their own."""
+    if fit.equations and not fit.weighted:
+        found = []
+        for part in fit.equations:
+            title: list[Inline] = [Words("For "), Symbol(part.model.left_text), ": "]
+            own = _goodness(part, is_brief)
+            found += [replace(each, text=[*title, *inlines(each.text)]) for each in own]
+        return found
+    return [
+        *_chi2(fit, LEAST_P_IN_A_REPORT if is_brief else LEAST_P),
+        *_scatter(fit, is_brief),
+        *_explained(fit, is_brief),
+    ]
+
+
 def _explained(fit: Estimates, is_brief: bool) -> list[Paragraph]:
-    if not _has_r2(fit) or (is_brief and not (fit.model.is_linear and has_equal_weights(fit))):
+    if not _has_r2(fit) or (is_brief and not (fit.curve.is_linear and has_equal_weights(fit))):
         return []
     digits = 4 if fit.r2 < 0.999 else 7
     text: list[Inline] = [] if fit.is_centred else [Words(["With no intercept, ", R2, " is uncentred: "])]
@@ -158,7 +159,7 @@ def _explained(fit: Estimates, is_brief: bool) -> list[Paragraph]:
 
 
 def _anova(fit: Estimates) -> list[Block]:
-    if not fit.model.is_linear or not _has_r2(fit) or not (test := fit.f):
+    if not fit.curve.is_linear or not _has_r2(fit) or not (test := fit.f):
         return []
     terms, explained = int(test.dof[0]), max(fit.sst - fit.sse, 0)
     figures: list[Text] = [Number(explained, 5), Number(explained / terms, 5), Number(test.statistic), p_value(test.p)]
@@ -172,23 +173,28 @@ def _anova(fit: Estimates) -> list[Block]:
     return [Table([*header, italic("F"), italic("p")], rows, Words("Analysis of variance"))]
 
 
+def _constants(fit: Estimates) -> list[str]:
+    return list(dict.fromkeys(name for part in fit.equations or [fit] for name in part.model.constants))
+
+
 def _roles(fit: Estimates) -> Words:
-    model = fit.model
-    named = {"Data": model.columns, "Constants": model.constants, "Parameters": list(fit.params)}
+    models = [part.model for part in fit.equations or [fit]]
+    columns = dict.fromkeys(name for model in models for name in (*model.columns, *model.levels.values()))
+    named = {"Data": list(columns), "Constants": _constants(fit), "Parameters": fit.model.parameters}
     return Words([part for role, names in named.items() if names for part in (f"{role}: ", *symbols(names), ". ")])
 
 
-def _rows_used(fit: Estimates, left_out: int, condition: Inline | None) -> Words:
+def _rows_used(fit: Estimates, condition: Inline | None) -> Words:
     where: list[Inline] = [" where ", condition] if condition else []
-    missing = f" ({left_out:,} with missing values left out)" if left_out else ""
+    missing = f" ({fit.left_out:,} with missing values left out)" if fit.left_out else ""
     sizes: list[Inline] = [stated(italic("n"), count(fit.n)), ", ", stated(NU, count(fit.dof))]
-    sentence: list[Inline] = [counted(fit.n, "row"), *where, f"{missing}, {fit.dof:,} dof. {weighting(fit)}"]
+    sentence: list[Inline] = [counted(fit.n, "row"), *where, f"{missing}, {fit.dof:,} dof. {fit.weighting}"]
     return Words(sentence, [condition, ", ", *sizes] if condition else sizes)
 
 
-def _notes(fit: Estimates) -> list[Paragraph]:
+def model_notes(model: FitModel) -> list[Paragraph]:
     """What follows the semicolon in a note says what to type."""
-    parts = [note.removesuffix(".").partition("; ") for note in fit.model.notes]
+    parts = [note.removesuffix(".").partition("; ") for note in model.notes]
     return [Paragraph(Words([fact, Advice(mark + advice), "."])) for fact, mark, advice in parts]
 
 
@@ -197,54 +203,58 @@ def _shared(fit: Estimates, is_brief: bool) -> list[Paragraph]:
         return []
     names = [source.name or "an unnamed source" for source in fit.shared]
     if is_brief:
-        names = [name for name in fit.model.constants if not is_exact(fit.problem.data.given[name])]
+        given = [
+            (name, part.problem.data.given[name])
+            for part in fit.equations or [fit]
+            if fit.has_rows
+            for name in part.model.constants
+        ]
+        names = [name for name, constant in given if not is_exact(constant)]
         names = names or [source.name for source in fit.shared if source.name]
     which: list[Inline] = [": ", *symbols(list(dict.fromkeys(names))[:10])] if names else []
     return [Paragraph(Words(["The standard errors include what the rows share", *which, "."]))]
 
 
-def _cautions(fit: Estimates) -> list[Paragraph]:
-    return [Paragraph(note, caution=True) for note in fit.solution.notes]
+def _remarks(fit: Estimates) -> list[Paragraph]:
+    is_caution = fit.solution.notes.__contains__
+    return [Paragraph(note, caution=True) if is_caution(note) else Paragraph(Words(note)) for note in fit.notes]
 
 
 def heading(fit: Estimates) -> Heading:
-    return Heading(f"{'Linear' if fit.model.is_linear else 'Nonlinear'} fit of {fit.model.equation.text}")
+    text = fit.model.text if fit.whole else fit.model.equation.text
+    return Heading(f"{'Linear' if fit.curve.is_linear else 'Nonlinear'} fit of {text}")
 
 
-def full_summary(fit: Estimates, left_out: int, condition: Inline | None) -> list[Block]:
+def full_summary(fit: Estimates, condition: Inline | None) -> list[Block]:
     """`condition` is how the rows were chosen."""
     return [
-        Paragraph([_roles(fit), _rows_used(fit, left_out, condition)]),
-        *_notes(fit),
+        Paragraph([_roles(fit), _rows_used(fit, condition)]),
+        *model_notes(fit.model),
         *_shared(fit, is_brief=False),
         _parameter_table(fit, is_brief=False),
-        *_cautions(fit),
+        *_remarks(fit),
         *_correlations(fit),
         *(region(fit, (), 0.95).blocks() if len(fit.estimates) > 1 else []),
-        *_chi2(fit, LEAST_P),
-        *_scatter(fit, is_brief=False),
-        *_explained(fit, is_brief=False),
+        *_goodness(fit, is_brief=False),
         *_anova(fit),
     ]
 
 
-def brief_summary(fit: Estimates, left_out: int, condition: Inline | None) -> list[Block]:
+def brief_summary(fit: Estimates, condition: Inline | None) -> list[Block]:
     """The parameters, one paragraph on the rest, and any cautions."""
     about = [
-        Paragraph(_rows_used(fit, left_out, condition)),
-        *_notes(fit),
+        Paragraph(_rows_used(fit, condition)),
+        *model_notes(fit.model),
         *_shared(fit, is_brief=True),
         *(each for each in _correlations(fit) if isinstance(each, Paragraph)),
-        *_chi2(fit, LEAST_P_IN_A_REPORT),
-        *_scatter(fit, is_brief=True),
-        *_explained(fit, is_brief=True),
+        *_goodness(fit, is_brief=True),
     ]
     cautions = [each for each in about if each.caution]
     return [
         _parameter_table(fit, is_brief=True),
         _run_on([each for each in about if not each.caution]),
         *cautions,
-        *_cautions(fit),
+        *_remarks(fit),
     ]
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from symerr.algebra.translate import names_used
 from symerr.document.result import Result
-from symerr.errors import Span, SymerrError, located
+from symerr.errors import SymerrError, located
 from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
 from symerr.regression.comparison import compare
@@ -24,28 +24,22 @@ _MIRRORED = {"greater": "less", "less": "greater"}
 _MOST_OPERANDS = 1000
 
 
-def _single(found: Any, span: Span) -> Fit:
-    if not isinstance(found, Fit):
-        raise SymerrError("this is a fit for each group", span, "fit one group, with where, to ask about it")
-    return found
-
-
 def _named_fit(context: Context, node: Node) -> Fit:
     if (found := context.fit_named(node)) is None:
         raise SymerrError(f"{node.span.excerpt} is not a fit", node.span, "name a fit, as in: line = fit y = a + b*x")
-    return _single(found, node.span)
+    return found
 
 
 def _meant_fit(context: Context, command: Command) -> Fit:
     """The one that the command names first, or else the latest."""
     if command.items and command.items[0].kind != "equation":
         return _named_fit(context, command.items[0])
-    return _single(context.fit(), command.span)
+    return context.fit()
 
 
 def _tested(context: Context, node: Node) -> Quantity:
     """A name with no other meaning is a parameter of the latest fit, also if that fit has a name."""
-    params = context.fit().params if context.fits else {}
+    params = context.fits[-1].params if context.fits else {}
     if node.kind == "name" and node.data not in context.workspace.cells and node.data in params:
         return params[node.data]
     return context.quantity(node)
@@ -65,47 +59,54 @@ def _test(context: Context, command: Command) -> Result:
     with located(claim.span):
         if len(sides) == 2 and is_exact(sides[0]) and not is_exact(sides[1]):
             sides, alternative = sides[::-1], _MIRRORED.get(alternative, alternative)
-        return test(*sides, alternative=alternative, **options)
+        return test(sides[0], sides[1] if sides[1:] else 0, alternative, **options)
 
 
-def _about_the_fit(ask: Callable[..., Result], *options: str) -> Handler:
+def _at_a_level(ask: Callable[..., Result]) -> Handler:
     def run(context: Context, command: Command) -> Result:
-        return ask(_meant_fit(context, command), **context.arguments(command, 0, 1, options)[1])
+        return ask(_meant_fit(context, command), **context.arguments(command, 0, 1, ("alpha",))[1])
 
     return run
 
 
+def _residuals(context: Context, command: Command) -> list[Result]:
+    fit, options = _meant_fit(context, command), context.arguments(command, 0, 1, ("p",))[1]
+    return [part.rows(**options) for part in fit.equations or [fit]]
+
+
 def _limits(context: Context, command: Command) -> Result:
     fit = _meant_fit(context, command)
-    options = ("alpha", "beta", "k", "readings", "u_new", *fit.model.predictors)
+    models = [part.model for part in fit.equations or [fit]]
+    variables = [name.rpartition(".")[2] for model in models for name in (*model.predictors, *model.levels.values())]
+    options = ("alpha", "beta", "k", "readings", "u_new", *variables, *["of"] * bool(fit.equations))
     return fit.limits(**context.arguments(command, 0, 1, options)[1])
+
+
+def _owner(context: Context, operands: list[Node]) -> Fit:
+    """The fit that they name, as m1.A/m1.k does, or else the latest."""
+    stems = [Node("name", node.span, data=name.partition(".")[0]) for node in operands for name in names_used(node)]
+    return next(filter(None, map(context.fit_named, stems)), None) or context.fit()
 
 
 def _profile(context: Context, command: Command) -> Result:
     operands, options = context.arguments(command, 0, _MOST_OPERANDS, ("p",))
-    if operands and context.fit_named(operands[0]):
-        fit = _named_fit(context, operands.pop(0))
-    else:  # as in m1.A/m1.k
-        owners = [
-            replace(node, kind="name", data=name.partition(".")[0]) for node in operands for name in names_used(node)
-        ]
-        fit = _single(next(filter(None, map(context.fit_named, owners)), None) or context.fit(), command.span)
-    if not operands:
-        return fit.profile(**options)
-    chosen, intervals = {}, {}
-    for node in operands:
+    fit, chosen = _owner(context, operands), dict[str, Quantity]()
+    for node in [node for node in operands if not context.fit_named(node)]:
         name = node.span.excerpt
-        chosen[name] = fit.estimates[name] if name in fit.estimates else context.quantity(node)
-        with located(node.span):
-            intervals[name] = (
-                fit.profile(name, **options)[name] if name in fit.estimates else fit.profile(chosen[name], **options)
-            )
-    return Profile(options.get("p", 0.95), intervals, chosen)
+        if (parameter := name.removeprefix(f"{fit.name}.")) in fit.params:
+            chosen |= {each: found for each, found in fit.estimates.items() if each.partition("[")[0] == parameter}
+        else:
+            chosen[name] = context.quantity(node)
+    if not chosen:
+        return fit.profile(**options)
+    return Profile(
+        options.get("p", 0.95), {name: fit.profile(each, **options) for name, each in chosen.items()}, chosen
+    )
 
 
 def _compare(context: Context, command: Command) -> Result:
     operands, options = context.arguments(command, 0, _MOST_OPERANDS, ("alpha",))
-    fits = [_named_fit(context, node) for node in operands] or [_single(fit, command.span) for fit in context.fits]
+    fits = [_named_fit(context, node) for node in operands] or list[Any](context.fits)
     if len(fits) < 2:
         raise SymerrError("compare needs two fits", hint="name them, as in: compare m1, m2; or compare the last two")
     return compare(*fits, **options)
@@ -128,17 +129,15 @@ COMMANDS = {
         "Test any quantity against a value",
         LINE + "test a + b = 2\ntest b > 1.9, alpha = 0.01",
     ),
-    "residuals": CommandSpec(
-        _about_the_fit(Fit.rows, "p"), "residuals [fit] [, p = 0.95]", "The fit row by row", LINE + "residuals"
-    ),
+    "residuals": CommandSpec(_residuals, "residuals [fit] [, p = 0.95]", "The fit row by row", LINE + "residuals"),
     "diagnostics": CommandSpec(
-        _about_the_fit(Fit.diagnostics, "alpha"),
+        _at_a_level(Fit.diagnostics),
         "diagnostics [fit] [, alpha = 0.01]",
         "Check the fit's assumptions",
         LINE + "diagnostics",
     ),
     "lack_of_fit": CommandSpec(
-        _about_the_fit(Fit.lack_of_fit, "alpha"),
+        _at_a_level(Fit.lack_of_fit),
         "lack_of_fit [fit] [, alpha = 0.05]",
         "Test the model against the scatter of replicates",
         _REPLICATES + "lack_of_fit",
@@ -153,7 +152,7 @@ COMMANDS = {
         _profile,
         "profile [fit] [, a, a/b] [, p = 0.95]",
         "Profile intervals of parameters, or of any function of them",
-        DECAY + "\nprofile tau",
+        DECAY + "\nprofile tau, N0*tau",
     ),
     "compare": CommandSpec(
         _compare,

@@ -10,6 +10,7 @@ import symerr as se
 DATA = "t = [1, 1, 2, 2, 4, 4, 5, 6] s; h = [2.1, 2.0, 3.9, 4.1, 7.8, 8.1, 10.1, 12.2] m\n"
 U = np.array([1, 2, 1, 3, 1, 2, 4, 2]) / 10
 X, Y = np.array([1, 1, 2, 2, 4, 4, 5, 6.0]), np.array([2.1, 2.0, 3.9, 4.1, 7.8, 8.1, 10.1, 12.2])
+SIGNS = {"AIC", "AICc", "BIC", "SSE", "Tab", "one", "two", "cov", "hat", "rho"}
 ONLY_IN_FULL = ["ellipse", "Analysis of variance", "adjusted", "Data:"]
 
 
@@ -36,12 +37,14 @@ def test_no_code_in_the_equation(model):
         "fit h = a + v*t; derive fit; test v > 2; lack_of_fit; limits; diagnostics",
         "fit h = a + v*t; residuals; fieller a/v; pearson t, h",
         "one = fit h = v*t with full; two = fit h = a + v*t + g*t**2 with full; compare one, two",
+        "N = [3, 5, 9, 7, 15, 18, 20, 27]; fit counts(N) = a + v*t where t > 1 [s]; derive fit",
+        "hide z = 2*h; fit h = a + v*t, z = b + v*t; residuals; profile v",
         "z = value(h) ± 0.1 [m]; fit z = v*t; fit z = a + v*t; compare; derive fit",
     ],
 )
 def test_no_words_of_our_own(script):
     page = se.report(f"hide {DATA.replace('; ', '; hide ')}{script}").render("text", words=False)
-    assert set(re.findall(r"[A-Za-z]{3,}", page)) <= {"AIC", "AICc", "BIC", "SSE", "one", "two", "cov", "hat", "rho"}
+    assert set(re.findall(r"[A-Za-z]{3,}", page)) <= SIGNS
 
 
 def test_chi_squared_per_dof():
@@ -79,3 +82,22 @@ def test_closed_forms_have_units_and_the_users_names():
 @pytest.mark.parametrize("model", ["y = a + b*x + c*x**2", "y = a*exp(b*x)", "y = a*x + b*x**2", "y = a"])
 def test_other_models_have_no_closed_forms(model):
     assert "closed forms" not in repr(se.derive(se.fit(model, {"x": X, "y": Y})))
+
+
+def test_a_tiny_p_is_short_in_a_report():
+    script = "x = [1, 2, 3, 4]; y = [2, 4, 7, 8] ± 0.01; fit y = a + b*x; test b = 0"
+    assert "1e-16" not in text_of(script) and text_of(script).count("p < 0.0001") == 2
+    assert "p < 1e-16" in repr(last(script))
+
+
+def test_advice_stays_at_the_prompt():
+    script = "T = [10, 20, 30, 40] °C; R = [104, 107.7, 111.8, 115.4]; fit R = a + b*T"
+    assert "write (T -> K)" in repr(last(script))
+    assert "counts from 0 °C." in text_of(script) and "write" not in text_of(script)
+
+
+def test_the_closed_forms_carry_each_rows_u_where_the_weights_are_evened_out():
+    fit = se.fit("y = a + b*x", {"x": X, "y": se.measured(Y, U, dof=2)})
+    page = se.derive(fit).render("text").partition("closed forms")[2]
+    found = [float(re.search(rf"{re.escape(name)} = .* = (\S+)", page)[1]) for name in ("u²(a)", "cov(b, a)", "u²(b)")]
+    assert found == close(fit.covariance[np.triu_indices(2)], rel=1e-4)
