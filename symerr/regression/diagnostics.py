@@ -161,15 +161,16 @@ def _independence(residuals: Array, basis: Array) -> _Test:
 
 
 def _curvature(fit: Estimates, residuals: Array, basis: Array) -> list[_Test]:
-    """Ramsey's RESET for the one added term that helps most, with Bonferroni's allowance for the choice."""
+    """Ramsey's RESET for the one added term that helps most, with Šidák's allowance for the choice."""
     if not (terms := _bent_terms(fit, basis)):
         return []
     residuals = residuals - basis @ residuals @ basis  # a bound or another equation may have left some
     best = max(terms, key=lambda term: abs(term @ residuals))
     along = float(best @ residuals)
     found = f_test("no curvature", along, 1, float(np.linalg.norm(residuals - along * best)), fit.n - len(basis) - 1)
+    p = -math.expm1(len(terms) * math.log1p(-found.p)) if found.p < 1 else 1.0
     good, bad = "the residuals show no bend", "the residuals bend, so the model has the wrong shape"
-    return [_Test("curvature", "RESET F =", found.statistic, min(1.0, len(terms) * found.p), good, bad)]
+    return [_Test("curvature", "RESET F =", found.statistic, p, good, bad)]
 
 
 def _bent_terms(fit: Estimates, basis: Array) -> list[Array]:

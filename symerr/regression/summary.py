@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import replace
+from decimal import Decimal
 
-from symerr.document.math import Glyph, applied, row
+from symerr.document.math import Glyph, Math, applied, row
 from symerr.document.model import (
     Advice,
     Block,
@@ -20,6 +21,7 @@ from symerr.document.model import (
     symbols,
     uncertainty,
 )
+from symerr.document.rounding import round_pair
 from symerr.errors import counted
 from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
@@ -62,12 +64,21 @@ def first_order_interval(parameter: Quantity, p: float) -> tuple[float, float]:
     return value - half_width, value + half_width
 
 
-def _parameter_table(fit: Estimates, is_brief: bool) -> Table:
+def _to_one_power(numbers: tuple[float, ...], u: float) -> list[Math]:
+    """Rounded to this u. If any needs a power of ten, all have the same."""
+    if not 0 < u < math.inf or not any(round_pair(number, u).exponent for number in numbers):
+        return [Number(number, 10, u=u) for number in numbers]
+    power = math.floor(math.log10(max(map(abs, numbers))))
+    *scaled, u = (float(Decimal(each).scaleb(-power)) for each in (*numbers, u))
+    return [row(Number(number, 10, u=u), Glyph(str(power), "power")) for number in scaled]
+
+
+def _parameter_table(fit: Estimates, is_brief: bool, caption: Text) -> Table:
     has_units = any(each.unit for each in fit.estimates.values())
     rows: list[list[Text]] = []
     for name, each in fit.estimates.items():
         u = float(each.u)
-        value, low, high = (Number(float(x), 10, u=u) for x in (each.value, *first_order_interval(each, 0.95)))
+        value, low, high = _to_one_power((float(each.value), *first_order_interval(each, 0.95)), u)
         test = t_test(name, ratio(float(each.value), u), float(each.dof))
         tested: list[Text] = [] if is_brief else [Number(test.statistic, 3), p_value(test.p)]
         error = uncertainty(u) if u else Number(u)
@@ -75,7 +86,6 @@ def _parameter_table(fit: Estimates, is_brief: bool) -> Table:
     is_t = any(each.dof < math.inf for each in fit.estimates.values())
     header: list[Text] = [Words("parameter"), Words("estimate"), Words("standard error", italic("u"))]
     header += [*[Words("unit")] * has_units, *([] if is_brief else [italic("t" if is_t else "z"), italic("p")])]
-    caption = Words("Fitted parameters") if is_brief else ""
     return Table([*header, interval_title(0.95)], rows, caption, align="lrrl" if has_units else "")
 
 
@@ -225,13 +235,13 @@ def heading(fit: Estimates) -> Heading:
     return Heading(f"{'Linear' if fit.curve.is_linear else 'Nonlinear'} fit of {text}")
 
 
-def full_summary(fit: Estimates, condition: Inline | None) -> list[Block]:
-    """`condition` is how the rows were chosen."""
+def full_summary(fit: Estimates, condition: Inline | None, caption: Text = "") -> list[Block]:
+    """`condition` is how the rows were chosen, and `caption` is that of the parameters."""
     return [
         Paragraph([_roles(fit), _rows_used(fit, condition)]),
         *model_notes(fit.model),
         *_shared(fit, is_brief=False),
-        _parameter_table(fit, is_brief=False),
+        _parameter_table(fit, is_brief=False, caption=caption),
         *_remarks(fit),
         *_correlations(fit),
         *(region(fit, (), 0.95).blocks() if len(fit.estimates) > 1 else []),
@@ -240,7 +250,7 @@ def full_summary(fit: Estimates, condition: Inline | None) -> list[Block]:
     ]
 
 
-def brief_summary(fit: Estimates, condition: Inline | None) -> list[Block]:
+def brief_summary(fit: Estimates, condition: Inline | None, caption: Text) -> list[Block]:
     """The parameters, one paragraph on the rest, and any cautions."""
     about = [
         Paragraph(_rows_used(fit, condition)),
@@ -251,7 +261,7 @@ def brief_summary(fit: Estimates, condition: Inline | None) -> list[Block]:
     ]
     cautions = [each for each in about if each.caution]
     return [
-        _parameter_table(fit, is_brief=True),
+        _parameter_table(fit, is_brief=True, caption=caption),
         _run_on([each for each in about if not each.caution]),
         *cautions,
         *_remarks(fit),

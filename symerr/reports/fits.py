@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from symerr.document.math import GAP, Fenced, Glyph, Math, Matrix, Script, digits, joined, row, squared
-from symerr.document.model import Block, Code, Inline, Number, Paragraph, Symbol, Table, Text, Words
+from symerr.document.model import Block, Code, Inline, Number, Paragraph, Styled, Symbol, Table, Text, Words
 from symerr.document.widths import broken, chained, equation
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.display import shown
@@ -70,7 +70,13 @@ def _model(fit: Fit | Fits) -> list[Block]:
 
 
 def _summary(fit: Fit) -> list[Block]:
-    return (full_summary if fit.full else brief_summary)(fit, typeset(fit.where) if fit.where else None)
+    condition = typeset(fit.where) if fit.where else None
+    caption = (
+        Words(["Parameters of the fit ", Styled("emphasis", fit.name)], fit.name)
+        if fit.name
+        else Words("Fitted parameters")
+    )
+    return (full_summary if fit.full else brief_summary)(fit, condition, caption)
 
 
 def _by_group(fits: Fits) -> list[Block]:

@@ -33,7 +33,7 @@ def test_curvature_against_statsmodels(seed):
     y = generator.normal(x + 0.4 * x**2, 0.2)
     theirs = linear_reset(sm.OLS(y, sm.add_constant(x)).fit(), power=2, use_f=True)
     found = se.fit("y = a + b*x", {"x": x, "y": y}).diagnostics().checks["curvature"]
-    assert (found.statistic, found.p) == close((theirs.fvalue, 2 * theirs.pvalue), rel=1e-6)
+    assert (found.statistic, found.p) == close((theirs.fvalue, theirs.pvalue * (2 - theirs.pvalue)), rel=1e-6)
 
 
 def test_other_bends_are_seen():

@@ -38,7 +38,7 @@ def test_no_code_in_the_equation(model):
         "fit h = a + v*t; residuals; fieller a/v; pearson t, h",
         "one = fit h = v*t with full; two = fit h = a + v*t + g*t**2 with full; compare one, two",
         "N = [3, 5, 9, 7, 15, 18, 20, 27]; fit counts(N) = a + v*t where t > 1 [s]; derive fit",
-        "hide z = 2*h; fit h = a + v*t, z = b + v*t; residuals; profile v",
+        "hide x = t/1 [s]; hide y = x**2; hide z = x**3; fit y = a + v*x, z = b + v*x; residuals; profile v",
         "z = value(h) ± 0.1 [m]; fit z = v*t; fit z = a + v*t; compare; derive fit",
     ],
 )
@@ -101,3 +101,8 @@ def test_the_closed_forms_carry_each_rows_u_where_the_weights_are_evened_out():
     page = se.derive(fit).render("text").partition("closed forms")[2]
     found = [float(re.search(rf"{re.escape(name)} = .* = (\S+)", page)[1]) for name in ("u²(a)", "cov(b, a)", "u²(b)")]
     assert found == close(fit.covariance[np.triu_indices(2)], rel=1e-4)
+
+
+def test_a_row_of_the_table_has_one_power_of_ten():
+    page = repr(se.fit("y = a + b*x", {"x": [1, 2, 3, 4, 5], "y": np.array([1, 1, 2, 2, 4]) * 1e-4}))
+    assert re.search(r"b +0.70e-4 .* 0.09e-4 to 1.31e-4", page)
