@@ -49,6 +49,7 @@ _HEADERS: dict[str, Text] = {
     "share": "%",
 }
 _OF_WORDS = ("input", "description", "type", "distribution")
+_OF_THE_STATEMENT = ("description", "half-width", "divisor", "type", "distribution")
 _SAVED = "name description type distribution value unit half_width divisor u dof sensitivity sensitivity_unit"
 
 
@@ -104,15 +105,23 @@ class Budget(Tabular):
         return self._columns([*self.rows, replace(combined, description="combined", contribution=combined.u), expanded])
 
     def report_blocks(self) -> list[Block]:
-        return self.blocks(with_result=not self.rows)
+        return [self._table(self._telling_columns()), *self._totals()] if self.rows else self.blocks()
 
-    def blocks(self, with_result: bool = True) -> list[Block]:
+    def blocks(self) -> list[Block]:
+        """A full budget is too wide for a terminal, so how its inputs were stated makes a second table."""
+        columns, tables = self._telling_columns(), []
+        if "description" in columns or "divisor" in columns:
+            stated = ["input", *(column for column in columns if column in _OF_THE_STATEMENT)]
+            cells = [_cells(row, self._unit) for row in self.rows[:_ROWS_SHOWN] if row.kind != "covariance"]
+            columns = [column for column in columns if column not in _OF_THE_STATEMENT]
+            tables.append(_table(stated, cells, Words("The inputs as stated")))
+        # In a style that expands it, the result's own line has the U at 95%.
+        own = self.result.blocks() if self.p == _USUAL_P or not self.result.u else []
+        return [*([self._table(columns), *tables] if self.rows else []), *own, *self._totals()]
+
+    def _totals(self) -> list[Block]:
         result, unit = self.result, self._unit
-        blocks: list[Block] = [self._table()] if self.rows else []
-        if with_result and (
-            self.p == _USUAL_P or not result.u
-        ):  # in a style that expands it, this line has the U at 95%
-            blocks += result.blocks()
+        blocks: list[Block] = []
         if self.systematic and any(row.kind == "per row" and row.index is None for row in self.rows):
             parts = [uncertainty(u, unit) for u in (self.statistical, self.systematic)]
             blocks.append(Paragraph(Words(["Per row (statistical): ", parts[0], "; shared (systematic): ", parts[1]])))
@@ -131,7 +140,7 @@ class Budget(Tabular):
             blocks.append(Paragraph(Advice("For shares that hold where first order does not, use sobol.")))
         return blocks
 
-    def _table(self) -> Table:
+    def _table(self, columns: list[str]) -> Table:
         result, unit, shown = self.result, self._unit, self.rows[:_ROWS_SHOWN]
         cells = [_cells(row, unit) for row in shown]
         if rest := self.rows[_ROWS_SHOWN:]:
@@ -141,6 +150,10 @@ class Budget(Tabular):
         combined: dict[str, Text] = {"input": Words("combined", title(result.name)), "dof": _dof(float(result.dof))}
         combined |= {"value": Number(float(result.value), None, result.unit, u), "contribution": uncertainty(u, unit)}
         cells.append(combined | {"share": percent(1.0 if u else 0.0)})
+        return _table(columns, cells, [Words("Uncertainty budget of "), title(result.name)])
+
+    def _telling_columns(self) -> list[str]:
+        shown = self.rows[:_ROWS_SHOWN]
         is_divided = any(row.divisor not in (None, 1) for row in shown)
         left_out = {"half-width", "divisor"} if not is_divided else set()
         if not any(row.description for row in shown):
@@ -149,13 +162,13 @@ class Budget(Tabular):
             left_out.add("distribution")
         if not (is_divided or any(row.dof < math.inf or row.distribution not in ("normal", "") for row in shown)):
             left_out |= {"type", "distribution", "dof"}
-        kept = [column for column in _HEADERS if column not in left_out]
-        return Table(
-            [Words(column, _HEADERS[column]) for column in kept],
-            [[row.get(column, "") for column in kept] for row in cells],
-            caption=[Words("Uncertainty budget of "), title(result.name)],
-            align="".join(["l" if column in _OF_WORDS else "r" for column in kept]),
-        )
+        return [column for column in _HEADERS if column not in left_out]
+
+
+def _table(columns: list[str], cells: list[dict[str, Text]], caption: Text) -> Table:
+    header = [Words(column, _HEADERS[column]) for column in columns]
+    sides = "".join(["l" if column in _OF_WORDS else "r" for column in columns])
+    return Table(header, [[row.get(column, "") for column in columns] for row in cells], caption, sides)
 
 
 def _dof(dof: float) -> Text:
