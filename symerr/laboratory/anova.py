@@ -13,6 +13,7 @@ from symerr.graph.node import unit_of
 from symerr.graph.sources import new_source
 from symerr.inputs.groups import as_readings
 from symerr.inputs.repeats import in_groups, warn_of_equal_readings
+from symerr.laboratory.tabular import mean_line
 from symerr.propagation.arguments import title
 from symerr.quantities.quantity import Quantity
 from symerr.regression.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
@@ -55,7 +56,7 @@ class Anova(Result):
         caption = [Words("Variance components of "), title(self.name)]
         verdict = Words(f"; the groups {'differ' if self.f.p < 0.05 else 'do not differ'} at the 5% level.")
         test = Paragraph([Symbol("F"), " = ", Number(self.f.statistic), ", ", p_stated(self.f.p, least_p), verdict])
-        return [Table([*header, Words("standard deviation", Symbol("s"))], rows, caption), test, *self.mean.blocks()]
+        return [Table([*header, Words("standard deviation", Symbol("s"))], rows, caption), test, mean_line(self.mean)]
 
 
 def anova(readings: Any, by: Any = None, *, unit: str | None = None) -> Anova:

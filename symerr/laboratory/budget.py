@@ -30,6 +30,7 @@ from symerr.laboratory.tabular import Tabular
 from symerr.propagation.arguments import as_scalar, title, with_parameters_as_inputs
 from symerr.quantities.arguments import as_factor, as_probability
 from symerr.quantities.quantity import Quantity
+from symerr.regression.prediction import NEW_OBSERVATION
 from symerr.units.unit import parse_unit
 
 _ROWS_SHOWN = 40
@@ -189,7 +190,8 @@ def _cells(row: BudgetRow, unit: str) -> dict[str, Text]:
         return cells | {"input": applied("cov", *map(Symbol, pair))}
     step = str(parse_unit(row.unit).as_difference()) if "°" in row.unit else row.unit
     distribution = "t" if row.distribution == "normal" and row.dof < math.inf else row.distribution
-    cells |= {"input": Symbol(row.name), "description": row.description, "type": row.type, "dof": _dof(row.dof)}
+    name = Words(Symbol(row.name), Symbol("epsilon")) if row.name == NEW_OBSERVATION else Symbol(row.name)
+    cells |= {"input": name, "description": row.description, "type": row.type, "dof": _dof(row.dof)}
     cells |= {"distribution": Words(distribution), "contribution": uncertainty(row.contribution or 0.0, unit)}
     cells["value"] = Words("column" * bool(row.type)) if row.value is None else Number(row.value, None, row.unit, row.u)
     if row.u is not None:

@@ -16,7 +16,7 @@ from symerr.first_order.moments import are_rows_independent, require_matrix_allo
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_key, new_source
 from symerr.inputs.constructors import as_quantity, plain_number
-from symerr.laboratory.tabular import Tabular, headed, shown_rows
+from symerr.laboratory.tabular import Tabular, headed, mean_line, shown_rows
 from symerr.propagation.weighting import own_covariance, parts_of, shared_at, shared_factor
 from symerr.quantities.arguments import as_factor
 from symerr.quantities.labels import group_labels, labels_of
@@ -93,7 +93,7 @@ class Consensus(Tabular):
             uncertainty(self.tau, step),
         ]
         table = Table(header, shown_rows(results.size, cells), caption, "lrrrrl")
-        return [table, *self.mean.blocks(), Paragraph([*test, p_stated(self.p, least_p), *excess])]
+        return [table, mean_line(self.mean), Paragraph([*test, p_stated(self.p, least_p), *excess])]
 
 
 def consensus(results: Any, method: str = "PM", *, labels: Any = None, k: float = 2.0) -> Consensus:

@@ -1,4 +1,4 @@
-"""A result whose rows can go to a data frame or a spreadsheet."""
+"""A result whose rows can go to a data frame or a spreadsheet, and what the tables here share."""
 
 import importlib
 import os
@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from symerr.document.model import Text
+from symerr.document.model import Paragraph, Symbol, Text, Words, inlines
 from symerr.document.result import Result
 from symerr.errors import SymerrError
+from symerr.quantities.quantity import Quantity
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
 _ROWS_SHOWN, _ROWS_AT_EACH_END = 60, 10
@@ -57,3 +58,10 @@ def shown_rows(count: int, cells: Callable[[int], list[Text]]) -> list[list[Text
         return list(map(cells, range(count)))
     first, last = (list(map(cells, rows)) for rows in (range(_ROWS_AT_EACH_END), range(count)[-_ROWS_AT_EACH_END:]))
     return [*first, ["..."] * len(first[0]), *last]
+
+
+def mean_line(mean: Quantity) -> Paragraph:
+    """As the quantity shows itself, but with a sign for its name in a style without words."""
+    line = mean.blocks()[0]
+    assert isinstance(line, Paragraph)
+    return Paragraph([Words("mean", Symbol("x_bar")), *inlines(line.text)[1:]])
