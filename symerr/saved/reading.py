@@ -110,7 +110,7 @@ def _program(record: Any, most_inputs: int, lookup: Callable[[str], Base]) -> Pr
 def _construct(record: Any, arguments: int, lookup: Callable[[str], Base]) -> Construct:
     program = _program(record["program"], 2 * arguments, lookup)
     program = replace(program, outputs=tuple(_index(each, len(program.steps)) for each in record["outputs"]))
-    more = {"infinite": tuple(record["infinite"])} if "infinite" in record else {}
+    more: dict[str, Any] = {"infinite": tuple(record["infinite"])} if "infinite" in record else {}
     variables = tuple(map(str, record["variables"]))
     construct = KINDS[record["kind"]](program, variables, _index(record["which"], len(variables)), **more)
     _require(construct.is_sound and len(variables) <= program.arity, f"a step of kind {construct.kind} is damaged")

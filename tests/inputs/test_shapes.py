@@ -139,6 +139,9 @@ def test_widths_take_units_and_shares():
         ("exponential(-2)", "cannot be negative"),
         ("exponential(2 ± 1)", "must be exact"),
         ("asymmetric(5, 0.2, -0.1)", "both sizes"),
+        ("uniform(0, 1)", "write rectangular(centre, half_width)"),
+        ("Normal(0, 1)", "write measured(value, u)"),
+        ("u_shaped(0, 1)", "write arcsine("),
         ("ring(-1)", "cannot be negative"),
     ],
 )
