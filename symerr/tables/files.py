@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import polars as pl
@@ -33,10 +34,10 @@ def _all_cells(path: Path, options: Options, is_streamed: bool) -> Cells:
     if start in (b"PK\3\4", b"\xd0\xcf\x11\xe0"):
         from symerr.tables.spreadsheets import spreadsheet_cells
 
-        return without_footer(spreadsheet_cells(path, options), bool(options.rows))
+        return without_footer(partial(spreadsheet_cells, path, options), bool(options.rows))
     if start.startswith(b"\x1f\x8b"):
         raise SymerrError(f"{path} is compressed", hint="unpack it first")
-    return without_footer(text_cells(path, options, is_streamed), bool(options.rows))
+    return without_footer(partial(text_cells, path, options, is_streamed), bool(options.rows))
 
 
 def _parquet_cells(path: Path, options: Options) -> Cells:

@@ -1,7 +1,9 @@
 """The notes and totals beneath a table's last row."""
 
+import math
 import re
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import polars as pl
@@ -27,13 +29,15 @@ def _texts(row: tuple[object, ...]) -> list[str]:
     return ["" if cell is None else str(cell).strip() for cell in row]
 
 
-def without_footer(cells: Cells, is_counted: bool) -> Cells:
-    """If the user has said how many rows there are, no last row is in doubt."""
+def without_footer(read: Callable[[], Cells], is_counted: bool) -> Cells:
+    """If the user has said how many rows there are, no last row is in doubt. One that is may take a second reading."""
+    cells = read()
 
     def batches() -> Iterator[Batch]:
         held = first = next(cells.batches, None)
         if held is None:
             return
+        top = held.lines[0] if len(held.lines) else 0
         for batch in cells.batches:
             if batch.cells.height <= _MOST_ROWS:  # a footer is judged with the rows above it
                 tail = Batch(held.cells[-_MOST_ROWS:], held.lines[-_MOST_ROWS:], held.done)
@@ -43,9 +47,12 @@ def without_footer(cells: Cells, is_counted: bool) -> Cells:
             held = batch
         if (kept := _rows_above_footer(held)) < held.cells.height:
             cells.cautions.append(f"From {cells.place} {held.lines[kept]} on, notes or totals were left out.")
-        if not is_counted and held is first:
-            _refuse_doubtful_end(held.head(kept), cells.place)
-        yield held.head(kept)
+        last, is_whole = held.head(kept), held is first
+        if not is_counted and (line := _doubtful_row(last, lambda: [last] if is_whole else read().batches)):
+            hint = f"to stop before it, give rows = {last.lines[bisect_left(last.lines, line) - 1] - top + 1}"
+            hint += f"; if it is data, give rows = {last.lines[-1] - top + 1}"
+            raise SymerrError(f"{cells.place} {line} could be data, or a summary of the rows above", hint=hint)
+        yield last
 
     return replace(cells, batches=batches())
 
@@ -72,38 +79,43 @@ def _rows_above_footer(batch: Batch) -> int:
     return kept
 
 
-def _refuse_doubtful_end(batch: Batch, place: str) -> None:
-    """Last rows that have words in place of a row's number, or that hold the sums or means of those above."""
-    cells = batch.cells
-    if cells.height <= _FEWEST_ABOVE:
-        return
+def _doubtful_row(last: Batch, all_batches: Callable[[], Iterable[Batch]]) -> int | None:
+    """The line of a last row that has a word in place of its number, or holds the sums or means of those above."""
+    cells, lines, _ = last
     for row in range(max(_FEWEST_ABOVE, cells.height - _MOST_DOUBTFUL), cells.height):
-        label, above = _texts(cells.row(row))[0], _texts(cells.row(row - 1))[0]
-        is_apart = batch.lines[row] > batch.lines[row - 1] + 1 or (not label and above)
-        is_worded = (
-            cells.width > 1 and re.match(r"[^\W\d]{3}", label) and not (_SAMPLE.match(label) or is_missing(label))
-        )
-        if (is_worded and _ends_the_numbers(cells.to_series(), row)) or (is_apart and _sums_up(cells, row)):
-            hint = f"to stop before it, give rows = {batch.lines[row - 1] - batch.lines[0] + 1}"
-            hint += f"; if it is data, give rows = {batch.lines[-1] - batch.lines[0] + 1}"
-            raise SymerrError(f"{place} {batch.lines[row]} could be data, or a summary of the rows above", hint=hint)
+        texts, above = _texts(cells.row(row)), _texts(cells.row(row - 1))[0]
+        is_apart = lines[row] > lines[row - 1] + 1 or (above and not texts[0])
+        if (cells.width > 1 and _ends_the_numbers(cells.to_series(), row)) or (
+            is_apart and _sums_up(texts, all_batches(), lines[row])
+        ):
+            return int(lines[row])
+    return None
 
 
 def _ends_the_numbers(labels: pl.Series, row: int) -> bool:
-    if labels.dtype != pl.String:
+    (label,) = _texts((labels[row],))
+    if labels.dtype != pl.String or not re.match(r"[^\W\d]{3}", label) or _SAMPLE.match(label) or is_missing(label):
         return False
     is_number = labels.str.contains(r"^\s*[0-9]+\s*$")
     return bool(is_number[:row].all() and not is_number[row:].any())
 
 
-def _sums_up(cells: pl.DataFrame, row: int) -> bool:
-    """Whether each number in the row is its column's sum or mean, to the digits that it shows."""
-    found = []
-    for column, text in zip(cells, _texts(cells.row(row))):
-        if shown := re.fullmatch(r"-?[0-9]+(?:[.,]([0-9]+))?", text.removesuffix(".0")):
-            above = column[:row].str.strip_chars().str.replace(",", ".") if column.dtype == pl.String else column[:row]
-            numbers = above.cast(float, strict=False)
-            total, rounding = float(numbers.sum()), 0.51 * 10.0 ** -min(len(shown[1] or ""), 10)
-            misses = [abs(each - float(shown[0].replace(",", "."))) for each in (total, total / (numbers.count() or 1))]
-            found.append(min(misses) <= rounding)
-    return bool(found) and all(found)
+def _sums_up(texts: list[str], batches: Iterable[Batch], line: int) -> bool:
+    """Whether each number on this line is the sum or the mean of those above it, to the digits that it shows."""
+    numbers = (re.fullmatch(r"-?[0-9]+(?:[.,]([0-9]+))?", text.removesuffix(".0")) for text in texts)
+    if not (shown := {at: number for at, number in enumerate(numbers) if number}):
+        return False
+    sums, counts = dict.fromkeys(shown, 0.0), dict.fromkeys(shown, 0)
+    for batch in batches:
+        for at in shown:
+            cells = batch.cells.to_series(at).head(bisect_left(batch.lines, line))
+            cells = cells.str.strip_chars().str.replace(",", ".") if cells.dtype == pl.String else cells
+            cells = cells.cast(pl.Float64, strict=False)
+            sums[at], counts[at] = sums[at] + float(cells.sum()), counts[at] + cells.count()
+
+    def fits(at: int) -> bool:
+        number, rounding = float(shown[at][0].replace(",", ".")), 0.51 * 10.0 ** -len(shown[at][1] or "")
+        found = sums[at], sums[at] / (counts[at] or 1)
+        return any(math.isclose(number, each, rel_tol=1e-12, abs_tol=rounding) for each in found)
+
+    return all(map(fits, shown))

@@ -57,4 +57,14 @@ def table():
         print(f"Peak memory of symerr table: {small_peak:.0f} MB at 10⁶ rows, {_process(*command)[1]:.0f} MB at 10⁷")
 
 
-SECTIONS = [table]
+def spreadsheet(rows=10**5):
+    with tempfile.TemporaryDirectory() as folder:
+        text, sheet = Path(folder, "data.csv"), Path(folder, "data.xlsx")
+        _write(text, rows)
+        pl.read_csv(text).write_excel(sheet)
+        agree(se.load(sheet)["h"].u, pd.read_csv(text)["u_h"])
+        loading = best(lambda: se.load(sheet), 2), {"pandas.read_excel": best(lambda: pd.read_excel(sheet), 1)}
+        report("load, 10⁵ rows of xlsx", {"four columns": loading})
+
+
+SECTIONS = [table, spreadsheet]

@@ -5,6 +5,7 @@ import xlsxwriter
 from support import close, refused
 
 import symerr as se
+from symerr.tables import blocks
 
 
 @pytest.mark.parametrize(
@@ -84,7 +85,9 @@ def test_results_beneath_the_data(saved, end):
 
 
 @pytest.mark.parametrize("end", ["slope,1.5", ",3.67", ",11", "\n6,11", ",3.7\n,1.5"])
-def test_a_last_row_that_could_be_a_result(saved, end):
+@pytest.mark.parametrize("size", [12, 2**22])
+def test_a_last_row_that_could_be_a_result(saved, monkeypatch, end, size):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", size)
     path, lines = saved(f"trial,y\n1,2\n2,4\n3,5\n{end}\n"), 4 + end.count("\n")
     assert "rows = 3" in (message := refused(se.load, path)) and f"rows = {lines}" in message
     assert se.load(path, rows=3).rows == 3 < se.load(path, rows=lines).rows
@@ -113,3 +116,10 @@ def test_a_rate_that_an_earlier_release_wrote(saved):
     assert se.load(saved("k [ms⁻¹],u_k [ms⁻¹]\n2,0.5\n"))["k"].to("1/s").u[0] == 500
     with pytest.warns(se.SymerrWarning, match="ms⁻¹"):
         assert se.load(saved("v (ms⁻¹)\n2\n"))["v"].unit == ""
+
+
+def test_a_total_beneath_a_file_of_several_blocks(saved, monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 300)
+    text = "lot,y\n" + "a,2.5\n" * 490
+    assert "rows = 490" in refused(se.table, saved(text + ",1225\n"), "z = 2*y")
+    assert se.table(saved(text + ",1224\n"), "z = 2*y").height == 491
