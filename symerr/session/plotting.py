@@ -10,7 +10,7 @@ from symerr.document.formats import IMAGE_ENDINGS
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.inputs.constructors import plain_number
-from symerr.inputs.text import is_text
+from symerr.inputs.text import TextResult, is_text
 from symerr.quantities.arguments import as_probability
 from symerr.reports.plots.options import FLAGS, KINDS, WORDED, Options, as_list
 from symerr.session.context import CommandSpec, Context
@@ -61,7 +61,9 @@ def _subject(context: Context, node: Node) -> Any:
         known = [*context.workspace.names, *context.workspace.holders, *FLAGS, *KINDS]
         if (hint := did_you_mean(node.data, known)) and node.data not in known:
             raise SymerrError(f"{node.data} is not defined", node.span, hint)
-    return context.real_or_complex(node)
+    if isinstance(found := context.result(node), TextResult) and isinstance(found.value, str):
+        raise SymerrError("plot takes fits and quantities", node.span, 'for a file, write: plot ... to "a.png"')
+    return found
 
 
 def _ellipse(context: Context, operands: list[Node]) -> list[Any] | None:

@@ -370,3 +370,30 @@ def test_a_figure_is_drawn_once_with_no_mathematics_in_its_ticks(monkeypatch):
         "$x$ (s)",
         "$y$ (m)",
     ]
+
+
+def test_a_column_of_text_may_be_x():
+    (ax,) = page('lab = ["PTB", "$1", "PTB"]; y = [1, 2, 3] ± 0.1; plot lab, y, curve = mean(y)')
+    assert [each.get_text() for each in ax.get_xticklabels()] == ["PTB", r"\$1"] and ax.get_xlabel() == "lab"
+    assert points(ax)[0][0] == close([0, 1, 0]) and set(curves(ax)[0][1]) == {2}
+    names = [f"sample {count}" for count in range(41)]
+    assert onto(names[:40], np.arange(40)).get_xticklabels()[0].get_rotation() == 90
+    assert "40 labels" in refused(onto, names, np.arange(41)) and "only be the x" in refused(onto, [1, 2], names[:2])
+    assert points(onto(["1 ± 0.1", "2 ± 0.1"], [3, 4]))[0][0] == close([1, 2])
+
+
+def test_a_reciprocal_keeps_its_unit():
+    (ax,) = page(ENZYME.replace("mmol/L", "ppm") + "plot straight")
+    assert ax.get_xlabel() == "$1/S$ (ppm⁻¹)" and points(ax)[0][0] == close(1 / S)
+
+
+def test_curves_with_one_label_are_one_entry_in_one_colour():
+    ax = onto(X, Y, curve=[1, -1], labels=["Error", "Limits", "Limits"])
+    assert legend(ax) == ["Error", "Limits"] and ax.lines[-1].get_color() == ax.lines[-2].get_color()
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_label_finds_a_font_that_has_its_letters():
+    """Of Matplotlib's own fonts, only STIX has this one."""
+    (ax,) = page(LINE + 'plot x, y, x_label = "\u306e", y_label = "Время"')
+    assert len(ax.xaxis.label.get_fontfamily()) == 2 and len(ax.yaxis.label.get_fontfamily()) == 1

@@ -26,7 +26,7 @@ def test_each_level_or_group_has_its_points_and_its_curve(model):
 def test_groups_by_number_and_one_that_fails():
     fits = se.fit("y = a + b*x", {"x": X, "y": Y, "run": [1] * 5 + [2] * 4 + [3]}, by="run")
     with pytest.warns(se.SymerrWarning, match="leaves out run 3"):
-        assert legend(onto(fits))[:2] == ["$run$ = $1$", "$run$ = $2$"]
+        assert legend(onto(fits))[:2] == ["run = $1$", "run = $2$"]
 
 
 def test_too_many_groups_are_refused():

@@ -9,9 +9,11 @@ import numpy as np
 from symerr.arrays import Array, Numbers
 from symerr.document.figures import SIZE
 from symerr.document.model import Text
+from symerr.reports.plots.labels import width_of
 from symerr.units.unit import PLAIN, Unit
 
 MOST_WITH_BARS = 2000  # points; the bars of more would be one blot
+_LARGEST_TICKS = 10  # points
 _HEIGHT, _TALLEST = 2.85, 8.0  # inches, of a lone panel and of a figure
 
 
@@ -23,8 +25,15 @@ class Axis:
     whole: bool = False  # its ticks are whole numbers
     unit: Unit = PLAIN
     names: Sequence[Text] = ()  # of what it measures
+    categories: Sequence[str] = ()  # the labels of its places 0, 1, 2 and so on, if it does not measure
     from_zero: bool = False  # it has no margin there
     is_chosen: bool = False  # the user gave the label
+
+    @property
+    def depth(self) -> float:
+        """The room in points that its categories take if they do not fit side by side, and so stand upright."""
+        widest = max((width_of(each, _LARGEST_TICKS) for each in self.categories), default=0)
+        return widest if (widest + _LARGEST_TICKS) * len(self.categories) > 0.8 * 72 * SIZE[0] else 0.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -119,7 +128,9 @@ class Chart:
 
     @property
     def size(self) -> tuple[float, float]:
-        beneath = sum(0.1 if self.shares_x_with_next(at) else 0.55 for at in range(len(self.panels)))
+        beneath = sum(
+            0.1 if self.shares_x_with_next(at) else 0.55 + panel.x.depth / 72 for at, panel in enumerate(self.panels)
+        )
         return SIZE[0], min(sum(self.heights) + beneath, _TALLEST)
 
     def shares_x_with_next(self, position: int) -> bool:

@@ -1,5 +1,6 @@
 """Which chart a subject gets."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -8,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from symerr.document.model import Figure, Style, Words
+from symerr.document.result import Result
 from symerr.errors import SymerrError, counted, listed, warn_of
 from symerr.inputs.complex_values import parts_of
 from symerr.inputs.constructors import as_quantity
+from symerr.inputs.text import TextResult
 from symerr.laboratory.budget import Budget, budget
 from symerr.laboratory.region import Region, region
 from symerr.propagation.monte_carlo import MonteCarlo, monte_carlo
@@ -21,7 +24,7 @@ from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits
 from symerr.reports.plots import results
 from symerr.reports.plots.chart import Axis, Chart, Panel, Points
-from symerr.reports.plots.columns import of_columns, of_curve
+from symerr.reports.plots.columns import column_of, of_columns, of_curve
 from symerr.reports.plots.fit_parts import is_fit, variable_of
 from symerr.reports.plots.fits import of_fits
 from symerr.reports.plots.labels import Labels
@@ -32,16 +35,36 @@ from symerr.reports.plots.series import Series, quietly
 _TRIALS = 1_000_000
 
 
+def _is_text(given: Any) -> bool:
+    """Whether it is a column of labels. Measurements may be written as text too."""
+    if isinstance(given, str | Result) or not (
+        (isinstance(given, list) or getattr(given, "ndim", 0) == 1) and isinstance(next(iter(given), None), str)
+    ):
+        return False
+    return not all(re.match(r"\s*[-+−(]*\.?\d", str(cell)) for cell in given)
+
+
+def _own_name(given: Any) -> str | None:
+    """Such as that of pandas' series."""
+    return name if isinstance(name := getattr(given, "name", None), str) else None
+
+
 def _resolved(subjects: Sequence[Any], kind: str | None, p: float, most_trials: int) -> list[Any]:
     """Single quantities give way to the result that is drawn of them. Text after a fit names a parameter."""
     if kind is not None and kind not in KINDS:
         raise SymerrError(f"there is no plot called {kind}", hint=f"the kinds are {listed(KINDS)}")
     found: list[Any] = []
     for each in subjects:
-        if is_fit(each) or isinstance(each, Budget | MonteCarlo | Region) or (isinstance(each, str) and found):
+        if (
+            is_fit(each)
+            or isinstance(each, Budget | MonteCarlo | Region | TextResult)
+            or (isinstance(each, str) and found)
+        ):
             found.append(each)
+        elif _is_text(each):
+            found.append(TextResult(_own_name(each), list(each)))
         else:
-            found += parts_of(as_complex(each)) if is_complex(each) else [as_quantity(each)]
+            found += parts_of(as_complex(each)) if is_complex(each) else [as_quantity(each, _own_name(each))]
     for fits in (each for each in found if isinstance(each, Fits) and each.failed):
         warn_of([f"the plot leaves out {fits.by} {listed(map(str, fits.failed))}, which could not be fitted"], 4)
     if all(isinstance(each, Quantity) and not each.shape for each in found):
@@ -83,6 +106,8 @@ def _series(subjects: Sequence[Any], options: Options) -> list[Series]:
             series += of_columns(list(run))
     if options.curve:
         x = variable_of(subjects[0]) if is_fit(subjects[0]) else subjects[0]
+        if isinstance(x, TextResult):
+            x = as_quantity(column_of(x).value)
         if x is None or options.straight:
             raise SymerrError("a curve needs one column of the data along the x axis")
         known = {name: value for fit in fits for name, value in fit.params.items() if not value.shape}
@@ -117,7 +142,7 @@ def _chart(subjects: Sequence[Any], kind: str | None, options: Options) -> Chart
     if chart := _of_one_result(subjects, kind, options):
         chart = results.with_options(chart, options)
     else:
-        fits, columns = sum(map(is_fit, subjects)), sum(isinstance(each, Quantity) for each in subjects)
+        fits, columns = sum(map(is_fit, subjects)), sum(isinstance(each, Quantity | TextResult) for each in subjects)
         suits = {None: True, "fit": fits, "residuals": not columns, "data": not fits}
         if fits + columns < len(subjects) or not suits.get(kind):
             raise SymerrError(f"a plot{f' of kind {kind}' if kind else ''} cannot be made from this")

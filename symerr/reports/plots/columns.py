@@ -12,6 +12,7 @@ from symerr.errors import SymerrError, counted, listed
 from symerr.graph.node import unit_of
 from symerr.graph.walk import ancestry
 from symerr.inputs.constructors import as_quantity, measured
+from symerr.inputs.text import TextResult
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.linear import Gather
 from symerr.propagation.formula import Formula, formula
@@ -23,8 +24,9 @@ from symerr.reports.layout import Set
 from symerr.reports.plots.labels import name_of
 from symerr.reports.plots.series import Column, Curve, Series, index_of
 from symerr.reports.plots.tracing import Path
+from symerr.units.unit import PLAIN
 
-_MOST_STEPS = 8
+_MOST_STEPS, _MOST_CATEGORIES = 8, 40
 
 
 def _formula_of(quantity: Quantity) -> Text:
@@ -49,7 +51,18 @@ def _name(quantity: Quantity) -> Text:
     return name_of(quantity.name) if quantity.name else _formula_of(quantity)
 
 
-def column_of(quantity: Quantity) -> Column:
+def _categories(text: TextResult) -> Column:
+    """In the order in which they first come."""
+    places = {label: place for place, label in enumerate(dict.fromkeys(text.value))}
+    if len(places) > _MOST_CATEGORIES:
+        raise SymerrError(f"an axis can name {_MOST_CATEGORIES} labels, but this column has {len(places):,}")
+    values = np.array([places[label] for label in text.value], dtype=float)
+    return Column(name_of(text.name) if text.name else " ", PLAIN, values, categories=list(map(str, places)))
+
+
+def column_of(quantity: Quantity | TextResult) -> Column:
+    if isinstance(quantity, TextResult):
+        return _categories(quantity)
     if quantity.ndim != 1:
         what = "a single number" if not quantity.shape else f"an array of shape {quantity.shape}"
         raise SymerrError(f"a plot of data takes columns, but {quantity.name or 'this'} is {what}")
@@ -66,22 +79,25 @@ def _are_pairs(columns: Sequence[Column]) -> bool:
 
 
 def _series(xs: Sequence[Column], ys: Sequence[Column]) -> list[Series]:
-    names = [y.name or Symbol(f"y_{place}" if len(ys) > 1 else "y") for place, y in enumerate(ys, 1)]
+    names = [y.name or (Symbol(f"y_{place}") if len(ys) > 1 else "") for place, y in enumerate(ys, 1)]
     return [
-        Series(name, replace(x, name=x.name or Symbol("x")), replace(y, name=name)) for name, x, y in zip(names, xs, ys)
+        Series(name, replace(x, name=x.name or Symbol("x")), replace(y, name=name or Symbol("y")))
+        for name, x, y in zip(names, xs, ys)
     ]
 
 
-def of_columns(quantities: Sequence[Quantity]) -> list[Series]:
+def of_columns(quantities: Sequence[Quantity | TextResult]) -> list[Series]:
     """The others against the first, or one alone against its index."""
     columns = list(map(column_of, quantities))
+    if any(each.categories for each in columns[1:] or columns):
+        raise SymerrError("a column of text can only be the x of a plot", hint="name it first, and then the numbers")
     if len(columns) == 1:
         columns.insert(0, index_of(np.arange(columns[0].value.size)))
     if _are_pairs(columns):
         return _series(columns[::2], columns[1::2])
     x, *ys = columns
     if any(y.value.size != x.value.size for y in ys):
-        sizes = (f"{each.name or 'one'} has {counted(each.size, 'row')}" for each in quantities)
+        sizes = (f"{each.name or 'one'} has {counted(np.size(each.value), 'row')}" for each in quantities)
         raise SymerrError(f"the columns of a plot must be of the same length: {listed(sizes)}")
     return _series([x] * len(ys), ys)
 

@@ -11,7 +11,8 @@ from symerr.reports.plots import legends
 from symerr.reports.plots.chart import Axis, Bars, Chart, OffScale, Panel
 from symerr.reports.plots.colours import free_colours
 from symerr.reports.plots.labels import width_of, wrapped
-from symerr.reports.plots.marks import ABOVE_POINTS, AS_TEXT, Pen
+from symerr.reports.plots.lettering import lettering
+from symerr.reports.plots.marks import ABOVE_POINTS, Pen
 from symerr.reports.plots.ticks import MinorTicks, TickLabels, Ticks, width_of_ticks
 
 # On a page, in points
@@ -26,7 +27,14 @@ def _set_up(axis: Any, wanted: Axis, decimal_comma: bool, has_numbers: bool = Tr
     earlier = axis.get_units() if isinstance(axis.get_units(), Axis) else None
     if wanted.log and axis.get_scale() != "log":
         axis.axes.set(**{f"{axis.axis_name}scale": "log"})
-    if has_numbers and axis.get_scale() in ("linear", "log"):
+    if wanted.categories:
+        axis.set_ticks(
+            range(len(wanted.categories)),
+            wanted.categories,
+            rotation=90 if wanted.depth else 0,
+            **lettering(wanted.categories),
+        )
+    elif has_numbers and axis.get_scale() in ("linear", "log"):
         if axis.isDefault_majloc or isinstance(axis.get_major_locator(), Ticks):
             axis.set_major_locator(Ticks(wanted.whole and (earlier is None or earlier.whole)))
         if axis.isDefault_majfmt or isinstance(axis.get_major_formatter(), TickLabels):
@@ -36,7 +44,7 @@ def _set_up(axis: Any, wanted: Axis, decimal_comma: bool, has_numbers: bool = Tr
             axis.set_minor_formatter(NullFormatter())
     present = axis.get_label_text().replace("\n", " ")
     if wanted.is_chosen or not present or (earlier and not earlier.is_chosen and present == earlier.label):
-        axis.set_label_text(wanted.label, **AS_TEXT)
+        axis.set_label_text(wanted.label, **lettering([wanted.label]))
     if wanted.names:
         axis.set_units(wanted)
 
@@ -99,8 +107,9 @@ def draw_page(chart: Chart, figure: Any) -> None:
     figure.set_layout_engine("none")
     width, height = 72 * figure.get_size_inches()
     x_labels = [wrapped(panel.x.label, _LABEL_SIZE, 0.8 * width) for panel in chart.panels]
+    depths = [_TICKS_ROOM + max(_TICK_SIZE, panel.x.depth) for panel in chart.panels]
     beneath = [
-        _GAP if chart.shares_x_with_next(position) else _TICKS_ROOM + _TICK_SIZE + _LINE * _lines(label) + _GAP
+        _GAP if chart.shares_x_with_next(position) else depths[position] + _LINE * _lines(label) + _GAP
         for position, label in enumerate(x_labels)
     ]
     heights = np.array(chart.heights) * (height - _GAP - sum(beneath)) / sum(chart.heights)
@@ -118,12 +127,12 @@ def draw_page(chart: Chart, figure: Any) -> None:
     ticks_room = _TICKS_ROOM + max(map(_y_ticks_width, axes, chart.panels)) + _EDGE
     left = min(_EDGE + _LINE * max(map(_lines, y_labels)) + ticks_room, width / 2)
     last_ticks = axes[-1].xaxis.get_major_formatter().format_ticks(axes[-1].get_xticks().tolist())
-    inside = width - left - _EDGE - width_of_ticks(last_ticks, _TICK_SIZE) / 2
-    for ax, bottom, own, x_label, y_label in zip(axes, bottoms, heights, x_labels, y_labels):
+    inside = width - left - _EDGE - width_of_ticks(last_ticks, _TICK_SIZE) / 2 * (not chart.panels[-1].x.categories)
+    for ax, bottom, own, depth, x_label, y_label in zip(axes, bottoms, heights, depths, x_labels, y_labels):
         ax.set_position((left / width, bottom / height, inside / width, own / height))
         ax.xaxis.label.set(text=x_label, fontsize=_LABEL_SIZE)
         ax.yaxis.label.set(text=y_label, fontsize=_LABEL_SIZE)
-        ax.xaxis.set_label_coords(0.5, -(_TICKS_ROOM + _TICK_SIZE + _EDGE) / own)
+        ax.xaxis.set_label_coords(0.5, -(depth + _EDGE) / own)
         ax.yaxis.set_label_coords(-ticks_room / inside, 0.5)
         ax.set_title("", y=1)  # a title with no stated place is placed by measuring all the ticks
 
@@ -160,4 +169,4 @@ def draw_onto(chart: Chart, ax: Any, caption: str) -> None:
         if _needs_legend(panel, entries):
             legends.add_legend(each, entries, panel.marks if was_empty else None, 0.9 * size)
         if caption and each is ax:
-            ax.set_title(wrapped(caption, size, across), fontsize=size, **AS_TEXT)
+            ax.set_title(wrapped(caption, size, across), fontsize=size, **lettering([caption]))

@@ -47,6 +47,8 @@ def entries_of(series: Sequence[Series], options: Options, labels: Labels) -> li
     if given and len(given) != len(colours):
         hint = "give one for each fit, group, column and curve, in that order"
         raise SymerrError(f"this plot takes {counted(len(colours), 'label')}, not {len(given)}", hint=hint)
+    if given:  # what the user gives one name is one thing, such as an upper and a lower limit
+        colours = {key: given.index(given[at]) if given[at] else at for key, at in colours.items()}
     names = [given[colours[each.key]] if given else labels.text(each.name) for each in series]
     return [
         Entry(each, colours[each.key], name, name, _band_labels(each, labels, options.p)[:1])

@@ -28,8 +28,8 @@ class Labels(Writer):
 
     def inline_math(self, node: Math) -> str:
         shown = self.layout(node)
-        if isinstance(shown, Glyph) and (shown.kind == "text" or (shown.kind == "italic" and len(shown.text) > 3)):
-            return self.escaped(shown.text)  # a word, not a symbol
+        if isinstance(shown, Glyph) and _is_word(shown):
+            return self.escaped(shown.text)
         return f"${text}$" if (text := self.math(node)) else ""
 
     def _upright(self, text: str) -> str:
@@ -39,7 +39,7 @@ class Labels(Writer):
     def glyph(self, node: Glyph) -> str:
         text = node.text
         match node.kind:
-            case "italic" | "bold" if re.fullmatch("[A-Za-z0-9Α-ω]+", text):
+            case "italic" | "bold" if re.fullmatch("[A-Za-z0-9Α-ω]+", text) and not _is_word(node):
                 return rf"\mathbf{{{text}}}" if node.kind == "bold" else text
             case "digits" | "upright" if text.isascii() and text.isdecimal():
                 return text
@@ -110,6 +110,10 @@ class Labels(Writer):
         shown = list(dict.fromkeys(filter(None, map(self.text, names))))
         start = ", ".join(shown if len(shown) <= _MOST_NAMES else [shown[0], "…", shown[-1]])
         return f"{start} ({self.escaped(str(unit))})".lstrip() if unit else start
+
+
+def _is_word(glyph: Glyph) -> bool:
+    return glyph.kind == "text" or (glyph.kind == "italic" and len(glyph.text) > 2)
 
 
 def _multiplies(item: Math | None) -> bool:

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 from symerr.arrays import Array
 from symerr.reports.plots.chart import Area, Line, Mark, Outline, Points, scaled, unscaled
 from symerr.reports.plots.labels import width_of, wrapped
-from symerr.reports.plots.marks import AS_TEXT
+from symerr.reports.plots.lettering import lettering
 
 Entries = list[tuple[str, Any]]  # labels with their handles
 
@@ -111,4 +111,4 @@ def add_legend(ax: Any, entries: Entries, marks: Sequence[Mark] | None, size: fl
         columnspacing=1.0,
     )
     for shown, text in zip(legend.get_texts(), texts):
-        shown.set(text=text, **AS_TEXT)
+        shown.set(text=text, **lettering([text]))

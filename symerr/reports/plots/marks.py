@@ -9,11 +9,11 @@ from matplotlib.patches import Patch
 
 from symerr.reports.plots.chart import MOST_WITH_BARS, Area, Bars, Line, Mark, OffScale, Outline, Panel, Points
 from symerr.reports.plots.colours import BLACK, tint
+from symerr.reports.plots.lettering import lettering
 
-_FEW_POINTS = 40  # more become smaller and paler, so that the curve stands out
+_FEW_POINTS = 50  # more become smaller and paler, so that the curve stands out
 _MARKER, _LEAST_MARKER = 4.2, 1.3  # points
 ABOVE_POINTS = 2.5
-AS_TEXT = {"usetex": False, "parse_math": True}  # whatever the user's settings, no label reaches TeX
 
 
 Look = dict[str, Any]  # Matplotlib's keywords
@@ -24,8 +24,8 @@ class Pen:
 
     def __init__(self, ax: Any, colours: Sequence[tuple[str, str]], panel: Panel) -> None:
         self._ax, self._colours, marks = ax, colours, panel.marks
-        points = [each for each in marks if isinstance(each, Points)]
-        self._crowding = max(1.0, sum(each.x.size for each in points) / _FEW_POINTS)
+        counts = [each.x.size for each in marks if isinstance(each, Points)]
+        self._crowding = max(_FEW_POINTS, sum(counts) / 3, *counts) / _FEW_POINTS
         self._has_curves = panel.has_zero_line or any(isinstance(each, Line) for each in marks)
         self._has_several_colours = len({each.colour for each in marks if isinstance(each, Area)}) > 1 or ax.has_data()
 
@@ -49,7 +49,7 @@ class Pen:
             )
         else:
             bars = {name: u for name, u in (("xerr", mark.x_u), ("yerr", mark.y_u)) if np.any(u)}
-            is_crowded = self._crowding > 2.5
+            is_crowded = self._crowding > 2
             drawn = self._ax.errorbar(
                 mark.x,
                 mark.y,
@@ -91,7 +91,8 @@ class Pen:
 
     def _area(self, mark: Area, colour: str, symbol: str) -> Patch:
         look: Look = {"alpha": mark.strength, "linewidth": 0}
-        self._ax.fill_between(mark.x, mark.low, mark.high, facecolor=colour, label=mark.label, **look)
+        layer = ABOVE_POINTS - 0.1 if self._crowding * _FEW_POINTS > MOST_WITH_BARS else 1  # a cloud would hide it
+        self._ax.fill_between(mark.x, mark.low, mark.high, facecolor=colour, label=mark.label, zorder=layer, **look)
         return Patch(facecolor=BLACK if self._has_several_colours else colour, **look)
 
     def _outline(self, mark: Outline, colour: str, symbol: str) -> Patch:
@@ -102,8 +103,8 @@ class Pen:
     def _bars(self, mark: Bars, colour: str, symbol: str) -> None:
         ax, places = self._ax, range(len(mark.sizes))
         bars = ax.barh(places, mark.sizes, 0.65, color=[self._colours[size < 0][0] for size in mark.sizes])
-        ax.set_yticks(places, mark.names, **AS_TEXT)
-        ax.bar_label(bars, mark.figures, padding=3, fontsize=ax.xaxis.label.get_fontsize() - 1, **AS_TEXT)
+        ax.set_yticks(places, mark.names, **lettering(mark.names))
+        ax.bar_label(bars, mark.figures, padding=3, fontsize=ax.xaxis.label.get_fontsize() - 1, usetex=False)
         ax.axvline(0, color=BLACK, linewidth=0.8)
         ax.margins(x=0.15)
         ax.set_ylim(len(places) - 0.4, -0.6)

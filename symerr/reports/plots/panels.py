@@ -57,13 +57,18 @@ class _Panels:
         self.fits = [entry for entry in entries if entry.series.fitted]
         self.owners = list(owners(entries))
         self._across = _frame([end for each in self._series for end in _ends(each.x)], options.log_x, "x")
-        self._x = self._axis([each.x for each in self._series], self._across, earlier[0])
+        self._x = self._axis([each.x for each in self._with_points or self._series], self._across, earlier[0])
 
     def _axis(self, columns: Sequence[Column], frame: Frame, earlier: Axis | None) -> Axis:
         names = [*(earlier.names if earlier else ()), *(each.name for each in columns)]
         unit = columns[0].unit or (earlier.unit if earlier else PLAIN)
         whole = not frame.log and all(np.array_equal(each.value, np.round(each.value)) for each in columns)
-        return Axis(self._labels.of_axis(names, unit), frame.log, frame.extent, whole, unit, names)
+        axis = Axis(self._labels.of_axis(names, unit), frame.log, frame.extent, whole, unit, names)
+        if not (categories := columns[0].categories):
+            return axis
+        if frame.log:
+            raise SymerrError("an axis of text cannot be logarithmic")
+        return replace(axis, extent=(-0.4, len(categories) - 0.6), categories=list(map(self._labels.text, categories)))
 
     def _points(self, x: Column, y: Column, log_y: bool, label: str, colour: int | None) -> Iterator[Mark]:
         """With marks at the edge for the rows that a logarithmic axis has no place for."""

@@ -1,7 +1,7 @@
 """One thing with a colour of its own in a plot: columns of data, a curve, or a fit, which has both."""
 
 import warnings
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
@@ -26,6 +26,7 @@ class Column:
     unit: Unit
     value: Array
     u: Numbers = 0.0
+    categories: Sequence[str] = ()  # of a column of text, whose values are places in this
 
 
 def index_of(rows: Index) -> Column:
@@ -77,7 +78,7 @@ class _Conversion:
         return self(values), u * self._scale
 
     def column(self, column: Column) -> Column:
-        return Column(column.name, self._target, *self.pair(column.value, column.u))
+        return replace(column, unit=self._target, value=self(column.value), u=column.u * self._scale)
 
 
 def _converted(curve: Curve, across: _Conversion, up: _Conversion) -> Curve:

@@ -11,9 +11,10 @@ from symerr.algebra.program import Builder
 from symerr.arrays import Array
 from symerr.document.model import Text
 from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
 from symerr.inputs.constructors import measured
 from symerr.primitives.elementwise import Operation
-from symerr.quantities.operations import apply
+from symerr.quantities.operations import apply, in_unit
 from symerr.quantities.quantity import Quantity
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable
@@ -37,7 +38,12 @@ class _Term(NamedTuple):
 
     def power(self, exponent: int) -> "_Term":
         shown = layout.power(self.shown, layout.number(abs(exponent))) if abs(exponent) > 1 else self.shown
-        return _Term(shown if exponent > 0 else layout.quotient([], [shown]), lambda at: self.of(at) ** exponent)
+
+        def of(at: Values) -> Quantity:
+            base = self.of(at)
+            return in_unit(base**exponent, unit_of(base) ** exponent)  # which keeps 1/ppm from becoming a plain number
+
+        return _Term(shown if exponent > 0 else layout.quotient([], [shown]), of)
 
     def times(self, other: "_Term") -> "_Term":
         return _Term(layout.product([self.shown, other.shown]), lambda at: self.of(at) * other.of(at))

@@ -14,7 +14,7 @@ _STEPS = [1, 2, 5, 10]
 _PLAIN_POWERS = range(-4, 6)  # of ten
 _DIGIT_WIDTH = 0.64  # of the font's size
 _WIDTHS = {".": 0.32, ",": 0.32, "−": 0.84, "×": 0.84, "⁻": 0.53} | dict.fromkeys("⁰¹²³⁴⁵⁶⁷⁸⁹", 0.41)
-_MOST_TICKS = 8
+_SIZE, _MOST_TICKS = 10, 8
 
 
 def _power(exponent: int) -> str:
@@ -85,7 +85,8 @@ class Ticks(Locator):
         for count in range(int(np.clip(length / (38 if is_across else 22), 3, _MOST_TICKS)), 1, -1):
             found = self._at_most(count, low, high)
             found = found[(found >= low - 1e-9 * (high - low)) & (found <= high + 1e-9 * (high - low))]
-            if not is_across or found.size * (width_of_ticks(tick_labels(found.tolist()), 10) + 12) <= length:
+            room = width_of_ticks(tick_labels(found.tolist()), _SIZE) + _SIZE if is_across else _SIZE
+            if 1.1 * room * found.size <= length:
                 break
         return found
 
