@@ -138,7 +138,7 @@ COMMANDS = {
         "plot residuals | qq | ellipse, a, b\n"
         "plot y [, budget]\n"
         "plot a, b [, p = 0.95]",
-        "Plot fits, columns and curves, or a result's distribution or budget",
+        "Plot the fit, columns, or a result's distribution or budget",
         'x = [1, 2, 3, 4]; y = [2.1, 3.9, 6.2, 7.8]; m = fit y = a + b*x\nplot m, residuals to "fit.png"',
         clauses=("to",),
     ),
