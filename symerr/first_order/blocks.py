@@ -58,9 +58,6 @@ class Block:
 
     @classmethod
     def merged(cls, pieces: Sequence[tuple[int, "Block"]], rows: int) -> "Block":
-        terms = [term for _, block in pieces for term in block.terms]
-        if rows == 1 and len(terms) <= _MOST_BASES and all([_is_one_far_row(term) for term in terms]):
-            return Block(terms)
         distinct = {id(term.base): term.base for _, block in pieces for term in block.terms}
         if sum([base is not None for base in distinct.values()]) > 1:
             by_content: dict[Base | None, Base | None] = {}
@@ -113,9 +110,6 @@ class Block:
             total, size = (total + found, size + _uncancelled(a, found)) if a is b else (total + 2 * found, size)
         if not (rows := (total < _CANCELLED * size).nonzero()[0]).size:
             return total
-        if all([term.base is None for term in self.terms]):
-            merged = added([(0, term.left) for term in self.terms], self.shape)
-            return row_dots(merged, merged)
         if rows.size * self.cost > _WORK_TO_REDO:
             return np.where(total < _ROUNDING * size, 0.0, total)
         for block in in_passes(rows.size, self.cost):
@@ -205,11 +199,6 @@ class Block:
                 return total + np.bincount(rows, (own + shared) ** 4 - shared**4, total.size)
         blocks = in_passes(self.shape[0], self.cost)
         return np.concatenate([np.square(np.square(self.written(block))).sum(axis=1) for block in blocks])
-
-
-def _is_one_far_row(term: Term) -> bool:
-    """A few single rows of a long column are quicker kept apart than made a sparse matrix."""
-    return term.base is None and isinstance(term.left, Selection) and term.shape[0] == 1 and term.shape[1] > SMALL
 
 
 def _used(term: Term) -> Index:
