@@ -17,14 +17,13 @@ from symerr.first_order.matrices import (
     has_independent_rows,
     nonzeros,
     powered,
-    row_dots,
     row_sizes,
     sparse,
     times,
     written,
 )
 from symerr.first_order.terms import NARROW, Base, Term, gram, in_passes, term_dots
-from symerr.graph.maps import LinearMap, Selection, totals_by
+from symerr.graph.maps import LinearMap, Selection, at, totals_by
 
 _MOST_BASES = 6  # that are written out; more are joined into one
 _CANCELLED = 1e-6  # a variance this small beside its terms has lost digits, and is found again from the row itself
@@ -189,14 +188,15 @@ class Block:
         ones = np.ones((self.shape[1], 1))
         if (matrix := self.sparse_form()) is not None:
             return np.asarray(times(powered(matrix, 4), ones))[:, 0]
-        based = [term for term in self.terms if term.base]
-        if len(based) == 1 and (power := _fourth_power(based[0])):
-            total, rest = power.dot(ones)[:, 0], [(0, term.left) for term in self.terms if not term.base]
+        based, rest = [term for term in self.terms if term.base], [(0, t.left) for t in self.terms if not t.base]
+        left, base = _one_to_a_row(based[0].left), based[0].base
+        if left and base and len(based) == 1 and (base.matrix is not None or not rest) and (power := _fourth(base)):
+            total = Term(powered(left, 4), power).dot(ones)[:, 0]
             if not rest:
                 return total
-            own, rows, columns = nonzeros(added(rest, self.shape))
-            if (shared := _entries(based[0], rows, columns)) is not None:
-                return total + np.bincount(rows, (own + shared) ** 4 - shared**4, total.size)
+            own, rows, columns = nonzeros(added(rest, self.shape))  # where these meet that term, the two add first
+            shared = at(left.weights, rows) * entries_at(base.matrix, left.positions()[rows], columns)
+            return total + np.bincount(rows, (own + shared) ** 4 - shared**4, total.size)
         blocks = in_passes(self.shape[0], self.cost)
         return np.concatenate([np.square(np.square(self.written(block))).sum(axis=1) for block in blocks])
 
@@ -237,23 +237,11 @@ def _one_to_a_row(matrix: Matrix) -> Selection | None:
     return Selection(matrix.shape, totals_by(rows, entries, count), np.bincount(rows, columns, count).astype(np.intp))
 
 
-def _fourth_power(term: Term) -> Term | None:
-    """The term with each entry to the fourth power, if each entry is a single product."""
-    left, base = _one_to_a_row(term.left), term.base
-    if left is None or base is None:
-        return None
+def _fourth(base: Base) -> Base | None:
+    """With each entry to the fourth power, if each entry is a single product."""
     if base.matrix is not None:
-        return Term(powered(left, 4), Base(base.shape, base.matrix**4))
+        return Base(base.shape, base.matrix**4)
     if not (base.step and base.inner) or base.inner.base or not has_independent_rows(base.inner.left):
         return None
-    step, inner = base.step.with_entries(lambda entries: entries**4), Term(powered(base.inner.left, 4))
-    return Term(powered(left, 4), Base(base.shape, step=step, inner=inner))
-
-
-def _entries(term: Term, rows: Index, columns: Index) -> Array | None:
-    left = _one_to_a_row(term.left)
-    if left is None or term.base is None or term.base.matrix is None:
-        return None
-    return np.broadcast_to(left.weights, left.shape[0])[rows] * entries_at(
-        term.base.matrix, left.positions()[rows], columns
-    )
+    step = base.step.with_entries(lambda entries: entries**4)
+    return Base(base.shape, step=step, inner=Term(powered(base.inner.left, 4)))

@@ -94,11 +94,8 @@ def added(pieces: Sequence[tuple[int, Matrix]], shape: tuple[int, int]) -> Matri
     if is_whole and len(pieces) == 1:
         return first
     selections = [matrix for _, matrix in pieces if isinstance(matrix, Selection)]
-    if (
-        is_whole
-        and len(selections) == len(pieces)
-        and all([same(s.picks, selections[0].picks) for s in selections[1:]])
-    ):
+    is_alike = len(selections) == len(pieces) and all([same(s.picks, selections[0].picks) for s in selections[1:]])
+    if is_whole and is_alike:
         return Selection(shape, sum([each.weights for each in selections], 0.0), selections[0].picks)
     written = sum([matrix.size for _, matrix in pieces if isinstance(matrix, np.ndarray)])
     if shape[0] * shape[1] <= max(SMALL, 2 * written):
@@ -141,7 +138,7 @@ def row_dots(a: Matrix, b: Matrix) -> Array:
         return b.weights * entries_at(a, np.arange(b.shape[0]), b.positions())
     if isinstance(a, np.ndarray) and isinstance(b, np.ndarray):
         return np.einsum("ij,ij->i", a, b)
-    if a is b:
+    if a is b and not isinstance(a, np.ndarray):
         a.sum_duplicates()
         return type(a)((np.square(a.data), a.indices, a.indptr), shape=a.shape) @ np.ones(a.shape[1])
     return (a * b).sum(axis=1)
@@ -158,9 +155,8 @@ def row_sizes(matrix: Matrix) -> Array:
 
 def has_independent_rows(matrix: Matrix) -> bool:
     """Whether no column has entries in two rows."""
-    return (isinstance(matrix, Selection) and matrix.picks is None) or np.bincount(nonzeros(matrix)[2]).max(
-        initial=0
-    ) < 2
+    is_diagonal = isinstance(matrix, Selection) and matrix.picks is None
+    return is_diagonal or np.bincount(nonzeros(matrix)[2]).max(initial=0) < 2
 
 
 def powered(matrix: Matrix, power: int) -> Matrix:

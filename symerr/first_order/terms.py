@@ -55,9 +55,8 @@ class Base:
     def __hash__(self) -> int:
         if self.matrix is None:
             return hash((self.shape, type(self.step)))
-        return hash(
-            (self.shape, self.matrix.sum() if isinstance(self.matrix, np.ndarray) else self.matrix.indices.sum())
-        )
+        cells = self.matrix if isinstance(self.matrix, np.ndarray) else self.matrix.indices
+        return hash((self.shape, cells.sum()))
 
     def __eq__(self, other: object) -> bool:
         return same(self, other)
@@ -120,40 +119,37 @@ class Term(NamedTuple):
         rows, (count, width) = step.shape[0], left.shape
         is_dense = isinstance(left, np.ndarray)
         if isinstance(step, Selection | Stencil):
-            if is_dense and rows > count and rows * width > SMALL and width > (NARROW if base else 1):
-                return _through(Term(left), base).mapped(step)
+            would_grow = rows > count and rows * width > SMALL and width > (NARROW if base else 1)
+            if would_grow and isinstance(left, np.ndarray):
+                return _through(left, base).mapped(step)
             if isinstance(step, Selection):
                 return Term(selected(left, step), base)
             return Term(step.matrix @ (dense(left) if is_dense or width <= NARROW else sparse(left)), base)
         if isinstance(step, Sums):
             found = summed(left, step)
             is_long = found.size > max(_LONG_ROW * rows, SMALL if isinstance(found, np.ndarray) else 0)
-            return _through(Term(found), None) if is_long and not base else Term(found, base)
+            return _through(found, None) if is_long and not base else Term(found, base)
         is_cheap = width <= NARROW or max(rows, count) * width <= SMALL or (is_dense and rows <= count)
         if is_cheap and not step.keeps_digits:
             return Term(step.dot(dense(left)), base)
         return _after(step, self)
 
 
-def _through(outer: Term, base: Base | None) -> Term:
-    """outer·base, with all of it in the base of the new term."""
-    matrix, rows = outer.left, outer.shape[0]
-    sizes = row_sizes(matrix)
-    scaled = selected(matrix, Selection((rows, rows), 1 / np.where(sizes > 1e-300, sizes, 1.0)))
-    assert not isinstance(scaled, Selection)
-    left = Selection((rows, rows), np.where(sizes > 1e-300, sizes, np.where(np.isnan(sizes), np.nan, 1.0)))
+def _through(matrix: Written, base: Base | None) -> Term:
+    """matrix·base, with all of it in the base of the new term."""
+    sizes, rows = row_sizes(matrix), matrix.shape[0]
+    scaled = times(Selection((rows, rows), 1 / np.where(sizes > 1e-300, sizes, 1.0)), matrix)
+    left = Selection((rows, rows), np.where(sizes <= 1e-300, 1.0, sizes))
     if base:
         return Term(left, Base((rows, base.shape[1]), step=Selection((rows, rows)), inner=Term(scaled, base)))
     return Term(left, Base(scaled.shape, scaled))
 
 
 def _after(step: LinearMap, inner: Term) -> Term:
-    rows, count = step.shape
-    size = float(np.fmax.reduce(row_sizes(inner.left), initial=0.0)) or 1.0
-    if not 1e-50 < size < 1e50:
-        inner = inner.mapped(Selection((count, count), 1 / size))
-    else:
-        size = 1.0
+    """step·inner, with the step kept as an operator."""
+    (rows, count), size = step.shape, float(np.fmax.reduce(row_sizes(inner.left), initial=0.0)) or 1.0
+    size = 1.0 if 1e-50 < size < 1e50 else size
+    inner = inner if size == 1 else inner.mapped(Selection((count, count), 1 / size))
     return Term(Selection((rows, rows), size), Base((rows, inner.shape[1]), step=step, inner=inner))
 
 
@@ -164,10 +160,6 @@ def in_passes(count: int, cost: int) -> Iterator[Index]:
         raise SymerrError(f"{message}, and the limit is {MAX_WORK:,} in all", hint="take fewer rows, or sum them first")
     size = max(1, _CELLS_AT_A_TIME // max(cost, 1))
     return (np.arange(start, min(start + size, count)) for start in range(0, count, size))
-
-
-def _whole(base: Base) -> Term:
-    return Term(Selection((base.shape[0],) * 2), base)
 
 
 def gram(a: Base, b: Base | None) -> "Written | None":
@@ -185,7 +177,7 @@ def gram(a: Base, b: Base | None) -> "Written | None":
         found = gram(b, a)
         return None if found is None else found.T
     elif a is not b or (found := _known_gram(a)) is None:
-        whole = _whole(a)
+        whole = Term(Selection((rows, rows)), a)
         blocks = (whole.written(block) for block in in_passes(rows, whole.cost))
         found = np.vstack([np.empty((0, others)), *(b.dot(block.T).T if b else block for block in blocks)])
     if a is b:

@@ -135,9 +135,11 @@ def require_known_correlations(sources: Collection[Source]) -> None:
 
     An extract may meet neither its own array, nor another extract of those rows that was made apart from it.
     """
-    if len(observed := {s.owner: s.observed for s in sources if s.observed is not None}) > 1:
-        first, *others = observed.values()
-        first.refuse_overlap(others)
+    observed = {source.owner: source.observed for source in sources if source.observed is not None}
+    for kind in set(map(type, observed.values())):
+        first, *others = [each for each in observed.values() if type(each) is kind]
+        if others:
+            first.refuse_overlap(others)
     extracts = {s.owner: (s.name, s.extract) for s in sources if s.extract and s.extract.of != s.owner}
     if not extracts:
         return

@@ -6,12 +6,27 @@ from typing import Any, Self
 
 import numpy as np
 
-from symerr.arrays import Array, Index, Numbers, Shape
+from symerr.arrays import Array, Index, Mask, Numbers, Shape
 from symerr.graph.maps import Selection
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.units.unit import Unit
 
 RADII_APART = 4  # rows that differ by so many radii keep their order
+_ALIKE = 0.01  # radii that differ by less give the same u to two digits
+
+
+def _differ(a: Array, b: Array) -> Mask:
+    return abs(a - b) > _ALIKE * np.maximum(a, b)
+
+
+def _unequal_ties(steps: Array, radii: Array, axis: int) -> Mask:
+    """For sorted rows, with the steps around them: whether the rows of the same value differ in their radii."""
+    starts, along = np.moveaxis(np.delete(steps, -1, axis), axis, -1) != 0, np.moveaxis(radii, axis, -1)
+    if starts.all():
+        return np.zeros(radii.shape, dtype=bool)
+    firsts, runs = np.flatnonzero(starts), np.cumsum(starts).reshape(starts.shape) - 1
+    least, most = (extreme.reduceat(along.ravel(), firsts) for extreme in (np.fmin, np.fmax))
+    return np.moveaxis(_differ(least, most)[runs], -1, axis)
 
 
 @dataclass(eq=False)
@@ -36,7 +51,10 @@ class Ranked(Primitive):
         return (np.argmin if self.choice == "min" else np.argmax)(values, self.axis, keepdims=True)
 
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
-        """A row that may trade places with another can move by as much as that one can."""
+        """A row that may trade places with another can move by as much as that one can.
+
+        There is no slope at a tie of rows that differ in their u, since only their order would choose between them.
+        """
         values, axis = np.asarray(args[0]), self.axis
         radius, chosen = np.broadcast_to(np.asarray(radii[0]), values.shape), self._chosen(values)
         positions = np.take_along_axis(np.arange(values.size).reshape(values.shape), chosen, axis)
@@ -46,11 +64,14 @@ class Ranked(Primitive):
             steps = np.diff(np.asarray(value), axis=axis, prepend=-np.inf, append=np.inf)
             gaps = np.fmin(np.delete(steps, 0, axis), np.delete(steps, -1, axis))
             remainder = np.where(gaps < reach + RADII_APART * widest, widest, 0.0)
+            is_tied = _unequal_ties(steps, radius.ravel()[positions], axis)
         else:
             is_rival = ~(abs(values - values.ravel()[positions]) >= reach + RADII_APART * radius)
             np.put_along_axis(is_rival, chosen, False, axis)
             remainder = np.where(is_rival, radius, 0.0).max(axis)
-        return Expansion([Selection((positions.size, values.size), 1.0, positions.ravel())], np.ravel(remainder))
+            is_tied = ((values == values.ravel()[positions]) & _differ(radius, radius.ravel()[positions])).any(axis)
+        slopes = np.where(is_tied, np.nan, 1.0).ravel() if is_tied.any() else 1.0
+        return Expansion([Selection((positions.size, values.size), slopes, positions.ravel())], np.ravel(remainder))
 
     def saved(self) -> dict[str, Any]:
         return {"choice": self.choice, "axis": self.axis}

@@ -68,18 +68,15 @@ def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, model: WholeMode
         by_shapes = _shift_by_shapes(node, p)
     is_normal = by_shapes <= _SURE_SHAPE
     doubts = ~((bound <= min(_SURE_SHIFT, 0.6 * tolerance)) & is_normal) & (u > 0)
-    result = Coverage(
-        p, k, -k * u, k * u, np.zeros(u.size, dtype=bool), np.where(u > 0, bound + by_shapes, 0.0), np.zeros(u.size)
-    )
-    rows = np.flatnonzero(doubts | (bool(model) & (u > 0) & (bound + by_shapes > 0)))
+    shift = np.where(u > 0, bound + by_shapes, 0.0)
+    result = Coverage(p, k, -k * u, k * u, np.zeros(u.size, dtype=bool), shift, np.zeros(u.size))
+    rows = np.flatnonzero(doubts | (bool(model) & (shift > 0)))
     if not rows.size:
         return result
     has_dof = any([source.dof < math.inf for source in sources_of(ancestry([node]))])
     models = row_models(node, rows, with_dof=True) if node.shape else [(rows, model or WholeModel(node, rows))]
-    trials = []
-    for own, each in models:
-        judge = _Judge(result, tolerance, has_dof)
-        trials.append(judge.run(rows[own], each, doubts[rows[own]], is_normal[rows[own]]))
+    judge = _Judge(result, tolerance, has_dof)
+    trials = [judge.run(rows[own], each, doubts[rows[own]], is_normal[rows[own]]) for own, each in models]
     return result._replace(trials=min(filter(None, trials), default=0))
 
 
@@ -144,10 +141,8 @@ class _Judge(NamedTuple):
         trials = _trials(model.distinct()[0], self.result.p, _TRIALS_TO_JUDGE, _WORK_TO_JUDGE)
         excess, below, above = self._compared(rows, model, trials)
         close_calls = np.flatnonzero(excess > 1 - self._noise(trials))
-        if (
-            close_calls.size
-            and (more := trials_to_quote(model.subset(close_calls).distinct()[0], self.result.p)) > trials
-        ):
+        more = trials_to_quote(model.subset(close_calls).distinct()[0], self.result.p) if close_calls.size else 0
+        if more > trials:
             rows, trials = rows[close_calls], more
             excess, below, above = self._compared(rows, model.subset(close_calls), trials)
         is_off = excess > 1
@@ -178,9 +173,8 @@ class _Judge(NamedTuple):
     def _compared(self, rows: Index, whole: RowModel, trials: int) -> tuple[Array, Array, Array]:
         """How far y ± k·u is off, in tolerances, and the distribution's own ends."""
         model, repeats = whole.distinct()
-        outside, below, above, *assumed = (
-            each[repeats] for each in model.summarised(trials, partial(self._figures, trials))
-        )
+        figures = model.summarised(trials, partial(self._figures, trials))
+        outside, below, above, *assumed = (each[repeats] for each in figures)
         half = self.result.above[rows]
         shift, excess = self._gap(below, above, -half, half)
         if assumed:  # what finite dof alone do to a linear model of normal inputs is left to Welch–Satterthwaite

@@ -1,7 +1,7 @@
 """The model run again on blocks of trials. Each block has its own generator, so threads change nothing."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,8 @@ from symerr.sampling.draws import AS_STATED, Chance, Draws, Manner, generator_fo
 from symerr.sampling.straight import StraightPart, straight_part
 
 Progress = Callable[[int, int], None]  # (done, total); it may be called from any thread
+_Requests = dict[Node, list[Index | None]]  # the rows that each reader of a node asks for, or None for all
+_Call = tuple[Node, Primitive, Sequence[Index | None]]  # with the rows that it asks of each argument
 
 _BLOCK_TRIALS = 32_768
 _LARGEST_ARRAY, _CELLS_DRAWN = 2**17, 2**21  # in a block
@@ -48,24 +50,21 @@ class Replay:
         self._seed, self._degree = seed, degrees(roots)
         self._rows: dict[Node, Index | None] = {}  # for which each node is run
         wanted = list(zip(roots, rows or [None] * len(roots)))
-        requests: dict[Node, list[Index | None]] = {}
+        requests: _Requests = {}
         for root, own in wanted:
             requests.setdefault(root, []).append(own)
         calls = self._planned(requests, Degree.CURVED)
-        frontier = {
-            node: _union(node, asked) for node, asked in requests.items() if self._degree[node] == Degree.STRAIGHT
-        }
+        frontier = {node: _union(node, requests[node]) for node in requests if self._degree[node] is Degree.STRAIGHT}
         self._numbers = {source: number for number, source in enumerate(sources_of(self._degree))}
         require_known_correlations(self._numbers)
         needs_each_row = _shares_rows([node for node, primitive, _ in calls if primitive.draws_rows], frontier)
         self._straight: StraightPart | None = None if needs_each_row else straight_part(frontier)
+        self._sources: dict[Node, Source] = {}
         if self._straight:
             self._rows |= frontier
-            self._sources: list[Node] = []
             self._draws = Draws(dict.fromkeys(self._straight.sources))
         else:
             calls += self._planned(requests, Degree.STRAIGHT)
-            self._sources = [node for node in requests if isinstance(node.origin, Source) and self._degree[node]]
             self._draws = Draws(self._rows_to_draw(requests))
         self._rows |= {node: None for node in requests if not self._degree[node]}
         self._exact = {node: as_trial(node.value) for node in requests if not self._degree[node]}
@@ -77,35 +76,34 @@ class Replay:
         fitting = min(_LARGEST_ARRAY // max(*sizes, 1, 1), _CELLS_DRAWN // (self._draws.rows + 1))
         self.block_size = max(1, min(_BLOCK_TRIALS, fitting))
 
-    def _planned(
-        self, requests: dict[Node, list[Index | None]], degree: Degree
-    ) -> list[tuple[Node, Primitive, Sequence[Index | None]]]:
+    def _planned(self, requests: _Requests, degree: Degree) -> list[_Call]:
         """From the roots down, each node of this degree that is asked for, with the rows that it asks of others."""
-        calls: list[tuple[Node, Primitive, Sequence[Index | None]]] = []
+        calls: list[_Call] = []
         for node in reversed(self._degree):
             if self._degree[node] != degree or node not in requests or isinstance(origin := node.origin, Source):
                 continue
-            rows, needs, shapes = _union(node, requests[node]), None, [arg.shape for arg in node.args]
+            rows, part = _union(node, requests[node]), None
             if rows is not None or any([arg.size > node.size for arg in node.args]):
-                origin, needs = origin.for_rows(np.arange(node.size) if rows is None else rows, node.shape, shapes) or (
-                    origin,
-                    None,
-                )
-            self._rows[node] = None if needs is None else rows
-            calls.append((node, origin, needs or [None] * len(node.args)))
-            for arg, asked in zip(node.args, calls[-1][2]):
+                shapes = [arg.shape for arg in node.args]
+                part = origin.for_rows(np.arange(node.size) if rows is None else rows, node.shape, shapes)
+            primitive, needs = part or (origin, [None] * len(node.args))
+            self._rows[node] = rows if part else None
+            calls.append((node, primitive, needs))
+            for arg, asked in zip(node.args, needs):
                 requests.setdefault(arg, []).append(asked)
         return calls
 
-    def _rows_to_draw(self, requests: Mapping[Node, list[Index | None]]) -> dict[Source, Index | None]:
+    def _rows_to_draw(self, requests: _Requests) -> dict[Source, Index | None]:
+        """Correlated sources are drawn for the same rows."""
         by_owner: dict[int, list[Index | None]] = {}
-        sources = {node: node.origin for node in self._degree if node in requests and isinstance(node.origin, Source)}
-        for node in self._sources:
-            by_owner.setdefault(sources[node].owner, []).extend(requests[node])
-        self._rows |= {node: _union(node, by_owner[sources[node].owner]) for node in self._sources}
-        return {source: self._rows[node] for node, source in sources.items() if self._degree[node]}
+        for node, degree in self._degree.items():
+            if degree and node in requests and isinstance(source := node.origin, Source):
+                self._sources[node] = source
+                by_owner.setdefault(source.owner, []).extend(requests[node])
+        self._rows |= {node: _union(node, by_owner[source.owner]) for node, source in self._sources.items()}
+        return {source: self._rows[node] for node, source in self._sources.items()}
 
-    def _as_tasks(self, calls: list[tuple[Node, Primitive, Sequence[Index | None]]], kept: set[Node]) -> list[_Task]:
+    def _as_tasks(self, calls: list[_Call], kept: set[Node]) -> list[_Task]:
         last_reader = {arg: node for node, _, _ in calls for arg in node.args if arg not in kept}
         tasks = []
         for node, primitive, needs in calls:
@@ -132,10 +130,7 @@ class Replay:
 
     @property
     def remarks(self) -> list[str]:
-        origins = [node.origin for node in self._sources]
-        is_lost = any(
-            [isinstance(s, Source) and np.any((s.u < 20 * np.spacing(np.abs(s.value))) & (s.u > 0)) for s in origins]
-        )
+        is_lost = any([np.any((s.u < 20 * np.spacing(np.abs(s.value))) & (s.u > 0)) for s in self._sources.values()])
         lost = ["An input's u is too small for a float of its size to show; subtract an offset first."] * is_lost
         return lost + self._draws.remarks
 
@@ -149,16 +144,12 @@ class Replay:
         draws, trials = self._draws.drawn(generator_for(self._seed, block), count, manner), dict(self._exact)
         if self._straight:
             trials |= {node: each.reshape(*self._shape(node), count) for node, each in self._straight.trials(draws)}
-        moved: set[Source] = set()
-        for node in self._sources:
-            source, rows = node.origin, self._rows[node]
-            assert isinstance(source, Source)
-            own = draws[self._draws.places[source]]
-            if source not in moved:
-                moved.add(source)
-                own *= source.u if isinstance(source.u, float) else at(source.u.ravel(), rows)[:, None]
-                own += source.value if isinstance(source.value, float) else at(source.value.ravel(), rows)[:, None]
-            trials[node] = own.reshape(*self._shape(node), count)
+        for source, node in {source: node for node, source in self._sources.items()}.items():
+            own, rows = draws[self._draws.places[source]], self._rows[node]
+            own *= source.u if isinstance(source.u, float) else at(source.u.ravel(), rows)[:, None]
+            own += source.value if isinstance(source.value, float) else at(source.value.ravel(), rows)[:, None]
+        for node, source in self._sources.items():
+            trials[node] = draws[self._draws.places[source]].reshape(*self._shape(node), count)
         for node, primitive, readings, centres, done_with in self._tasks:
             if primitive.draws_rows:
                 numbers = {source: self._numbers[source] for source in sources_of(node.args)}

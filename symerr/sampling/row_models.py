@@ -52,10 +52,8 @@ def deviations(changes: Array) -> Array:
     """Each row's standard deviation over its finite draws, with no overflow in the squares."""
     count, squares = changes.shape[1], np.einsum("ij,ij->i", changes, changes)
     variances = squares / count - np.square(changes.sum(axis=1) / count)
-    found, rows = (
-        np.sqrt(variances),
-        np.flatnonzero(~((variances > 1e-250 + 1e-6 * squares / count) & (squares < 1e300))),
-    )
+    is_sound = (variances > 1e-250 + 1e-6 * squares / count) & (squares < 1e300)
+    found, rows = np.sqrt(variances), np.flatnonzero(~is_sound)
     if (rows := rows[changes[rows].any(axis=1)]).size:
         inside = np.isfinite(changes[rows])
         counts, kept = np.count_nonzero(inside, axis=1), np.where(inside, changes[rows], 0.0)
@@ -134,6 +132,7 @@ class WholeModel(RowModel):
 
     def __init__(self, root: Node, rows: Index) -> None:
         self._root, self._rows, self.values = root, rows, np.ravel(root.value)[rows]
+        self._rounding: Array | None = None
         self._last: tuple[int, Array] | None = None
 
     @cached_property
@@ -148,13 +147,11 @@ class WholeModel(RowModel):
     def probes(self) -> int:
         return PROBES if self.cost < _DEAR else PROBES // 4
 
-    @cached_property
-    def _rounding(self) -> Array:
-        """So near, an even change is only rounding; unless it is large, and shows a step just here."""
-        even = largest(self.parts(4, _NEAREST)[1])
-        return np.fmin(even, 1e-11 * self.replay.magnitude) + np.spacing(abs(self.values))
-
     def rounding(self) -> Array:
+        """So near, an even change is only rounding; unless it is large, and shows a step just here."""
+        if self._rounding is None:
+            even = largest(self.parts(4, _NEAREST)[1])
+            self._rounding = np.fmin(even, 1e-11 * self.replay.magnitude) + np.spacing(abs(self.values))
         return self._rounding
 
     def subset(self, rows: Index) -> "WholeModel":
@@ -213,13 +210,9 @@ class FormulaModel(RowModel):
             centres = np.vstack([0 * self.us, self.centres[count:]])
             at_zero = list(centres[:, :, None])
             model = replace(self, centres=centres, values=self.operation.replay(at_zero, at_zero)[:, 0])
-        settings = [
-            model.centres,
-            model.us,
-            *[np.ravel(each) for form in self.forms for each in form.parameters if np.ndim(each)],
-            *([] if self.factor is None else [self.factor.reshape(len(self.factor), -1).T]),
-        ]
-        cells = np.ascontiguousarray(np.vstack(settings).T)
+        settings = [np.ravel(each) for form in self.forms for each in form.parameters if np.ndim(each)]
+        settings += [] if self.factor is None else [self.factor.reshape(len(self.factor), -1).T]
+        cells = np.ascontiguousarray(np.vstack([model.centres, model.us, *settings]).T)
         _, firsts, repeats = np.unique(cells.view(f"V{cells[0].nbytes}"), return_index=True, return_inverse=True)
         return model.subset(firsts), repeats.ravel()
 

@@ -86,6 +86,7 @@ def _probed_and_drawn(model: RowModel, first: Array, remainder: Array) -> Looked
     trials, sampled, how, drawn_second = _drawn(model.subset(rows))
     second, first = second[rows] if is_exact else drawn_second, u[rows]
     is_blind = sampled > np.maximum.reduce([2 * first, _UNFORESEEN * second, rounding[to_draw]])
+    is_blind |= (first == 0) & (how == Method.OUTSIDE)  # as 1/floor(x) is at 1, though no draw within it varies
     replaced = np.isnan(first) | (second > _DOUBLING * first) | is_blind
     u[rows[replaced]] = np.where(how == Method.OUTSIDE, np.nan, sampled)[replaced]
     methods[rows[replaced]] = how[replaced]

@@ -81,7 +81,7 @@ def independent_sources(args: Sequence[Node]) -> dict[int, Numbers] | None:
             return None
         if type(source.u) is not float or source.u:
             us[position] = source.u
-            owners.add(source.group.key if source.group else source)
+            owners.add(source.owner)
     return us if len(owners) == len(us) else None
 
 

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Numbers
+from symerr.arrays import Array, Index, Numbers
 from symerr.errors import SymerrError
 from symerr.graph.sources import Extract, Group, Source, key_for, new_key, new_source
 from symerr.graph.walk import rebuilt
@@ -106,6 +107,16 @@ def _form(variable: Variable, parts: Mapping[Part, Array]) -> tuple[Numbers, ...
     return tuple([each if variable.key is None else float(np.fmax.reduce(each, initial=0.0)) for each in columns])
 
 
+def marks_of(sources: Iterable[Source]) -> dict[Part, Numbers]:
+    """For a summary, whose rows are gone: parts of zero that name the arrays in memory on which it rests."""
+    extracts = [source.extract._replace(beside=frozenset()) for source in sources if source.extract]
+    return {Variable(f"rows.{extract.of % 2**32:x}", extract=extract): 0.0 for extract in extracts}
+
+
+def _is_mark(variable: Variable) -> bool:
+    return variable.extract is not None and variable.name.startswith("rows.")
+
+
 def from_memory(column: Quantity) -> Quantity:
     """A frame's column of quantities. Its sources outlive the table, so the parts that they give must name them."""
 
@@ -115,6 +126,21 @@ def from_memory(column: Quantity) -> Quantity:
         return Quantity.of(source.replaced(column=None, extract=Extract(source.owner, 0, source.size - 1)))
 
     return rebuilt([column], marked)[0]
+
+
+class _Beyond(NamedTuple):
+    """The rows of a loaded result whose u is mostly not first order, and the owners of the variables behind them."""
+
+    name: str
+    rows: Index
+    behind: frozenset[int]
+
+    def refuse_overlap(self, others: Sequence["_Beyond"]) -> None:
+        for a, b in combinations([self, *others], 2):
+            if a.behind & b.behind and (rows := np.intersect1d(a.rows, b.rows)).size:
+                cause = f"in row {rows[0] + 1} neither {a.name} nor {b.name} has a first-order u"
+                hint = "compute from both in the step that makes them, or save them with dumps"
+                raise SymerrError(f"{cause}, so their table could not keep that correlation", hint=hint)
 
 
 class RowSources:
@@ -172,6 +198,9 @@ class RowSources:
                 raise SymerrError(f"{place(int(row))}: u_{name} does not agree with its parts", hint=hint)
             rest = np.where(per_row > by_row * (1 + 1e-9), per_row * np.sqrt(1 - (by_row / per_row) ** 2), 0 * per_row)
         own = self.plain(name, value, rest, unit, f"{name} (per row)")
+        behind = frozenset([self._key(part.name) for part, _ in variables if not (part.key or _is_mark(part))])
+        if behind and (beyond := np.flatnonzero(rest > u / 2)).size and isinstance(own.origin, Source):
+            own = Quantity.of(own.origin.replaced(observed=_Beyond(name, beyond, behind)))
         beside = frozenset([part.key or self._key(part.name) for part, _ in variables if part.extract])
         columns = dict(parts)
         moves = [(Quantity.of(self._source(part, value.size, columns, beside)), column) for part, column in variables]

@@ -1,5 +1,6 @@
 """Work on Dask, against the same work in memory."""
 
+import contextlib
 import operator
 import os
 import pickle
@@ -406,3 +407,24 @@ def test_a_sum_is_read_again_only_for_an_input_that_is_more_uncertain(growth, pa
     with Callback(start=started.append):
         u = restated.u
     assert len(started) == passes and u == close(np.exp(wider * se.measured(FEW, 0.01)).sum().u, rel=1e-12)
+
+
+def test_other_dask_objects_on_the_left():
+    series = dd.from_pandas(FRAME[:60], npartitions=3).x
+    assert pair((series.sum() * K).compute()) == close(pair(FEW.sum() * K))
+    assert "an operator" in refused(series.mul, K) and "a real one" in refused(lambda: series * (K * 1j))
+    for job in (lambda: series % K, lambda: np.rint(se.measured(series, 0.1))):
+        assert "on Dask" in refused(job)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_every_ufunc_gives_what_it_does_in_memory_or_is_refused():
+    a, b = np.array([-1.7, -0.4, 0.3, 0.8, 1.6, np.nan]), np.array([0.6, -1.3, 0.9, np.nan, 2.2, 1.1])
+    for ufunc in {each for each in vars(np).values() if isinstance(each, np.ufunc) and not each.signature}:
+        given = [
+            [se.measured(wrap(each), 0.001) * 1 for each in (a, b)[: ufunc.nin]] for wrap in (chunked(6), np.array)
+        ]
+        with contextlib.suppress(se.SymerrError):
+            found, expected = (ufunc(*inputs) for inputs in given)
+            found, expected = (getattr(each, "value", each) for each in (found, expected))
+            np.testing.assert_allclose(found.compute(), expected, err_msg=ufunc.__name__)

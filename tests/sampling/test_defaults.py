@@ -224,3 +224,7 @@ def test_a_shared_source_behind_a_kink_is_not_averaged_away():
     x, k, z = se.measured(np.full(20_000, -0.5), 1), se.measured(0, 0.1), se.measured(0, 0.005)
     expected = np.hypot.reduce([0.1 * stats.norm.sf(0.5), 0.005, 0.413 / 20_000**0.5])
     assert (np.maximum(x + k, 0).mean() + z).u == close(expected, rel=0.05)
+
+
+def test_a_step_out_of_the_domain_is_not_taken_for_no_uncertainty():
+    assert "outside the domain" in refused(lambda: (1 / np.floor(se.measured(1, 0.1))).u)

@@ -11,16 +11,18 @@ from dask.dataframe.dask_expr import new_collection
 
 from symerr.errors import SymerrError
 from symerr.exchange.lazy.quantity import LazyQuantity, combined
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 
 
 def _taken_over(expression: Any) -> Any:
     right = getattr(expression, "right", None)
-    if not isinstance(right, Quantity | LazyQuantity):  # such as a function mapped over partitions
-        return get_collection_type(None)(expression)
-    if expression.left.ndim != 1:
-        raise SymerrError("a lazy input is a Dask array or series", hint="take one column, or compute a single number")
-    return combined(expression.operation, new_collection(expression.left), right)
+    if not isinstance(right, Quantity | LazyQuantity | ComplexQuantity) or not (left := expression.left).ndim:
+        return get_collection_type(None)(expression)  # such as a Dask scalar, which computes to a quantity
+    if left.ndim > 1 or type(expression).__name__ == "MethodOperator" or isinstance(right, ComplexQuantity):
+        hint = "take one column, and write an operator such as * in place of a method"
+        raise SymerrError("only a Dask array or series takes a quantity, and only a real one", hint=hint)
+    return combined(expression.operation, new_collection(left), right)
 
 
-get_collection_type.register(Quantity, lambda tried: _taken_over)
+get_collection_type.register((Quantity, ComplexQuantity), lambda tried: _taken_over)

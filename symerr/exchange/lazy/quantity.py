@@ -199,8 +199,13 @@ def lazily(function: Callable[..., Quantity], *args: Any) -> LazyQuantity:
             raise SymerrError("an array in memory cannot stand beside Dask arrays", hint="use dask.array.from_array")
         templates.append(arg)
     template, inputs = function(*templates), known.joined(given)
+    if not isinstance(template, Quantity):
+        raise _not_row_by_row(getattr(function, "__name__", "this function"))
     if template.size != 1:
         raise SymerrError("a column in a formula cannot stand beside Dask arrays")
+    for node in ancestry([template], lambda node: bool(node.shape)):
+        if node.shape and not isinstance(node.origin, Operation | Source):
+            raise _not_row_by_row(getattr(node.origin, "function", "this function"))
     aligned_arrays(list(inputs.values()))
     arrays = known.joined({(arg._name, "index"): arg for arg in given.values() if is_series(arg)})
     if made := _new_columns(template, known):
@@ -210,6 +215,10 @@ def lazily(function: Callable[..., Quantity], *args: Any) -> LazyQuantity:
                 meta = np.empty((0,) * found.ndim)
                 arrays[int(column), part] = found.map_blocks(_part_of, number, part, meta=meta)
     return LazyQuantity(template, arrays)
+
+
+def _not_row_by_row(name: str) -> SymerrError:
+    return SymerrError(f"{name} does not work on Dask", hint="use floor, min, max or a comparison, or compute first")
 
 
 def _new_columns(result: Quantity, known: Blocks) -> list[Source]:
