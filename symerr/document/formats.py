@@ -25,6 +25,9 @@ ENDINGS = {
 }
 IMAGE_ENDINGS = (".png", ".svg", ".pdf")
 
+# Typst's own fonts hold Latin, Greek and mathematics, and a search of the system's takes longer than the typesetting.
+_BEYOND_ITS_FONTS = re.compile("[^\0-\u017f\u0300-\u030a\u0391-\u03c9\u2000-\u203a\u2190-\u2194\u2200-\u22ff⌈-⌋⟨⟩ℏℓ]")
+
 
 def writer(format: str, style: Style, place_figure: FigurePlacer | None = None) -> Writer:
     if format not in ENDINGS.values():
@@ -38,7 +41,7 @@ def _compiled(source: str) -> bytes:
     except ImportError:
         hint = 'in a clone of symerr, run: pip install ".[pdf]"'
         raise SymerrError("this format needs symerr's pdf extra", hint=hint) from None
-    return typst.compile(source.encode())
+    return typst.compile(source.encode(), ignore_system_fonts=not _BEYOND_ITS_FONTS.search(source))
 
 
 def format_for(path: Path) -> str:

@@ -10,7 +10,7 @@ from symerr.document.signs import OPERATORS, SIGNS
 from symerr.document.symbols import LETTERS
 from symerr.document.tabular import MOST_UNBROKEN, PADDING, fitted, in_parts, padded_rows
 from symerr.document.text import SUPERSCRIPT_RUN, lowered
-from symerr.document.widths import is_carried, is_tall, margin, may_overflow, room
+from symerr.document.widths import MOST_LINES_UNBROKEN, is_carried, is_tall, margin, may_overflow, room
 from symerr.document.writer import Writer
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
@@ -188,7 +188,8 @@ class LatexWriter(LatexMath):
         parts = re.split(f"({SUPERSCRIPT_RUN.pattern})", text)
         plain = super().escaped
         return "".join(
-            rf"\textsuperscript{{{lowered(part)}}}" if at % 2 else plain(part) for at, part in enumerate(parts)
+            rf"\textsuperscript{{{lowered(part).replace('-', '$-$')}}}" if at % 2 else plain(part)
+            for at, part in enumerate(parts)
         )
 
     def glyph(self, node: Glyph) -> str:
@@ -241,8 +242,10 @@ class LatexWriter(LatexMath):
         body, tag = self.aligned(block), rf"\tag{{{block.number}}}" if block.number else ""
         if may_overflow(block, self.style):
             body = _shrunk(f"$\\begin{{aligned}}[b]\n{body}\n\\end{{aligned}}$", 0.9 if tag else 1)
-        elif len(block.lines) > 1:
+        elif len(block.lines) > MOST_LINES_UNBROKEN:
             return f"\\begin{{align*}}\n{body}{tag}\n\\end{{align*}}"
+        elif len(block.lines) > 1:
+            body = f"\\begin{{aligned}}[b]\n{body}\n\\end{{aligned}}"
         else:
             body = self.math(row(*filter(None, block.lines[0])))
         return f"\\begin{{equation*}}\n{body}{tag}\n\\end{{equation*}}"
@@ -267,7 +270,7 @@ class LatexWriter(LatexMath):
         size = small * (scale < 1)
         if len(rows) <= MOST_UNBROKEN:
             lines = [rf"{size}\begin{{tabular}}{{{columns}}}", *head, *rows, r"\bottomrule", r"\end{tabular}"]
-            return self._centred(rf"{{\small {caption}\par}}\smallskip" * bool(caption), _shrunk("\n".join(lines)))
+            return self._centred(rf"{{\small {caption}\par}}\medskip" * bool(caption), _shrunk("\n".join(lines)))
         title = rf"\makebox[0pt]{{\parbox{{\linewidth}}{{\centering\small {caption}}}}}"
         first = [rf"\multicolumn{{{len(widths)}}}{{c}}{{{title}}} \\[\smallskipamount]"] * bool(caption)
         start = (

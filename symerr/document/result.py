@@ -5,11 +5,12 @@ import math
 import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from symerr.document.formats import save, writer
+from symerr.document.formats import format_for, save, writer
 from symerr.document.model import Block, Style, style_of
 
 
@@ -38,8 +39,8 @@ class Result:
     def blocks(self) -> list[Block]:
         raise NotImplementedError
 
-    def blocks_in(self, style: Style) -> list[Block]:
-        """For a result whose blocks, and not just their numbers, depend on the style."""
+    def blocks_in(self, style: Style, is_typeset: bool = False) -> list[Block]:
+        """For a result whose blocks, and not just their numbers, depend on the style and the format."""
         return self.blocks()
 
     def report_blocks(self) -> list[Block]:
@@ -59,12 +60,12 @@ class Result:
     def render(self, format: str = "text", *, whole: bool = False, **style: Any) -> str:
         """As text, latex, markdown, html or typst: a fragment, or a `whole` file. The options are those of a Style."""
         chosen = writer(format, self._styled(style))
-        return (chosen.whole if whole else chosen.fragment)(self.blocks_in(chosen.style))
+        return (chosen.whole if whole else chosen.fragment)(self.blocks_in(chosen.style, format != "text"))
 
     def save(self, path: str | os.PathLike[str], *, fragment: bool = False, **style: Any) -> None:
         """The ending picks the format: .txt .tex .md .html .typ .pdf or .docx"""
         chosen = self._styled(style)
-        save(self.blocks_in(chosen), path, chosen, fragment)
+        save(self.blocks_in(chosen, format_for(Path(path)) != "text"), path, chosen, fragment)
 
     def _repr_html_(self) -> str:
         return self.render("html")

@@ -19,15 +19,14 @@ from symerr.document.math import (
 )
 from symerr.document.model import PAPERS, Block, Byline, Code, Equation, Figure, Heading, Items, Paragraph, Quote, Table
 from symerr.document.tabular import MOST_UNBROKEN, SIDES, fitted, in_parts, padded_rows
-from symerr.document.text import lowered, printed
-from symerr.document.widths import is_carried, is_tall, line_length, margin, may_overflow, room
+from symerr.document.text import SUPERSCRIPT_RUN, lowered, printed
+from symerr.document.widths import MOST_LINES_UNBROKEN, is_carried, is_tall, line_length, margin, may_overflow, room
 from symerr.document.writer import Writer
 
 _PREAMBLE = """#set page(width: {}mm, height: {}mm, margin: {}mm, footer: context text(9pt)[{}])
 #set text(font: "New Computer Modern", size: 11pt, hyphenate: {})
 #set par(justify: true)
 #set math.equation(number-align: end + bottom)
-#show math.equation.where(block: true): set block(breakable: true)
 #show math.equation.where(block: true): set par(leading: 0.9em)
 #show heading: set block(above: 1.4em, below: 0.9em)
 """
@@ -47,13 +46,17 @@ def _string(text: str) -> str:
     return '"' + re.sub(r'[\\"]', r"\\\g<0>", " ".join(text.splitlines()) if text.strip() else text) + '"'
 
 
+def _literal(text: str) -> str:
+    is_plain = re.fullmatch(r"(?:[^\W_]|[ ,.()%:;±\u00a0])*", text) and not re.match(r"\s*[.(;]|\s*\d+\.(\s|$)", text)
+    return text if is_plain else f"#{_string(text)};"
+
+
 class TypstWriter(Writer):
     def escaped(self, text: str) -> str:
-        if re.fullmatch(r"[^\W_]?(?:[^\W_]|[ ,.()%:;²±\u00a0])*", text) and not re.match(
-            r"\s*[.(;]|\s*\d+\.(\s|$)", text
-        ):
-            return text
-        return f"#{_string(text)};"
+        """The font's own raised figures are too small."""
+        powers = (lowered(power).replace("-", "−") for power in SUPERSCRIPT_RUN.findall(text))
+        raised = [*(f"#super(typographic: false, {_string(power)});" for power in powers), ""]
+        return "".join(_literal(part) + power for part, power in zip(SUPERSCRIPT_RUN.split(text), raised))
 
     def inline_math(self, node: Math) -> str:
         if isinstance(node, Number | Measure) and not re.search("[⁻⁰¹²³⁴-⁹]", text := printed(node, self.style)):
@@ -87,7 +90,7 @@ class TypstWriter(Writer):
         return _string(text)
 
     def row(self, node: Row) -> str:
-        return " ".join(map(self.math, node.items)) or "zws"
+        return " ".join(map(self.math, node.items)).replace("slash upright(", "slash#h(0pt)upright(") or "zws"
 
     def fraction(self, node: Fraction) -> str:
         return f"frac({self.math(node.above)}, {self.math(node.below)})"
@@ -155,7 +158,9 @@ class TypstWriter(Writer):
             shrunk, number = _SHRUNK.format(source), f"({block.number})"
             beside = f"#grid(columns: (1fr, auto), gutter: 1em, align: horizon, [{shrunk}], [{number}])"
             return beside if block.number else shrunk
-        return f'#[#set math.equation(numbering: _ => "({block.number})")\n{source}]' if block.number else source
+        rules = f'#set math.equation(numbering: _ => "({block.number})")\n' * bool(block.number)
+        rules += "#show math.equation: set block(breakable: true)\n" * (len(lines) > MOST_LINES_UNBROKEN)
+        return f"#[{rules}{source}]" if rules else source
 
     def table(self, block: Table) -> str:
         return "\n\n".join(map(self._table, in_parts(block, self.style)))

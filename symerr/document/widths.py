@@ -21,6 +21,7 @@ from symerr.document.model import PAPERS, Equation, Style
 from symerr.document.writer import Writer
 
 LINE_WIDTH = 72
+MOST_LINES_UNBROKEN = 6  # a longer equation may run over a page
 
 _PADDING = {"operator": 1.5, "gap": 0.3, "power": 4.0, "unit": 0.6, "sign": 0.4}
 _DEFAULT = Style()

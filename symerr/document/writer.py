@@ -1,10 +1,11 @@
 """The walk over a document that every format shares."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 from symerr.document.formulas import from_latex
-from symerr.document.math import Math, Measure, Number, Script, Symbol
+from symerr.document.math import Accent, Math, Measure, Number, Script, Symbol
 from symerr.document.model import (
     Advice,
     Block,
@@ -39,6 +40,12 @@ class Writer:
         return getattr(self, type(item).__name__.lower())(item)
 
     def math(self, node: Math) -> str:
+        if (
+            isinstance(node, Accent)
+            and isinstance(node.body, Symbol)
+            and isinstance(own := self.layout(node.body), Script)
+        ):
+            node = replace(own, base=Accent(own.base, node.kind))  # the bar of a mean stands over the letter alone
         return self._dispatch(node)
 
     def block(self, block: Block) -> str:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import combinations, islice
+from typing import NamedTuple
 
 from symerr.algebra.constructs import System
 from symerr.document.math import GAP, PLUS, Fenced, Glyph, Math, Root, Script, applied, digits, row, squared
@@ -75,12 +76,20 @@ def _is_angle(result: Quantity) -> bool:
     return any(base.angular and base.scale != 1 for base, _ in unit_of(result).factors)
 
 
+class Repeat(NamedTuple):
+    """A block that a report leaves out or replaces, if it has just defined these names."""
+
+    names: set[str]
+    block: Block
+    instead: Block | None = None
+
+
 class Steps:
     """`short` keeps only the model, its formula, the numbers put in, and the result."""
 
     def __init__(self, outline: Outline, short: bool) -> None:
         self._outline, self._short, self._name = outline, short, Symbol(outline.name)
-        self.restated: list[tuple[set[str], list[Block]]] = []  # blocks, each with the names that they only repeat
+        self.repeats: list[Repeat] = []
         self._printable = is_derivable(outline)
         self._numbers = Values(outline) if outline.result is not None and self._printable else None
 
@@ -93,7 +102,7 @@ class Steps:
         if self._printable:
             branch = ", in the branch that holds at these values," * outline.has_chosen_branches
             model: list[Block] = [said(f"The model{branch} is:"), model_equations(outline)]
-            self.restated += [(set(outline.program.labels.values()), model)] * (not branch)
+            self.repeats += [Repeat(set(outline.program.labels.values()), block) for block in model if not branch]
             yield from model
         if numbers and outline.inputs and not self._short:
             yield from self._inputs(numbers)
@@ -128,7 +137,7 @@ class Steps:
     def _inputs(self, numbers: Values) -> Iterator[Block]:
         outline = self._outline
         table = of_single(list(zip(outline.names, outline.inputs)), Style())
-        self.restated.append((set(outline.names), [table]))
+        self.repeats.append(Repeat(set(outline.names), table))
         yield table
         for name, given in zip(outline.names, outline.inputs):
             if given.name == NEW_OBSERVATION:
@@ -158,7 +167,9 @@ class Steps:
         has_pairs = any(len(term.inputs) == 2 for term in variance.terms)
         form = ", in relative form" * variance.is_relative
         independent = ", with independent inputs" * (not has_pairs and len(variance.terms) > 1)
-        yield said(f"For this model{independent}{form}:")
+        lead, named = said(f"For this model{independent}{form}:"), said(["For ", self._name, f"{independent}{form}:"])
+        self.repeats.append(Repeat(set(outline.program.labels.values()), lead, named))
+        yield lead
         yield equation(broken(variance.left, variance.laid_out(printer, variance.terms, symbolic=True)))
         if pairs > _MOST_PAIRS:
             yield said("Each pair of correlated inputs adds its covariance term.")

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from symerr.document.model import Advice, Block, Paragraph, Table, Words
+from symerr.document.model import Advice, Block, Paragraph, Style, Table, Words
 from symerr.document.result import Document
 from symerr.errors import SymerrError
 from symerr.laboratory.budget import Budget
@@ -16,20 +16,26 @@ from symerr.regression.fit import Fit
 from symerr.syntax.parser import parse
 from symerr.syntax.tree import Definition, Expression, Node
 
+if TYPE_CHECKING:
+    from symerr.reports.derivation import Repeat
+
 
 class Derivation(Document):
     """`render` gives it as text in a format, and `save` writes it to a file."""
 
-    restated: Sequence[tuple[set[str], list[Block]]] = ()  # blocks, each with the names that they only repeat
+    repeats: Sequence["Repeat"] = ()
 
-    def without(self, names: set[str]) -> list[Block]:
+    def blocks_in(self, style: Style, is_typeset: bool = False) -> list[Block]:
+        from symerr.reports.wording import without_code
+
+        return without_code(self.blocks(), {}) if is_typeset else self.blocks()
+
+    def after(self, names: set[str]) -> list[Block]:
         """For a report in which these names have just been defined."""
-        repeated = {id(block) for own, blocks in self.restated if own <= names for block in blocks}
-        kept = (block for block in self.blocks() if id(block) not in repeated)
-        return [
-            replace(each, caption=each.caption or Words("Input quantities.")) if isinstance(each, Table) else each
-            for each in kept
-        ]
+        changes = {id(repeat.block): repeat.instead for repeat in self.repeats if repeat.names <= names}
+        kept = filter(None, (changes.get(id(block), block) for block in self.blocks()))
+        inputs = Words("Input quantities.")
+        return [replace(each, caption=each.caption or inputs) if isinstance(each, Table) else each for each in kept]
 
 
 def derive_unspecified(
@@ -78,5 +84,5 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
             )
         )
     derivation = Derivation(*blocks, symbols=dict(symbols or {}))
-    derivation.restated = steps.restated
+    derivation.repeats = steps.repeats
     return derivation

@@ -1,23 +1,19 @@
 """What a script gave, in order, as the blocks of a report: gathered into tables, captioned and numbered."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from symerr.document.math import Glyph, Measure, Number
 from symerr.document.model import (
-    Advice,
     Block,
     Equation,
     Figure,
-    Inline,
     Paragraph,
     Style,
-    Symbol,
     Table,
     Text,
     Words,
@@ -31,9 +27,9 @@ from symerr.errors import warn_of
 from symerr.primitives.elementwise import beneath_names
 from symerr.quantities.quantity import Quantity
 from symerr.reports import tables
-from symerr.reports.expressions import typeset
 from symerr.reports.show import Shown, doubts
 from symerr.reports.values import stated
+from symerr.reports.wording import without_code
 
 MOST_DATA_ROWS = 200
 
@@ -59,52 +55,7 @@ class Defined:
     is_asked_for: bool = False  # and so has its degrees of freedom
 
 
-@dataclass(eq=False)
-class Mention:
-    """A result in a sentence, which may be defined only further down."""
-
-    text: Text = ""
-
-
 Entry = Block | Given | Defined | Shown
-
-
-def rewritten(item: Any, change: Callable[[Any], Any]) -> Any:
-    """Blocks, text or mathematics, with `change` applied to each part from the leaves up."""
-    if isinstance(item, list | tuple):
-        return type(item)(rewritten(each, change) for each in item)
-    if not is_dataclass(item) or isinstance(item, Glyph | Number | Measure | type):
-        return change(item)
-    return change(replace(item, **{each.name: rewritten(getattr(item, each.name), change) for each in fields(item)}))
-
-
-def without_code(blocks: Sequence[Block], plain_names: Mapping[str, str]) -> list[Block]:
-    """Names that are expressions are typeset, and advice is left out."""
-
-    def renamed(part: Any) -> Any:
-        return Symbol(plain_names.get(part.name, part.name)) if isinstance(part, Symbol) else part
-
-    def change(part: Any) -> Any:
-        if isinstance(part, Symbol):
-            return rewritten(typeset(part.name), renamed)
-        if isinstance(part, Number | Measure) and "Δ°" in part.unit:
-            return replace(part, unit=_as_printed(part.unit))
-        if isinstance(part, Table) and not part.is_prose:
-            header, rows = rewritten((part.header, part.rows), _as_printed)
-            return replace(part, header=header, rows=rows)
-        return "" if isinstance(part, Advice) else Words(part.text, part.text) if isinstance(part, Mention) else part
-
-    changed = rewritten(list(blocks), change)
-    return [block for block in changed if not isinstance(block, Paragraph) or any(map(_has_ink, inlines(block.text)))]
-
-
-def _as_printed(part: Any) -> Any:
-    """A difference of temperatures is written in °C, as a temperature is."""
-    return part.replace("Δ°", "°") if isinstance(part, str) else part
-
-
-def _has_ink(part: Inline) -> bool:
-    return not isinstance(part, str) or bool(part.strip())
 
 
 class Report(Document):
@@ -117,7 +68,7 @@ class Report(Document):
     def blocks(self) -> list[Block]:
         return self.blocks_in(self._styled({}))
 
-    def blocks_in(self, style: Style) -> list[Block]:
+    def blocks_in(self, style: Style, is_typeset: bool = False) -> list[Block]:
         blocks = without_code(list(_gathered(self._entries, style)), self._plain_names)
         return _numbered(_with_captions(list(_cautioned(blocks, style))))
 
@@ -151,17 +102,6 @@ def _gathered(entries: Sequence[Entry], style: Style) -> Iterator[Block]:
                     yield from new_doubts([each for _, each in entry.named])
                 case _:
                     yield entry  # type: ignore[misc]
-
-
-def as_a_sentence(block: Block) -> Block:
-    """A result's lines and captions end in a full stop, which the prompt does without."""
-    if not isinstance(block, Table | Paragraph):
-        return block
-    text = block.caption if isinstance(block, Table) else block.text
-    if TextWriter(Style()).text(text).rstrip()[-1:] in ".:":
-        return block
-    ended = [*inlines(text), Words(".")]
-    return replace(block, caption=ended) if isinstance(block, Table) else replace(block, text=ended)
 
 
 def _values_of(names: Sequence[str]) -> Text:

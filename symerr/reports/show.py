@@ -21,6 +21,7 @@ from symerr.quantities.complex import as_complex
 from symerr.quantities.quantity import Quantity
 from symerr.reports import tables
 from symerr.reports.tables import Named
+from symerr.reports.wording import without_code
 
 MOST_ROWS = 2000  # on a page; a spreadsheet gets them all
 
@@ -49,8 +50,9 @@ class Shown(Result):
     def blocks(self) -> list[Block]:
         return self.blocks_in(Style())
 
-    def blocks_in(self, style: Style) -> list[Block]:
-        return [self.table(style), *(block for _, each in self.named for block in doubts(each))]
+    def blocks_in(self, style: Style, is_typeset: bool = False) -> list[Block]:
+        blocks = [self.table(style), *(block for _, each in self.named for block in doubts(each))]
+        return without_code(blocks, {}) if is_typeset else blocks
 
     def data(self) -> Mapping[str, Any]:
         return {"results": dict(self.named), "k": self.k}

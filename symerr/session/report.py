@@ -28,10 +28,11 @@ from symerr.reports.derive import Derivation
 from symerr.reports.expressions import expression, is_short
 from symerr.reports.fits import typeset_summary
 from symerr.reports.outline import outline
-from symerr.reports.pages import Defined, Entry, Given, Mention, Report, as_a_sentence
+from symerr.reports.pages import Defined, Entry, Given, Report
 from symerr.reports.prose import Prose
 from symerr.reports.show import Shown, doubts, parts
 from symerr.reports.values import has_a_line, in_a_sentence
+from symerr.reports.wording import Mention, as_a_sentence
 from symerr.session.context import Context
 from symerr.session.presentation import Pending
 from symerr.session.reporting import Written
@@ -212,7 +213,7 @@ class _Script:
         elif isinstance(result, Shown):
             yield result
         elif isinstance(result, Derivation):
-            yield from map(as_a_sentence, result.without({entry.name for entry in above}))
+            yield from map(as_a_sentence, result.after({entry.name for entry in above}))
         else:
             yield from map(
                 as_a_sentence, typeset_summary(result) if isinstance(result, Fit) else result.report_blocks()

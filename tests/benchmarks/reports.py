@@ -1,4 +1,10 @@
-"""A derivation against suncal's report of the same model."""
+"""A derivation against suncal's report of the same model, and a whole report against running its script."""
+
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
 
 import sympy
 
@@ -28,4 +34,19 @@ def derive():
     report("New text to a derivation in LaTeX", rows, "2×")
 
 
-SECTIONS = [derive]
+def documents(attempts=5):
+    def seconds(code, *arguments, folder):
+        command = [sys.executable, "-c", code, *map(str, arguments)]
+        run = partial(subprocess.run, command, cwd=folder, input=b"", capture_output=True, check=True)
+        return min(timed(run)[0] for _ in range(attempts))
+
+    symerr, rows = "import sys; from symerr.cli.main import main; sys.exit(main())", {}
+    for script in sorted((Path(__file__).parents[1] / "data" / "scripts").glob("*.symerr")):
+        with tempfile.TemporaryDirectory() as folder:
+            run = seconds(f"import matplotlib.figure; {symerr}", "run", script, folder=folder)
+            pdf = seconds(symerr, "report", script, "-o", "out.pdf", folder=folder)
+        rows[script.stem] = pdf, {"running it, with Matplotlib imported": run}
+    report("A script to a PDF, in a new process", rows, "0.5×")
+
+
+SECTIONS = [derive, documents]

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import close, command, refused, session
+from support import ROOT, close, command, refused, session
 
 import symerr as se
 from symerr.document.formulas import formula
@@ -115,6 +115,17 @@ def test_just_within_the_limits():
     assert page("# - - - - a\n#\n# $" + "{" * 39 + "x" + "}" * 39 + "$ $" + "x" * 5000 + "$").count("x") == 5001
 
 
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [("decay", r"T_1 = ln\(2\)/lambda_1 = 4\d\.\d ± \d\.\d s"), ("certificate", "Drift of the calibrator")],
+)
+def test_whole_scripts(tmp_path, name, shown):
+    script = ROOT / "tests" / "data" / "scripts" / f"{name}.symerr"
+    saved_in_every_format(se.report(script.read_text(encoding="utf-8"), directory=script.parent), tmp_path)
+    text = (tmp_path / "a.txt").read_text(encoding="utf-8")
+    assert re.search(shown, text) and not re.search(r"[*${}]|\.csv|\w\[|counts\(|both\.|Analysis of variance", text)
+
+
 def test_bad_prose_leaves_the_old_file(tmp_path):
     (tmp_path / "a.symerr").write_text("x = 1 +/- 0.1\n# It is {y}.")
     (tmp_path / "a.docx").write_text("old")
@@ -144,7 +155,8 @@ def test_an_unknown_command_stays_text():
 def test_every_sign_compiles(tmp_path):
     signs = " ".join(rf"$a \{name} b$ $a^\{name}$" for name in (OPERATORS | SIGNS).values())
     more = r"""$x'^2$ $20^\circ$ $\{a\}$ $\|a\|$ $a; b!$ $\frac{[}{)}$ $\text{#panic("a") 5 \%}$ $\begin{pmatrix}
-# 1 & 2 \\ 3 & 4\end{pmatrix}$ $$ a &= 1 \\ [b] &= 2 \\ + 3 $$ $$x$$ $\begin{cases} 1 & x < 0 \\ [2] & x > 0 \end{cases}$"""
+# 1 & 2 \\ 3 & 4\end{pmatrix}$ $$ a &= 1 \\ [b] &= 2 \\ + 3 $$ $$x$$
+# $\begin{cases} 1 & x < 0 \\ [2] & x > 0 \end{cases}$"""
     parts = saved_in_every_format(se.report(f"# {signs} {more}"), tmp_path)
     assert "⇌" in "".join(parts["word/document.xml"].itertext())
 
@@ -336,6 +348,12 @@ def test_show_writes_every_digit_to_a_spreadsheet(tmp_path, ending):
     table = se.load(tmp_path / f"t.{ending}")
     assert table["x"].value == close(x.value) and table["x"].u == close(x.u) and table["x"].unit == "m"
     assert table["kind"][0].lstrip("'") == "=1+1"
+
+
+def test_a_derivation_and_a_table_are_typeset_with_no_code():
+    x = se.measured([1, 2], 0.1)
+    assert "x^{2}" in se.show({"x**2": x**2}).render("latex") and "x**2" in str(se.show({"x**2": x**2}))
+    assert "derive" not in se.derive(3 * x).render("html") and "derive" in str(se.derive(3 * x))
 
 
 def test_show_writes_a_table_to_include(tmp_path):
