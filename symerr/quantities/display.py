@@ -107,5 +107,6 @@ def _matrix(label: list[Inline], value: Array, u: Array, unit: str, aside: Inlin
     rows: list[list[Text]] = [
         [str(at), *map(shown, values, us)] for at, (values, us) in enumerate(zip(value.tolist(), u.tolist()))
     ]
-    caption = [*label, f"{len(value)}×{value.shape[1]} matrix", f" in {unit}" if unit else "", aside]
-    return Table(["row", *map(str, range(value.shape[1]))], rows, caption, align="r" * len(rows[0]))
+    size = f"{len(value)}×{value.shape[1]}"
+    caption = [*label, size, Words(" matrix"), Words(f" in {unit}", f" ({unit})") if unit else "", aside]
+    return Table([Words("row"), *map(str, range(value.shape[1]))], rows, caption, align="r" * len(rows[0]))
