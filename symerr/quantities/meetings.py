@@ -41,7 +41,8 @@ def refuse_temperatures(operation: Operation, args: Sequence[Node | None]) -> No
 
 
 def _largest(value: Numbers) -> float:
-    return float(np.nanmax(np.abs(value), initial=0))
+    """Infinite if no row is known, as for rows that are still in Dask."""
+    return math.inf if np.isnan(value).all() else float(np.nanmax(np.abs(value)))
 
 
 def _temperatures_in(root: Node) -> list[Node]:

@@ -1,5 +1,6 @@
 import math
 
+import dask.array as da
 import numpy as np
 import pytest
 from hypothesis import given
@@ -177,3 +178,9 @@ def test_the_highest_power_of_a_calibration_polynomial(highest, power, is_polyno
         assert [each.value for each in se.fit(model, data).params.values()] == close([2, 3], rel=1e-6)
     else:
         assert "-> K" in refused(se.fit, model, data)
+
+
+def test_kelvins_in_dask_go_by_their_name_alone():
+    per_degree, rows = se.measured(2, unit="mV/degC"), da.from_array(np.array([300.0]))
+    assert "difference" in refused(lambda: per_degree * se.measured(rows, 1, unit="K"))
+    assert (per_degree * se.measured(rows, 1, unit="K", name="dT")).value.compute() == [600]
