@@ -163,3 +163,9 @@ def with_labels(node: N, labels: Labels) -> N:
     if labels:
         node.row_labels = labels
     return node
+
+
+def keeping_labels(result: Any, given: Any) -> Any:
+    """For a function that leaves each row in its place."""
+    is_alike = isinstance(result, Node) and result is not given and result.shape == getattr(given, "shape", None)
+    return with_labels(result, labels_of(given)) if is_alike else result
