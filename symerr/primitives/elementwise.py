@@ -83,8 +83,13 @@ class Operation(Primitive):
         return rows * (1 + effort(self.program))
 
     @cached_property
+    def has_solver(self) -> bool:
+        """If so, even a linear formula has a remainder: the solver's error."""
+        return bool(effort(self.program))
+
+    @cached_property
     def is_linear(self) -> bool:
-        return is_linear(self.program, range(self.program.arity))
+        return not self.has_solver and is_linear(self.program, range(self.program.arity))
 
     @cached_property
     def _untorn(self) -> Program | None:
@@ -104,7 +109,8 @@ class Operation(Primitive):
         return builder.finish(inputs, [moved[self.program.outputs[0]]])
 
     def is_linear_in(self, varying: tuple[bool, ...]) -> bool:
-        return self.is_linear or _is_linear(self.program, tuple([at for at, moves in enumerate(varying) if moves]))
+        moving = tuple([at for at, moves in enumerate(varying) if moves])
+        return self.is_linear or (not self.has_solver and _is_linear(self.program, moving))
 
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
         program, given = (self.program, args) if self._untorn is None else (self._untorn, [*args, *centres])

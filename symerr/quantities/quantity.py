@@ -393,6 +393,8 @@ def _how(quantity: Quantity) -> str | None:
     """Where u does not come from first order, a remark that says so."""
     if quantity.method == LINEAR:
         return None
+    if quantity.method == METHODS[Method.SOLVER]:
+        return f"u includes {quantity.method}, since so much cancels"
     trials = quantity.noted().trials
     count = f" of {trials:,} trials" * (0 < trials < _MANY_TRIALS)
     if quantity.method == METHODS[Method.CENTRAL]:

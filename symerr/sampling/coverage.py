@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symerr.algebra.solver_errors import MOST_ERROR
 from symerr.arrays import Array, Index, Mask, Numbers
 from symerr.first_order.chain_rule import first_order
 from symerr.first_order.dof import effective_dof
 from symerr.first_order.moments import norms
+from symerr.first_order.solver_errors import solver_errors
 from symerr.graph.node import LINEAR, Node
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, sources_of
 from symerr.sampling.distributions import coverage_factor
 from symerr.sampling.draws import Manner
 from symerr.sampling.row_models import RowModel, WholeModel, affordable, row_models
+from symerr.sampling.second_look import METHODS, Method
 from symerr.sampling.shapes import form_of
 from symerr.sampling.uncertainty import method, uncertainty
 
@@ -68,6 +71,8 @@ def judged(node: Node, p: float, tolerance: float = MOST_SHIFT, model: WholeMode
         by_shapes = _shift_by_shapes(node, p)
     is_normal = by_shapes <= _SURE_SHAPE
     doubts = ~((bound <= min(_SURE_SHIFT, 0.6 * tolerance)) & is_normal) & (u > 0)
+    if method(node) == METHODS[Method.SOLVER]:  # every trial would have the same error
+        doubts &= ~(np.asarray(solver_errors(node)) > MOST_ERROR * u)
     shift = np.where(u > 0, bound + by_shapes, 0.0)
     result = Coverage(p, k, -k * u, k * u, np.zeros(u.size, dtype=bool), shift, np.zeros(u.size))
     rows = np.flatnonzero(doubts | (bool(model) & (shift > 0)))

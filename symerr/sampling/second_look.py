@@ -18,7 +18,7 @@ from symerr.kernels.careful import careful_value, domain_error
 from symerr.sampling.draws import Manner
 from symerr.sampling.row_models import NEAR, FormulaModel, RowModel, affordable, deviations, largest
 
-METHODS = (LINEAR, "second order", "Monte Carlo", "the central 68%")
+METHODS = (LINEAR, "second order", "Monte Carlo", "the central 68%", "the solver's error")
 
 _DOUBLING = math.sqrt(3)  # times the first-order u, in quadrature with it
 _UNFORESEEN = 20  # a spread of so many second-order terms comes from something that the series does not see
@@ -36,6 +36,7 @@ class Method(IntEnum):
     SECOND_ORDER = 1
     MONTE_CARLO = 2
     CENTRAL = 3
+    SOLVER = 4
     OUTSIDE = -1
 
 

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from symerr.algebra.solver_errors import MOST_ERROR, error_program
 from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
+from symerr.first_order.solver_errors import solver_errors
 from symerr.graph.node import LINEAR, Node
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, rebuilt, sources_of
 from symerr.kernels.failures import FailedRows, report
+from symerr.kernels.operations import stacked
 from symerr.kernels.propagating import NO_ROWS, Propagated, gathered, propagate_rows
 from symerr.kernels.rows import flat
 from symerr.kernels.variance import MOST_REMAINDER
@@ -51,6 +54,7 @@ def _of_scalar(node: Node) -> float:
         looked = second_look(model, np.array([u]), np.array([found.scatter]))
         if looked.methods[0] == Method.OUTSIDE:
             raise edge_error(model)
+        _add_solver_errors(looked.u, looked.methods, node.value, solver_errors(node))
         u = looked.u.item()
         _note(node, looked)
     if not math.isfinite(u):
@@ -107,7 +111,7 @@ def _by_the_chain_rule(node: Node) -> Propagated:
 def settle(node: Node, found: Propagated) -> None:
     """Give an array its u."""
     if found.doubtful.size:
-        _note(node, _looked_again(found, row_models(node, found.doubtful, with_dof=False)))
+        _note(node, _looked_again(found, row_models(node, found.doubtful, with_dof=False), solver_errors(node)))
     node.known_u = found.u
 
 
@@ -120,20 +124,32 @@ def evaluated(
         centres = gathered([flat(value, shape) for value in values], rows)
         spreads = gathered([flat(us.get(position, 0.0), shape) for position in range(len(values))], rows)
         model = FormulaModel(operation, found.value.ravel()[rows], centres, spreads, [NORMAL] * len(values))
-        _looked_again(found, [(np.arange(rows.size), model)])
+        errors = stacked(error_program(operation.program), values, shape).ravel() if operation.has_solver else None
+        _looked_again(found, [(np.arange(rows.size), model)], errors)
     return found.value, found.u
 
 
-def _looked_again(found: Propagated, models: Iterable[tuple[Index, RowModel]]) -> Looked:
+def _looked_again(found: Propagated, models: Iterable[tuple[Index, RowModel]], errors: Array | None) -> Looked:
     """It mends `found.u` in place."""
     u, methods, trials = found.u.reshape(-1), np.zeros(found.doubtful.size, dtype=np.intp), []
     for own, model in models:
         rows = found.doubtful[own]
         u[rows], methods[own], count = second_look(model, u[rows], found.remainder[own])
         trials += [count] if count else []
+    if errors is not None:
+        rows = found.doubtful
+        _add_solver_errors(looked := u[rows], methods, found.value.ravel()[rows], errors[rows])
+        u[rows] = looked
     if (failed := found.doubtful[methods == Method.OUTSIDE]).size:
         report(FailedRows(failed.size, u.size, int(failed[0]), _AT_THE_EDGE))
     return Looked(u, methods, min(trials, default=0))
+
+
+def _add_solver_errors(u: Array, methods: Index, values: Numbers, errors: Array | None) -> None:
+    """In place, where so much has cancelled that they matter. What cancels exactly has none."""
+    if errors is not None:
+        rows = (errors > MOST_ERROR * u) & ((u > 0) | (np.abs(values) < errors)) & (values != 0)
+        u[rows], methods[rows] = np.hypot(u, errors)[rows], Method.SOLVER
 
 
 def _note(node: Node, looked: Looked) -> None:
