@@ -65,8 +65,10 @@ def own_weights(weights: Weights) -> Array | None:
     return weights.own if isinstance(weights, SharedWeights) else weights
 
 
-def row_weights(weights: Array | SharedWeights) -> Array:
+def row_weights(weights: Weights, rows: int) -> Array:
     """One over each row's own u."""
+    if weights is None:
+        return np.ones(rows)
     own = weights.own if isinstance(weights, SharedWeights) else weights
     return own if own.ndim == 1 else 1 / np.linalg.norm(np.linalg.inv(own), axis=1)
 

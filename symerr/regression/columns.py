@@ -181,7 +181,11 @@ def _with_calls(given: Mapping[str, Any], several: Sequence[Terms]) -> dict[str,
     for terms in several:
         for name, (call, inputs) in terms.calls.items():
             result = as_variable(call.evaluate({each: given[each] for each in inputs}), name)
-            found[name] = with_errors_of_its_column(result, inputs[0]) if inputs else result
+            found[name] = (
+                with_errors_of_its_column(result, inputs[0], {n: given[n] for n in given if n not in inputs})
+                if inputs
+                else result
+            )
     return found
 
 

@@ -79,6 +79,10 @@ class Snapshot:
         return [*variables, *codes, apply(Quantity, model.left, left) if model.is_transformed else left[0]]
 
     @property
+    def predictors(self) -> dict[str, Quantity]:
+        return {name: self.given[name] for name in self.model.predictors}
+
+    @property
     def runs(self) -> list[tuple["Snapshot", slice]]:
         """Each equation, with its place among the rows."""
         stops = np.cumsum([len(part.target) for part in self.parts or [self]]).tolist()

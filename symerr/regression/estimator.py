@@ -8,11 +8,9 @@ import numpy as np
 
 from symerr.arrays import Array
 from symerr.errors import SymerrError
-from symerr.primitives.weights import whitened
-from symerr.regression.data import ALMOST_ZERO
 from symerr.regression.descent import Bounds, Point, Triangle, descend, length, only, remaining
-from symerr.regression.laws import BINOMIAL, POISSON, RELATIVE, ROOT, require_positive
-from symerr.regression.linear import Dependent, Solution, inverse_of, solve_linear
+from symerr.regression.domain import require_inside, require_limits_at_zero
+from symerr.regression.linear import Solution, solve_linear
 from symerr.regression.nonlinear import MANY_ROWS, accepted, close_enough, solve_nonlinear
 from symerr.regression.problem import ErrorsInVariables, Problem
 from symerr.regression.projection import some_rows
@@ -22,9 +20,6 @@ from symerr.regression.widening import widened, widened_for_scatters
 
 _MOST_ROUNDS = 200
 _STALLED = 1e-6  # of the residual, or of a standard error
-_NO_CHANCE = 1e-14  # with less, a row's weight is lost to rounding
-_RULING = 0.2  # of a parameter; a last step towards infinity leaves its rows 1/e of one
-_NEXT_TO_NONE = 0.01  # events, expected in all the rows that had none
 
 
 class Estimate(NamedTuple):
@@ -44,7 +39,7 @@ def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> 
                 weighted, lambda at: weighting.problem(at).triangle, solution.values, bounds, enough
             )
             problem = weighting.problem(point.values, robust=False)
-            require_inside(weighting, problem, point, bounds)
+            require_inside(weighting, problem, point, bounds, problem.rows)
         if not settled:
             hint = "give start values nearer the answer, or fit with weights = observed"
             raise SymerrError("the fit did not converge: its weights and its curve keep changing each other", hint=hint)
@@ -56,7 +51,7 @@ def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> 
     if weighting.has_own_scatter and len(weighting.runs) > 1:
         solution = widened_for_scatters(weighting, problem, solution)
     if problem.curve.singular_at_zero:
-        _require_limits_at_zero(problem, solution.values)
+        require_limits_at_zero(problem, solution.values)
     return Estimate(weighting, problem, solution, bounds)
 
 
@@ -116,63 +111,3 @@ def score_root(
             break
         point, last_move = stepped, stepped.values - point.values
     return point, False
-
-
-def require_inside(weighting: Weighting, problem: Problem, point: Point, bounds: Bounds) -> None:
-    """The curve must stay where its law gives a variance, and the likelihood must have a top."""
-    data, fitted = weighting.data, None
-    for (part, rows), law in zip(weighting.runs, weighting.laws):
-        if law is None or not law.follows_curve:
-            continue
-        fitted = weighting.fitted(point.values) if fitted is None else fitted
-        if law.kind == RELATIVE:
-            require_positive(law.law.variances(fitted[rows]), part)
-        if law.kind not in (POISSON, BINOMIAL, ROOT):
-            continue
-        expected = law.counted(fitted[rows])
-        if law.kind != BINOMIAL and expected.min() > _NEXT_TO_NONE:
-            continue
-        observed = law.counted(part.target)
-        if law.trials is not None:  # of the rarer outcome
-            is_high = expected > 0.5
-            expected, observed = (np.where(is_high, 1 - each, each) * law.trials for each in (expected, observed))
-        wrong = "proportion is outside 0 to 1" if law.kind == BINOMIAL else "count is negative"
-        if (outside := np.flatnonzero(expected < -1e-6)).size:
-            message = f"the fitted {wrong} in {part.places(outside)}"
-            raise SymerrError(message, data.model.equation.span, "set bounds, or choose a model that cannot go there")
-        if (impossible := np.flatnonzero((observed > 0.5) & (expected < _NO_CHANCE))).size:
-            message = f"the fitted curve leaves no chance of what was counted in {part.places(impossible)}"
-            raise SymerrError(message, data.model.equation.span, "add a background to the model, or give start values")
-        empty = np.flatnonzero((observed < 1e-6) & (expected < _NEXT_TO_NONE))
-        empty = empty[np.argsort(expected[empty])]
-        empty = np.sort(empty[np.cumsum(expected[empty]) < _NEXT_TO_NONE])
-        if empty.size and _leverage(problem.at(point.values), point, bounds, rows.start + empty) > _RULING:
-            cause = "the outcomes are separated" if law.kind == BINOMIAL else "nothing was counted"
-            message = f"{cause} in {part.places(empty)}, so the likelihood has no top and the fit no standard errors"
-            raise SymerrError(
-                message, data.model.equation.span, "set bounds, leave those rows out, or drop a parameter"
-            )
-
-
-def _leverage(problem: Problem, point: Point, bounds: Bounds, rows: Array) -> float:
-    """How many parameters these rows decide."""
-    free, part = bounds.free_at(point), problem.subset(rows)
-    try:
-        inverse = inverse_of(only(point.triangle, free), [""] * len(free))[0]
-    except Dependent:
-        return 1.0
-    return float(np.square(inverse.T @ whitened(part.columns(point.values)[free], part.weights)).sum())
-
-
-def _require_limits_at_zero(problem: Problem, values: Array) -> None:
-    """Rows of zero stand just beside it. If it matters how near, the curve has no limit there."""
-    for position in problem.curve.singular_at_zero:
-        if (rows := np.flatnonzero(abs(problem.points[position]) == ALMOST_ZERO)).size:
-            part = problem.subset(rows)
-            here = part.columns(values)[-1]
-            part.points[position] = part.points[position] * ALMOST_ZERO**-0.4
-            if not (abs(part.columns(values)[-1] - here) <= 1e-5 * np.ptp(problem.points[-1])).all():
-                raise SymerrError(
-                    f"in {problem.data.place(rows[0])}: the fitted curve has no limit at zero",
-                    problem.model.equation.span,
-                )

@@ -66,14 +66,14 @@ def _by_its_unit(part: Snapshot, name: str) -> list[Array]:
         return []
     ends = np.ones(2)
     for variable, power in powers.items():
-        column = np.asarray(part.given[variable].value)
-        finest, broadest = _lengths(np.ravel(column))
+        values = np.ravel(part.given[variable].value)
+        finest, broadest = _lengths(values)
         if variable not in part.model.predictors:
-            finest = broadest = float(np.abs(column).max()) or 1.0
+            finest = broadest = float(np.abs(values).max()) or 1.0
         ends *= np.sort(np.array([finest, broadest]) ** power)
     if ends[0] == ends[1]:
         return [ends[0] * _SMALL_NUMBERS, ends[0] * np.geomspace(0.05, 10, 30)]
-    sizes, wider = np.geomspace(*ends, 40), np.geomspace(ends[0] / 5, ends[1] * 20, 40)
+    sizes, wider = np.geomspace(ends[0], ends[1], 40), np.geomspace(ends[0] / 5, ends[1] * 20, 40)
     if (column := _offset_from(part, name)) is None:
         return [sizes, sizes, sizes, wider, -sizes]
     places = np.concatenate([_places(column, part.target), np.linspace(column.min(), column.max(), 40)])

@@ -58,7 +58,7 @@ def assumed_points(
         points = rescaled(points, list((noise_in(points) if at_fitted.any() else noise).own.values()), 1.0, factor)
     errors = []
     for (part, rows), scatter in zip(weighting.runs, scatters):
-        own, predictors = part.quantities[-1], [part.given[name] for name in part.model.predictors]
+        own, predictors = part.quantities[-1], part.predictors
         if scatter:
             errors.append(errors_for(own, predictors, scatter, 1.0 if variances is None else added[rows]))
         elif (

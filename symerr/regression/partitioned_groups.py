@@ -47,12 +47,16 @@ def fit_partitioned_groups(request: Request, frame: Any) -> Fits:
 
     failed = {label: cause for part in parts for label, cause in part.failed.items()}
     labels, weighting = [labels[at] for at in order], max([part.weighting for part in parts], key=len)
-    numbers = map(joined, ("values", "errors", "rows", "s"))
+    values, errors, rows, s = map(joined, ("values", "errors", "rows", "s"))
+    failed = {label: failed[label] for label in labels if label in failed}
     figures = GroupFigures(
         labels,
         model.parameters,
-        *numbers,
-        {each: failed[each] for each in labels if each in failed},
+        values,
+        errors,
+        rows,
+        s,
+        failed,
         left_out,
         weighting,
     )

@@ -11,19 +11,23 @@ import numpy as np
 from symerr.arrays import Array, Index, Numbers
 from symerr.errors import SymerrError
 from symerr.exchange.lazy.combinations import combinations
+from symerr.graph.maps import at
 from symerr.graph.sources import Group, key_for, new_source
 from symerr.kernels.operations import extremes
-from symerr.primitives.weights import whitened
+from symerr.primitives.implicit import LeastSquares
+from symerr.primitives.weights import row_weights, whitened
 from symerr.quantities.quantity import Quantity
 from symerr.regression.columns import as_mapping, columns_for
 from symerr.regression.data import Snapshot, snapshot
 from symerr.regression.descent import Point, only
-from symerr.regression.estimator import Estimate, checked_triangle, first_solution, require_inside, score_root
+from symerr.regression.domain import require_inside, require_limits_at_zero
+from symerr.regression.estimator import Estimate, checked_triangle, first_solution, score_root
 from symerr.regression.fit import Fit
 from symerr.regression.laws import kinds_from, spreads
 from symerr.regression.likelihood import Likelihood, counted_likelihood
 from symerr.regression.linear import Dependent, solve_linear
 from symerr.regression.nonlinear import accepted, close_enough
+from symerr.regression.overlap import Observed, Sketch, merged_sketch, sketches_of
 from symerr.regression.prediction import Scope
 from symerr.regression.request import Request
 from symerr.regression.row_errors import column_beneath
@@ -45,6 +49,7 @@ class _Column(NamedTuple):
     size: int
     total: int
     moment: int  # each hash times its position
+    sketches: dict[str, Sketch]
 
 
 class _Survey(NamedTuple):
@@ -71,16 +76,18 @@ def _rows_of(request: Request, frame: Any) -> Snapshot:
 
 
 def _left_column(data: Snapshot) -> tuple[Quantity, Index | None, Numbers]:
-    return column_beneath(data.quantities[-1], [data.given[name] for name in data.model.predictors])
+    return column_beneath(data.quantities[-1], list(data.predictors.values()))
 
 
 def _hashed(data: Snapshot) -> _Column:
     from pandas.util import hash_array
 
-    column = _left_column(data)[0]
+    column, rows, _ = _left_column(data)
     hashes = hash_array(np.ravel(column.value))
     moment = hashes @ np.arange(hashes.size, dtype=np.uint64)
-    return _Column(column.name or "", hashes.size, int(hashes.sum()), int(moment))
+    predictors = {name: np.asarray(each.value) for name, each in data.predictors.items()}
+    sketches = sketches_of(predictors, at(np.ravel(column.value), rows)) if len(data.target) else {}
+    return _Column(column.name or "", hashes.size, int(hashes.sum()), int(moment), sketches)
 
 
 def _key_of(parts: Sequence[_Column]) -> int:
@@ -119,14 +126,16 @@ def _triangle(request: Request, kinds: Kinds, values: Array, held: Array | None,
     return weighting.triangle(values) if held is None else weighting.problem(held).triangle(values)
 
 
-def _last_look(request: Request, kinds: Kinds, point: Point, frame: Any) -> tuple[Array, Likelihood]:
+def _last_look(request: Request, kinds: Kinds, point: Point, rows: int, frame: Any) -> tuple[Array, Likelihood]:
     """It refuses what a fit in memory would. It gives the R of [1 | left side], and the likelihood of any counts."""
     if not len((data := _rows_of(request, frame)).target):
         return np.zeros((2, 2)), Likelihood(0.0, 0.0)
     weighting = Weighting(data, request, kinds=kinds)
     problem = weighting.problem(point.values)
     problem.refuse_rows_outside_domain(point.values)
-    require_inside(weighting, problem, point, starts_and_bounds(request, data)[1])
+    require_inside(weighting, problem, point, starts_and_bounds(request, data)[1], rows)
+    if problem.curve.singular_at_zero:
+        require_limits_at_zero(problem, point.values)
     counted = [
         (law, data.target, weighting.fitted(point.values))
         for law in weighting.laws
@@ -149,6 +158,16 @@ def _basis(request: Request, kinds: Kinds, values: Array, factor: Array, frame: 
     return pd.DataFrame(basis, frame.index, list(map(str, range(len(factor)))))
 
 
+def _bends(fit: Fit) -> Array:
+    """How far the model's curvature can move each parameter."""
+    if fit.curve.is_linear:
+        return np.zeros(len(fit.solution.values))
+    problem, solution = fit.estimate.problem, fit.solution
+    weights, variables = row_weights(problem.weights, problem.rows), problem.points[:-1]
+    origin = LeastSquares(fit.curve.program, solution.values, problem.rows, None, solution.factor)
+    return origin.bend(variables, fit.scale / weights, weights) * math.sqrt(fit.n / problem.rows)
+
+
 def _parameters(
     result: Fit, frame: Any, basis_of: Callable[[Any], Any], columns: Sequence[_Column], bends: Array
 ) -> list[Quantity]:
@@ -156,7 +175,12 @@ def _parameters(
     model, solution, key = result.model, result.solution, _key_of(columns)
     name = f"{columns[0].name} (scatter)" if result.from_scatter else columns[0].name
     errors = new_source(np.zeros(1), np.ones(1), name=name, dof=result.scale_dof, group=Group(np.ones((1, 1)), key))
-    errors = errors.replaced(key_for(key, result.pool), pool=result.pool)
+    sketches = {
+        name: merged_sketch([each.sketches[name] for each in columns if each.sketches]) for name in model.predictors
+    }
+    errors = errors.replaced(
+        key_for(key, result.pool), pool=result.pool, observed=Observed(columns[0].name, sketches.copy)
+    )
     basis = frame.map_partitions(basis_of, meta=basis_of(frame._meta))
     labels = [(model.units[name], name) for name in model.parameters]
     own_key = key_for(key, model.text, solution.triangle.tobytes())
@@ -176,7 +200,7 @@ def _kinds_of(request: Request, parts: Sequence[_Survey]) -> Kinds:
         raise SymerrError("some partitions have uncertainties and others have none")
     if not parts[0].is_known or request.as_observed:
         return _AS_STATED
-    least, most = np.moveaxis([np.asarray(part.spreads) for part in parts], 1, 0)
+    least, most = np.stack([np.asarray(part.spreads) for part in parts], axis=1)
     return kinds_from(np.array([np.fmin.reduce(least), np.fmax.reduce(most)]))
 
 
@@ -207,15 +231,19 @@ def fit_partitions(request: Request, frame: Any) -> Fit:
             )
         else:
 
-            def at(held: Array | None, values: Array) -> Array:
+            def triangle_at(held: Array | None, values: Array) -> Array:
                 return merged(over_partitions(partial(_triangle, request, kinds, values, held), frame))
 
             with np.errstate(all="ignore"):
                 near = first_solution(problem, start, bounds, is_final=False).values
                 point, settled = score_root(
-                    partial(at, None), lambda held: partial(at, held), near, bounds, close_enough(rows)
+                    partial(triangle_at, None),
+                    lambda held: partial(triangle_at, held),
+                    near,
+                    bounds,
+                    close_enough(rows),
                 )
-            triangles, likelihoods = zip(*over_partitions(partial(_last_look, request, kinds, point), frame))
+            triangles, likelihoods = zip(*over_partitions(partial(_last_look, request, kinds, point, rows), frame))
             about = merged(triangles)
             is_centred = not empty.curve.is_linear or empty.curve.intercept is not None
             solution, total = accepted(empty.curve, point, bounds, settled), abs(only(about, [0] * is_centred).item(-1))
@@ -228,6 +256,6 @@ def fit_partitions(request: Request, frame: Any) -> Fit:
     if result.family != "normal":
         result.likelihood = Likelihood(*np.sum(likelihoods, axis=0).tolist())
     basis_of = partial(_basis, request, kinds, solution.values, solution.factor)
-    made = _parameters(result, frame, basis_of, [part.column for part in found], result.bends())
+    made = _parameters(result, frame, basis_of, [part.column for part in found], _bends(result))
     result.estimates = dict(zip(empty.curve.parameters, made))
     return result

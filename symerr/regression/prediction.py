@@ -12,7 +12,7 @@ import numpy as np
 from symerr.algebra.derivatives import gradient
 from symerr.algebra.folding import FoldingBuilder
 from symerr.arrays import Array, Numbers
-from symerr.document.model import Block, Inline, Number, Paragraph, Symbol
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Words
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
 from symerr.graph.sources import new_source
@@ -28,6 +28,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.regression.data import beside_zero
 from symerr.regression.estimates import Estimates, in_unit_of
 from symerr.regression.model import FitModel
+from symerr.regression.phrases import between, interval_title
 from symerr.syntax.nodes import normalised
 
 NEW_OBSERVATION = "new observation"
@@ -132,7 +133,7 @@ def _u_of_a_new_row(fit: Estimates, value: Numbers, at: Mapping[str, Quantity]) 
             {} if fit.model.is_transformed else {fit.model.left_names[0]: value}
         )
         law = fit.law.for_new_rows(known)
-        return law and factor * np.sqrt(law.variances(value))
+        return None if law is None else factor * np.sqrt(law.variances(value))
     if not fit.weighted:
         return factor
     weights = own_weights(fit.at_solution.weights) if fit.stated_us is None else 1 / fit.stated_us
@@ -178,13 +179,15 @@ class Untransformed(Result):
         value, low, high = (
             Number(x, 4, self.unit, u if u < math.inf else None) for x in (self.value, self.low, self.high)
         )
-        ends: list[Inline] = [low, " to ", high]
+        ends = between(low, high)
         if not (math.isfinite(self.low) and math.isfinite(self.high)):
-            ends = (
+            words: list[Inline] = (
                 [low, " upwards"] if math.isfinite(self.low) else ["up to ", high] if math.isfinite(self.high) else []
             )
-            ends += [" (unbounded)"]
-        return [Paragraph(["That is ", Symbol(self.name), " = ", value, f", {100 * self.p:g}% interval ", *ends])]
+            signs = between(low if math.isfinite(self.low) else "−∞", high if math.isfinite(self.high) else "∞")
+            ends = [Words([*words, " (unbounded)"], signs)]
+        stated: list[Inline] = [Words("That is "), Symbol(self.name), " = ", value]
+        return [Paragraph([*stated, ", ", interval_title(self.p, " "), *ends])]
 
 
 def untransform(

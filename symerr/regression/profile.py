@@ -74,7 +74,7 @@ def profile_of(fit: Estimates, quantity: Quantity, p: float) -> tuple[float, flo
     fit, centre = fit.whole or fit, quantity.value
     if not isinstance(centre, float):
         raise SymerrError("a profile is of one quantity, not a column")
-    at, values = fit.objective, fit.solution.values
+    at, values = _objective(fit), fit.solution.values
     function, outside = _as_function(fit, quantity)
     best, gradient = Point(values, at(values)), function(values)[1]
     own, spread = length(gradient @ fit.factor), length(gradient @ inverse_of(best.triangle, fit.curve.parameters)[0])
@@ -90,6 +90,21 @@ def profile_of(fit: Estimates, quantity: Quantity, p: float) -> tuple[float, flo
         return ends[0], ends[1]
     low, high = (math.hypot(end - centre, k * math.sqrt(max(rest, 0.0))) for end in ends)
     return centre - low, centre + high
+
+
+def _objective(fit: Estimates) -> Triangle:
+    """What the fit minimises, as the solvers see it: the deviance, or the sum of squares at the last weights."""
+    weighting, problem = fit.estimate.weighting, fit.problem
+    if fit.family == "normal" or not weighting.is_plain:
+        return (weighting.problem(fit.solution.values) if fit.robust else problem).triangle
+
+    def with_deviance(values: Array) -> Array:
+        found, deviance = weighting.triangle(values), fit.counted(weighting.fitted(values)).deviance
+        found[:-1, -1] *= min(1, math.sqrt(deviance) / (length(found[:-1, -1]) or 1.0))
+        found[-1, -1] = math.sqrt(max(deviance - length(found[:-1, -1]) ** 2, 0)) if deviance >= 0 else math.nan
+        return found
+
+    return with_deviance
 
 
 def _as_function(fit: Estimates, quantity: Quantity) -> tuple[Function, float]:

@@ -23,7 +23,7 @@ def some_rows(problem: Problem, count: int) -> Problem:
         return problem.subset(np.arange(problem.rows))
     generator, target = np.random.default_rng(0), problem.points[-1]
     drawn = ((np.arange(count) + generator.random(count)) * (problem.rows / count)).astype(int)
-    chosen = [drawn, [target.argmin(), target.argmax()]]
+    chosen = [drawn, np.array([target.argmin(), target.argmax()])]
     for codes in map(problem.points.__getitem__, problem.curve.codes):
         order = np.argsort(codes, kind="stable")
         _, starts, sizes = np.unique(codes[order], return_index=True, return_counts=True)

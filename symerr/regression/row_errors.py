@@ -1,7 +1,8 @@
 """The errors of a column's rows, as a fit takes them to be. They belong to the column, so all its fits share them."""
 
 import hashlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from symerr.primitives.linear import Gather
 from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.operations import elementary, take
 from symerr.quantities.quantity import Quantity, operand
+from symerr.regression.overlap import Observed, sketches_of
 from symerr.units.unit import PLAIN
 
 
@@ -25,12 +27,20 @@ def _errors_of(name: str, values: Numbers) -> Group:
     return Group(np.ones((1, 1)), key_for("scatter", name, hashlib.sha256(np.ascontiguousarray(values).data).digest()))
 
 
-def with_errors_of_its_column(made: Quantity, name: str) -> Quantity:
+def _observed(name: str, predictors: Mapping[str, Quantity], readings: Array) -> Observed:
+    return Observed(name, partial(sketches_of, {n: np.asarray(each.value) for n, each in predictors.items()}, readings))
+
+
+def with_errors_of_its_column(made: Quantity, name: str, others: Mapping[str, object]) -> Quantity:
     """An input that a model makes of a column, such as counts(N), has the same errors in every model."""
     source = made.origin
     if not isinstance(source, Source) or not made.shape or source.is_exact or source.group or source.name:
         return made
-    return with_labels(Quantity.of(source.replaced(name=name, group=_errors_of(name, made.value))), labels_of(made))
+    beside = {
+        n: each for n, each in others.items() if n != name and isinstance(each, Quantity) and each.shape == made.shape
+    }
+    known = {"group": _errors_of(name, made.value), "observed": _observed(name, beside, np.asarray(made.value))}
+    return with_labels(Quantity.of(source.replaced(name=name, **known)), labels_of(made))
 
 
 def descent(node: Quantity, others: Sequence[Quantity]) -> Iterator[tuple[Quantity, Index | None, Numbers, bool]]:
@@ -65,10 +75,14 @@ def column_beneath(node: Quantity, predictors: Sequence[Quantity]) -> tuple[Quan
 
 
 def errors_for(
-    left: Quantity, predictors: Sequence[Quantity], like: Source, sizes: Numbers = 1.0, batches: Batches | None = None
+    left: Quantity,
+    predictors: Mapping[str, Quantity],
+    like: Source,
+    sizes: Numbers = 1.0,
+    batches: Batches | None = None,
 ) -> Quantity:
     """Zeros, with the u and the dof of `like`, times these sizes. `batches` are of the left side's rows."""
-    column, rows, signs = column_beneath(left, predictors)
+    column, rows, signs = column_beneath(left, list(predictors.values()))
     name, group = column.name or "", _errors_of(column.name or "", column.value)
     if batches and rows is not None:
         labels = np.zeros(column.size, dtype=np.intp)
@@ -81,6 +95,7 @@ def errors_for(
         unit=left.origin.unit.as_difference(),
         group=group,
         batches=batches,
+        observed=_observed(name, predictors, at(np.ravel(column.value), rows)),
     )
     errors = Quantity.of(source) if rows is None else take(Quantity.of(source), rows)
     if np.all(signs * sizes == 1):

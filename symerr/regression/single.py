@@ -103,7 +103,8 @@ def starts_and_bounds(request: Request, data: Snapshot) -> tuple[dict[int, float
 def _by_position(data: Snapshot, given: Any, what: str) -> dict[int, Any]:
     if not isinstance(given, Mapping):
         raise SymerrError(f"{what} is a mapping from the parameters' names")
-    found, names = {}, data.curve.parameters
+    found: dict[int, Any] = {}
+    names = data.curve.parameters
     for name in sorted(given, key=lambda name: "[" in name):
         own = normalised(name).replace('"', "")
         if not (positions := [at for at, each in enumerate(names) if each == own or each.startswith(f"{own}[")]):

@@ -10,6 +10,7 @@ from symerr.kernels.batched import descend_together, solved, triangles_of
 from symerr.kernels.careful import repaired_outputs
 from symerr.primitives.grouped_fit import GroupedLeastSquares
 from symerr.primitives.scores import Segments
+from symerr.primitives.weights import own_weights
 from symerr.quantities.operations import take
 from symerr.quantities.quantity import Quantity
 from symerr.regression.columns import Label
@@ -48,7 +49,7 @@ class Together:
         self._sizes = sizes[self._groups]
         self._starts = np.cumsum(self._sizes) - self._sizes
         self._first = Segments(
-            self._curve.program, weighting.first_problem().points, self._sizes, self._problem.weights, None
+            self._curve.program, weighting.first_problem().points, self._sizes, own_weights(self._problem.weights), None
         )
         self._last = self._law and Segments(self._curve.program, self._problem.points, self._sizes, None, self._law.law)
         self._values = np.full((count, self._groups.size), np.nan)
@@ -76,9 +77,9 @@ class Together:
             if fit := self._alone(self._groups[group]):
                 leader = leader or fit
                 self._descend_from(fit.solution.values, is_open, True)
-        for group in np.flatnonzero(self._are_in_doubt(leader) | tried | ~is_open):
+        for group in np.flatnonzero(self._are_in_doubt(leader) | tried | ~is_open).tolist():
             self._keep(group, self._alone(self._groups[group]))
-        for group in np.flatnonzero(~self._all_sizes.astype(bool)):
+        for group in np.flatnonzero(~self._all_sizes.astype(bool)).tolist():
             self._alone(group)
 
     def _keep(self, group: int, fit: Fit | None) -> None:
@@ -191,7 +192,7 @@ class Together:
             points = [*points[:-1], with_errors(points[-1], self._errors(np.sqrt(variances)))]
         if rows.size < self._problem.rows:
             points = [take(each, rows) if each.shape else each for each in points]
-        values, law = self._values[:, is_fitted], self._law and self._law.law.of_rows(rows)
+        values, law = self._values[:, is_fitted], self._law.law.of_rows(rows) if self._law else None
         fitted = values, self._sizes[is_fitted], variances[rows] ** -0.5, self._factors[..., is_fitted]
         return Quantity.made(
             values.copy(), GroupedLeastSquares(self._curve.program, *fitted, self._limits, law), tuple(points)
@@ -205,5 +206,4 @@ class Together:
             0.0, 1.0, dof=float(dofs.min()), row_pool=key_for("pools", scatters.tobytes(), dofs.tobytes())
         )
         groups = np.repeat(np.arange(self._sizes.size), self._sizes)
-        predictors = [data.given[name] for name in data.model.predictors]
-        return errors_for(data.quantities[-1], predictors, like, sizes * scatters[groups], Batches(groups, dofs))
+        return errors_for(data.quantities[-1], data.predictors, like, sizes * scatters[groups], Batches(groups, dofs))

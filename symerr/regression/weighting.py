@@ -77,7 +77,7 @@ class Weighting:
             raise SymerrError("the rows' uncertainties and the weights cannot both count here", span, hint)
         if not self.us or not self.is_independent:
             return
-        lacking = sum(self.us.values()) + shared_us(self.noise) == 0
+        lacking = np.sum([*self.us.values()], axis=0) + shared_us(self.noise) == 0
         for (_, rows), law, is_stated in zip(self.runs, self.laws, self.is_stated):
             for row in np.flatnonzero(lacking[rows])[: int(is_stated and not law)]:
                 message = f"{data.place(rows.start + row)}, has no uncertainty, while other rows have"
@@ -148,7 +148,7 @@ class Weighting:
             if values is None:
                 return Problem(data, own**-0.5)
         if self.robust and robust and values is not None:
-            own = 1.0 if own is None else own
+            own = np.ones(len(data.target)) if own is None else own
             own = own / huber_weights((data.target - self.fitted(values)) / np.sqrt(own)) ** 2
         if stated is None:
             return Problem(data, None if own is None else own**-0.5)
@@ -168,7 +168,7 @@ class Weighting:
             covariances[-1] *= ratios[:, None]
             covariances[:, -1] *= ratios
             np.fill_diagonal(covariances[-1, -1], own)
-        shared, total = None, sum([own, *self.us.values()])
+        shared, total = None, sum(self.us.values(), own)
         if self.left in self.noise.shared and not total.all():  # what they share is all that some rows have
             shared = shared_factor(self.noise.shared[self.left], total)
         if len(positions) == 1:
@@ -203,6 +203,7 @@ class Weighting:
         known = sum(
             [np.square(slope * self.us[position]) for slope, position in zip(slopes, moved)], np.zeros(plain.rows)
         )
+        residual = np.asarray(residual)
         dofs = [(rows.stop - rows.start) * (1 - len(values) / plain.rows) for _, rows in self.runs]
         for _ in range(1 if len(self.runs) == 1 else 4):
             total, found = own + known, {}

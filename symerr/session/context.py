@@ -48,7 +48,7 @@ def _method_of(fit: Fit | Fits, name: str) -> Callable[..., Any]:
     return getattr(fit, name, None) or partial(_refuse_groups, fit)
 
 
-def _refuse_groups(fits: Fits, /, *args: Any, **keywords: Any) -> None:
+def _refuse_groups(fits: Fit | Fits, /, *args: Any, **keywords: Any) -> None:
     _single_unless(fits, groups=False)
 
 

@@ -67,7 +67,7 @@ def _fit(context: Context, command: Command) -> Result:
     where, by = _only(command, "where", (), "one condition"), _only(command, "by", ("name",), "the name of one column")
     used = [name for item in (*command.items, where, weights) if item for name in names_used(item)]
     request = requested(command.items, where, weights, workspace.functions_for(used))._replace(
-        by=by and by.data,
+        by=by.data if by else None,
         robust="robust" in words,
         rescale="rescale" in words,
         start={name: context.quantity(node) for name, node in _named(clauses.get("start", ()), "start").items()},

@@ -73,6 +73,25 @@ def test_bad_conditions(options, cause):
         se.fit(DECAY, decays(0), **options)
 
 
+@pytest.mark.parametrize("rows", [8, 200, 20_000])
+@pytest.mark.parametrize("left", ["y", "log(y)", "counts(N)"])
+@pytest.mark.parametrize("form", [lambda f: f, lambda f: dd.from_pandas(f, 3), lambda f: f.to_dict("list")])
+def test_copies_that_were_filtered_elsewhere_cannot_be_combined(rows, left, form):
+    rng, x = np.random.default_rng(0), np.linspace(0, 1, rows)
+    first, second = (
+        pd.DataFrame({"x": x, "y": rng.normal(9 + x).round(1), "N": rng.poisson(50 + x)}) for _ in range(2)
+    )
+
+    def slope(frame):
+        return se.fit(f"{left} = a + b*x", form(frame)).params["b"]
+
+    early, late = slope(first[first.x < 0.8]), slope(first[first.x > 0.2])
+    with pytest.raises(se.SymerrError, match="overlapping copies"):
+        _ = (early - late).u
+    for other in (slope(second), slope(first[first.x >= 0.6].assign(x=lambda f: f.x + 1))):
+        assert (early - other).u == pytest.approx(np.hypot(early.u, other.u))
+
+
 def test_a_slice_is_its_column():
     s = se.Session()
     s.run("x = [0, 1, 2, 3, 4]; y = [9, 2.1, 3.9, 6.1, 7.9]; fit y[1:] = a + b*x[1:]")

@@ -117,6 +117,12 @@ def test_proportions_against_statsmodels(seed, most):
     assert (found.deviance, found.log_likelihood) == pytest.approx((right.deviance, right.llf))
 
 
+@pytest.mark.parametrize("digits", ["1001111111110000000100000101001001010001", "0001" + "0" * 36])
+def test_outcomes_that_are_not_quite_separated(digits):
+    x, k = np.linspace(0, 2, 40), np.array(list(map(float, digits)))
+    assert pairs(se.fit(LOGIT, {"x": x, "k": k, "n": 1})) == pytest.approx(theirs(glm(k, x, sm.families.Binomial())))
+
+
 def test_the_profile_of_counts_follows_the_likelihood():
     x, N = np.arange(8.0), np.array([9, 7, 3, 4, 1, 0, 1, 0])
     fit = se.fit("counts(N) = A*exp(-k*x)", {"x": x, "N": N})
