@@ -95,13 +95,20 @@ def profile_of(fit: Estimates, quantity: Quantity, p: float) -> tuple[float, flo
 def _objective(fit: Estimates) -> Triangle:
     """What the fit minimises, as the solvers see it: the deviance, or the sum of squares at the last weights."""
     weighting, problem = fit.estimate.weighting, fit.problem
-    if fit.family == "normal" or not weighting.is_plain:
+    if fit.family == "normal":
         return (weighting.problem(fit.solution.values) if fit.robust else problem).triangle
 
     def with_deviance(values: Array) -> Array:
-        found, deviance = weighting.triangle(values), fit.counted(weighting.fitted(values)).deviance
-        found[:-1, -1] *= min(1, math.sqrt(deviance) / (length(found[:-1, -1]) or 1.0))
-        found[-1, -1] = math.sqrt(max(deviance - length(found[:-1, -1]) ** 2, 0)) if deviance >= 0 else math.nan
+        found, fitted = weighting.triangle(values), weighting.fitted(values)
+        deviance = fit.counted(fitted).deviance
+        if not weighting.is_plain:  # other uncertainties take as much off it as they take off Pearson's χ²
+            pearson = np.sum(np.square(problem.points[-1] - fitted) / weighting.variances(values))
+            deviance -= pearson - length(found[:, -1]) ** 2
+        removable = length(found[:-1, -1])
+        if not deviance >= 0:
+            return np.full(found.shape, np.nan)
+        found[:-1, -1] *= min(1, math.sqrt(deviance) / (removable or 1.0))
+        found[-1, -1] = math.sqrt(max(deviance - removable**2, 0))
         return found
 
     return with_deviance

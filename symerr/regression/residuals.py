@@ -92,7 +92,7 @@ def row_us(fit: Estimates) -> Array:
     if fit.stated_us is not None:
         return fit.scale * fit.stated_us
     weights = fit.at_solution.weights
-    return np.full(fit.n, fit.scale) if weights is None else fit.scale / row_weights(weights)
+    return fit.scale / row_weights(weights, fit.n)
 
 
 def _lengths(vectors: Array) -> Array:

@@ -139,6 +139,21 @@ def test_the_profile_of_counts_follows_the_likelihood():
     assert fit.profile(np.log(2) / k) == pytest.approx(np.log(2) / right[::-1], rel=1e-6)
 
 
+def test_the_profile_of_counts_over_an_uncertain_background():
+    x, N = np.arange(12.0), np.array([31, 22, 13, 12, 9, 4, 6, 3, 2, 4, 3, 2])
+    fit = se.fit("counts(N) = A*exp(-k*x) + B", {"x": x, "N": N, "B": se.measured(2, 0.4)})
+
+    def least(k):
+        def deviance(p):
+            return ((p[1] - 2) / 0.4) ** 2 - 2 * stats.poisson.logpmf(N, p[0] * np.exp(-k * x) + p[1]).sum()
+
+        return minimize(deviance, (30, 2)).fun
+
+    best = minimize_scalar(least, (0.3, 0.4))
+    right = [brentq(lambda k: least(k) - best.fun - stats.chi2.ppf(0.95, 1), best.x, end) for end in (0.1, 1)]
+    assert fit.profile("k")["k"] == pytest.approx(right, abs=0.1 * fit.params["k"].u)
+
+
 def test_trials_of_counts_are_weighted_afresh():
     """Then the likeliest constant rate is the plain mean of a trial, whatever weights the fit itself had."""
     x, N = np.arange(1.0, 7), se.counts([12, 19, 33, 38, 52, 61])
