@@ -11,6 +11,7 @@ from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
 from symerr.regression.celsius_terms import counted_from_zero
 from symerr.regression.construct_units import unit_of_construct
+from symerr.units import radians
 from symerr.units.tidying import tidied
 from symerr.units.unit import PLAIN, Unit, parse_unit
 
@@ -75,7 +76,8 @@ class _Solver:
     def unit_of_parameter(self, at: int) -> Unit:
         unit = self._known(self.guesses[at]).unit
         is_as_measured = len(unit.factors) < 3 and any(power > 0 for _, power in unit.factors)  # such as V/A or s⁻¹
-        unit = Unit((unit if is_as_measured or len(unit.factors) == 1 else tidied(unit)).factors)
+        shown = Unit((unit if is_as_measured or len(unit.factors) == 1 else tidied(unit)).factors)
+        unit = radians.of_product(shown, unit)
         scaled = any(at in step.args and step.op in ("mul", "div") for step in self._written.steps)
         return (unit.as_difference() if scaled and unit.offset else unit) or PLAIN
 

@@ -89,6 +89,7 @@ class Workspace:
         self._values: dict[str, Any] = {}
         self._readers: dict[str, set[str]] = {}
         self._partners: dict[str, frozenset[str]] = {}
+        self._updating: list[str] = []
         self._journal: list[tuple[dict[str, Any], str, Any]] | None = None
 
     @contextmanager
@@ -386,10 +387,14 @@ class Workspace:
     def _with_stated_correlations(self, key: str, result: Quantity, needs: list[str]) -> Quantity:
         """It adds the names that this uses to `needs`."""
         stated = {}
-        for name in self._partners:
-            as_stated = f":{name}" if self._partners[name] else name
-            if name in self.cells and (as_stated in self._values or not self._is_waiting(as_stated, key)):
-                stated[name] = self.value(as_stated)
+        self._updating.append(key)
+        try:
+            for name in self._partners:
+                as_stated = f":{name}" if self._partners[name] else name
+                if name in self.cells and (as_stated in self._values or not self._is_waiting(as_stated)):
+                    stated[name] = self.value(as_stated)
+        finally:
+            self._updating.pop()
 
         def current(name: str) -> Quantity:
             needs.append(name)
@@ -397,9 +402,9 @@ class Workspace:
 
         return brought_up_to_date(result, {n: q for n, q in stated.items() if isinstance(q, Quantity)}, current)
 
-    def _is_waiting(self, key: str, other: str) -> bool:
-        """Whether it needs the other, or a name that has no definition yet."""
-        return other in self._order([key]) or bool(self.missing(key))
+    def _is_waiting(self, key: str) -> bool:
+        """Whether it needs a key that is being brought up to date, or a name that has no definition yet."""
+        return not set(self._updating).isdisjoint(self._order([key])) or bool(self.missing(key))
 
     def _evaluated(self, cell: Cell, name: str | None) -> Any:
         if cell.position is not None:

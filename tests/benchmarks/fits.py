@@ -9,7 +9,7 @@ from scipy.optimize import curve_fit
 
 import symerr as se
 
-from .timing import agree, best, report
+from .timing import agree, best, report, timed
 
 
 def ours(model, data, **options):
@@ -44,7 +44,7 @@ def _with_statsmodels(basis, data):
 
 def linear():
     for title, cases, rows, target in (
-        ("Linear fit, 10⁶ rows, 5 basis functions", ("quartic", "mixed"), 10**6, "3× lstsq"),
+        ("Linear fit, 10⁶ rows, 5 basis functions", ("quartic", "mixed"), 10**6, "5× lstsq"),
         ("Linear fit, 20 rows", ("straight line", "parabola"), 20, "2× statsmodels"),
     ):
         found = {}
@@ -82,17 +82,72 @@ def nonlinear():
         generator = np.random.default_rng(3)
         x = generator.uniform(0, 10, 10**5)
         data = {"x": x, "y": function(x, *truth) + generator.normal(0, 0.1, x.size)}
-        start = dict(zip(function.__code__.co_varnames[1:], np.multiply(truth, 1.2)))
-
-        def theirs(function=function, data=data, start=start):
-            values, covariance = curve_fit(function, data["x"], data["y"], list(start.values()))
-            return values, np.sqrt(np.diag(covariance))
-
+        start = _started(function, truth)
+        theirs = partial(_with_curve_fit, function, data["x"], data["y"], start)
         for options, rows in (({"start": start}, started), ({}, unaided)):
             agree(ours(model, data, **options), theirs(), rtol=1e-4)
             rows[case] = best(partial(ours, model, data, **options)), {"curve_fit": best(theirs)}
-    report("Nonlinear fit, 10⁵ rows, from the same start", started, "2×")
+    report("Nonlinear fit, 10⁵ rows, from the same start", started, "4×")
     report("The same, with symerr given no start", unaided)
 
 
-SECTIONS = [linear, nonlinear]
+def _started(function, truth):
+    return dict(zip(function.__code__.co_varnames[1:], np.multiply(truth, 1.2).tolist()))
+
+
+def _with_curve_fit(function, x, y, start):
+    values, covariance = curve_fit(function, x, y, list(start.values()))
+    return values, np.sqrt(np.diag(covariance))
+
+
+def short_nonlinear():
+    found = {}
+    for case, (model, function, truth) in NONLINEAR.items():
+        x = np.linspace(0.5, 10, 20)
+        data, start = (
+            {"x": x, "y": np.random.default_rng(3).normal(function(x, *truth), 0.05)},
+            _started(function, truth),
+        )
+        call, theirs = partial(ours, model, data, start=start), partial(_with_curve_fit, function, x, data["y"], start)
+        agree(call(), theirs(), rtol=1e-3)
+        found[case] = best(call), {"curve_fit": best(theirs)}
+    report("Nonlinear fit, 20 rows, from the same start", found, "1×")
+
+
+def groups(count=5000):
+    started, unaided = {}, {}
+    for case, (model, function, truth) in NONLINEAR.items():
+        generator, x = np.random.default_rng(4), np.linspace(0.4, 10, 24)
+        own = np.array(truth)[:, None, None] * generator.uniform(0.9, 1.1, (len(truth), count, 1))
+        y, start = generator.normal(function(x, *own), 0.05), _started(function, np.divide(truth, 1.2))
+        data = {"x": np.tile(x, count), "y": y.ravel(), "g": np.repeat(np.arange(count), 24)}
+
+        def theirs(function=function, x=x, y=y, start=start):
+            return np.moveaxis([_with_curve_fit(function, x, row, start) for row in y], 0, -1)
+
+        seconds, right = min((timed(theirs) for _ in range(2)), key=lambda each: each[0])
+        for options, rows in (({"start": start}, started), ({}, unaided)):
+            agree(ours(model, data, by="g", **options), right, rtol=1e-3)
+            rows[case] = best(partial(ours, model, data, by="g", **options), 3), {"a loop of curve_fit": seconds}
+    report(f"{count:,} groups of 24 rows, from the same start", started, "20×")
+    report("The same, with symerr given no start", unaided)
+
+
+def counts(rows=10**6):
+    found = {}
+    for case, powers in (("one predictor", 2), ("a parabola", 3)):
+        generator = np.random.default_rng(5)
+        x = generator.uniform(0, 2, rows)
+        data = {"x": x, "N": generator.poisson(np.exp(2 - x - 0.2 * (powers > 2) * x * x))}
+        call = partial(ours, f"counts(N) = exp({' + '.join(['a', 'b*x', 'c*x**2'][:powers])})", data)
+
+        def theirs(x=x, data=data, powers=powers):
+            fitted = sm.GLM(data["N"], np.vander(x, powers, increasing=True), sm.families.Poisson()).fit()
+            return fitted.params, fitted.bse
+
+        agree(call(), theirs(), rtol=1e-4)
+        found[case] = best(call, 3), {"statsmodels": best(theirs, 2)}
+    report(f"Poisson fit, {rows:,} rows, with no start", found, "5×")
+
+
+SECTIONS = [linear, nonlinear, short_nonlinear, groups, counts]

@@ -104,3 +104,28 @@ def test_a_function_keeps_the_column_of_its_file(opened, clause, column):
     opened.run(f'load "one.csv"{clause}; k = 1; net(v) = v - k*mean({column}); load "two.csv"{clause}')
     assert opened.run("net(10)")[0].value == 8 and opened.run("k = 2; net(10)")[-1].value == 6
     assert "′" not in str(opened.run("list")[0])
+
+
+def test_inputs_made_of_two_loaded_columns_can_be_correlated(tmp_path):
+    (tmp_path / "d.csv").write_text("x,y\n1,1\n2,2\n")
+    s = se.Session(directory=tmp_path)
+    s.run('load "d.csv"; a = measured(x, 0.1); b = measured(y, 0.3); corr(a, b) = 0.6; z = a + b')
+    assert s["z"].u == pytest.approx([0.136**0.5] * 2)
+
+
+def test_named_tables_and_fits(tmp_path):
+    (tmp_path / "d.csv").write_text("x,y\n1,2.1\n2,3.9\n3,6.1\n")
+    s = se.Session(directory=tmp_path)
+    s.run('load "d.csv" as d; m = fit d.y = b*d.x; twice = 2*m.b; at = m.predict(x = 2); hide total = sum(d.y)')
+    assert (s["twice"].value, s["at"].value, s["m"].n) == pytest.approx((56.4 / 14, 56.4 / 14, 3))
+    assert "b" not in s and "x" not in s and "m.b" in s
+    (echo,) = s.run("m = fit d.y = a + b*d.x")
+    assert "frozen: twice" in str(echo) and s["twice"].value == pytest.approx(56.4 / 14)
+    (tmp_path / "d.csv").write_text("x,y\n1,2\n")
+    s.run('load "d.csv" as d; save "all.json"')
+    assert s["total"].value == 2 and "m.a" in se.loads((tmp_path / "all.json").read_text())
+    for text, cause in [("m.c", "m has no c"), ("b", "write m.b"), ("m = 1", "name of a table"), ("q.x", "no table")]:
+        with pytest.raises(se.SymerrError, match=cause):
+            s.run(text)
+    with pytest.raises(se.SymerrError, match="not a name"):
+        se.formula("x.real")
