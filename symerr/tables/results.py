@@ -21,7 +21,7 @@ from symerr.graph.walk import ancestry, sources_of
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.shapes import SHAPES, form_of
 from symerr.tables.combinations import Combinations, shares_beyond_first_order
-from symerr.tables.parts import ENTANGLED, PER_ROW, SHAPES_KEPT, Part, Variable, part_header
+from symerr.tables.parts import ENTANGLED, PER_ROW, SHAPES_KEPT, Part, Variable, marks_of, part_header
 
 MAX_SHARED_SOURCES = 200
 
@@ -75,7 +75,7 @@ class ResultWriter:
             shared = self._shared(name, wholes[name].without(own[name].per_row), behind)
             is_lost = shared and shares_beyond_first_order(result, of_rows)
             parts = _all_parts(name, result, by_row[name], None if is_lost else shared)
-            parts |= _shapes(parts, behind)
+            parts |= _shapes(parts, behind) | (marks_of(own[name].per_row) if is_summary else {})
             columns |= {part_header(name, part): column for part, column in parts.items()}
             missing = np.isnan(result.value)
             for header, column in columns.items():

@@ -104,3 +104,12 @@ def test_a_product_at_zero_is_all_interaction():
 )
 def test_refusals(text, cause):
     assert cause in refused(last, f"a = 1 ± 1; {text}")
+
+
+def test_the_limits_of_size():
+    assert len(se.region(se.measured(np.zeros(100), 1)).names) == 100
+    assert "from 2 to 100" in refused(se.region, se.measured(np.zeros(101), 1))
+    total = sum(se.measured(0, 1) for _ in range(200))
+    assert len(se.sobol(total, trials=100).first) == 200
+    assert "at most 200" in refused(se.sobol, total + se.measured(0, 1))
+    assert "at most 10,000" in refused(se.risk, se.measured(np.zeros(10_001), 1), 0.1, (-1, 1))
