@@ -1,21 +1,29 @@
 """A bound on what first order leaves out of a program, which says cheaply where it needs a second look.
 
 Each step gets a radius, which is how far it can move, and a remainder, which is how much of that its slopes miss.
+A remainder reaches the result through the slope by its step. Along one path, that slope is the product of those on the
+way, so the remainder is carried forward. Where paths part, their slopes may cancel, and the true slope is used.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
 
-from symerr.algebra.derivatives import ARGUMENTS, RESULT, chained, gradient, lowered
+from symerr.algebra.complex_quotients import Quotient, quotient_at
+from symerr.algebra.derivatives import ARGUMENTS, RESULT, adjoints, chained, gradient, lowered
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Builder, Program
-from symerr.algebra.solver_errors import MOST_ERROR, SOLVED, solver_error
+from symerr.algebra.solver_errors import MOST_ERROR, solvers_error
 
 _KINKED = ("abs", "min", "max")
+_NEVER_NEGATIVE = ("abs", "sqrt", "exp", "hypot", "cosh")
 _RADII_TO_A_KINK = 4  # beyond so many, a kink does not count
+# Whether the argument's spread and the result's are shares of their sizes, and the slope of the one by the other.
+_IN_SHARES = {"sqrt": (True, True, 0.5), "exp": (False, True, 1.0), "log": (True, False, 1.0)}
 
 
 class Bound(NamedTuple):
@@ -45,22 +53,48 @@ class _Bounder:
         self._builder, self._quick = builder, quick
         self._spreads: dict[int, _Spread] = {}
         self._strain: int | None = None
+        self._readers: defaultdict[int, set[int]] = defaultdict(set)
+        self._quotients: dict[int, Quotient] = {}
+        self._passed_by: set[int] = set()  # the slope by one of these counts paths that its remainder does not take
 
     def run(self, output: int, radii: dict[int, int]) -> Bound:
-        self._spreads = {index: _Spread(radius) for index, radius in radii.items()}
-        for index in self._builder.reached([output], radii):
-            if index not in radii and any([arg in self._spreads for arg in self._builder.steps[index].args]):
-                self._spreads[index] = self._of_step(index)
-            if index not in radii and self._builder.steps[index].op in SOLVED:
-                self._spreads[index] = self._with_its_error(index, list(radii.values()))
-        return Bound(*self._spread(output, relative=False)[:2], self._strain)
+        builder, self._spreads = self._builder, {index: _Spread(radius) for index, radius in radii.items()}
+        shared: dict[int, int] = {}  # the remainders of the steps at which paths part
+        for index in self._planned(output, radii):
+            if any([arg in self._spreads for arg in self._args(index)]):
+                spread = self._spreads[index] = self._of_step(index)
+                if len(self._readers[index]) > 1 and index not in self._passed_by and spread.remainder is not None:
+                    size = index if spread.is_relative else builder.const(1)
+                    shared[index] = builder.add("mul", spread.remainder, size)
+                    self._spreads[index] = spread._replace(remainder=None)
+        slopes = adjoints(builder, output, list(radii), self._quick) if shared else {}
+        terms = [self._size(builder.add("mul", slopes[at], part)) for at, part in shared.items() if at in slopes]
+        radius, remainder, _ = self._spread(output, relative=False)
+        return Bound(radius, self._plus(remainder, *terms, self._solvers_share(output, radii)), self._strain)
 
-    def _with_its_error(self, index: int, radii: list[int]) -> _Spread:
+    def _planned(self, output: int, radii: dict[int, int]) -> list[int]:
+        """The steps that need a spread, in order."""
+        steps, self._readers[output] = [], set()
+        for index in reversed(self._builder.reached([output], radii)):
+            if index in self._readers and index not in radii:
+                if (quotient := quotient_at(self._builder, index)) and radii.keys().isdisjoint(quotient.within):
+                    self._quotients[index] = quotient
+                    self._passed_by.update(quotient.within)
+                for arg in self._args(index):
+                    self._readers[arg].add(index)
+                steps.append(index)
+        return steps[::-1]
+
+    def _args(self, index: int) -> tuple[int, ...]:
+        return self._quotients[index][:4] if index in self._quotients else self._builder.steps[index].args
+
+    def _solvers_share(self, output: int, radii: dict[int, int]) -> int | None:
         """Enough to call for a second look where a solver's error matters beside u, unless all is exact."""
-        builder, spread = self._builder, self._spread(index, relative=False)
-        weight = builder.add("mul", builder.add("sign", builder.total(radii)), builder.const(2 / MOST_ERROR))
-        error = builder.add("mul", weight, solver_error(builder, index))
-        return _Spread(spread.radius, self._plus(spread.remainder, error)) if spread.radius else _Spread(error, error)
+        builder = self._builder
+        if (error := solvers_error(builder, output)) is None:
+            return None
+        weight = builder.add("mul", builder.add("sign", builder.total(radii.values())), builder.const(2 / MOST_ERROR))
+        return builder.add("mul", weight, error)
 
     def _plus(self, *terms: int | None) -> int | None:
         present = [term for term in terms if term is not None]
@@ -71,8 +105,13 @@ class _Bounder:
 
     def _size(self, index: int) -> int:
         op, args, _ = self._builder.steps[index]
-        never_negative = op in ("abs", "sqrt", "exp", "hypot", "cosh") or (op == "mul" and args[0] == args[1])
-        return index if never_negative else self._builder.add("abs", args[0] if op == "neg" else index)
+        if self._is_a_size(index) or (op in ("add", "mul", "div") and all(map(self._is_a_size, args))):
+            return index
+        return self._builder.add("abs", args[0] if op == "neg" else index)
+
+    def _is_a_size(self, index: int) -> bool:
+        op, args, data = self._builder.steps[index]
+        return op in _NEVER_NEGATIVE or (op == "mul" and args[0] == args[1]) or (op == "const" and data >= 0)
 
     def _spread(self, index: int, relative: bool) -> _Spread:
         spread = self._spreads.get(index, _Spread())
@@ -95,27 +134,70 @@ class _Bounder:
         if op in ("add", "sub"):
             a, b = (self._spread(arg, relative=False) for arg in args)
             return _Spread(self._plus(a.radius, b.radius), self._plus(a.remainder, b.remainder))
+        if index in self._quotients:
+            return self._of_complex_quotient(index, self._quotients[index])
         if op in ("mul", "div"):
-            return self._of_product(op, *args)
+            return self._of_product(op, *args, in_shares=self._quick and self._is_among_products(index))
+        if self._quick and op in _IN_SHARES:
+            return self._in_shares(op, args[0])
         return self._of_power(*args) if op == "pow" else self._of_function(index)
 
-    def _of_product(self, op: str, left: int, right: int) -> _Spread:
+    def _in_shares(self, op: str, arg: int) -> _Spread:
+        """The same bound as that of the function table, with no need of the sizes of the argument and the result."""
+        takes_shares, gives_shares, slope = _IN_SHARES[op]
+        x, factor = self._spread(arg, takes_shares), self._builder.const(slope)
+        radius, remainder = self._times(x.radius, factor), self._times(x.remainder, factor)
+        bend = self._times(self._strained(x.radius), self._builder.const(slope**2))
+        return _Spread(self._plus(radius, bend), self._plus(remainder, bend), gives_shares)
+
+    def _is_among_products(self, index: int) -> bool:
+        """Whether shares are at hand or will be wanted, so that it takes fewer steps to work in them."""
+        op, args, _ = self._builder.steps[index]
+        is_wanted = any(
+            [self._builder.steps[at].op in ("mul", "div", "pow", "sqrt", "log") for at in self._readers[index]]
+        )
+        return is_wanted or op == "div" or any([self._spreads.get(arg, _Spread()).is_relative for arg in args])
+
+    def _of_product(self, op: str, left: int, right: int, in_shares: bool) -> _Spread:
         if right not in self._spreads or (op == "mul" and left not in self._spreads):
             moved, factor = (left, right) if left in self._spreads else (right, left)
             if (spread := self._spreads[moved]).is_relative:
                 return spread
             scaled = [None if part is None else self._builder.add(op, part, self._size(factor)) for part in spread[:2]]
             return _Spread(scaled[0], scaled[1])
-        a, b = self._spread(left, self._quick), self._spread(right, self._quick or op == "div")
+        a, b = self._spread(left, in_shares), self._spread(right, in_shares or op == "div")
         one = self._builder.const(1)
-        size_a, size_b = (one, one) if self._quick else (self._size(left), self._size(right) if op == "mul" else one)
-        bend = self._times(a.radius, b.radius)
+        size_a, size_b = (one, one) if in_shares else (self._size(left), self._size(right) if op == "mul" else one)
+        radius, remainder = (self._plus(self._times(x, size_b), self._times(y, size_a)) for x, y in zip(a[:2], b[:2]))
         if op == "div":
-            bend = self._plus(bend, self._times(size_a, self._strained(b.radius)))
-        parts = [self._plus(self._times(x, size_b), self._times(y, size_a), bend) for x, y in zip(a[:2], b[:2])]
-        if op == "div" and not self._quick:
+            self._strained(b.radius)
+        bend = self._times(radius if op == "div" else a.radius, b.radius)
+        parts = [self._plus(radius, bend), self._plus(remainder, bend)]
+        if op == "div" and not in_shares:
             parts = [None if part is None else self._builder.add("div", part, self._size(right)) for part in parts]
-        return _Spread(parts[0], parts[1], self._quick)
+        return _Spread(parts[0], parts[1], in_shares)
+
+    def _of_complex_quotient(self, index: int, quotient: Quotient) -> _Spread:
+        """z/w changes by Δ/(1 + δ), with δ = dw/w and Δ = dz/w - δ·z/w. Each pair bounds the parts of one of these."""
+        builder, (a, b, c, d, is_difference, _) = self._builder, quotient
+        square = builder.steps[index].args[1]
+        other = builder.add("add" if is_difference else "sub", builder.add("mul", b, c), builder.add("mul", a, d))
+        inverse = [self._size(builder.add("div", part, square)) for part in (c, d)]
+        whole = [self._size(index), self._size(builder.add("div", other, square))]
+
+        def times(z: Sequence[int | None], w: Sequence[int | None]) -> list[int | None]:
+            return [self._plus(*map(self._times, z, factors)) for factors in (w, w[::-1])]
+
+        def changes(moves: Sequence[int | None]) -> tuple[list[int | None], list[int | None]]:
+            shares = times(moves[2:], inverse)
+            return list(map(self._plus, times(moves[:2], inverse), times(shares, whole))), shares
+
+        spreads = [self._spread(part, relative=False) for part in (a, b, c, d)]
+        change, shares = changes([spread.radius for spread in spreads])
+        carried, _ = changes([spread.remainder for spread in spreads])
+        self._strained(self._plus(*shares))
+        bend = times(change, shares)[0]
+        return _Spread(self._plus(change[0], bend), self._plus(carried[0], bend))
 
     def _of_power(self, base: int, exponent: int) -> _Spread:
         """The relative change of x**y is y·dx/x + log(x)·dy."""

@@ -11,7 +11,7 @@ from symerr.errors import SymerrError
 COMPLEX_FUNCTIONS = {"re": 1, "im": 1, "arg": 1, "conj": 1, "polar": 2}
 TAKE_A_PART = "take abs(z), arg(z), re(z) or im(z)"
 
-_LARGEST_MULTIPLIED_POWER = 1024
+LARGEST_MULTIPLIED_POWER = 1024
 
 
 class Pair(NamedTuple):
@@ -203,7 +203,7 @@ class _Arithmetic:
             return self.exp(self.mul(exponent, self.log(z)))
         op, args, _ = self._builder.steps[exponent]
         size = self._builder.constant(args[0] if op == "neg" else exponent)
-        if size is None or size % 1 or not 1 <= size <= _LARGEST_MULTIPLIED_POWER:
+        if size is None or size % 1 or not 1 <= size <= LARGEST_MULTIPLIED_POWER:
             return self._polar(self._add("pow", self.abs(z), exponent), self._times(exponent, self.arg(z)))
         power = z
         for bit in f"{int(size):b}"[1:]:

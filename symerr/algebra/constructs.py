@@ -93,6 +93,10 @@ class Integral(Construct):
         return 2
 
     @property
+    def effort(self) -> int:
+        return 5 * super().effort  # for its survey, and the pieces that come of that
+
+    @property
     def is_sound(self) -> bool:
         return super().is_sound and len(self.infinite) == 2 and set(self.infinite) <= {-1, 0, 1}
 

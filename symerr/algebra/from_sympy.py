@@ -7,6 +7,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
+from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS
 from symerr.algebra.functions import BY_SPELLING
 from symerr.algebra.host import HostFunction, Numerical
 from symerr.algebra.program import single_step
@@ -17,7 +18,8 @@ from symerr.syntax.parser import parse
 from symerr.syntax.tree import FunctionDefinition
 
 _NAMES = {"Abs": "abs", "ceiling": "ceil", "Min": "min", "Max": "max", "Cbrt": "cbrt", "Sqrt": "sqrt"}
-_NAMES |= {"LambertW": "lambertw", "loggamma": "lgamma"}
+_NAMES |= {"LambertW": "lambertw", "loggamma": "lgamma", "conjugate": "conj"}
+_KNOWN = {*BY_SPELLING, *COMPLEX_FUNCTIONS}
 
 
 class _Printer(StrPrinter):
@@ -26,13 +28,15 @@ class _Printer(StrPrinter):
             if not expression.name.isidentifier() or expression.name in ("pi", "π"):
                 raise SymerrError(f"the symbol {expression.name!r} is not a usable name")
             return expression.name
+        if expression is sp.I:
+            return "1j"
         if isinstance(expression, sp.Float):
             return repr(float(expression))
         if isinstance(expression, sp.NumberSymbol) and expression is not sp.pi:
             return "exp(1)" if expression is sp.E else repr(float(expression))
         if isinstance(expression, sp.core.function.Application):
             name = type(expression).__name__
-            if _NAMES.get(name, name) not in BY_SPELLING and not isinstance(expression, sp.core.function.AppliedUndef):
+            if _NAMES.get(name, name) not in _KNOWN and not isinstance(expression, sp.core.function.AppliedUndef):
                 hint = "pass it to symerr as a numeric function, with its derivative"
                 raise SymerrError(f"SymPy's {name} is not a function of the language", hint=hint)
             return f"{_NAMES.get(name, name)}({', '.join(map(self._print, expression.args))})"

@@ -141,11 +141,10 @@ class Translator:
         if node.kind != "call":
             return node.children
         self._require_known(node)
+        self._whole.update(argument.children[1] for argument in node.children if _is_keyword(argument))
         if node.data == "root":
             return tuple(guess.children[1] for guess in node.children[1:] if _is_keyword(guess))
-        values = tuple(argument.children[1] if _is_keyword(argument) else argument for argument in node.children)
-        self._whole.update(argument.children[1] for argument in node.children if _is_keyword(argument))
-        return values
+        return tuple(argument.children[1] if _is_keyword(argument) else argument for argument in node.children)
 
     def _combine(self, node: Node, args: list[int]) -> int:
         builder = self.builder
@@ -274,8 +273,8 @@ def _before_conversion(node: Node) -> Node:
 
 
 def _measurements_in(node: Node) -> list[Node]:
-    """The sides of a comparison and the branches of an `if` stand alone, so a bare unit may end them."""
-    stand_alone = node.kind == "comparison" or (node.kind == "call" and node.data == "if")
+    """These operands stand alone and must match another in dimension, so a bare unit may end them."""
+    stand_alone = node.kind == "comparison" or (node.kind == "call" and node.data in ("if", *_READ_A_TABLE))
     return list(map(_before_conversion, node.children)) if stand_alone else []
 
 

@@ -19,6 +19,7 @@ from symerr.inputs.constructors import as_quantity
 from symerr.pandas.cells import Cells, cells_of, cells_of_scalars, in_column_unit, missing_cells, quantity_of, with_unit
 from symerr.pandas.reductions import REDUCTIONS, RUNNING, accumulated, reduced
 from symerr.quantities.arguments import is_complex
+from symerr.quantities.callers import is_asked_by
 from symerr.quantities.labels import labels_of
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import PLAIN, Unit, parse_unit
@@ -194,10 +195,22 @@ class QuantityArray(extensions.ExtensionArray):
         if copy is False:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
         if dtype is not None and np.dtype(dtype).kind in "biufc":
+            if is_asked_by("pandas.core.window"):  # which would replace a CellError by one that names no cause
+                hint = "add up shifted columns, as in (s + s.shift(1))/2, or use np.convolve or xarray's rolling"
+                raise SymerrError("pandas' windows work on floats, and would lose the uncertainties", hint=hint)
             hint = "take se.from_pandas(series).value for the values alone"
             raise CellError(f"a column of quantities would lose its uncertainties as {np.dtype(dtype)}", hint=hint)
         objects = np.fromiter(self, object, len(self))
         return objects if dtype is None or np.dtype(dtype).kind == "O" else np.array(list(map(str, objects)), dtype)
+
+    def astype(self, dtype: Any, copy: bool = True) -> Any:
+        if is_asked_by("pandas.core.indexes.base", "get_values_for_csv"):
+            return self._values_for_json()
+        return super().astype(dtype, copy)
+
+    def __arrow_array__(self, type: Any = None) -> Any:
+        hint = "store the .value and .u of se.from_pandas(series) as two columns, or use se.dumps to keep correlations"
+        raise SymerrError("Arrow and Parquet cannot hold a column of quantities", hint=hint)
 
     def to_numpy(self, dtype: Any = None, copy: bool = False, na_value: Any = extensions.no_default) -> Any:
         """It is always a copy."""
@@ -224,6 +237,8 @@ class QuantityArray(extensions.ExtensionArray):
         return len(self._cells)
 
     def __iter__(self) -> Iterator[Any]:
+        if is_asked_by("pandas.io.formats.excel", "_generate_body"):
+            return iter(self._values_for_json())
         return (part.scalar(row) if value == value else math.nan for part, row, value in self._cells.tolist())
 
     def __getitem__(self, key: Any) -> Any:
@@ -387,6 +402,9 @@ class QuantityArray(extensions.ExtensionArray):
         return super()._groupby_op(how=how, ngroups=ngroups, ids=ids, **options)
 
     def _quantile(self, qs: Array, interpolation: str) -> Self:
+        if is_asked_by("pandas.core.methods.describe"):
+            hint = 'use agg(["mean", "std", "min", "median", "max"]), which gives quantities'
+            raise CellError("describe gives floats, which would lose the uncertainties", hint=hint)
         return self._groupby_quantile(qs=qs, interpolation=interpolation, starts=[0], ends=[len(self)])
 
     def _groupby_quantile(self, *, qs: Array, interpolation: str, starts: Any, ends: Any, **options: Any) -> Self:

@@ -14,6 +14,14 @@ from symerr.primitives.selecting import RADII_APART
 from symerr.units.unit import Unit
 
 
+def in_order(knots: Array, heights: Array) -> tuple[Array, Array]:
+    """Each trial's table, sorted by its knots."""
+    if not (np.diff(knots, axis=0) < 0).any():
+        return knots, heights
+    order = np.argsort(knots, axis=0)
+    return np.take_along_axis(knots, order, 0), np.take_along_axis(heights, order, 0)
+
+
 def segments(points: Array, knots: Array) -> Index:
     """The row at which each point's segment starts. Both have a last axis of trials."""
     last = max(len(knots) - 2, 0)
@@ -43,9 +51,7 @@ class PiecewiseLinear(Primitive):
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
         given, knots, heights, below, above = args
         points = given.reshape(-1, given.shape[-1])
-        if (np.diff(knots, axis=0) < 0).any():
-            order = np.argsort(knots, axis=0)
-            knots, heights = np.take_along_axis(knots, order, 0), np.take_along_axis(heights, order, 0)
+        knots, heights = in_order(knots, heights)
         start = segments(points, knots)
         end = np.minimum(start + 1, len(knots) - 1)
         x0, x1, y0, y1 = (np.take_along_axis(table, at, 0) for table in (knots, heights) for at in (start, end))

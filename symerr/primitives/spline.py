@@ -9,7 +9,7 @@ import numpy as np
 from symerr.arrays import Array, Numbers, Shape
 from symerr.graph.maps import Dense, LinearMap, Product, Selection, Sums
 from symerr.graph.primitive import Expansion, Primitive, require
-from symerr.primitives.piecewise_linear import segments
+from symerr.primitives.piecewise_linear import in_order, segments
 from symerr.units.unit import Unit
 
 
@@ -46,9 +46,7 @@ class Spline(Primitive):
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
         given, knots, heights = args
         points = given.reshape(-1, given.shape[-1])
-        if (np.diff(knots, axis=0) < 0).any():
-            order = np.argsort(knots, axis=0)
-            knots, heights = np.take_along_axis(knots, order, 0), np.take_along_axis(heights, order, 0)
+        knots, heights = in_order(knots, heights)
         start, tables = segments(points, knots), (knots, heights, _bends(knots, heights))
         x0, x1, y0, y1, m0, m1 = (np.take_along_axis(table, at, 0) for table in tables for at in (start, start + 1))
         share = (points - x0) / (x1 - x0)

@@ -42,6 +42,9 @@ class ArrayMethods:
     arcsinh, arccosh, arctanh = map(_method, ["arcsinh", "arccosh", "arctanh"])
     degrees, radians, rad2deg, deg2rad = map(_method, ["degrees", "radians", "rad2deg", "deg2rad"])
 
+    def __int__(self: Any) -> int:
+        return int(float(self))
+
     def __round__(self, ndigits: int | None = None) -> Any:
         return call("round", (self, ndigits or 0), {})
 

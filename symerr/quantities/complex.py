@@ -3,10 +3,13 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from symerr.algebra.complex_parts import LARGEST_MULTIPLIED_POWER, split
+from symerr.algebra.program import Builder
 from symerr.arrays import Array, Numbers, Shape
 from symerr.document.model import Block
 from symerr.document.result import Result
@@ -15,11 +18,12 @@ from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.kernels.rows import common_shape
+from symerr.primitives.elementwise import Operation
 from symerr.quantities import numpy_functions
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.complex_display import complex_blocks, format_pair
 from symerr.quantities.complex_dof import pair_dof
-from symerr.quantities.operations import apply_elementary, in_unit
+from symerr.quantities.operations import apply, apply_elementary, in_unit
 from symerr.quantities.quantity import Quantity, operand
 from symerr.units.unit import Unit
 
@@ -28,7 +32,6 @@ Part: TypeAlias = Quantity | float
 Pair: TypeAlias = tuple[Part, Part]
 
 _SAFE_TO_SQUARE = 1e-60, 1e60
-_LARGEST_MULTIPLIED_POWER = 1024
 _CIRCULAR = [f"{arc}{name}{h}" for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")]
 _UFUNC_METHODS = ("sqrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", *_CIRCULAR)
 
@@ -118,9 +121,30 @@ def _quotient(z: Pair, w: Pair) -> Pair:
     if type(c) is float and c == 0:
         return _over(b, d), _minus(0.0, _over(a, d))
     scale = _scale_of(c, d)
+    if type(scale) is float:
+        return _by_formula(z, w)
     p, q = _times(c, scale), _times(d, scale)
     square = c * p + d * q
     return _over(_plus(_times(a, p), _times(b, q)), square), _over(_minus(_times(b, p), _times(a, q)), square)
+
+
+def _by_formula(z: Pair, w: Pair) -> Pair:
+    """Each part as one operation, whose bound knows that its top and bottom move together."""
+    args = [part for part in (*z, *w) if isinstance(part, Quantity)]
+    layout = tuple([unit_of(part) if isinstance(part, Quantity) else part for part in (*z, *w)])
+    real, imag = (apply(Quantity, operation, args) for operation in _quotient_operations(layout))
+    return real, imag
+
+
+@lru_cache(maxsize=256)
+def _quotient_operations(layout: tuple[Unit | float, ...]) -> list[Operation]:
+    """For each of the four parts, `layout` has the unit of a quantity or the value of a constant."""
+    builder, units = Builder(), [each for each in layout if isinstance(each, Unit)]
+    inputs = builder.inputs(len(units))
+    given = iter(inputs)
+    a, b, c, d = (next(given) if isinstance(each, Unit) else builder.const(each) for each in layout)
+    z, w = (builder.add("add", real, builder.add("mul", builder.add("j"), imag)) for real, imag in ((a, b), (c, d)))
+    return [Operation(part, units) for part in split(builder.finish(inputs, [builder.add("div", z, w)]))]
 
 
 def _scale_of(real: Part, imag: Part) -> Part:
@@ -316,7 +340,7 @@ class ComplexQuantity(Result):
             exponent = exponent.value
         if isinstance(exponent, int | float | np.integer):
             exponent = float(exponent)
-            if abs(exponent) <= _LARGEST_MULTIPLIED_POWER and exponent == int(exponent):
+            if abs(exponent) <= LARGEST_MULTIPLIED_POWER and exponent == int(exponent):
                 return self._whole_power(int(exponent))
             return polar(abs(self) ** exponent, self.angle() * exponent)
         logarithm = ComplexQuantity(apply_elementary("log", abs(self)), self.angle()) * exponent

@@ -8,6 +8,7 @@ from typing import Any
 
 from symerr.errors import SymerrError
 from symerr.graph.node import Node, unit_of
+from symerr.quantities.callers import callers
 from symerr.quantities.labels import labels_of, library_of, with_labels
 from symerr.quantities.operations import apply_elementary, restated
 from symerr.units.unit import parse_unit
@@ -51,6 +52,22 @@ def _of_xarray(holder: Any) -> Node:
         message = f"this array has the units attribute {stated}, and holds a quantity in {unit_of(found)}"
         raise SymerrError(message, hint=f"{hint}, and then delete it")
     return restated(found, stated)
+
+
+def refuse_units_attribute() -> None:
+    """For arithmetic with bare numbers, which xarray may have taken out of an array whose attribute gave their unit."""
+    for frame in callers("xarray"):
+        if frame.f_code.co_name in ("_binary_op", "_inplace_binary_op", "apply_variable_ufunc"):
+            given = frame.f_locals
+            for array in (given.get("self"), given.get("other"), *given.get("args", ())):
+                if library_of(array) == "xarray" and (stated := _units_of(array)) and not is_holder(array):
+                    hint = "move it into the data first: array.copy(data=se.measured(array)).drop_attrs(deep=False)"
+                    raise SymerrError(f"xarray's arithmetic would ignore the units attribute {stated}", hint=hint)
+
+
+def _units_of(array: Any) -> str:
+    stated = str(array.attrs.get("units") or "")
+    return "" if stated in ("1", "dimensionless") else stated
 
 
 def in_holders(function: Callable[..., Any], operands: Sequence[Any]) -> Any:

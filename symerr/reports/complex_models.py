@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from symerr.algebra.complex_parts import part_names
 from symerr.algebra.program import Program
-from symerr.document.model import Block, Paragraph, as_given
+from symerr.document.model import Block, Paragraph, as_given, said
 from symerr.document.widths import broken, equation
 from symerr.graph.walk import ancestry
 from symerr.inputs.complex_values import parts_of
@@ -38,7 +38,7 @@ def complex_model(model: Quantity | ComplexQuantity | Formula) -> list[Block]:
         typed = AsTyped(each.program, names)
         lines += [broken(names[index].math, typed.definition(index)[1]) for index in each.definitions]
     closing = "Each complex quantity is a pair of real ones, its real and its imaginary part."
-    return [Paragraph("In complex form, the model is:"), equation(*lines), Paragraph(closing)]
+    return [said("In complex form, the model is:"), equation(*lines), said(closing)]
 
 
 def both_parts(model: ComplexQuantity | Formula, short: bool) -> Iterator[Block]:
@@ -51,7 +51,7 @@ def both_parts(model: ComplexQuantity | Formula, short: bool) -> Iterator[Block]
     else:
         outlines = [of_quantity(part.named(name)) for part, name in zip(parts_of(model), names)]
     for word, each in zip(("real", "imaginary"), outlines):
-        yield Paragraph(f"For the {word} part:")
+        yield said(f"For the {word} part:")
         yield from Steps(each, short).blocks()
     if isinstance(model, ComplexQuantity) and not model.shape:
         if model.real.u and model.imag.u:

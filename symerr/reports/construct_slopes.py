@@ -8,7 +8,7 @@ import sympy as sp
 from symerr.algebra.constructs import CALCULUS, Construct, Differential, Integral, System
 from symerr.algebra.symbolic import Symbolic
 from symerr.document.math import Fenced, Glyph, Math, Script, applied, row
-from symerr.document.model import Block, Paragraph
+from symerr.document.model import Block, said
 from symerr.document.widths import broken, equation
 from symerr.reports import constructs, layout
 from symerr.reports.as_typed import AsTyped, partial, typeset
@@ -32,7 +32,7 @@ def construct_slopes(variance: Variance) -> Iterator[Block]:
             own = lines.setdefault(construct.kind, [])
             own += [line for line in _Rule(variance, index, leaf).lines() if line not in own]
     for kind, own in lines.items():
-        yield Paragraph(_INTRODUCTIONS[kind])
+        yield said(_INTRODUCTIONS[kind])
         yield equation(*(broken(*line) for line in own))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy
+import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import MP, close, last, pair, refused, session
@@ -151,3 +152,21 @@ def test_formulas_fits_tables_and_code():
     assert pair(square(z=(1j, 0.1))) == close((-1, 0.2 + 0.2j)) and square(z=[1j, 2]).value == close([-1, 4])
     assert se.formula("1j*x").expr == sympy.I * sympy.Symbol("x", real=True)
     assert last("solve abs(3 + 1j*y) = 5 for y start 3").value == close(4)
+
+
+_W = sp.Symbol("w")
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        sp.I * _W,
+        sp.Abs(1 / (1 + sp.I * _W)),
+        sp.exp(-sp.I * _W) / 3,
+        _W**sp.I,
+        sp.I**_W,
+        sp.arg(_W - sp.I) + sp.conjugate(_W),
+    ],
+)
+def test_sympys_imaginary_unit(expression):
+    assert se.formula(expression)(w=0.7).value == close(complex(expression.subs(_W, 0.7)))

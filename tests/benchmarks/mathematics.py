@@ -81,7 +81,7 @@ def _complex_rows(share):
 
 def complex_formulas():
     report("A complex formula on scalars, with inputs to 0.1%", _complex_rows(0.001), "10×")
-    report("The same to 1%, where the circuit's u gets a second look", _complex_rows(0.01))
+    report("The same to 1%", _complex_rows(0.01), "10×")
 
 
 SECTIONS = [matrices, spectrum, complex_formulas]

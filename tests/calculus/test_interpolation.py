@@ -62,3 +62,10 @@ def test_gaps_and_sizes():
     assert "no value at index 1" in refused(curve, xs=[1, 2, 3], ys=[1, np.nan, 2])
     assert "at most 5,000" in refused(curve, xs=long, ys=se.measured(long, 0.1))
     assert curve(xs=long, ys=2 * long).value == close(3)
+
+
+def test_a_bare_unit_may_end_an_argument():
+    table = "xs = [0, 50] degC; ys = [1, 2]; "
+    assert [last(f"{table}{name}(45 degC, xs, ys)").value for name in ("interp", "spline")] == close([1.9, 1.9])
+    assert "your m" in refused(last, "m = 2; interp(45 m, [0, 50] [m], [1, 2])")
+    assert last("k = 0.1 [1/min]; solve exp(-k*t) = exp(-1) for t start 5 min").to("min").value == close(10)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import operator
 import pickle
 import subprocess
 import sys
@@ -80,9 +81,59 @@ def test_on_a_data_array(name):
 
 def test_a_units_attribute_of_xarray():
     plain, k = xr.DataArray([1.0, 2], dims="x", attrs={"units": "m"}), se.measured(2, 0.1)
-    assert se.formula("x")(x=(plain * k).assign_attrs(units="m")).unit == "m"
-    assert "units attribute" in refused(se.formula("x"), x=(plain * se.measured("2 m")).assign_attrs(units="m"))
+    bare = plain.drop_attrs()
+    assert se.formula("x")(x=(bare * k).assign_attrs(units="m")).unit == "m"
+    assert "units attribute" in refused(se.formula("x"), x=(bare * se.measured("2 m")).assign_attrs(units="m"))
+    for array in (plain, plain[0], plain.variable, plain.to_dataset(name="a")):
+        for function in (operator.mul, operator.add, operator.pow, np.multiply, np.hypot):
+            assert "units attribute" in refused(function, array, k)
+    assert (k * plain).unit == "m"
     assert (plain.copy(data=se.measured(plain)).drop_attrs(deep=False) * se.measured("2 m")).data.unit == "m²"
+
+
+@pytest.mark.parametrize("how", ["sum", "mean", "std", "max", "cumsum", "median", "prod"])
+@pytest.mark.parametrize("skipna", [True, False])
+def test_xarray_keeps_gaps_when_told_to(how, skipna):
+    cells = np.array([[1, np.nan, 3], [4, 5, 7]])
+    found, right = (
+        getattr(xr.DataArray(data), how)("dim_1", skipna=skipna) for data in (se.measured(cells, 0.01), cells)
+    )
+    np.testing.assert_allclose(found.data.value, right.data)
+
+
+def test_files_keep_every_digit():
+    column = se.measured([1.2345678912345, np.nan, 3e-9], 0.123456789, unit="m/s")
+    frame, sheet = pd.DataFrame({"v": column.to_pandas(), "n": [1, 2, 3]}), io.BytesIO()
+    frame.to_excel(sheet)
+    texts = [pd.read_csv(io.StringIO(each.to_csv())) for each in (frame, frame["v"].rename("v"), frame.set_index("v"))]
+    for read in (*texts, pd.read_excel(sheet)):
+        back = se.from_pandas(read["v"].astype("quantity"))
+        assert back.unit == "m/s" and (back.value[::2] == column.value[::2]).all() and back.u[0] == 0.123456789
+        assert np.isnan(back.value[1])
+
+
+@pytest.mark.parametrize(
+    ("use", "cause"),
+    [
+        (lambda data: data.describe(), "describe"),
+        (lambda data: data.groupby([0, 0, 1]).describe(), "describe"),
+        (lambda data: data.rolling(2).mean(), "windows"),
+        (lambda data: data.expanding().sum(), "windows"),
+        (lambda data: data.ewm(span=2).mean(), "windows"),
+        (lambda data: pd.DataFrame(data).to_parquet(io.BytesIO()), "Parquet"),
+        (lambda data: pd.DataFrame(data).to_feather(io.BytesIO()), "Arrow"),
+    ],
+)
+def test_what_needs_floats_is_refused_by_name(use, cause):
+    series = se.measured([1, 2, 4], 0.1).to_pandas()
+    assert cause in refused(use, series) and cause in refused(use, series.to_frame("a"))
+
+
+@pytest.mark.parametrize("share", [0, 20, 30, 70, 100, [20, 90]])
+def test_a_percentile_of_bare_objects(share):
+    column = se.measured([3, 1, 8], 0.01)
+    found = se.formula("x")(x=np.percentile(np.array(list(column), dtype=object), share))
+    assert np.array(pair(found)) == close(np.array(pair(np.percentile(column, share))))
 
 
 def test_units():

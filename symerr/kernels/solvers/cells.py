@@ -4,7 +4,7 @@ Each step is enclosed by interval arithmetic. Sums and products of smooth things
 a function that breaks within the range of its argument, or that does nearly all its moving in a small part of that.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -13,9 +13,9 @@ from symerr.algebra.constructs import CALCULUS, Integral, Trajectory, depending_
 from symerr.algebra.derivatives import jacobian
 from symerr.algebra.functions import COMPARISONS, FUNCTIONS
 from symerr.algebra.program import Builder, Program, Step, single_step
-from symerr.arrays import Array, Mask
+from symerr.arrays import Array, Index, Mask
 from symerr.kernels.operations import apply_to_arrays
-from symerr.kernels.solvers.ranges import CAN_BREAK, Range, hull, range_of, sides
+from symerr.kernels.solvers.ranges import CAN_BREAK, Range, hull, is_gentle, range_of, sides
 
 _ANYWHERE = "anywhere"  # the op of an inner integral's variable, which lies between its two arguments
 _ARITHMETIC = ("add", "sub", "neg", "mul", "when", "radians", "degrees")
@@ -137,20 +137,13 @@ class Cells:
 
     def _is_steep(self, at: int) -> Mask:
         (op, positions, _), args = self._watch.program.steps[at], self._args(at)
-        if op == "div":
-            args[0] = Range.at(1)
         found = np.zeros(self._starts.shape[1], dtype=bool)
-        still = [Range.at((arg.low[0] + arg.high[0]) / 2 if arg.low.ndim == 2 else arg.low) for arg in args]
-        for position, arg in enumerate(args):
-            if arg.low.ndim == 2 and positions[position] in self._watch.moving:
-
-                def function(x: Range, position: int = position) -> Range:
-                    return range_of(op, [*still[:position], x, *still[position + 1 :]])
-
-                ends = np.vstack([arg.low[1:], arg.high[1:]])
-                ends_in_a_pole = (((ends == 0) | np.isinf(ends)) & np.isinf(function(Range.at(ends)).low)).any(axis=0)
-                for movement in _movements(arg, positions[position] in self._watch.blurred):
-                    found |= _is_uneven(function, movement) & ~ends_in_a_pole
+        moves = self._ranges[at].low[0] != self._ranges[at].high[0]
+        for position, index in enumerate(positions):
+            if index in self._watch.moving and (op, position) != ("div", 0):
+                for movement in _movements(args[position], index in self._watch.blurred):
+                    if (cells := np.flatnonzero(moves & ~is_gentle(op, movement))).size:
+                        found[cells] |= _is_uneven(op, position, args, cells, movement)
         return found
 
     def heights(self) -> Array:
@@ -186,12 +179,23 @@ def _movements(arg: Range, is_blurred: bool) -> list[Range]:
     return [Range(low[0], high[0])]
 
 
-def _is_uneven(function: Callable[[Range], Range], over: Range) -> Mask:
+def _is_uneven(op: str, position: int, args: Sequence[Range], cells: Index, movement: Range) -> Mask:
+    """In these cells, as one argument moves and the others keep to the middle of their ranges."""
+    middles = [(arg.low[0] + arg.high[0]) / 2 if arg.low.ndim == 2 else arg.low for arg in args]
+    still = [Range.at(middle[cells] if middle.ndim else middle) for middle in middles]
+    still[0] = Range.at(1) if op == "div" else still[0]
+
+    def function(x: Range) -> Range:
+        return range_of(op, [*still[:position], x, *still[position + 1 :]])
+
+    over = Range(movement.low[cells], movement.high[cells])
     edges = over.low + over.width * _PARTS
     moved = function(Range(np.vstack([over.low, edges[:-1]]), np.vstack([over.high, edges[1:]])))
     whole, parts = moved.width[0], moved.width[1:]
     is_even = ((parts[1:] + parts[:-1]).max(axis=0) <= _MOST_IN_A_QUARTER * whole) & (whole < np.inf)
-    return ~is_even & _exceeds_rounding(over) & (_exceeds_rounding(moved)[0] | (whole == np.inf))
+    ends = np.vstack([end[1:, cells] for end in args[position]])
+    ends_in_a_pole = (((ends == 0) | np.isinf(ends)) & np.isinf(function(Range.at(ends)).low)).any(axis=0)
+    return ~is_even & ~ends_in_a_pole & _exceeds_rounding(over) & (_exceeds_rounding(moved)[0] | (whole == np.inf))
 
 
 def _exceeds_rounding(moved: Range) -> Mask:

@@ -15,7 +15,7 @@ from symerr.kernels.source import on_floats
 _ROWS_AT_ONCE, _PIECES_AT_ONCE = 1024, 2048
 _TOLERANCE = 1e-12
 _OF_AN_INNER_SOLVER = 1e-10
-_GAUSS_POINTS = (24, 48)
+_GAUSS_POINTS, _OF_THE_COARSER_RULE = (24, 48), 3e-11
 _ACCEPTED = 1e-8  # of QUADPACK's own estimate of its error
 _SHARES = np.geomspace(1e-12, 0.4, 10)  # of a finite piece, from each end
 _DISTANCES = np.geomspace(1e-40, 1e40, 81)  # along an infinite one
@@ -103,8 +103,9 @@ class _Pieces:
         errors = np.full(self._all.size, _TOLERANCE if is_smooth else _OF_AN_INNER_SOLVER)
         if self._is_finite and is_smooth:
             coarse, fine = (self._by_rule(self._all, *_gauss(count)) for count in _GAUSS_POINTS)
-            agree = np.abs(coarse - fine) < _TOLERANCE / 10 * np.maximum(np.abs(fine), 1)
-            totals = np.where(agree & self._has_low_ends, fine, np.nan)
+            gaps = np.abs(coarse - fine) / np.maximum(np.abs(fine), 1)
+            agree = (gaps < _OF_THE_COARSER_RULE) & self._has_low_ends
+            totals[agree], errors[agree] = fine[agree], np.maximum(errors, gaps)[agree]
         if (left := self._left(totals)).size and ROUGH.get():
             totals[left] = self._tanh_sinh(left, 2, 4, 1e-6)[0]
         elif left.size:

@@ -77,8 +77,10 @@ def range_of(op: str, args: Sequence[Range]) -> Range:
     if op in ("add", "sub"):
         return Range(x.low + y.low, x.high + y.high) if op == "add" else Range(x.low - y.high, x.high - y.low)
     if op == "mul" and x is y:
-        size = range_of("abs", [x])
+        size = Range(np.maximum(np.maximum(x.low, -x.high), 0), np.maximum(-x.low, x.high))
         return Range(size.low * size.low, size.high * size.high)
+    if op == "neg":
+        return Range(-x.high, -x.low)
     if op == "div":  # zero is approached from within the range
         args = [x, y if y.low is y.high else Range(y.low + 0.0, np.where(y.high == 0, -0.0, y.high))]
     points = [
@@ -112,6 +114,13 @@ def _across_a_leap(op: str, args: Sequence[Range], found: Range) -> Range:
     if op in ("tan", "gamma", "lgamma", "polygamma"):
         return found.replaced(sides(op, args).width > 0, -np.inf, np.inf)
     return found
+
+
+def is_gentle(op: str, over: Range) -> Mask:
+    """A quick test for the commonest functions: whether the range is too short for them to turn sharply in it."""
+    if op in ("div", "sqrt", "log"):
+        return over.width < np.minimum(np.abs(over.low), np.abs(over.high))
+    return over.width < (2 if op in ("exp", "sin", "cos") else 0)
 
 
 def _sign(x: Range, of: float = 0.0) -> Range:

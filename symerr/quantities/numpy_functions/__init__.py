@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from symerr.errors import SymerrError
+from symerr.graph.node import Node
 from symerr.quantities.arguments import is_complex
-from symerr.quantities.holders import in_holders, is_holder
+from symerr.quantities.holders import in_holders, is_holder, refuse_units_attribute
 
 Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
@@ -80,6 +81,10 @@ def call(name: str, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
         raise NumpyError(f"numpy.{name} does not take quantities", hint="for the values alone, pass q.value")
     if isinstance(ufunc := vars(np).get(name), np.ufunc) and not ufunc.signature and any(map(is_holder, args)):
         return in_holders(partial(ufunc, **options), args)
+    if isinstance(ufunc, np.ufunc) and any([isinstance(arg, np.ndarray | np.generic) for arg in args]):
+        refuse_units_attribute()
+    if isinstance(ufunc, np.ufunc) and _changes_nothing(ufunc, args, options):
+        return options["out"][0]
     if options or len(args) > 2:
         options = _supported(name, handler, args, options)
     try:
@@ -88,6 +93,15 @@ def call(name: str, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
         raise
     except (TypeError, ValueError, IndexError) as error:
         raise NumpyError(f"numpy.{name}: {error}") from error
+
+
+def _changes_nothing(ufunc: np.ufunc, args: Sequence[Any], options: Mapping[str, Any]) -> bool:
+    """Whether it would write over a quantity with the same, as NumPy's percentile does for an array of objects."""
+    (out, *_), where = options.get("out") or [None], options.get("where")
+    if where is None or not isinstance(out, Node) or out.shape:
+        return False
+    change, size = ufunc(*args) - out, sum([abs(getattr(arg, "value", arg)) + getattr(arg, "u", 0) for arg in args])
+    return not where or abs(change.value) + change.u <= 1e-14 * size
 
 
 def _supported(name: str, handler: Handler, args: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,6 +11,7 @@ import numpy as np
 from symerr.arrays import Mask
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
+from symerr.quantities.callers import is_asked_by
 from symerr.quantities.numpy_functions import call, handles
 from symerr.quantities.numpy_functions import rearranging as moving
 from symerr.quantities.numpy_functions.operands import (
@@ -35,6 +36,11 @@ def _chosen(a: Quantity, where: Any) -> Quantity:
     return a if np.all(where) else moving.where(np.broadcast_to(where, a.shape), a, 0)
 
 
+def _skips_gaps() -> bool:
+    """A sum or a mean leaves out missing rows, but xarray calls these only when it is told to keep them."""
+    return not is_asked_by("xarray")
+
+
 @handles("sum")
 def summed(
     a: Any,
@@ -46,7 +52,9 @@ def summed(
     where: Any = True,
 ) -> Quantity:
     a = _chosen(quantity(a), where)
-    found = (reduction(a, "sum", axis) if a.size else total(a, axis)).reshape(kept_shape(a, axis, keepdims))
+    found = (reduction(a, "sum", axis) if a.size and _skips_gaps() else total(a, axis)).reshape(
+        kept_shape(a, axis, keepdims)
+    )
     return found if initial is None else apply_elementary("add", *alike([found, initial]))
 
 
@@ -75,6 +83,8 @@ def mean(
     a: Any, axis: Axes = None, dtype: None = None, out: None = None, keepdims: bool = False, *, where: Any = True
 ) -> Quantity:
     a = quantity(a)
+    if not _skips_gaps():
+        return mean_where(a, axis, where, keepdims)
     weights = 1.0 if where is True else ones_where(np.broadcast_to(where, a.shape)).ravel()
     return reduction(a, "mean", axis, weights=weights).reshape(kept_shape(a, axis, keepdims))
 
