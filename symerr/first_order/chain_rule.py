@@ -189,7 +189,7 @@ def _carried_scatter(step: LinearMap, found: FirstOrder) -> Array:
     own = found.own_scatter() if found.own_scatter and not is_aligned else found.scatter
     size = float(np.fmax.reduce(np.ravel(own), initial=0.0)) or 1.0
     total = size * np.sqrt(_carried(step, np.square, (own / size) ** 2))
-    return total if is_aligned else total + _carried(step, np.abs, abs(found.scatter - own))
+    return total if is_aligned else total + _carried(step, np.abs, np.abs(found.scatter - own))
 
 
 def _of_sources(sweep: Sweep, radii: dict[Node, float]) -> FirstOrder:

@@ -135,9 +135,11 @@ def require_known_correlations(sources: Collection[Source]) -> None:
 
     An extract may meet neither its own array, nor another extract of those rows that was made apart from it.
     """
-    observed = {source.owner: source.observed for source in sources if source.observed is not None}
-    for kind in set(map(type, observed.values())):
-        first, *others = [each for each in observed.values() if type(each) is kind]
+    observed: dict[type, dict[int, Any]] = {}
+    for source in sources:
+        if source.observed is not None:
+            observed.setdefault(type(source.observed), {})[source.owner] = source.observed
+    for first, *others in map(dict.values, observed.values()):
         if others:
             first.refuse_overlap(others)
     extracts = {s.owner: (s.name, s.extract) for s in sources if s.extract and s.extract.of != s.owner}

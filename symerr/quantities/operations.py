@@ -26,7 +26,7 @@ from symerr.primitives.selecting import Ranked
 from symerr.quantities.angles import refuse_bare_arguments, refuse_bare_rows
 from symerr.quantities.grouping import groups_of
 from symerr.quantities.labels import aligned_labels, labels_along, labels_of, picked_labels, with_labels
-from symerr.quantities.meetings import minding_pi
+from symerr.quantities.meetings import minding_pi, refuse_temperatures
 from symerr.sampling.uncertainty import independent_sources, settle
 from symerr.units.celsius import Reading
 from symerr.units.unit import PLAIN, Unit
@@ -286,6 +286,7 @@ def matrix_product(left: N, right: N) -> N:
         terms = apply_elementary("mul", pick(left, (..., None)), pick(right, (..., None, slice(None), slice(None))))
         return total(terms, -2)
     product = elementary("mul", (unit_of(left), unit_of(right)))
+    refuse_temperatures(product, [left, right])
     with np.errstate(all="ignore"):
         cells = np.asarray(left.value) @ right.value
     if np.isinf(cells).any():

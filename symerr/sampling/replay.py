@@ -86,9 +86,9 @@ class Replay:
             if rows is not None or any([arg.size > node.size for arg in node.args]):
                 shapes = [arg.shape for arg in node.args]
                 part = origin.for_rows(np.arange(node.size) if rows is None else rows, node.shape, shapes)
-            primitive, needs = part or (origin, [None] * len(node.args))
+            needs: Sequence[Index | None] = part[1] if part else [None] * len(node.args)
             self._rows[node] = rows if part else None
-            calls.append((node, primitive, needs))
+            calls.append((node, part[0] if part else origin, needs))
             for arg, asked in zip(node.args, needs):
                 requests.setdefault(arg, []).append(asked)
         return calls

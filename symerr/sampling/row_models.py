@@ -210,7 +210,7 @@ class FormulaModel(RowModel):
             centres = np.vstack([0 * self.us, self.centres[count:]])
             at_zero = list(centres[:, :, None])
             model = replace(self, centres=centres, values=self.operation.replay(at_zero, at_zero)[:, 0])
-        settings = [np.ravel(each) for form in self.forms for each in form.parameters if np.ndim(each)]
+        settings: list[Array] = [np.ravel(each) for form in self.forms for each in form.parameters if np.ndim(each)]
         settings += [] if self.factor is None else [self.factor.reshape(len(self.factor), -1).T]
         cells = np.ascontiguousarray(np.vstack([model.centres, model.us, *settings]).T)
         _, firsts, repeats = np.unique(cells.view(f"V{cells[0].nbytes}"), return_index=True, return_inverse=True)

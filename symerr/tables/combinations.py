@@ -45,7 +45,7 @@ def shares_beyond_first_order(result: Quantity, of_rows: Container[int]) -> bool
     if result.method == LINEAR:
         return False
     common = beyond_first_order(rebuilt([result], held)[0])
-    return np.count_nonzero(common > _COMMON_SHARE * np.ravel(result.u)) > (1 if result.shape else 0)
+    return int(np.count_nonzero(common > _COMMON_SHARE * np.ravel(result.u))) > (1 if result.shape else 0)
 
 
 class Combinations:
