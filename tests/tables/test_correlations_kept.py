@@ -1,0 +1,145 @@
+"""A loaded column keeps its correlation with what is in memory, or the two refuse to meet."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import close, refused
+
+import symerr as se
+
+X = np.array([1.0, 2, 3])
+BLANKS = se.measured(np.linspace(1, 2, 8), 0.1)
+LINE = se.fit("y = a + b*x", {"x": [1, 2, 3, 4.0], "y": [2, 4.1, 5.9, 8]}).params
+LOST = "could not keep that correlation"
+
+
+@pytest.fixture
+def loaded(tmp_path):
+    def through_a_file(text, **constants):
+        se.table(pd.DataFrame({"x": X}), text, constants=constants).to_csv(tmp_path / "out.csv", index=False)
+        return se.load(tmp_path / "out.csv")["y"]
+
+    return through_a_file
+
+
+@pytest.mark.parametrize(
+    "made",
+    [
+        lambda: se.correlated([2, 3], cov=[[0.04, 0.01], [0.01, 0.09]])[1],
+        lambda: se.readings([1, 2, 3.5]),
+        lambda: se.readings([1, 2, 3.5], [2, 3, 3.1])[1],
+        lambda: se.rectangular(2, 0.1),
+        lambda: se.lognormal(2, 0.5),
+        lambda: se.constant("G"),
+    ],
+)
+@pytest.mark.parametrize("again", [lambda k: k, lambda k: se.loads(se.dumps({"k": k}))["k"]])
+def test_single_inputs_are_the_same_after_a_table(loaded, made, again):
+    k = made()
+    found, expected = loaded("y = k*x", k=k) + again(k), k * X + k
+    assert (found.u, found.dof) == (close(expected.u), close(expected.dof))
+    assert se.monte_carlo((found - expected)[0], 1000).u < 1e-6 * k.u
+
+
+@pytest.mark.parametrize("k", [BLANKS[1], BLANKS.mean(), LINE["b"]], ids=["row", "mean", "parameter"])
+@pytest.mark.parametrize(
+    "stored", [lambda y: y, lambda y: se.loads(se.dumps({"y": y}))["y"], lambda y: pickle.loads(pickle.dumps(y))]
+)
+def test_a_combination_of_rows_refuses_to_meet_them(loaded, k, stored):
+    y = stored(loaded("y = k*x", k=k))
+    assert y.mean().u == close(2 * k.u)
+    assert LOST in refused(lambda: (y / k).u) and LOST in refused(lambda: (y[0] - k).u)
+    assert LOST in refused(se.covariance, y, k) and LOST in refused(se.covariance, y, k * X, by_row=True)
+    assert LOST in refused(se.monte_carlo, y[0] / k, 1000) and LOST in refused(se.monte_carlo, [y[0], k], 1000)
+
+
+def test_two_tables_meet_only_where_their_correlation_is_known(loaded):
+    first, second, both = BLANKS[:4].mean(), BLANKS[4:].mean(), BLANKS[3:].mean()
+    y = loaded("y = x - c", c=first)
+    assert (y - loaded("y = x - c", c=first)).u.max() < 1e-12
+    assert (y - loaded("y = x - c", c=second)).u == close(np.full(3, (first - second).u))
+    assert (y - loaded("y = c - d*x", c=first, d=both)).u == close((-2 * first + both * X).u)
+    assert LOST in refused(lambda: (y - loaded("y = x - c", c=both)).u)
+    line = loaded("y = a + b*x", **LINE) - loaded("y = b*x", b=LINE["b"])
+    assert line.u == close(np.full(3, LINE["a"].u))
+
+
+def test_a_later_step_with_the_same_constant_keeps_it():
+    first = se.table(pd.DataFrame({"x": X}), "y = b*x", constants={"b": LINE["b"]})
+    assert se.table(first, "z = y/b", constants={"b": LINE["b"]})["u_z"].max() < 1e-12
+
+
+def test_a_frame_of_quantities_refuses_to_meet_what_was_made_of_it():
+    first = se.table(pd.DataFrame({"x": BLANKS.to_pandas()}), "y = 2*x; w = 3*x")
+    assert se.table(first, "z = y/w")["u_z"].max() < 1e-12
+    assert LOST in refused(se.table, first, "z = y/x")
+    assert LOST in refused(se.table, se.table(first, "v = x**2"), "z = v/y")
+
+
+def test_a_shared_error_beyond_first_order_is_not_averaged_away(loaded):
+    with pytest.warns(se.SymerrWarning, match="cannot keep"):
+        y = loaded("y = x*(1 + k**2)", k=se.measured(0, 1))
+    assert y.u == close(2**0.5 * X) and "did not keep" in refused(lambda: y.mean().u)
+
+
+@pytest.mark.parametrize(("u_k", "is_kept"), [(0.3, True), (0.4, False)])
+def test_a_small_share_of_that_kind_is_let_pass(u_k, is_kept, recwarn):
+    frame = pd.DataFrame({"x": np.zeros(3), "u_x": 1.0})  # the share is u_k²/√(1 + u_k⁴), against 0.1
+    assert ("u_y@entangled" not in se.table(frame, "y = x**2 + k**2", constants={"k": (0, u_k)})) == is_kept
+
+
+@pytest.mark.parametrize("rows", [4, 90])
+def test_correlated_columns_have_their_dof_row_by_row(rows):
+    def pair_of(value):
+        return se.correlated([se.measured(value, 0.1, dof=4), se.measured(2 * value, 0.3, dof=4)], corr=0.6)
+
+    x, y = pair_of(np.linspace(1, 2, rows))
+    singles = np.stack([a + 2 * b for a, b in map(pair_of, x.value)])
+    for z in (x + 2 * y, se.loads(se.dumps({"z": x + 2 * y}))["z"]):
+        assert (z.dof, z.mean().dof) == (close(np.full(rows, 4)), close(4 * rows))
+        for job in (np.cumsum, np.diff, lambda z: z - z.mean()):
+            assert job(z).dof == close(job(singles).dof)
+        sampled = se.monte_carlo(z.mean(), 20_000)
+        expected = singles[0].u * np.random.default_rng(0).standard_t(4, (20_000, rows)).mean(axis=1)
+        assert np.ptp(sampled.interval()) == close(np.ptp(np.quantile(expected, [0.025, 0.975])), rel=0.04)
+
+
+def test_a_correlated_column_with_dof_beside_one_without():
+    x, y = se.correlated([se.measured(X, 0.1, dof=4), se.measured(X, 0.3)], corr=0.6)
+    a, b = se.correlated([se.measured(1, 0.1, dof=4), se.measured(1, 0.3)], corr=0.6)
+    assert (x + y).dof == close(np.full(3, (a + b).dof)) and (x + y).sum().dof == close(3 * (a + b).dof)
+
+
+def test_a_table_keeps_the_dof_of_correlated_columns(tmp_path):
+    x, y = se.correlated([se.measured(X, 0.1, dof=4), se.measured(X, 0.3, dof=4)], corr=0.6)
+    frame = se.table(pd.DataFrame({"x": x.to_pandas(), "y": y.to_pandas()}), "z = x + y")
+    frame.drop(columns=["x", "y"]).to_csv(tmp_path / "out.csv", index=False)
+    z = se.load(tmp_path / "out.csv")["z"]
+    assert (z.dof, z.sum().dof) == (close(np.full(3, 4)), close(12))
+
+
+def test_complex_columns_have_their_dof_row_by_row():
+    def made(value):
+        x, y = se.correlated([se.measured(value, 0.1, dof=4), se.measured(value, 0.3, dof=4)], corr=0.6)
+        return (x + 1j * y) * (1 + 2j) + se.measured(value, 0.2, dof=7)
+
+    assert made(X).dof == close(np.full(3, made(1.0).dof)) and made(X).sum().dof == close(3 * made(1.0).dof)
+
+
+def test_a_summary_of_a_frame_of_quantities_refuses_to_meet_its_rows(tmp_path):
+    frame = pd.DataFrame({"x": BLANKS.to_pandas(), "lot": list("aaaabbbb")})
+    se.table(frame, "m = mean(x); s = sum(x)", by="lot").to_csv(tmp_path / "out.csv", index=False)
+    table = se.load(tmp_path / "out.csv")
+    assert table["m"].u == close([0.05] * 2) and (table["s"] - 4 * table["m"]).u.max() < 1e-9
+    assert LOST in refused(lambda: (table["m"][0] - BLANKS[0]).u)
+
+
+def test_two_results_beyond_first_order_in_one_row_refuse_to_meet():
+    frame = pd.DataFrame({"t": [1, 0.0, 2], "u_t": 0.1, "s": [1, 0.0, 2], "u_s": 0.1})
+    first = se.table(frame, "y = cos(t); z = 2*cos(t); v = cos(s); w = cos(t - 1)")
+    assert "row 2" in refused(se.table, first, "r = z/y")
+    found = se.table(first, "a = y + v; b = y + w; c = y + t")
+    for name, other in {"a": first["u_v"][1], "b": first["u_w"][1], "c": 0.1}.items():
+        assert found[f"u_{name}"][1] == close(np.hypot(first["u_y"][1], other))
