@@ -1,14 +1,15 @@
 """`plot` in Python. What makes and draws a chart loads on first use."""
 
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
 
-from symerr.document.model import style_of
-from symerr.errors import SymerrError
+from symerr.document.model import Style, style_of
+from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.quantities.arguments import as_probability
-from symerr.reports.plots.options import Options, as_list
+from symerr.reports.plots.options import OPTIONS, Options, as_list
 
 
 def plot(
@@ -40,6 +41,9 @@ def plot(
 
     if ax is not None and not hasattr(ax, "errorbar"):
         raise SymerrError("ax must be Matplotlib axes")
+    for name in style.keys() - {each.name for each in fields(Style)}:
+        known = ["ax", "kind", *OPTIONS]
+        raise SymerrError(f"plot has no option {name}", hint=did_you_mean(name, known) or f"use {listed(known, 20)}")
     options = Options(
         style_of({name: value for name, value in style.items() if value is not None}),
         curve=[curve] if isinstance(curve, np.ndarray) else as_list(curve),

@@ -12,12 +12,10 @@ from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.inputs.constructors import plain_number
 from symerr.inputs.text import TextResult, is_text
 from symerr.quantities.arguments import as_probability
-from symerr.reports.plots.options import FLAGS, KINDS, WORDED, Options, as_list
+from symerr.reports.plots.options import FLAGS, KINDS, OPTIONS, WORDED, Options, as_list
 from symerr.session.context import CommandSpec, Context
 from symerr.session.reporting import Written, _target, _words
 from symerr.syntax.tree import Command, Node
-
-_OPTIONS = ("curve", "caption", "p", *WORDED, *FLAGS)
 
 
 class Plot(Document):
@@ -32,8 +30,8 @@ def _operands_and_options(command: Command) -> tuple[list[Node], dict[str, list[
             operands.append(item)
             continue
         name, given = item.children
-        if name.data not in _OPTIONS:
-            hint = did_you_mean(name.data, _OPTIONS) or f"its options are {listed(_OPTIONS, 20)}"
+        if name.data not in OPTIONS:
+            hint = did_you_mean(name.data, OPTIONS) or f"its options are {listed(OPTIONS, 20)}"
             raise SymerrError(f"plot has no option {name.data}", name.span, hint)
         options.setdefault(name.data, []).extend(given.children if given.kind == "column" else [given])
     return operands, options

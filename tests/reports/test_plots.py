@@ -79,7 +79,7 @@ def test_rows_that_two_fits_share_are_drawn_once():
 
 @pytest.mark.parametrize(("fits", "bands"), [(3, 3), (4, 0)])
 def test_many_fits_have_no_bands(fits, bands):
-    ax = onto(*(se.fit("y = a + b*x", {"x": X, "y": Y + shift}) for shift in range(fits)))
+    ax = onto([se.fit("y = a + b*x", {"x": X, "y": Y + shift}) for shift in range(fits)])
     assert sum("band" in each.get_label() for each in ax.collections) == bands
 
 
@@ -197,7 +197,7 @@ def test_other_straight_lines(model, x, y):
 def test_a_band_that_crosses_a_pole_has_no_bound():
     (ax,) = page(f'load "{ROOT / "examples" / "leptin.csv"}"; fit 1/R = c1/S + c2; plot original')
     low, high = band(ax, 1, points(ax)[0][0].max())
-    assert 0 < low < 1 and high > 10 * ax.get_ylim()[1] and ax.get_ylim()[1] < 5
+    assert 0 < low < 1 and high > 10 * ax.get_ylim()[1] and ax.get_ylim()[1] < 6
 
 
 def test_a_transformed_and_a_direct_fit_share_either_scale():
@@ -299,6 +299,7 @@ def test_many_points_lie_beneath_the_curve(rows, has_bars):
         LINE + "plot m1, residuals",
         LINE + 'plot m1, residuals, x_label = "' + "a long label " * 9 + '", y_label = "' + "a long label " * 5 + '"',
         "x = [1.0000001, 1.0000002, 1.0000009]; y = -1e-9*[1, 2.5, 2.6]; plot x, y",
+        "x = [1e-249, 1e249]; plot x, x, log_x",
         "x = [1e-12, 1, 1e12]; plot x, x, 2*x, log_x, log_y",
         "x = [0, 10]; plot x, curve = [sin(9*x), cos(9*x)]",
         "a_rather_long_name = 1 ± 0.1; b = 2 ± 0.3; plot a_rather_long_name*b, budget",
@@ -345,6 +346,10 @@ def test_the_first_order_curve_is_students():
         ('m1.a, labels = "a"', "fits or columns"),
         ("x, y, curve = [1, 2]*[[1, 2], [3, 4]]", "curve"),
         ('x, y, x, y_label = "a"', "2 panels"),
+        ("x, y, log_y, curve = -1", "no positive value"),
+        ("x, 1e250*y", "sizes from"),
+        ("x, 1e-252*y", "sizes from"),
+        ("m1, x, y, straight", "only fits"),
         ("x, m1.a", "single number"),
     ],
 )
@@ -355,6 +360,7 @@ def test_bad_input_names_its_cause_and_line(plot, cause, tmp_path):
 
 
 def test_limits():
+    assert "did you mean x_label" in refused(onto, X, Y, xlabel="t")
     assert len(legend(onto(X, *[Y] * 24, labels=list("abcdefghijklmnopqrstuvwx")))) == 24
     assert "24 series" in refused(onto, X, *[Y] * 25)
     columns = [se.measured(Y, unit=unit) for unit in ("m", "s", "kg", "A", "K", "mol", "V")]

@@ -1,4 +1,4 @@
-"""What a figure shows, as numbers and labels. Making one needs no Matplotlib, and drawing one cannot fail."""
+"""What a figure shows, as numbers and labels. Making one needs no Matplotlib, and finds any fault in the input."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,6 +1,5 @@
 """Which chart a subject gets."""
 
-import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
@@ -9,70 +8,24 @@ from typing import Any
 import numpy as np
 
 from symerr.document.model import Figure, Style, Words
-from symerr.document.result import Result
-from symerr.errors import SymerrError, counted, listed, warn_of
-from symerr.inputs.complex_values import parts_of
+from symerr.errors import SymerrError, counted, warn_of
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.text import TextResult
-from symerr.laboratory.budget import Budget, budget
-from symerr.laboratory.region import Region, region
-from symerr.propagation.monte_carlo import MonteCarlo, monte_carlo
-from symerr.quantities.arguments import is_complex
-from symerr.quantities.complex import as_complex
+from symerr.laboratory.budget import Budget
+from symerr.laboratory.region import Region
+from symerr.propagation.monte_carlo import MonteCarlo
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
-from symerr.regression.grouped import Fits
 from symerr.reports.plots import results
 from symerr.reports.plots.chart import Axis, Chart, Panel, Points
 from symerr.reports.plots.columns import column_of, of_columns, of_curve
 from symerr.reports.plots.fit_parts import is_fit, variable_of
 from symerr.reports.plots.fits import of_fits
 from symerr.reports.plots.labels import Labels
-from symerr.reports.plots.options import KINDS, Options
+from symerr.reports.plots.options import Options
 from symerr.reports.plots.panels import of_series
 from symerr.reports.plots.series import Series, quietly
-
-_TRIALS = 1_000_000
-
-
-def _is_text(given: Any) -> bool:
-    """Whether it is a column of labels. Measurements may be written as text too."""
-    if isinstance(given, str | Result) or not (
-        (isinstance(given, list) or getattr(given, "ndim", 0) == 1) and isinstance(next(iter(given), None), str)
-    ):
-        return False
-    return not all(re.match(r"\s*[-+−(]*\.?\d", str(cell)) for cell in given)
-
-
-def _own_name(given: Any) -> str | None:
-    """Such as that of pandas' series."""
-    return name if isinstance(name := getattr(given, "name", None), str) else None
-
-
-def _resolved(subjects: Sequence[Any], kind: str | None, p: float, most_trials: int) -> list[Any]:
-    """Single quantities give way to the result that is drawn of them. Text after a fit names a parameter."""
-    if kind is not None and kind not in KINDS:
-        raise SymerrError(f"there is no plot called {kind}", hint=f"the kinds are {listed(KINDS)}")
-    found: list[Any] = []
-    for each in subjects:
-        if (
-            is_fit(each)
-            or isinstance(each, Budget | MonteCarlo | Region | TextResult)
-            or (isinstance(each, str) and found)
-        ):
-            found.append(each)
-        elif _is_text(each):
-            found.append(TextResult(_own_name(each), list(each)))
-        else:
-            found += parts_of(as_complex(each)) if is_complex(each) else [as_quantity(each, _own_name(each))]
-    for fits in (each for each in found if isinstance(each, Fits) and each.failed):
-        warn_of([f"the plot leaves out {fits.by} {listed(map(str, fits.failed))}, which could not be fitted"], 4)
-    if all(isinstance(each, Quantity) and not each.shape for each in found):
-        if len(found) == 1 and kind in (None, "budget", "monte_carlo"):
-            return [budget(found[0]) if kind == "budget" else monte_carlo(found[0], min(_TRIALS, most_trials))]
-        if len(found) == 2 and kind in (None, "region", "ellipse"):
-            return [region(*found, p=p)]
-    return found
+from symerr.reports.plots.subjects import resolved
 
 
 def _of_one_result(subjects: Sequence[Any], kind: str | None, options: Options) -> Chart | None:
@@ -97,6 +50,8 @@ def _series(subjects: Sequence[Any], options: Options) -> list[Series]:
     for flag in ("residuals", "straight", "original"):
         if getattr(options, flag) and not fits:
             raise SymerrError(f"{flag} needs a fit")
+    if options.straight and len(fits) < len(subjects):
+        raise SymerrError("straight takes only fits", hint="plot the columns apart")
     of_each = iter(of_fits(fits, options))
     series: list[Series] = []
     for are_fits, run in groupby(subjects, is_fit):
@@ -160,7 +115,7 @@ def figure(
     subjects: Sequence[Any], kind: str | None, options: Options, most_trials: int, style: Callable[[], Style]
 ) -> Figure:
     """For a document, which draws it when it is saved, in the `style` that holds then."""
-    subjects = _resolved(subjects, kind, options.p, most_trials)
+    subjects = resolved(subjects, kind, options.p, most_trials)
     chart = _chart(subjects, kind, options)
     _warn(chart, options.style)
 
@@ -186,7 +141,7 @@ def on_axes(subjects: Sequence[Any], kind: str | None, options: Options, ax: Any
             earlier=[each if isinstance(each, Axis) else None for each in held],
         )
     title = Labels(options.style).given(caption, "caption") if caption else ""
-    chart = _chart(_resolved(subjects, kind, options.p, _TRIALS), kind, options)
+    chart = _chart(resolved(subjects, kind, options.p), kind, options)
     _warn(chart, options.style)
     from symerr.reports.plots.drawing import draw_onto
 

@@ -72,7 +72,7 @@ def _colours(ax: Any, chart: Chart) -> list[tuple[str, str]]:
 
 
 def _draw_panels(chart: Chart, axes: Sequence[Any]) -> list[legends.Entries]:
-    colours, entries = _colours(axes[0], chart), []
+    colours, entries = _colours(axes[0], chart), list[legends.Entries]()
     for ax, panel in zip(axes, chart.panels):
         _set_up(ax.xaxis, panel.x, chart.decimal_comma)
         _set_up(ax.yaxis, panel.y, chart.decimal_comma, has_numbers=not isinstance(panel.marks[0], Bars))

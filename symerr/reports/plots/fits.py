@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -21,20 +20,10 @@ from symerr.quantities.quantity import Quantity
 from symerr.reports.plots.fit_parts import Part, Values, parts_of
 from symerr.reports.plots.labels import name_of
 from symerr.reports.plots.options import Options
-from symerr.reports.plots.series import (
-    MOST_PANELS,
-    MOST_SERIES,
-    Band,
-    Column,
-    Curve,
-    Series,
-    index_of,
-    require_few_enough,
-)
+from symerr.reports.plots.series import Band, Column, Curve, Series, index_of, require_few_enough
 from symerr.reports.plots.straight import Abscissa, straight_abscissa
 from symerr.sampling.distributions import coverage_factor
 
-_MOST_PARTS = MOST_SERIES * MOST_PANELS + 1  # enough to know that there are too many
 _NUDGE = 1e-4  # of the way to a band's edge, which shows on which side the edge must end up
 
 
@@ -143,6 +132,7 @@ class _View:
         x, curve = self._along(names[0]) if len(names) == 1 else self._without_one_predictor()
         is_apart = model.left_text in apart or (self.scale and model.is_transformed)
         panel = model.left_text if is_apart else None
+        panel = panel if len(names) == 1 else f"{panel} against {'the fitted value' if names else 'the index'}"
         return Series(name, x, self._observed, curve=curve, fitted=self._fitted, panel=panel, key=key)
 
 
@@ -152,7 +142,8 @@ def _views(parts: Sequence[Part], straight: bool, original: bool) -> Iterator[_V
     for part in parts:
         peers = [each for each in parts if each is part or (part.response and each.response == part.response)]
         if straight:
-            peers = [each for each in peers if each.model.predictors == part.model.predictors]
+            names = part.model.predictors  # with several, only its own term gives it a curve
+            peers = [each for each in peers if each.model.predictors == names] if len(names) == 1 else [part]
             lead = next((each for each in peers if each.model.is_transformed), peers[0])
             yield _View(part, lead, abscissa(lead))
         else:
@@ -179,7 +170,7 @@ def of_fits(fits: Sequence[Any], options: Options) -> list[list[Series]]:
     """The series of each."""
     if options.straight and options.original:
         raise SymerrError("a plot is either straight or original", hint="make two plots")
-    parts = [(place, part) for place, fit in enumerate(fits) for part in islice(parts_of(fit), _MOST_PARTS)]
+    parts = [(place, part) for place, fit in enumerate(fits) for part in parts_of(fit)]
     keys = [(place, *part.group.values(), *part.levels.values()) for place, part in parts]
     require_few_enough(len(set(keys)))
     apart = {part.model.left_text for _, part in parts if part.is_joint}

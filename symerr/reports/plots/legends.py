@@ -57,8 +57,8 @@ def _ink(marks: Sequence[Mark], ceiling: float) -> tuple[Array, Array, Array]:
             x_u, y_u = (mark.x_u, mark.y_u) if mark.has_bars else (0.0, 0.0)
             sides = (-1, 0, 1) if np.any(x_u) else (0,)
             parts += [np.array([mark.x + side * x_u, mark.y - y_u, mark.y + y_u]) for side in sides]
-        elif isinstance(mark, Area):
-            parts.append(np.array([mark.x, mark.low, mark.high])[:, mark.high <= ceiling])
+        elif isinstance(mark, Area) and not np.any(mark.high > ceiling):
+            parts.append(np.array([mark.x, mark.low, mark.high]))
         elif isinstance(mark, Line | Outline):
             parts.append(np.array([mark.x, mark.y, mark.y]))
     x, low, high = np.concatenate(parts, axis=1)

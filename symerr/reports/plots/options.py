@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 KINDS = ("fit", "residuals", "qq", "ellipse", "budget", "monte_carlo", "region", "data")
 FLAGS = ("residuals", "straight", "original", "log_x", "log_y")
 WORDED = ("labels", "x_label", "y_label")
+OPTIONS = ("curve", "caption", "p", *WORDED, *FLAGS)
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,8 @@ from symerr.reports.plots.tracing import Frame, first_grid, reach_of, traced
 from symerr.units.unit import PLAIN, Unit
 
 _MOST_BANDS = 3  # more would hide each other
-_CURVE_REACH, _BAND_REACH = 0.5, 0.25  # how far beyond the data the view follows them, in spans of the data
+_REACH = 0.5  # how far beyond the data the view follows curves and bands, in spans of the data
+_LARGEST = 1e250  # beyond it, Matplotlib's margins and ticks overflow
 _FAR = 100  # spans; a band without bound ends here
 
 
@@ -30,10 +31,13 @@ def _ends(column: Column) -> list[Array]:
 
 
 def _frame(values: list[Array], log: bool, axis: str) -> Frame:
-    if found := Frame.around(values, log):
-        return found
-    cause = f"no {axis} is positive, so that axis cannot be logarithmic" if log else "there are no values to plot"
-    raise SymerrError(cause)
+    if not (found := Frame.around(values, log)):
+        cause = f"no {axis} is positive, so that axis cannot be logarithmic" if log else "there are no values to plot"
+        raise SymerrError(cause)
+    sizes = np.abs(found.extent)
+    if sizes.max() > _LARGEST or 0 < (sizes.min() if log else sizes.max()) < 1 / _LARGEST:
+        raise SymerrError(f"an axis can show sizes from {1 / _LARGEST:g} to {_LARGEST:g}", hint=f"scale {axis} first")
+    return found
 
 
 def _first_points(series: Series, log_x: bool) -> tuple[Array, Array, Array]:
@@ -101,7 +105,7 @@ class _Panels:
     def _curve(self, entry: Entry, first: tuple[Array, Array, Array], up: Frame) -> Iterator[Mark]:
         curve, (grid, x, y) = entry.series.curve, first
         if curve:
-            grid, x, y = traced(curve.path, grid, (x, y), self._across, up.widened([y], _CURVE_REACH))
+            grid, x, y = traced(curve.path, grid, (x, y), self._across, up.widened([y], _REACH))
         yield Line(x, y, bool(self.fits) and not entry.series.fitted, label=entry.of_curve, colour=entry.colour)
         if curve and curve.bands and len(self.fits) <= _MOST_BANDS:
             strengths = 0.28 if len(self.fits) == 1 else 0.18, 0.1
@@ -118,10 +122,12 @@ class _Panels:
             if not entry.series.fitted:  # a fit stays near its data
                 curve = entry.series.curve
                 heights.append(reach_of(curve.path, grid, heights_on_grid, log_y) if curve else heights_on_grid)
+                if not Frame.around(heights[-1:], log_y):
+                    raise SymerrError(f"the curve has no {'positive ' * log_y}value over this range of x")
         up = _frame(heights, log_y, "y")
         marks = [mark for entry, first in zip(with_lines, firsts) for mark in self._curve(entry, first, up)]
-        up = up.widened([each.y for each in marks if isinstance(each, Line)], _CURVE_REACH)
-        up = up.widened([end for each in marks if isinstance(each, Area) for end in (each.low, each.high)], _BAND_REACH)
+        edges = [end for each in marks if isinstance(each, Area) for end in (each.low, each.high)]
+        up = up.widened([*(each.y for each in marks if isinstance(each, Line)), *edges], _REACH)
         y = self._axis([each.y for each in self._with_points or self._series], up, self._earlier[1])
         is_named = bool(self._options.labels) or len(self._with_points) < len(self._series)
         return Panel(self._x, y, [*self._data(), *marks], needs_legend=is_named)

@@ -47,9 +47,7 @@ class Series:
     y: Column
     has_points: bool = True  # with neither points nor a curve, strokes join its rows
     curve: Curve | None = None
-    fitted: Callable[[], tuple[Array, Index, Numbers]] | None = (
-        None  # the curve at each row, and the u of a row about it
-    )
+    fitted: Callable[[], tuple[Array, Numbers]] | None = None  # the curve at each row, and the u of a row about it
     panel: Hashable = None  # series share a panel if they have the same one, and units that convert
     key: Hashable = field(default_factory=object)  # they share a colour and a label if they have the same one
 
@@ -74,7 +72,7 @@ class _Conversion:
     def __call__(self, values: Array) -> Array:
         return values * self._scale + self._offset
 
-    def pair(self, values: Array, u: Numbers) -> tuple[Array, Index, Numbers]:
+    def pair(self, values: Array, u: Numbers) -> tuple[Array, Numbers]:
         return self(values), u * self._scale
 
     def column(self, column: Column) -> Column:
