@@ -43,6 +43,11 @@ def test_each_equation_has_a_panel():
     assert points(first_strip)[0][1] == close(Y - y[0] / x[0] * X)
 
 
+def test_the_panels_of_a_joint_fit_have_their_own_units():
+    axes = page("t = x*1 [s]; h = y*x*1 [m]; v = 2*y*1 [m/s]; fit h = a*t**2/2, v = a*t; plot", x=X[:5], y=Y[:5])
+    assert [(ax.get_ylabel(), ax.xaxis.label.get_visible()) for ax in axes] == [("$h$ (m)", False), ("$v$ (m/s)", True)]
+
+
 def test_counts_have_their_own_bars_and_pearsons_residuals():
     t, counts = np.arange(8.0), np.array([40, 22, 15, 6, 5, 1, 0, 2])
     peer = sm.GLM(counts, sm.add_constant(t), sm.families.Poisson()).fit(tol=1e-13)

@@ -104,7 +104,7 @@ def _y_ticks_width(ax: Any, panel: Panel) -> float:
 
 def draw_page(chart: Chart, figure: Any) -> None:
     """On an empty figure. The margins are reckoned from the labels, which spares Matplotlib's passes of layout."""
-    figure.set_layout_engine("none")
+    figure.set(layout_engine="none", size_inches=chart.size)
     width, height = 72 * figure.get_size_inches()
     x_labels = [wrapped(panel.x.label, _LABEL_SIZE, 0.8 * width) for panel in chart.panels]
     depths = [_TICKS_ROOM + max(_TICK_SIZE, panel.x.depth) for panel in chart.panels]

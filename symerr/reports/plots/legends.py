@@ -49,15 +49,15 @@ def joined(earlier: Entries, own: Entries) -> Entries:
     return [*lines, *bands.items()]
 
 
-def _ink(marks: Sequence[Mark], ceiling: float) -> tuple[Array, Array, Array]:
-    """x, and the least and the greatest y that is drawn there. A band that leaves the view may be covered."""
+def _ink(marks: Sequence[Mark]) -> tuple[Array, Array, Array]:
+    """x, and the least and the greatest y that is drawn there."""
     parts = [np.empty((3, 0))]
     for mark in marks:
         if isinstance(mark, Points):
             x_u, y_u = (mark.x_u, mark.y_u) if mark.has_bars else (0.0, 0.0)
             sides = (-1, 0, 1) if np.any(x_u) else (0,)
             parts += [np.array([mark.x + side * x_u, mark.y - y_u, mark.y + y_u]) for side in sides]
-        elif isinstance(mark, Area) and not np.any(mark.high > ceiling):
+        elif isinstance(mark, Area):
             parts.append(np.array([mark.x, mark.low, mark.high]))
         elif isinstance(mark, Line | Outline):
             parts.append(np.array([mark.x, mark.y, mark.y]))
@@ -71,20 +71,30 @@ def _shares(values: Array, axis: Any) -> Array:
     return (scaled(values, is_log) - low) / (high - low)
 
 
-def _make_room(ax: Any, marks: Sequence[Mark], width: float, height: float) -> str:
-    """The first place that is free. If none is, the view grows upwards, where that takes least."""
-    x, low, high = _ink(marks, ax.get_ylim()[1])
+def _needs(ax: Any, marks: Sequence[Mark], width: float, height: float) -> dict[str, float]:
+    """For each place, how many times higher the view must be to leave it free. It grows only upwards."""
+    x, low, high = _ink(marks)
     x, low, high = _shares(x, ax.xaxis), _shares(low, ax.yaxis), _shares(high, ax.yaxis)
     needs = {}
     for place, side in _PLACES.items():
         beside = (np.abs(x - side * (1 - width) - width / 2) <= width / 2 + 0.01) & (low <= 1) & (high >= 0)
         if place.startswith("upper"):
-            needs[place] = min(high[beside].max(initial=0), 1) / (1 - min(height, _MOST_ROOM))
-        if needs.get(place, 2) <= 1 or (place.startswith("lower") and low[beside].min(initial=1) >= height):
-            return place
+            needs[place] = max(1, min(high[beside].max(initial=0), 1) / (1 - min(height, _MOST_ROOM)))
+        elif low[beside].min(initial=1) >= height:
+            needs[place] = 1
+    return needs
+
+
+def _make_room(ax: Any, marks: Sequence[Mark], width: float, height: float) -> str:
+    """The first place that is free, or else the one that needs least. A band that leaves the view may be covered."""
+    needs = _needs(ax, marks, width, height)
+    if min(needs.values()) > 1:
+        in_view = [mark for mark in marks if not (isinstance(mark, Area) and np.any(mark.high > ax.get_ylim()[1]))]
+        needs = _needs(ax, in_view, width, height)
     place, is_log = min(needs, key=needs.__getitem__), ax.get_yscale() == "log"
-    bottom, top = scaled(np.array(ax.get_ylim()), is_log)
-    ax.set_ylim(top=float(unscaled(bottom + needs[place] * (top - bottom), is_log)), auto=None)
+    if needs[place] > 1:
+        bottom, top = scaled(np.array(ax.get_ylim()), is_log)
+        ax.set_ylim(top=float(unscaled(bottom + needs[place] * (top - bottom), is_log)), auto=None)
     return place
 
 
