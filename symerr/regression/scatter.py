@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from symerr.arrays import Array, Index
-from symerr.document.model import Words
+from symerr.document.model import Symbol, Words
 from symerr.errors import SymerrError, counted
 from symerr.graph.sources import key_for, new_source
 from symerr.primitives.weights import Weights, whitened
 from symerr.quantities.quantity import Quantity
 from symerr.regression.estimates import Estimates
 from symerr.regression.laws import POISSON
+from symerr.regression.phrases import stated
 from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.significance import Significance, as_risk, chi2_test, f_test, special
 from symerr.regression.triangles import triangle
 from symerr.units.unit import PLAIN, Unit
 
+_ON_THE_MEANS = stated(Symbol("y_hat"), Symbol("y_bar"))
 _MOST_CELLS = 5 * 10**7  # of correlated rows times their groups
 
 
@@ -95,6 +97,15 @@ def dispersion_p(fit: Estimates) -> float:
     return float(special().chdtrc(fit.dof / multiple, fit.sse / multiple))
 
 
+def carried_p(fit: Estimates) -> float:
+    """The chance of so large a scatter where the weights are not 1/u², by Satterthwaite's approximation to F."""
+    assert fit.stated_us is not None
+    expected = whitened(fit.stated_us, fit.at_solution.weights) ** 2
+    shares = expected / expected.sum()
+    above, below = fit.dof / (fit.n * shares @ shares), np.sum(shares**2 / fit.problem.data.quantities[-1].dof)
+    return float(special().fdtrc(above, 1 / max(below, 1e-9), fit.sse / fit.dof / expected.mean()))
+
+
 def lack_of_fit(fit: Estimates, alpha: float) -> Significance:
     """The model against a mean of its own for each set of replicates, which are the rows with the same right side."""
     if fit.robust:
@@ -119,7 +130,7 @@ def lack_of_fit(fit: Estimates, alpha: float) -> Significance:
         found = f_test("no lack of fit", between, terms, within, spare)
     else:
         found = chi2_test("no lack of fit", _deviance_of_groups(fit, groups), terms)
-    return found.titled(Words("Test that the model fits the replicates"), as_risk(alpha))
+    return found.titled(Words("Test that the model fits the replicates", _ON_THE_MEANS), as_risk(alpha))
 
 
 def _parted(residuals: Array, groups: Index, weights: Weights) -> tuple[float, float]:

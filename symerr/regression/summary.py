@@ -43,7 +43,7 @@ from symerr.regression.phrases import (
     with_dof,
 )
 from symerr.regression.region import region
-from symerr.regression.scatter import dispersion_p, has_equal_weights, moves_points, unit_of_scatter
+from symerr.regression.scatter import carried_p, dispersion_p, has_equal_weights, moves_points, unit_of_scatter
 from symerr.regression.significance import ratio, t_test
 from symerr.sampling.distributions import coverage_factor
 
@@ -110,18 +110,20 @@ def _chi2(fit: Estimates, least_p: float) -> list[Paragraph]:
         return []
     per_dof = Number(fit.chi2 / fit.dof, 3)
     reduced = Words(*(stated(row(CHI2, Glyph("/", "sign"), dof), per_dof) for dof in (Glyph("dof", "upright"), NU)))
-    text: list[Inline] = [stated(CHI2, Number(fit.chi2)), with_dof(fit.dof), ", ", reduced]
-    if fit.stated_us is not None:  # uncertainties from few readings, or other weights, give it another distribution
-        return [Paragraph([*text, Words(".")])]
+    text: list[Inline] = [stated(CHI2, Number(fit.chi2)), Words(with_dof(fit.dof).text), ", ", reduced]
     p, allowed = fit.chi2_p or 0.0, "the stated uncertainties allow"
-    if fit.family != "normal" and fit.has_rows:
+    if fit.family != "normal" and fit.has_rows and fit.stated_us is None:
         p, allowed, deviance = dispersion_p(fit), "counting allows", Number(fit.deviance)
         text = [Words(["The deviance is ", deviance, ". Pearson's "], [stated(italic("D"), deviance), ", "]), *text]
-    text += [", ", p_stated(p, least_p), Words(".")]
+    if fit.stated_us is None:
+        text += [", ", p_stated(p, least_p)]
+    else:  # this χ² has no known distribution, so another measure decides on the caution
+        p = carried_p(fit)
+    found = [Paragraph([*text, Words(".")])]
     if _UNLIKELY <= p <= 1 - _UNLIKELY:
-        return [Paragraph(text)]
+        return found
     verdict = f"The scatter is {'larger' if p < _UNLIKELY else 'smaller'} than {allowed}."
-    return [Paragraph(text), Paragraph(Words(verdict)) if fit.rescaled else Paragraph(verdict, caution=True)]
+    return [*found, Paragraph(Words(verdict)) if fit.rescaled else Paragraph(verdict, caution=True)]
 
 
 def _scatter(fit: Estimates, is_brief: bool) -> list[Paragraph]:
@@ -157,7 +159,7 @@ def _goodness(fit: Estimates, is_brief: bool) -> list[Paragraph]:
 def _explained(fit: Estimates, is_brief: bool) -> list[Paragraph]:
     if not _has_r2(fit) or (is_brief and not (fit.curve.is_linear and has_equal_weights(fit))):
         return []
-    digits = 4 if fit.r2 < 0.999 else 7
+    digits = 4 if fit.r2 < 0.999 else 5 if is_brief and fit.r2 < 0.9999 else 7
     text: list[Inline] = [] if fit.is_centred else [Words(["With no intercept, ", R2, " is uncentred: "])]
     text.append(stated(R2, Number(fit.r2, digits)))
     if not is_brief:

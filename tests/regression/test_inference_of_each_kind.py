@@ -122,7 +122,7 @@ def test_each_question_is_answered_or_refused(kind):
     assert "standard error" in page and "ellips" not in page and "counts(" not in page and "==" not in page
 
 
-@pytest.mark.parametrize("kind", ["counts", "few counts", "robust"])
+@pytest.mark.parametrize("kind", ["counts", "few counts", "binary", "robust"])
 def test_good_data_rarely_fail_the_diagnostics(kind):
     generator, x = np.random.default_rng(1), np.linspace(0, 2, 40)
     model, draw = {

@@ -52,3 +52,13 @@ def test_at_the_prompt():
     script = "x = [1, 1, 2, 2, 3, 3]; y = [1, 2, 4, 5, 5, 6]; m = fit y = a + b*x; fit y = c*x\n"
     assert last(script + "lack_of_fit m").statistic == close(8 / 3) and last(script + "lack_of_fit").dof == (2, 3)
     assert last(script + "m.sigma - m.sigma").u == 0
+
+
+@pytest.mark.parametrize(("bend", "least", "most"), [(0, 0, 0.04), (0.3, 0.95, 1)])
+def test_means_of_few_readings_are_warned_of_only_where_they_scatter_too_much(bend, least, most):
+    generator, x, warned = np.random.default_rng(0), np.arange(8.0), []
+    for _ in range(100):
+        readings = generator.normal(x + bend * x**2, 0.2 + x / 10, (3, 8))
+        fit = se.fit("y = a + b*x", {"x": x, "y": se.readings(readings, axis=0)})
+        warned.append("than the stated uncertainties allow" in repr(fit))
+    assert least <= np.mean(warned) <= most
