@@ -136,7 +136,7 @@ def _constant_variance(fit: Estimates, residuals: Array) -> _Test:
     regressors = [each for each in regressors if np.ptp(each)] or [np.arange(float(fit.n))]
     basis, squares = _orthonormal(np.array([each - each.mean() for each in regressors])), residuals**2
     squares -= squares.mean()
-    statistic = fit.n * np.sum((basis @ squares) ** 2) / (squares @ squares or 1.0)
+    statistic = float(fit.n * np.sum((basis @ squares) ** 2) / (squares @ squares or 1.0))
     bad = "the scatter changes along the data, so give the rows uncertainties or transform the left side"
     p = special().chdtrc(len(basis), statistic)
     return _Test("constant variance", "Breusch–Pagan", statistic, p, "the scatter looks the same everywhere", bad)

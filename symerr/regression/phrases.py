@@ -39,9 +39,12 @@ def _p_number(p: float) -> Number:
 def with_dof(*dofs: float) -> Words:
     if not dofs:
         return Words("")
-    first, *second = map(count, dofs)
-    words: list[Inline] = [" with ", first, *([" and ", *second] if second else []), " dof"]
-    return Words(words, [", ", stated(NU, first), *(["; ", *second] if second else [])])
+    words: list[Inline] = [" with ", count(dofs[0])]
+    signs: list[Inline] = [", ", stated(NU, count(dofs[0]))]
+    for dof in dofs[1:]:
+        words += [" and ", count(dof)]
+        signs += ["; ", count(dof)]
+    return Words([*words, " dof"], signs)
 
 
 def level(share: float) -> list[Inline]:

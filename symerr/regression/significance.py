@@ -50,10 +50,6 @@ def ratio(above: float, below: float) -> float:
     return above / below if below else math.copysign(math.inf, above) if above else math.nan
 
 
-def p_text(p: float) -> list[Inline]:
-    return [p_stated(p)]
-
-
 def as_risk(given: Any, name: str = "alpha") -> float:
     if type(risk := as_numbers(given, name)) is not float or not 0 < risk < 0.5:
         raise SymerrError(f"{name} is the risk of a wrong verdict, between 0 and 0.5", hint="for 5%, write 0.05")

@@ -86,3 +86,9 @@ def test_the_level_can_be_chosen():
     fit = se.fit("y = a + b*x", {"x": ANSCOMBE[0][0], "y": ANSCOMBE[0][1]})
     p = fit.diagnostics().checks["independence"].p
     assert [fit.diagnostics(alpha).checks["independence"].ok for alpha in (0.99 * p, 1.01 * p)] == [True, False]
+
+
+@pytest.mark.parametrize(("rows", "is_tested"), [(5, False), (6, True)])
+def test_the_tests_need_four_dof(rows, is_tested):
+    found = se.fit("y = a + b*x", {"x": X[:rows], "y": ANSCOMBE[0][1][:rows]}).diagnostics()
+    assert ("curvature" in found.checks) == is_tested != ("too few" in repr(found)) and "influence" in found.checks

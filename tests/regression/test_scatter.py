@@ -62,3 +62,9 @@ def test_means_of_few_readings_are_warned_of_only_where_they_scatter_too_much(be
         fit = se.fit("y = a + b*x", {"x": x, "y": se.readings(readings, axis=0)})
         warned.append("than the stated uncertainties allow" in repr(fit))
     assert least <= np.mean(warned) <= most
+
+
+def test_correlated_rows_at_too_many_places_are_refused():
+    x = np.arange(12_000) // 2 * 1.0
+    y = se.measured(x + np.resize([0.1, -0.1, 0], x.size), 0.1) + (x % 2) * se.measured(0, 1)
+    assert "at most" in refused(se.fit("y = a + b*x", {"x": x, "y": y}).lack_of_fit)

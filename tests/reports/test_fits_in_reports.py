@@ -6,6 +6,8 @@ import statsmodels.api as sm
 from support import close, last
 
 import symerr as se
+from symerr.document.result import Document
+from symerr.reports.fits import typeset_summary
 
 DATA = "t = [1, 1, 2, 2, 4, 4, 5, 6] s; h = [2.1, 2.0, 3.9, 4.1, 7.8, 8.1, 10.1, 12.2] m\n"
 U = np.array([1, 2, 1, 3, 1, 2, 4, 2]) / 10
@@ -38,7 +40,7 @@ def test_no_code_in_the_equation(model):
         "fit h = a + v*t; residuals; fieller a/v; pearson t, h",
         "one = fit h = v*t with full; two = fit h = a + v*t + g*t**2 with full; compare one, two",
         "N = [3, 5, 9, 7, 15, 18, 20, 27]; fit counts(N) = a + v*t where t > 1 [s]; derive fit",
-        "hide x = t/1 [s]; hide y = x**2; hide z = x**3; fit y = a + v*x, z = b + v*x; residuals; profile v",
+        "hide z = 2*h; fit h = a + v*t, z = b + v*t; residuals; profile v",
         "z = value(h) ± 0.1 [m]; fit z = v*t; fit z = a + v*t; compare; derive fit",
     ],
 )
@@ -106,3 +108,10 @@ def test_the_closed_forms_carry_each_rows_u_where_the_weights_are_evened_out():
 def test_a_row_of_the_table_has_one_power_of_ten():
     page = repr(se.fit("y = a + b*x", {"x": [1, 2, 3, 4, 5], "y": np.array([1, 1, 2, 2, 4]) * 1e-4}))
     assert re.search(r"b +0.70e-4 .* 0.09e-4 to 1.31e-4", page)
+
+
+def test_a_fit_for_each_group():
+    (fits,) = se.Session().run(f"{DATA}g = [1, 2, 1, 2, 1, 2, 1, 2]; fit h = v*t by g")
+    page = Document(*typeset_summary(fits)).render(words=False)
+    assert "h = v·t" in page and fits.params["v"][0].format().removesuffix(" m/s") in page
+    assert not re.search("[a-z]{3}", page)
