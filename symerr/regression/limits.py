@@ -15,7 +15,7 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, listed
 from symerr.first_order.chain_rule import first_order
 from symerr.quantities.arguments import as_count, as_factor
-from symerr.regression.phrases import italic, stated
+from symerr.regression.phrases import NEXT, italic, stated
 from symerr.regression.prediction import by_full_name
 from symerr.regression.predictor import Predictor
 from symerr.regression.significance import as_risk
@@ -50,9 +50,9 @@ class Limits(Result):
             for (kind, limit), letter in zip(limits.items(), "CDQ")
         ]
         chosen = {"α": self.alpha, "β": self.beta, "k": self.k}
-        caption: list[Any] = [part for sign, x in chosen.items() for part in (", ", stated(italic(sign), Number(x)))]
+        caption: list[Any] = [part for sign, x in chosen.items() for part in (NEXT, stated(italic(sign), Number(x)))]
         of = "one reading" if self.readings == 1 else f"the mean of {self.readings:,} readings"
-        title = Words(f"Limits for {of}, with ", [stated(italic("m"), Number(self.readings, None)), ", "])
+        title = Words(f"Limits for {of}, with ", [stated(italic("m"), Number(self.readings, None)), "; "])
         found: list[Block] = [Table([Words("limit"), Symbol(self.name)], rows, [title, *caption[1:]])]
         if beyond := [kind for kind, limit in limits.items() if self._highest_standard < limit < math.inf]:
             text = f"The highest standard is too low for {listed(beyond)}, so the curve was extrapolated."

@@ -1,6 +1,6 @@
 """How statistics are written, with the signs that stand for their words in a style without words."""
 
-from symerr.document.math import EQUALS, Glyph, Math, row, squared
+from symerr.document.math import EQUALS, Glyph, Math, Script, digits, row, squared
 from symerr.document.model import Inline, Number, Words
 
 LEAST_P, LEAST_P_IN_A_REPORT = 1e-16, 1e-4  # a smaller p is shown as below these
@@ -11,6 +11,7 @@ def italic(letter: str) -> Glyph:
 
 
 NU, CHI2, R2 = italic("ν"), squared(italic("χ")), squared(italic("R"))
+NEXT = Words(", ", "; ")  # without words, a comma could pass for a decimal one
 
 
 def stated(symbol: Math, value: Math) -> Math:
@@ -39,11 +40,12 @@ def _p_number(p: float) -> Number:
 def with_dof(*dofs: float) -> Words:
     if not dofs:
         return Words("")
-    words: list[Inline] = [" with ", count(dofs[0])]
-    signs: list[Inline] = [", ", stated(NU, count(dofs[0]))]
-    for dof in dofs[1:]:
-        words += [" and ", count(dof)]
-        signs += ["; ", count(dof)]
+    symbols: list[Math] = [Script(NU, digits(1)), Script(NU, digits(2))] if len(dofs) == 2 else [NU]
+    words: list[Inline] = []
+    signs: list[Inline] = []
+    for link, symbol, dof in zip((" with ", " and "), symbols, map(count, dofs)):
+        words += [link, dof]
+        signs += ["; ", stated(symbol, dof)]
     return Words([*words, " dof"], signs)
 
 

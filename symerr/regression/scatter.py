@@ -75,9 +75,9 @@ class _Events(NamedTuple):
 
 def _events(fit: Estimates) -> _Events:
     if fit.equations:
-        seen, due, of_each = zip(*map(_events, fit.equations))
-        joined = None if fit.family == POISSON else np.concatenate(of_each)
-        return _Events(np.concatenate(seen), np.concatenate(due), joined)
+        parts = list(zip(*map(_events, fit.equations)))
+        joined = None if fit.family == POISSON else np.concatenate(parts[2])
+        return _Events(np.concatenate(parts[0]), np.concatenate(parts[1]), joined)
     assert fit.law
     trials = 1.0 if fit.law.trials is None else fit.law.trials
     seen, due = (trials * fit.law.counted(each) for each in (fit.problem.points[-1], fitted_values(fit)))

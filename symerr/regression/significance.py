@@ -18,6 +18,7 @@ from symerr.regression.phrases import (
     CHI2,
     LEAST_P,
     LEAST_P_IN_A_REPORT,
+    NEXT,
     between,
     interval_title,
     italic,
@@ -81,7 +82,7 @@ class Significance(Result):
             figures: list[Inline] = [chance, Words(_FROM_ITS_DISTRIBUTION[self.distribution])]
         else:
             symbol = CHI2 if self.distribution == "χ²" else italic(self.distribution)
-            figures = [stated(symbol, Number(self.statistic)), with_dof(*self.dof), ", ", chance]
+            figures = [stated(symbol, Number(self.statistic)), with_dof(*self.dof), NEXT, chance]
         outcome = "rejected" if self.alternative == "two-sided" else "significant"
         verdict = Words([f"; {'' if self.rejected else 'not '}{outcome} at the ", *level(self.alpha), " level."])
         return Paragraph([*inlines(self._title or [Words("Test of "), self.hypothesis]), ": ", *figures, verdict])
@@ -134,7 +135,7 @@ class Pearson(Result):
 
     def _estimate(self) -> Paragraph:
         low, high = (Number(end, 3) for end in self.interval())
-        pairs = Words(f" from {self.n:,} pairs", [", ", stated(italic("n"), Number(self.n, None))])
+        pairs = Words(f" from {self.n:,} pairs", ["; ", stated(italic("n"), Number(self.n, None))])
         r = stated(italic("r"), Number(self.r))
         return Paragraph([Words("Pearson's "), r, pairs, "; ", interval_title(0.95, " "), *between(low, high)])
 

@@ -23,6 +23,7 @@ from symerr.document.model import (
 )
 from symerr.document.rounding import round_pair
 from symerr.errors import counted
+from symerr.graph.walk import ancestry, sources_of
 from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
 from symerr.regression.estimates import Estimates
@@ -31,6 +32,7 @@ from symerr.regression.phrases import (
     CHI2,
     LEAST_P,
     LEAST_P_IN_A_REPORT,
+    NEXT,
     NU,
     R2,
     between,
@@ -110,13 +112,13 @@ def _chi2(fit: Estimates, least_p: float) -> list[Paragraph]:
         return []
     per_dof = Number(fit.chi2 / fit.dof, 3)
     reduced = Words(*(stated(row(CHI2, Glyph("/", "sign"), dof), per_dof) for dof in (Glyph("dof", "upright"), NU)))
-    text: list[Inline] = [stated(CHI2, Number(fit.chi2)), Words(with_dof(fit.dof).text), ", ", reduced]
+    text: list[Inline] = [stated(CHI2, Number(fit.chi2)), Words(with_dof(fit.dof).text), NEXT, reduced]
     p, allowed = fit.chi2_p or 0.0, "the stated uncertainties allow"
     if fit.family != "normal" and fit.has_rows and fit.stated_us is None:
         p, allowed, deviance = dispersion_p(fit), "counting allows", Number(fit.deviance)
-        text = [Words(["The deviance is ", deviance, ". Pearson's "], [stated(italic("D"), deviance), ", "]), *text]
+        text = [Words(["The deviance is ", deviance, ". Pearson's "], [stated(italic("D"), deviance), "; "]), *text]
     if fit.stated_us is None:
-        text += [", ", p_stated(p, least_p)]
+        text += [NEXT, p_stated(p, least_p)]
     else:  # this χ² has no known distribution, so another measure decides on the caution
         p = carried_p(fit)
     found = [Paragraph([*text, Words(".")])]
@@ -199,9 +201,9 @@ def _roles(fit: Estimates) -> Words:
 def _rows_used(fit: Estimates, condition: Inline | None) -> Words:
     where: list[Inline] = [" where ", condition] if condition else []
     missing = f" ({fit.left_out:,} with missing values left out)" if fit.left_out else ""
-    sizes: list[Inline] = [stated(italic("n"), count(fit.n)), ", ", stated(NU, count(fit.dof))]
+    sizes: list[Inline] = [stated(italic("n"), count(fit.n)), "; ", stated(NU, count(fit.dof))]
     sentence: list[Inline] = [counted(fit.n, "row"), *where, f"{missing}, {fit.dof:,} dof. {fit.weighting}"]
-    return Words(sentence, [condition, ", ", *sizes] if condition else sizes)
+    return Words(sentence, [condition, "; ", *sizes] if condition else sizes)
 
 
 def model_notes(model: FitModel) -> list[Paragraph]:
@@ -210,19 +212,15 @@ def model_notes(model: FitModel) -> list[Paragraph]:
     return [Paragraph(Words([fact, Advice(mark + advice), "."])) for fact, mark, advice in parts]
 
 
-def _shared(fit: Estimates, is_brief: bool) -> list[Paragraph]:
+def _shared(fit: Estimates) -> list[Paragraph]:
+    """A source goes by the constant that brings it, or else by its own name."""
     if not fit.shared:
         return []
-    names = [source.name or "an unnamed source" for source in fit.shared]
-    if is_brief:
-        given = [
-            (name, part.problem.data.given[name])
-            for part in fit.equations or [fit]
-            if fit.has_rows
-            for name in part.model.constants
-        ]
-        names = [name for name, constant in given if not is_exact(constant)]
-        names = names or [source.name for source in fit.shared if source.name]
+    parts = (fit.equations or [fit]) if fit.has_rows else []
+    constants = {name: part.problem.data.given[name] for part in parts for name in part.model.constants}
+    brought = set(sources_of(ancestry(list(constants.values()))))
+    names = [name for name, constant in constants.items() if not is_exact(constant)]
+    names += [source.name for source in fit.shared if source.name and source not in brought]
     which: list[Inline] = [": ", *symbols(list(dict.fromkeys(names))[:10])] if names else []
     return [Paragraph(Words(["The standard errors include what the rows share", *which, "."]))]
 
@@ -242,7 +240,7 @@ def full_summary(fit: Estimates, condition: Inline | None, caption: Text = "") -
     return [
         Paragraph([_roles(fit), _rows_used(fit, condition)]),
         *model_notes(fit.model),
-        *_shared(fit, is_brief=False),
+        *_shared(fit),
         _parameter_table(fit, is_brief=False, caption=caption),
         *_remarks(fit),
         *_correlations(fit),
@@ -257,7 +255,7 @@ def brief_summary(fit: Estimates, condition: Inline | None, caption: Text) -> li
     about = [
         Paragraph(_rows_used(fit, condition)),
         *model_notes(fit.model),
-        *_shared(fit, is_brief=True),
+        *_shared(fit),
         *(each for each in _correlations(fit) if isinstance(each, Paragraph)),
         *_goodness(fit, is_brief=True),
     ]
@@ -274,5 +272,5 @@ def _run_on(paragraphs: list[Paragraph]) -> Paragraph:
     text: list[Inline] = []
     for paragraph in paragraphs:
         has_signs = any(not isinstance(part, Words) or part.signs for part in inlines(paragraph.text))
-        text += [Words(" ", ", " * has_signs), *inlines(paragraph.text)]
+        text += [Words(" ", "; " * has_signs), *inlines(paragraph.text)]
     return Paragraph(text[1:])

@@ -12,7 +12,7 @@ from symerr.reports.fits import typeset_summary
 DATA = "t = [1, 1, 2, 2, 4, 4, 5, 6] s; h = [2.1, 2.0, 3.9, 4.1, 7.8, 8.1, 10.1, 12.2] m\n"
 U = np.array([1, 2, 1, 3, 1, 2, 4, 2]) / 10
 X, Y = np.array([1, 1, 2, 2, 4, 4, 5, 6.0]), np.array([2.1, 2.0, 3.9, 4.1, 7.8, 8.1, 10.1, 12.2])
-SIGNS = {"AIC", "AICc", "BIC", "SSE", "Tab", "one", "two", "cov", "hat", "rho"}
+SIGNS = {"AIC", "AICc", "BIC", "SSE", "Tab", "one", "two", "cov", "hat", "bar", "rho"}
 ONLY_IN_FULL = ["ellipse", "Analysis of variance", "adjusted", "Data:"]
 
 
@@ -115,3 +115,8 @@ def test_a_fit_for_each_group():
     page = Document(*typeset_summary(fits)).render(words=False)
     assert "h = v·t" in page and fits.params["v"][0].format().removesuffix(" m/s") in page
     assert not re.search("[a-z]{3}", page)
+
+
+def test_what_the_rows_share_goes_by_the_name_in_the_model():
+    found = last(f"{DATA}B = mean(counts([3, 5, 4])); f = 1 ± 0.01; z = ((h/1 [m]) ± 0.1)*f; fit z = v*t + B")
+    assert "what the rows share: B and f." in repr(found)
