@@ -24,6 +24,7 @@ class Derivation(Document):
     """`render` gives it as text in a format, and `save` writes it to a file."""
 
     repeats: Sequence["Repeat"] = ()
+    subject: Fit | None = None  # if it is of a fit
 
     def blocks_in(self, style: Style, is_typeset: bool = False) -> list[Block]:
         from symerr.reports.wording import without_code
@@ -65,7 +66,9 @@ def derive(subject: Any, *, short: bool = False, symbols: Mapping[str, str] | No
     if isinstance(subject, Formula) and not subject.inputs:
         subject = subject()
     if isinstance(subject, Fit):
-        return Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
+        derivation = Derivation(*fit_derivation(subject, short), symbols=dict(symbols or {}))
+        derivation.subject = subject
+        return derivation
     if isinstance(subject, Formula):
         subject.model.require_real(complex_result_is_fine=True)
     if isinstance(subject, ComplexQuantity) or (isinstance(subject, Formula) and subject.model.result.is_complex):

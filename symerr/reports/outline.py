@@ -15,8 +15,8 @@ from symerr.graph.node import EXACT, Node, unit_of
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, named_inputs
 from symerr.inputs.notation import is_exact
-from symerr.primitives.elementwise import Operation, is_written_out
-from symerr.primitives.linear import SegmentSum
+from symerr.primitives.elementwise import Operation, beneath_names, is_written_out
+from symerr.primitives.linear import Gather, SegmentSum
 from symerr.propagation.covariance import correlation
 from symerr.propagation.formula import Formula
 from symerr.quantities.quantity import Quantity
@@ -124,6 +124,8 @@ def of_quantity(result: Quantity) -> Outline:
     """A mean, a row of a column or a fit's parameter counts as an input, with the covariances that it has."""
     builder, result = Builder(), written_out(result)
     aliases = {node: name for name, node in reversed(named_inputs(result))}
+    for node, name in list(aliases.items()):  # m = mean(x) gives its name to the mean
+        aliases.setdefault(beneath_names(node), name)
     at: dict[Node, int] = {}
     leaves: dict[object, tuple[int, Node]] = {}
     for node in ancestry([result], is_written_out):
@@ -177,7 +179,16 @@ def _as_number(builder: Builder, step: int, like: Node) -> int:
     return builder.add("div", counted, builder.add("unit", builder.const(1), data=unit.as_difference()))
 
 
+def _column_name(column: Quantity, aliases: dict[Quantity, str]) -> str | None:
+    """Some rows of a column keep its name, so this says which they are."""
+    name = aliases.get(column)
+    if not name or not isinstance(column.origin, Gather) or name != aliases.get(column.arguments[0]):
+        return name
+    rows = np.ravel(column.origin.rows)
+    return f"{name}[{rows[0]}:{rows[-1] + 1}]" if rows.size and np.all(np.diff(rows) == 1) else f"{name}_chosen"
+
+
 def _described(node: Quantity, aliases: dict[Quantity, str]) -> str | None:
     kind = node.origin.of if isinstance(node.origin, SegmentSum) else getattr(node.origin, "choice", None)
-    column = kind and aliases.get(node.arguments[0])
-    return None if not column else f"{column}_bar" if kind == "mean" and "_" not in column else f"{kind}({column})"
+    column = kind and _column_name(node.arguments[0], aliases)
+    return None if not column else f"{column}_bar" if kind == "mean" and column.isalnum() else f"{kind}({column})"

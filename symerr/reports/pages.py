@@ -114,22 +114,23 @@ def _in_tables(run: list[Any], shown: set[int], shown_at_once: set[int], style: 
     A computed column is left to a `show` that gives it, and data to one that follows at once.
     """
     places: list[Any] = []
-    open_tables: dict[tuple[int, ...], list[Given]] = {}
+    open_tables: dict[tuple[int, ...], dict[str, Given]] = {}
     for entry in run:
         if not isinstance(entry, Given):
             places.append(entry)
             continue
         shape = entry.value.shape
-        members = open_tables.get(shape, [])
-        members[:] = [each for each in members if not _is_restated(each, entry)]
-        if shape not in open_tables or any(each.name == entry.name for each in members):
+        members = open_tables.get(shape, {})
+        for name in [name for name, each in members.items() if _is_restated(each, entry)] if shape else ():
+            del members[name]
+        if shape not in open_tables or entry.name in members:
             is_ahead = shape and places and places[-1] is open_tables.get(())  # which may hold its mean
-            places.insert(len(places) - bool(is_ahead), members := [])
+            places.insert(len(places) - bool(is_ahead), members := {})
             open_tables[shape] = members
         elif entry.is_computed and _identity(entry.value) not in shown:
             places = [*(place for place in places if place is not members), members]
-        members.append(entry)
-    for place in places:
+        members[entry.name] = entry
+    for place in (list(each.values()) if isinstance(each, dict) else each for each in places):
         if not isinstance(place, list):
             yield place
         elif len(place) == 1 and not place[0].value.shape:

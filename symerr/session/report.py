@@ -11,7 +11,7 @@ from typing import Any, Protocol
 from symerr.algebra.functions import BY_SPELLING
 from symerr.algebra.translate import Translator, names_used
 from symerr.document.math import Glyph, applied
-from symerr.document.model import Code, Equation, Figure, Paragraph, Symbol
+from symerr.document.model import Block, Code, Equation, Figure, Paragraph, Symbol
 from symerr.document.result import Document, Result
 from symerr.document.widths import broken
 from symerr.errors import Span, SymerrError, SymerrWarning, warn_of
@@ -22,6 +22,7 @@ from symerr.primitives.linear import Concatenate
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
+from symerr.regression.grouped import Fits
 from symerr.reports.as_typed import is_printable
 from symerr.reports.derivation import model_equations
 from symerr.reports.derive import Derivation
@@ -80,6 +81,7 @@ class _Script:
         self._entries: list[Entry] = []
         self._prose = Prose(self._mention)
         self._awaited: list[tuple[Mention, Node, Span]] = []
+        self._last_fit: tuple[Any, list[Block]] = None, []  # with its summary
         self._mentioned: list[Any] = []  # whose checks are still to follow their paragraph
 
     def add_prose(self, comments: list[Comment]) -> None:
@@ -213,11 +215,17 @@ class _Script:
         elif isinstance(result, Shown):
             yield result
         elif isinstance(result, Derivation):
+            fit, summary = self._last_fit
+            if (
+                fit is not None and result.subject is fit and self._entries[-1] is summary[-1]
+            ):  # its derivation holds all of that
+                del self._entries[-len(summary) :]
             yield from map(as_a_sentence, result.after({entry.name for entry in above}))
+        elif isinstance(result, Fit | Fits):
+            self._last_fit = result, list(map(as_a_sentence, typeset_summary(result)))
+            yield from self._last_fit[1]
         else:
-            yield from map(
-                as_a_sentence, typeset_summary(result) if isinstance(result, Fit) else result.report_blocks()
-            )
+            yield from map(as_a_sentence, result.report_blocks())
             self._mentioned.append(getattr(result, "result", None))
 
 

@@ -288,11 +288,20 @@ def test_a_derivation_repeats_nothing_that_stands_just_above():
     [
         ("a = 2 ± 0.1; b = 3 ± 0.1; x = [1, 2] ± 0.1", []),
         ("a = 2 ± 0.1; b = 3 ± 0.1; x = [1, 2] ± 0.1; corr(a, b) = 0.5", ["cov(a, b)"]),
-        ("x = [1, 2] ± 0.1; a = mean(x); b = 3 ± 0.1", ["cov(x_bar, x)"]),
+        ("x = [1, 2] ± 0.1; a = mean(x); b = 3 ± 0.1", ["cov(a, x)"]),
     ],
 )
 def test_a_column_is_derived_with_only_the_covariances_that_it_has(script, pairs):
     assert re.findall(r"cov\(.*?\)", page(f"{script}; y = a*x + b; derive y, short")) == pairs
+
+
+def test_a_fit_that_is_derived_at_once_is_set_out_once():
+    assert page("x = [1, 2, 3]; y = [2, 4.1, 6]\nfit y = a + b*x\nderive fit, short").count("y = a + b·x") == 1
+
+
+def test_a_derivation_names_a_mean_and_says_which_rows_are_summed():
+    s = session("N = [1, 2, 3, 4] ± 0.1; m = mean(N); w = sum(N[2:]) + m*mean(N[N > 1.5][::2])")
+    assert "w = sum(N[2:4]) + m·mean(N_chosen)" in str(se.derive(s["w"])).replace(" · ", "·")
 
 
 def test_no_words_of_our_own():
