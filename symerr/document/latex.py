@@ -16,12 +16,13 @@ from symerr.document.writer import Writer
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern}
-\usepackage[%spaper,margin=%gmm,footskip=9mm]{geometry}
+\usepackage[%spaper,margin=%gmm,footskip=11mm]{geometry}
 \usepackage{amsmath,array,booktabs,graphicx,iftex,longtable,siunitx}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5\baselineskip}
 \setlength{\emergencystretch}{4em}
 \allowdisplaybreaks
+\AtBeginDocument{\setlength{\abovedisplayshortskip}{4pt}}
 \sisetup{group-minimum-digits=99}
 \makeatletter
 \renewcommand{\@oddfoot}{\small %s}
@@ -213,7 +214,12 @@ class LatexWriter(LatexMath):
         return f"${self.math(node)}$"
 
     def styled(self, kind: str, text: str) -> str:
-        return rf"\{_COMMANDS[kind]}{{" + r"\boldmath " * (kind == "strong" and "$" in text) + text + "}"
+        return (
+            rf"\{_COMMANDS[kind]}{{"
+            + r"\boldmath\sisetup{detect-all}" * (kind == "strong" and "$" in text)
+            + text
+            + "}"
+        )
 
     def heading(self, block: Heading) -> str:
         if block.level == 1:

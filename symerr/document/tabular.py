@@ -15,7 +15,7 @@ MOST_UNBROKEN = 20  # rows; a longer table may run over a page
 PADDING = 2.6  # between columns, in digits
 
 _SMALL_TYPE, _SMALLEST_TYPE, _NARROWEST_PROSE = 0.85, 0.75, 14
-_NARROW = re.compile(r"[ijlft ,.()]")
+_NARROW, _WIDE = re.compile(r"[ijlft ,.()]"), re.compile("[mwA-HK-ZΩ%]")
 
 
 class Fitted(NamedTuple):
@@ -24,19 +24,22 @@ class Fitted(NamedTuple):
     wraps: list[bool]
 
 
+def _letters(word: str) -> float:
+    return text_width(word) - 0.35 * len(_NARROW.findall(word)) + 0.6 * len(_WIDE.findall(word))
+
+
 def _pieces(text: Text, style: Style) -> Iterator[float]:
     """The widths of the words and formulas, between which a line may break."""
     for part in inlines(text):
         match part:
             case str():
-                words = re.findall(r"\S+\s*|\s+", part)
-                yield from (text_width(word) - 0.35 * len(_NARROW.findall(word)) for word in words)
+                yield from map(_letters, re.findall(r"\S+\s*|\s+", part))
             case Words(words, signs):
                 yield from _pieces(words if style.words else signs, style)
             case Advice(inner) | Styled(_, inner):
                 yield from (1.1 * width for width in _pieces(inner, style))
             case _:
-                yield width_of(part, style)
+                yield width_of(part, style) + 0.6 * len(_WIDE.findall(getattr(part, "unit", "")))
 
 
 def fitted(table: Table, style: Style) -> Fitted:
@@ -89,7 +92,7 @@ def padded_rows(table: Table, style: Style) -> Iterator[tuple[Sequence[Text], Se
     columns = []
     for column, side in zip(zip(*table.rows), table.sides):
         ends = [_decimals(cell, style) if side == "r" else None for cell in column]
-        is_mixed = any(end is None and isinstance(cell, Number) for end, cell in zip(ends, column))
+        is_mixed = any(end is None and (isinstance(cell, Number) or cell == "∞") for end, cell in zip(ends, column))
         longest = "" if is_mixed else max(filter(None, ends), key=len, default="")
         columns.append(["" if end is None else longest[len(end) :] for end in ends])
     return zip(table.rows, zip(*columns))

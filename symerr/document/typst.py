@@ -26,6 +26,7 @@ from symerr.document.writer import Writer
 _PREAMBLE = """#set page(width: {}mm, height: {}mm, margin: {}mm, footer: context text(9pt)[{}])
 #set text(font: "New Computer Modern", size: 11pt, hyphenate: {})
 #set par(justify: true)
+#show math.equation: set text(weight: 400)
 #set math.equation(number-align: end + bottom)
 #show math.equation.where(block: true): set par(leading: 0.9em)
 #show heading: set block(above: 1.4em, below: 0.9em)

@@ -49,8 +49,8 @@ def factor(quantity: Quantity, style: Style) -> Any:
 def _coverage(style: Style) -> list[Text]:
     if not (style.k or style.expanded):
         return []
-    level: list[Inline] = [row(_K, EQUALS, Number(style.k, 3))] if style.k else [Number(95, unit="%")]
-    return [[_EXPANDED, Words(" is the expanded uncertainty for ", ": "), *level]]
+    level: Inline = row(_K, EQUALS, Number(style.k, 3)) if style.k else "95%"
+    return [[_EXPANDED, Words([" is the expanded uncertainty for ", level], [" (", level, ")"])]]
 
 
 def exact(value: float, unit: str = "") -> Number:
