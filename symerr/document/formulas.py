@@ -39,7 +39,8 @@ _SPELLINGS |= {"tfrac": "frac", "textrm": "text", "mbox": "text", "si": "unit", 
 _CHARACTERS = {"-": "−", "'": "′", "*": "∗", r"\|": "‖", r"\lvert": "|", r"\rvert": "|", r"\vert": "|", r"\mid": "|"}
 _CHARACTERS |= {rf"\{name}": sign for sign, name in (OPERATORS | SIGNS).items()}
 _CHARACTERS |= {rf"\{char}": char for char in "{}%$#&_"}
-_SPACES = {r"\,": GAP, r"\:": GAP, r"\;": GAP, r"\!": Row([])} | dict.fromkeys(("~", r"\ "), Glyph(" ", "text"))
+_SPACES: dict[str, Math] = {r"\,": GAP, r"\:": GAP, r"\;": GAP, r"\!": Row([])}
+_SPACES |= dict.fromkeys(("~", r"\ "), Glyph(" ", "text"))
 _SPACES |= {r"\quad": Glyph(" " * 3, "text"), r"\qquad": Glyph(" " * 6, "text")}
 _IGNORED = re.compile(r"\s+|\\(displaystyle|textstyle|limits|nolimits|nonumber|[bB]igg?[lr]?)")
 _ALIGNED = re.compile(r"\\(?:begin|end)\{(?:aligned|align\*?|split|gathered)\}")
@@ -244,7 +245,7 @@ def formula_lines(text: str, unknown: list[str]) -> list[tuple[Math | None, Math
     """What stood between $$, as the lines of an equation. Each is parted at its &, or else at its first =."""
     reader, lines = _Reader(_ALIGNED.sub("", text), unknown), list[tuple[Math | None, Math]]()
     while True:
-        left, right = Row([]), reader.until(("", "&", "\\\\"))
+        left, right = row(), reader.until(("", "&", "\\\\"))
         if (mark := reader.take()) == "&":
             left, right, mark = right, reader.until(("", "\\\\")), reader.take()
         elif isinstance(right, Row) and EQUALS in right.items:

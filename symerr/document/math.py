@@ -87,8 +87,8 @@ class Matrix:
 Math = Symbol | Number | Measure | Glyph | Row | Fraction | Script | Root | Fenced | Accent | Matrix
 
 ACCENTS = {"bar": "\u0304", "hat": "\u0302", "tilde": "\u0303", "dot": "\u0307", "ddot": "\u0308", "vec": "\u20d7"}
-FENCES = {"round": "()", "abs": "||", "floor": "⌊⌋", "ceil": "⌈⌉"}
-FENCES |= {"square": "[]", "curly": "{}", "angle": "⟨⟩", "norm": "‖‖"}
+FENCES = {"round": "()", "square": "[]", "curly": "{}", "angle": "⟨⟩"}
+FENCES |= {"abs": "||", "norm": "‖‖", "floor": "⌊⌋", "ceil": "⌈⌉"}
 GAP, COMMA, NEGATIVE = Glyph("", "gap"), Glyph(",", "sign"), Glyph("−", "sign")
 PLUS, MINUS, TIMES, DOT, EQUALS = (Glyph(sign, "operator") for sign in "+−×·=")
 

@@ -151,7 +151,7 @@ class TextWriter(Writer):
         return f"{'cbrt' if node.cube else 'sqrt'}({self.math(node.body)})"
 
     def fenced(self, node: Fenced) -> str:
-        opening, closing = (f"{node.kind}(", ")") if node.kind in ("abs", "floor", "ceil") else FENCES[node.kind]
+        opening, closing = (f"{node.kind}(", ")") if node.kind in ("abs", "floor", "ceil") else tuple(FENCES[node.kind])
         return f"{opening}{self.math(node.body)}{closing}"
 
     def accent(self, node: Accent) -> str:

@@ -105,7 +105,7 @@ class TypstWriter(Writer):
         return f"{'root(3, ' if node.cube else 'sqrt('}{self.math(node.body)})"
 
     def fenced(self, node: Fenced) -> str:
-        (opening, closing), body = FENCES[node.kind], self.math(node.body)
+        (opening, closing), body = tuple(FENCES[node.kind]), self.math(node.body)
         if node.kind in ("abs", "norm"):
             return f"{node.kind}({body})"
         fenced = f"{_SIGNS[opening]}{body}{_SIGNS[closing]}"
