@@ -30,11 +30,12 @@ from symerr.regression.prediction import NEW_OBSERVATION
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable, named, partial
 from symerr.reports.construct_slopes import construct_slopes
-from symerr.reports.numbers import Values, enough_digits, rounded, substituted, with_coefficients
+from symerr.reports.numbers import Values, enough_digits, rounded, substituted, with_coefficients, working_unit
 from symerr.reports.outline import Outline
 from symerr.reports.slopes import TooLarge
 from symerr.reports.tables import of_single
 from symerr.reports.variance import U, Variance, u_of, u_squared
+from symerr.units.unit import Unit
 
 MOST_INPUTS = 30
 _MOST_PAIRS = 45
@@ -179,9 +180,8 @@ class Steps:
         terms = [term for term in variance.terms if all(numbers.contributions[at] for at in term.inputs)]
         if not u or not terms:
             return
-        scale, unit = (
-            (abs(float(result.value)), "") if variance.is_relative else (1.0, str(unit_of(result).as_difference() ** 2))
-        )
+        scale, worked_in = (abs(float(result.value)), Unit()) if variance.is_relative else working_unit(result)
+        unit = str(worked_in**2)
         shares = [numbers.share(term.inputs, scale) for term in terms]
         if not 1e-150 < u / scale < 1e150:
             return

@@ -68,9 +68,20 @@ class Values:
         size, whole = self.correlations[inputs[0], inputs[1]] if len(inputs) == 2 else 1.0, Unit()
         for at in inputs:
             unit = self.units[at]
-            shown = parse_unit("rad") if _is_angle(unit) else parse_unit("K") if Unit(unit.factors).offset else unit
+            shown = parse_unit("rad") if _is_angle(unit) else in_kelvins(unit)
             size, whole = size * self.us[at] * unit.scale / shown.scale, whole * shown
         return size, whole
+
+
+def in_kelvins(unit: Unit) -> Unit:
+    """The unit in which a spread is worked: K for any scale of temperature."""
+    return parse_unit("K") if Unit(unit.factors).offset else unit
+
+
+def working_unit(result: Any) -> tuple[float, Unit]:
+    """That of a result's u, and its size in the result's own unit."""
+    own = unit_of(result).as_difference()
+    return in_kelvins(own).scale / own.scale, in_kelvins(own)
 
 
 def _is_angle(unit: Unit) -> bool:
@@ -125,9 +136,7 @@ def substituted(variance: Variance, numbers: Values, terms: Sequence[Term]) -> A
 
 def with_coefficients(numbers: Values, terms: Sequence[Term], is_relative: bool) -> Any:
     """For a formula too wide to take its numbers: each derivative is worked out first."""
-    scale, unit = (
-        (float(numbers.result.value), Unit()) if is_relative else (1.0, unit_of(numbers.result).as_difference())
-    )
+    scale, unit = (float(numbers.result.value), Unit()) if is_relative else working_unit(numbers.result)
     spreads = {inputs: numbers.spread(inputs) for inputs, _ in terms}
     slopes = {at: numbers.contributions[at] / scale / spreads[at,][0] for at, *more in spreads if not more}
 

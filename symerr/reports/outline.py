@@ -133,7 +133,7 @@ def of_quantity(result: Quantity) -> Outline:
         if isinstance(origin, Operation) and is_written_out(node):
             # An operation that was built on plain numbers takes each argument divided by its unit.
             args = [
-                at[arg] if unit == unit_of(arg) else _as_number(builder, at[arg], arg)
+                at[arg] if unit or not unit_of(arg) else _as_number(builder, at[arg], arg)
                 for arg, unit in zip(node.arguments, origin.units)
             ]
             (at[node],) = builder.inline(origin.written, args)

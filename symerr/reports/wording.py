@@ -1,6 +1,7 @@
 """Blocks that were made for the prompt, reworded for a page."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
@@ -8,6 +9,8 @@ from symerr.document.math import Glyph, Measure, Number
 from symerr.document.model import Advice, Block, Inline, Paragraph, Style, Symbol, Table, Text, Words, inlines
 from symerr.document.text import TextWriter
 from symerr.reports.expressions import typeset
+
+_MAY_BE_A_NAME = re.compile(r"\b(\w+_\w+\b|\w+(?= = ))")
 
 
 @dataclass(eq=False)
@@ -53,6 +56,21 @@ def _as_printed(part: Any) -> Any:
 
 def _has_ink(part: Inline) -> bool:
     return not isinstance(part, str) or bool(part.strip())
+
+
+def with_symbols(block: Block, names: Collection[str]) -> Block:
+    """In a note that was written as plain text, what can only be one of these names is set as its symbol."""
+
+    def change(part: Any) -> Any:
+        if not isinstance(part, Words | Paragraph):
+            return part
+        pieces: list[Inline] = []
+        for each in inlines(part.text):
+            split = _MAY_BE_A_NAME.split(each) if isinstance(each, str) else [each]
+            pieces += (Symbol(str(piece)) if at % 2 and piece in names else piece for at, piece in enumerate(split))
+        return replace(part, text=pieces)
+
+    return rewritten(block, change) if isinstance(block, Paragraph) else block
 
 
 def as_a_sentence(block: Block) -> Block:

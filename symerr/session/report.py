@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, replace
-from itertools import groupby, takewhile
+from itertools import chain, groupby, takewhile
 from typing import Any, Protocol
 
 from symerr.algebra.functions import BY_SPELLING
@@ -33,7 +33,7 @@ from symerr.reports.pages import Defined, Entry, Given, Report
 from symerr.reports.prose import Prose
 from symerr.reports.show import Shown, doubts, parts
 from symerr.reports.values import has_a_line, in_a_sentence
-from symerr.reports.wording import Mention, as_a_sentence
+from symerr.reports.wording import Mention, as_a_sentence, with_symbols
 from symerr.session.context import Context
 from symerr.session.presentation import Pending
 from symerr.session.reporting import Written
@@ -93,13 +93,12 @@ class _Script:
             results = self._session.execute(statement, show=not isinstance(statement, Hidden))
         if isinstance(statement, Hidden):
             return warn_of(cautions, 4)
-        for entry in self._set_out(
-            statement, [each.content if isinstance(each, Written) else each for each in results]
-        ):
+        results = [each.content if isinstance(each, Written) else each for each in results]
+        notes = (Paragraph(f"{each[0].upper()}{each[1:]}.", caution=True) for each in cautions)
+        for entry in chain(self._set_out(statement, results), notes):
             if isinstance(entry, Figure | Shown) and isinstance(entry.caption, str):
                 entry = replace(entry, caption=self._prose.caption(entry.caption, statement.span))
             self._entries.append(entry)
-        self._entries += (Paragraph(f"{each[0].upper()}{each[1:]}.", caution=True) for each in cautions)
         self._add_doubts()
 
     def finished(self) -> Document:
@@ -110,7 +109,11 @@ class _Script:
         plain = {name: name.partition(".")[2] for name in workspace.members}
         plain |= {name: f"x{name}" for name in workspace.names if _is_numbered(name)}
         uses = Counter([*plain.values(), *workspace.names])
-        return Report(self._entries, {a: b for a, b in plain.items() if uses[b] == 1}, **asdict(self._context.style))
+        entries = [
+            with_symbols(each, uses) if isinstance(each, Paragraph) and not each.apart else each
+            for each in self._entries
+        ]
+        return Report(entries, {a: b for a, b in plain.items() if uses[b] == 1}, **asdict(self._context.style))
 
     def _mention(self, node: Node, place: Span) -> Any:
         mention = Mention()

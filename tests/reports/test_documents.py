@@ -304,6 +304,19 @@ def test_a_derivation_names_a_mean_and_says_which_rows_are_summed():
     assert "w = sum(N[2:4]) + m·mean(N_chosen)" in str(se.derive(s["w"])).replace(" · ", "·")
 
 
+@pytest.mark.parametrize(
+    ("unit", "working"), [("°C", "sqrt(0.08 K²) = 0.28 Δ°C"), ("°F", "sqrt(0.02469 K²) = 0.28 Δ°F")]
+)
+def test_temperatures_are_worked_in_kelvins(unit, working):
+    """0.08 × (5/9)² is 0.02469."""
+    assert working in str(se.derive(session(f"a = 10 ± 0.2 {unit}; b = 3 ± 0.2 {unit}; d = a - b")["d"]))
+
+
+def test_names_in_a_note_are_typeset():
+    latex = page("x_1 = [1, 2, 3]; y = [2, 4.1, 5.9]; fit y = a + b*x_1; z = predict(x_1 = 9)", "latex")
+    assert "extrapolates" in latex and r"x\_1" not in latex
+
+
 def test_no_words_of_our_own():
     script = (
         f'style words = false, table = "Tabelle"\n{PRODUCT}z = [1, 2] ± 0.1; w = 4 ± 1\nderive y*w\nshow x, y, k = 2'
