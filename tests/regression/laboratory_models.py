@@ -32,6 +32,35 @@ MODELS = {
     "two peaks on a decay": (*_peaks(GAUSS, 2, FALLING), 250, False),
     "three peaks": (*_peaks(GAUSS, 3, FLAT), 300, False),
     "four lines": (*_peaks(LORENTZ, 4, FLAT), 1000, False),
+    "a shoulder": (
+        f"B + {GAUSS.format(0)} + {GAUSS.format(1)}",
+        _uniform(
+            B=(0, 0.3), A0=(0.8, 1), m0=(0.4, 0.45), s0=(0.05, 0.07), A1=(0.2, 0.5), m1=(0.55, 0.6), s1=(0.03, 0.06)
+        ),
+        150,
+        False,
+    ),
+    "narrow dips": (
+        f"B + C*x - {LORENTZ.format(0)} - {LORENTZ.format(1)}",
+        _uniform(
+            B=(1, 2),
+            C=(-1, 1),
+            A0=(0.3, 1),
+            m0=(0.1, 0.45),
+            s0=(0.002, 0.006),
+            A1=(0.3, 1),
+            m1=(0.55, 0.9),
+            s1=(0.002, 0.006),
+        ),
+        2000,
+        False,
+    ),
+    "two waves": (
+        "A*sin(k1*x + h1) + B*sin(k2*x + h2)",
+        _uniform(A=(0.5, 1), B=(0.3, 1), k1=(15, 40), k2=(50, 120), h1=(-3, 3), h2=(-3, 3)),
+        150,
+        False,
+    ),
     "hockey stick": ("B + C*max(x - m, 0)", _uniform(B=(0, 1), C=(1, 3), m=(0.2, 0.8)), 20, False),
     "broken stick": ("B + C*x + D*abs(x - m)", _uniform(B=(0, 1), C=(-1, 1), D=(0.5, 2), m=(0.2, 0.8)), 30, False),
     "plateau": ("if(x < m, B + C*(x - m), B)", _uniform(B=(0.5, 1), C=(1, 3), m=(0.2, 0.8)), 25, False),
@@ -120,6 +149,7 @@ def finds_the_minimum(name, seed):
     if not best.success or np.linalg.cond(best.jac / np.linalg.norm(best.jac, axis=0)) > 1e4:
         return None
     x_scale, y_scale = 10.0 ** rng.uniform(-9, 9), 10.0 ** rng.uniform(-12, 12)
+    x = x + 500 * (seed % 2 and "x - m" in right and "*x)" not in right)  # as a spectrum's wavelengths are
     try:
         found = se.fit(f"y = {right}", {"x": x * x_scale, "y": y * y_scale})
     except se.SymerrError:
