@@ -37,7 +37,9 @@ _GRID = 400
 def calibrate(fit: Estimates, scope: Scope, readings: Any, given: Mapping[str, Any]) -> Quantity:
     """The unknown is the one predictor that is not `given`."""
     model, response = fit.model, response_of(fit.model)
-    unknown = [name for name in model.predictors if name not in by_full_name(model, given)]
+    unknown = [
+        name for name in model.predictors if name not in (*by_full_name(model, given), *model.equation.indicators)
+    ]
     if len(unknown) > 1:
         hint = f"give the others, as in calibrate(readings, {unknown[-1]} = ...)"
         raise SymerrError(f"calibration finds one variable, but {listed(unknown)} are all unknown", hint=hint)
@@ -61,6 +63,9 @@ def calibrate(fit: Estimates, scope: Scope, readings: Any, given: Mapping[str, A
     program = _inverse(model, name, [float(arg.value) for arg in (*args, target)], scope.ranges[name])
     operation = Operation(program, [PLAIN] * (len(args) + 1), name, [*model.parameters, *others, model.left_text])
     if is_exact(observed):
+        if fit.law and fit.family != "normal" and fit.law.is_at_an_end(target.value):
+            hint = "give them as counts(...) or proportion(k, n)"
+            raise SymerrError("readings of none, or of all, have no scatter that the fit could give them", hint=hint)
         at[name] = apply(Quantity, operation, [*args, target])
         target = target + new_errors(fit, target.value, at, count=np.size(left.value))
     result = apply(Quantity, operation, [*args, target])

@@ -1,6 +1,5 @@
 """The columns that a fit reads, from whatever holds them, and the rows that its condition chooses."""
 
-import datetime
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,26 +10,13 @@ from symerr.errors import Span, SymerrError, counted, did_you_mean, listed
 from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.rows import is_condition
-from symerr.inputs.text import is_text
-from symerr.quantities.grouping import groups_of
 from symerr.quantities.labels import aligned_labels, library_of
 from symerr.quantities.quantity import Quantity
 from symerr.regression.equation import Equation, Terms
+from symerr.regression.labels import Labelled, labelled
 from symerr.regression.request import Condition, Request
 from symerr.regression.row_errors import with_errors_of_its_column
 from symerr.syntax.nodes import normalised
-
-Label = Any  # text, a number or a date, as the data have it
-
-
-class Labelled(NamedTuple):
-    """Rows by their labels, which are in sorted order. A row with no label has the code -1."""
-
-    codes: Index
-    labels: list[Label]
-
-    def of_rows(self, rows: Index) -> "Labelled":
-        return Labelled(self.codes[rows], self.labels)
 
 
 class Columns(NamedTuple):
@@ -38,47 +24,20 @@ class Columns(NamedTuple):
 
     given: dict[str, Any]
     unused: list[str]  # the data's other names
+    labelled: dict[str, Labelled]  # those that choose levels and groups
     rows: Index | None = None  # the index in the data of each row, if some were chosen
 
     def of_rows(self, rows: Index, count: int) -> "Columns":
         """Of the columns that have so many rows."""
         given = {name: each[rows] if np.shape(each)[:1] == (count,) else each for name, each in self.given.items()}
-        return Columns(given, self.unused, rows if self.rows is None else self.rows[rows])
-
-    def labelled(self, name: str) -> Labelled:
-        column = self.given[name]
-        if not np.shape(column):
-            raise SymerrError(f"{name} is a single value, where a column of labels is needed")
-        cells = column if is_text(column) else column.value
-        if not is_text(column) and np.any(column.known_u if column.known_u is not None else column.u):
-            raise SymerrError(f"{name} has an uncertainty, so it cannot label rows", hint=f"take value({name})")
-        codes, count = _ranks(cells)
-        examples = np.zeros(count, dtype=np.intp)
-        examples[codes] = np.arange(codes.size)
-        labels = cells[examples].tolist()
-        if not is_text(column):
-            labels = [int(each) if each.is_integer() else each for each in labels]
-        if not (gaps := [at for at, label in enumerate(labels) if _is_missing(label)]):
-            return Labelled(codes, labels)
-        is_there = ~np.isin(np.arange(count), gaps)
-        renumbered = np.where(is_there, np.cumsum(is_there) - 1, -1)
-        return Labelled(renumbered[codes], [label for label, there in zip(labels, is_there) if there])
+        labels = {
+            name: each.of_rows(rows) if each.codes.size == count else each for name, each in self.labelled.items()
+        }
+        return Columns(given, self.unused, labels, rows if self.rows is None else self.rows[rows])
 
 
-def _ranks(cells: Any) -> tuple[Index, int]:
-    """Labels mostly come in runs, and then only the first of each needs sorting."""
-    if cells.dtype == object:
-        return groups_of(cells)
-    firsts = np.flatnonzero(np.concatenate([[True], cells[1:] != cells[:-1]])[: cells.size])
-    codes, count = groups_of(cells[firsts])
-    return np.repeat(codes, np.diff(firsts, append=cells.size)), count
-
-
-def _is_missing(label: Label) -> bool:
-    return label is None or type(label).__name__ == "NAType" or label != label or label == ""
-
-
-def as_mapping(data: Any, wanted: Collection[str]) -> Mapping[str, Any]:
+def as_mapping(data: Any, wanted: Collection[str], labels: Collection[str] = ()) -> Mapping[str, Any]:
+    """A frame's columns are read as a file's are. Those of `labels` are also there as they are, under "name labels"."""
     if hasattr(type(data), "data_vars"):  # xarray's dataset, whose coordinates are data too
         return _normalised({name: data[name] for name in data.variables})
     if type(data) is dict or isinstance(data, Mapping):
@@ -87,10 +46,13 @@ def as_mapping(data: Any, wanted: Collection[str]) -> Mapping[str, Any]:
         return {name: data[name] for name in data.dtype.names}
     if hasattr(type(data), "colnames"):  # astropy's table
         return _normalised(data.columns)
-    from symerr.tables.frames import as_frame, column_names, frame_columns
+    from symerr.tables.frames import as_frame, frame_columns
+    from symerr.tables.headers import read_headers
 
     frame = as_frame(data)
-    return dict.fromkeys(column_names(frame.columns)) | frame_columns(frame, wanted)
+    names = {header.name: frame.columns[header.position] for header in read_headers(list(map(str, frame.columns)))[0]}
+    own = {f"{name} labels": frame.get_column(names[name]).to_native() for name in labels if name in names}
+    return dict.fromkeys(names) | frame_columns(frame, wanted) | own
 
 
 def _normalised(data: Mapping[Any, Any]) -> dict[str, Any]:
@@ -109,20 +71,17 @@ def as_variable(given: Any, name: str) -> Quantity:
     return quantity
 
 
-def _as_labels(given: Any, name: str) -> Any:
-    """Text, dates and whole numbers too long for a float stay as they are. Anything else is a quantity."""
+def _as_text_or_numbers(given: Any, name: str) -> Any:
     if isinstance(given, str):
         return given
-    if isinstance(given, Quantity) or not (isinstance(given, list | tuple) or hasattr(given, "__array__")):
-        return as_variable(given, name)
-    if library_of(given) in ("pint", "astropy") or getattr(getattr(given, "dtype", None), "kind", "") == "f":
-        return as_variable(given, name)
-    cells = np.array(given, dtype=object) if isinstance(given, list | tuple) else np.array(given)
-    if cells.dtype.kind in "iu":
-        return cells if abs(cells).max(initial=0) > 2**53 else as_variable(given, name)
-    kinds = set(map(type, cells.ravel())) if cells.dtype == object else ()
-    are_labels = cells.dtype.kind in "USTM" or any([issubclass(kind, str | datetime.date) for kind in kinds])
-    return cells if are_labels and cells.ndim == 1 else as_variable(given, name)
+    if isinstance(given, list | tuple) or (hasattr(given, "__array__") and not isinstance(given, Quantity)):
+        is_plain = (
+            library_of(given) not in ("pint", "astropy")
+            and getattr(getattr(given, "dtype", None), "kind", "O") in "OUST"
+        )
+        if is_plain and any([isinstance(cell, str) for cell in given]):
+            return np.array(given, dtype=object)
+    return as_variable(given, name)
 
 
 def columns_for(request: Request, data: Any) -> tuple[Equation, Columns]:
@@ -131,29 +90,37 @@ def columns_for(request: Request, data: Any) -> tuple[Equation, Columns]:
     A call such as mean(x) is worked out on all the rows, as it would be anywhere else.
     """
     equation, reads = request.equation, request.reads
-    data, fitted = as_mapping(data, reads), (*request.parameters, *equation.coefficients)
+    data = as_mapping(data, reads, [*equation.subscripted.values(), *filter(None, [request.by])])
+    fitted = (*request.parameters, *equation.coefficients)
     if levels := [name for name in equation.subscripted if name not in data or name in fitted]:
         equation = equation.with_levels(frozenset(levels))
-    needs = request.needs | dict.fromkeys(equation.levels.values())
-    given, unused = {}, [name for name in data if name not in reads]
-    for name in reads:
-        if name in data and name not in fitted:
-            is_number = name in equation.names or (name not in needs and _holds_no_words(data[name]))
-            given[name] = as_variable(data[name], name) if is_number else _as_labels(data[name], name)
-    aligned_labels([data[name] if is_text(each) else each for name, each in given.items()])
+    labels = [*equation.levels.values(), *filter(None, [request.by])]
+    present, unused = (
+        reads.intersection(data).difference(fitted),
+        [name for name in data if name not in reads and " " not in name],
+    )
     for name in request.parameters:
         if name not in equation.reads and name not in equation.coefficients:
             raise SymerrError(f"the model has no parameter {name}", equation.span, did_you_mean(name, equation.names))
-    if needs or equation.coefficients or not equation.needs_data <= given.keys():
-        _refuse_misspelt(equation, needs, Columns(given, unused), request.parameters)
+    _refuse_misspelt(equation, request.needs | dict.fromkeys(labels), present, unused, request.parameters)
+    given, formulas = {}, [equation, *filter(None, [request.weights])]
+    for name in present:
+        if name in equation.names or (name in equation.reads and _holds_no_words(data[name])):
+            given[name] = as_variable(data[name], name)
+        elif name in equation.reads or name in request.in_formulas:
+            given[name] = _as_text_or_numbers(data[name], name)
+    aligned_labels([given[name] if isinstance(given.get(name), Quantity) else data[name] for name in present])
     holds = request.where and _holding(request.where, given)
     if equation.calls or request.weights:
-        given = _with_calls(given, [equation, *filter(None, [request.weights])])
+        given = _with_calls(given, formulas)
+    columns = Columns(given, unused, {name: labelled(data.get(f"{name} labels", data[name]), name) for name in labels})
     if holds is None:
-        return equation, Columns(given, unused)
-    for name in filter(lambda name: np.shape(given.get(name)) not in ((), holds.shape), equation.names):
-        raise SymerrError(f"the condition has {counted(holds.size, 'row')}, but {name} has {len(given[name]):,}")
-    return equation, Columns(given, unused).of_rows(np.flatnonzero(holds), holds.size)
+        return equation, columns
+    sizes = {name: len(given[name]) for name in equation.names if np.shape(given.get(name))}
+    for name, size in (sizes | {name: each.codes.size for name, each in columns.labelled.items()}).items():
+        if size != holds.size:
+            raise SymerrError(f"the condition has {counted(holds.size, 'row')}, but {name} has {size:,}", equation.span)
+    return equation, columns.of_rows(np.flatnonzero(holds), holds.size)
 
 
 def _holds_no_words(column: Any) -> bool:
@@ -164,15 +131,19 @@ def _holds_no_words(column: Any) -> bool:
 
 
 def _refuse_misspelt(
-    equation: Equation, needs: Mapping[str, Span | None], columns: Columns, fitted: Collection[str]
+    equation: Equation,
+    needs: Mapping[str, Span | None],
+    present: Collection[str],
+    unused: list[str],
+    fitted: Collection[str],
 ) -> None:
     """A name with no value is a parameter only where one can stand."""
     for name, span in {**needs, **equation.reads}.items():
         is_needed = name in needs or name in equation.needs_data or equation.coefficients
-        if is_needed and name not in columns.given and name not in equation.coefficients:
+        if is_needed and name not in present and name not in equation.coefficients:
             cause = "is to be fitted, so it cannot stand here" if name in fitted else "is not in the data"
-            others = f"the data also have {listed(columns.unused)}" if columns.unused else None
-            hint = did_you_mean(name, columns.unused) or others
+            others = f"the data also have {listed(unused)}" if unused else None
+            hint = did_you_mean(name, unused) or others
             raise SymerrError(f"{name} {cause}", span, hint or "a parameter can stand only on the right of an equation")
 
 

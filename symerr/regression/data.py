@@ -17,9 +17,10 @@ from symerr.quantities.angles import refuse_bare_data
 from symerr.quantities.labels import aligned_labels
 from symerr.quantities.operations import apply, joined, restated
 from symerr.quantities.quantity import Quantity, operand
-from symerr.regression.columns import Columns, Labelled, as_variable
+from symerr.regression.columns import Columns, as_variable
 from symerr.regression.curve import Curve, stacked, with_levels
 from symerr.regression.equation import Equation
+from symerr.regression.labels import Labelled, as_subscript
 from symerr.regression.model import FitModel, compiled
 from symerr.regression.request import FITTED, Request
 from symerr.sampling.uncertainty import uncertainty
@@ -53,7 +54,7 @@ class Snapshot:
         if not self.labelled:
             return self.model.curve
         levels = self.model.equation.levels.items()
-        labels = [(name, column, tuple(map(str, self.labelled[column].labels))) for name, column in levels]
+        labels = [(name, column, tuple(map(as_subscript, self.labelled[column].labels))) for name, column in levels]
         return with_levels(self.model.curve, tuple(labels))
 
     def _left_side(self) -> Array:
@@ -176,13 +177,12 @@ def models_for(equation: Equation, columns: Columns) -> list[FitModel]:
 def snapshot(request: Request, equation: Equation, columns: Columns) -> Snapshot:
     models = models_for(equation, columns)
     of_weights = [name for name in request.weights.names if name != FITTED] if request.weights else []
-    labelled = {column: columns.labelled(column) for column in equation.levels.values()}
+    labelled = {column: columns.labelled[column] for column in equation.levels.values()}
     parts = [_complete_rows(model, columns, of_weights, labelled) for model in models]
-    for name, (_, labels) in labelled.items():
-        choose = [own[name].codes for model, (_, own, _) in zip(models, parts) if name in model.levels.values()]
-        used = np.unique(np.concatenate(choose))
+    for name in labelled:
+        used = [own[name].codes for model, (_, own, _) in zip(models, parts) if name in model.levels.values()]
         for _, own, _ in parts:
-            own[name] = Labelled(np.searchsorted(used, own[name].codes), [labels[code] for code in used])
+            own[name] = own[name].without_unused(np.concatenate(used))
     found = [
         Snapshot(m, rows.given, rows.rows, gaps, columns.unused, own) for m, (rows, own, gaps) in zip(models, parts)
     ]
@@ -196,7 +196,7 @@ def snapshot(request: Request, equation: Equation, columns: Columns) -> Snapshot
 def _complete_rows(
     model: FitModel, columns: Columns, more: list[str], labelled: Mapping[str, Labelled]
 ) -> tuple[Columns, dict[str, Labelled], int]:
-    """With how many rows were left out. A column of levels that this equation does not use counts as all one."""
+    """With how many rows were left out. Levels that this equation does not use count as all the first."""
     given = {name: columns.given[name] for name in (*model.columns, *model.constants)}
     given |= {name: as_variable(columns.given[name], name) for name in more}
     for side in (model.left, model.right):
@@ -204,18 +204,18 @@ def _complete_rows(
     rows = given[model.columns[0]].size
     names = [*model.columns, *[name for name in more if given[name].shape]]
     own = {
-        name: each if name in model.levels.values() else Labelled(np.zeros(rows, np.intp), [])
+        name: each if name in model.levels.values() else Labelled(np.zeros(rows, np.intp), each.labels)
         for name, each in labelled.items()
     }
     if any([given[name].size != rows for name in names]) or any([each.codes.size != rows for each in own.values()]):
-        sizes = {name: len(columns.given[name]) for name in (*names, *model.levels.values())}
+        sizes = {name: len(given[name]) for name in names} | {name: each.codes.size for name, each in own.items()}
         raise SymerrError(f"the numbers of rows differ: {listed(f'{name} has {size}' for name, size in sizes.items())}")
     gaps = [each.codes < 0 for each in own.values()]
     for name in names if rows else ():
         for numbers in (given[name].value, uncertainty(given[name])):
             if not isinstance(numbers, float) and math.isnan(least(numbers)):
                 gaps.append(np.isnan(numbers))
-    found = Columns(given, columns.unused, columns.rows)
+    found = Columns(given, columns.unused, {}, columns.rows)
     if not gaps or not (missing := np.logical_or.reduce(gaps)).any():
         return found, own, 0
     kept = np.flatnonzero(~missing)

@@ -5,16 +5,20 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 
 from symerr.algebra.complex_parts import as_real
+from symerr.algebra.functions import COMPARISONS
 from symerr.algebra.program import Builder
 from symerr.algebra.translate import Translator, UserFunction
 from symerr.errors import Span, SymerrError
 from symerr.inputs.constructors import INPUTS
 from symerr.inputs.interpreter import Model
-from symerr.propagation.definitions import PROCEDURES
+from symerr.inputs.value_and_u import VALUE_AND_U
+from symerr.propagation import definitions
 from symerr.syntax.tree import Node
 
-_ROW_BY_ROW = {"<measure>", "counts", "proportion"}
-_MAKE_A_SOURCE = {"readings", *_ROW_BY_ROW, *INPUTS} - {"constant", "counts", "proportion"}
+PROCEDURES = {**definitions.PROCEDURES, **VALUE_AND_U}
+
+_ROW_BY_ROW = {"<text>", "u", "value", "<measure>", "counts", "proportion"}
+_MAKE_A_SOURCE = {"readings", "<measure>", *INPUTS} - {"constant", "counts", "proportion"}
 
 
 class Terms:
@@ -25,11 +29,15 @@ class Terms:
 
     def __init__(self, translator: Translator, outputs: Sequence[int], nodes: Sequence[Node]) -> None:
         builder = translator.builder
-        reached = builder.reached(outputs, builder.calls)
+        quoted = {at for at in builder.calls if builder.steps[at].data.name == "<text>"}
+        tests = {
+            at for at, step in enumerate(builder.steps) if step.op in COMPARISONS and quoted.intersection(step.args)
+        }
+        reached = builder.reached(outputs, builder.calls | tests)
         leaves = {at: name for name, at in translator.inputs.items() if at in reached}
         texts: dict[int, str] = {}
         self.is_row_by_row = {builder.steps[at].data.name for at in builder.calls} <= _ROW_BY_ROW
-        for index in filter(builder.calls.__contains__, reached):
+        for index in filter((builder.calls | tests).__contains__, reached):
             beneath = [builder.steps[at].data.name for at in builder.reached([index]) if at in builder.calls]
             texts[index] = builder.spans[index].source
             while _MAKE_A_SOURCE.intersection(beneath) and list(texts.values()).count(texts[index]) > 1:
@@ -41,6 +49,7 @@ class Terms:
             inputs = {each: at for each, at in translator.inputs.items() if at in below}
             leaves[index] = name = columns.get(text, text)
             self.calls.setdefault(name, (Model(builder, inputs, index, None, PROCEDURES), list(inputs)))
+        self.indicators = {leaves[at] for at in tests if at in leaves}  # such as state == "treated"
         self.names = list(dict.fromkeys(leaves.values()))
         self.reads = {name: builder.spans.get(at) for name, at in translator.inputs.items()}
         self.under_calls = {name for _, inputs in self.calls.values() for name in inputs}

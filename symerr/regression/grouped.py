@@ -1,6 +1,6 @@
 """The result of a fit for each group."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -15,8 +15,8 @@ from symerr.primitives.linear import Gather
 from symerr.quantities.display import shown
 from symerr.quantities.labels import Axis, with_labels
 from symerr.quantities.quantity import Quantity
-from symerr.regression.columns import Label
 from symerr.regression.fit import Fit
+from symerr.regression.labels import Label
 from symerr.regression.model import FitModel
 from symerr.regression.prediction import Scope, curve_at, given_predictors
 
@@ -64,7 +64,7 @@ class Fits(Result):
     full = False
     remarks: Sequence[str] = ()
 
-    def __init__(self, model: FitModel, by: str, figures: GroupFigures, source: Callable[[], GroupSource]) -> None:
+    def __init__(self, model: FitModel, by: str, figures: GroupFigures, source: GroupSource) -> None:
         self.model, self.by, self._figures, self._source = model, by, figures, source
         self.labels, self.failed, self.left_out = figures.labels, figures.failed, figures.left_out
         self.n, self.dof, self.s = figures.rows, figures.rows - len(figures.names), figures.s
@@ -75,11 +75,8 @@ class Fits(Result):
         for position, (name, values, errors) in enumerate(zip(figures.names, figures.values, figures.errors)):
             rows = position * values.size + np.arange(values.size)
             origin = Gather(rows, self.model.units[name.partition("[")[0]], name)
-            found[name] = with_labels(Quantity.unbuilt(values, origin, (self._node,), errors), (axis,))
+            found[name] = with_labels(Quantity.unbuilt(values, origin, (self._source.node,), errors), (axis,))
         return found
-
-    def _node(self) -> Quantity:
-        return self._source().node()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -94,13 +91,13 @@ class Fits(Result):
             raise NoSuchGroup(f"there is no {self.by} {label!r}", hint=hint)
         if label in self.failed:
             raise SymerrError(f"{self.by} {label} could not be fitted: {self.failed[label]}")
-        return self._source().fit(self.labels.index(label))
+        return self._source.fit(self.labels.index(label))
 
     def predict(self, /, **x: Any) -> Quantity:
         """The mean of the left side for each group, at one value of each variable or at one for each group."""
         if self.model.equation.levels or len(self.model.equation.texts) > 1:
             raise SymerrError("these fits predict one group at a time", hint="write fits[label].predict(...)")
-        return curve_at(self.model, self.params, self._source().scope, given_predictors(self.model, x))
+        return curve_at(self.model, self.params, self._source.scope, given_predictors(self.model, x))
 
     def blocks(self) -> list[Block]:
         figures, units = self._figures, [each.unit for each in self.params.values()]

@@ -28,7 +28,7 @@ def fit_groups(request: Request, equation: Equation, columns: Columns) -> Fits:
     require_rows_chosen(request, columns)
     groups = Groups(request, equation, columns)
     require_one_fitted(request, groups.figures)
-    return Fits(groups.models[0], request.by or "", groups.figures, lambda: groups)
+    return Fits(groups.models[0], request.by or "", groups.figures, groups)
 
 
 def require_one_fitted(request: Request, figures: GroupFigures) -> None:
@@ -41,7 +41,7 @@ class Groups:
     def __init__(self, request: Request, equation: Equation, columns: Columns) -> None:
         assert request.by
         self._request, self._equation, self.models = request, equation, models_for(equation, columns)
-        codes, labels = columns.labelled(request.by)
+        codes, labels = columns.labelled[request.by].without_unused()
         for name in {name for model in self.models for name in model.columns}:
             if len(columns.given[name]) != codes.size:
                 message = f"{request.by} has {counted(codes.size, 'row')}, but {name} has {len(columns.given[name]):,}"

@@ -46,6 +46,11 @@ class RowLaw:
         _, offset, gain = self.law.constants
         return offset + gain * left
 
+    def is_at_an_end(self, left: Numbers) -> bool:
+        """Whether this left side counts no event, or for a proportion every one."""
+        found = self.counted(np.asarray(left))
+        return bool(np.any(found <= 0) or (self.kind == BINOMIAL and np.any(found >= 1)))
+
     def for_new_rows(self, known: Mapping[str, Numbers]) -> Law | None:
         """None if it depends on something that differs between the rows, and that is not known of the new ones."""
         constants = []
@@ -79,6 +84,8 @@ def spreads(values: Array, us: Array, starts: Index) -> Array:
             ratios = us / (np.abs(values) if power == 1 else values) ** power
         if power == 0.5:  # people give a count of zero any u
             ratios = np.where(values == 0, np.nan, np.where(values < 0, np.inf, ratios))
+        if power == 1:
+            ratios[values == 0] = np.inf
         found[:, position] = np.fmin.reduceat(ratios, starts), np.fmax.reduceat(ratios, starts)
     return found
 
@@ -141,10 +148,17 @@ def _counting(values: Array, trials: Array | None, left: Quantity, slopes: Numbe
 
 
 def _proportional(kind: str, values: Array, us: Array, left: Quantity, slopes: Numbers, starts: Index) -> RowLaw:
-    sizes = np.diff(starts, append=values.size)
+    sizes, present = np.diff(starts, append=values.size), values != 0
+    if not (np.all(us < 1e150) and np.all(us[present] > 1e-150)):
+        hint = "change their unit, or fit with weights = observed"
+        raise SymerrError("these uncertainties are too far from 1 to be taken at the fitted values", hint=hint)
+    unit = float(
+        np.median(abs(values[present]) if kind == SHARE else np.square(us / slopes)[present] / values[present])
+    )
+    values, slopes = values / unit, slopes * unit  # so that a root is that of a number of events
     with np.errstate(all="ignore"):
-        k = np.where(values == 0, np.nan, us * us / (values * values if kind == SHARE else values))
-    k = np.where(values == 0, np.repeat(np.fmax.reduceat(k, starts), sizes), k)
+        k = np.where(present, us * us / (values * values if kind == SHARE else values), np.nan)
+    k = np.where(present, k, np.repeat(np.fmax.reduceat(k, starts), sizes))
     least = np.repeat(np.minimum.reduceat(np.where(values == 0, np.inf, us * us), starts), sizes)
     return RowLaw(kind, _law(kind, k, values, left, slopes), np.where(values == 0, least, us * us))
 

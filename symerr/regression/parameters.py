@@ -18,8 +18,8 @@ from symerr.primitives.weights import whitened
 from symerr.propagation.covariance import correlation, covariance
 from symerr.quantities.labels import Axis, with_labels
 from symerr.quantities.quantity import Quantity
-from symerr.regression.columns import Label
 from symerr.regression.estimator import Estimate
+from symerr.regression.labels import Label, unquoted
 from symerr.regression.laws import RowLaw
 from symerr.regression.mirrors import mirrors, negatives
 from symerr.regression.node import FitNode, pool_for
@@ -166,7 +166,7 @@ class Parameters:
         return with_labels(column, (Axis(None, None, tuple(map(str, self.levels[name]))),))
 
     def parameter(self, name: str) -> Quantity:
-        name = name.replace('"', "").replace("'", "") if name not in self.estimates else name  # as in Vm["treated"]
+        name = next((each for each in self.estimates if unquoted(each) == unquoted(name)), name)
         if name not in self.estimates:
             hint = did_you_mean(name, self.estimates) or f"its parameters are {listed(self.estimates)}"
             raise SymerrError(f"the fit has no parameter {name}", hint=hint)

@@ -1,17 +1,21 @@
 """A fit for each group of a Dask frame. The rows of each group are brought into one partition, and fitted there."""
 
-from functools import cache, partial
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from symerr.errors import SymerrError
 from symerr.quantities.grouping import groups_of
-from symerr.regression.columns import as_mapping, columns_for
+from symerr.quantities.quantity import Quantity
+from symerr.regression.columns import columns_for
 from symerr.regression.data import models_for
+from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits, GroupFigures
 from symerr.regression.groups import Groups, require_one_fitted
 from symerr.regression.partitions import over_partitions, require_row_by_row
+from symerr.regression.prediction import Scope
 from symerr.regression.request import Request
 from symerr.regression.single import no_row_chosen
 
@@ -24,12 +28,36 @@ def _figures(request: Request, frame: Any) -> GroupFigures:
     return _groups_in(request, frame).figures
 
 
+@dataclass
+class _InMemory:
+    """The groups with their rows, which are read when they are first needed."""
+
+    request: Request
+    frame: Any
+
+    @cached_property
+    def _groups(self) -> Groups:
+        return _groups_in(self.request, self.frame.compute())
+
+    def node(self) -> Quantity:
+        return self._groups.node()
+
+    def fit(self, group: int) -> Fit:
+        return self._groups.fit(group)
+
+    @property
+    def scope(self) -> Scope:
+        return self._groups.scope
+
+
 def fit_partitioned_groups(request: Request, frame: Any) -> Fits:
     """Only the figures come back. The rows are read into memory if more than values and errors is asked for."""
+    import pandas as pd
+
     from symerr.tables.headers import read_headers
 
     require_row_by_row(request, frame)
-    equation, columns = columns_for(request, as_mapping(frame._meta, request.reads))
+    equation, columns = columns_for(request, frame._meta)
     if equation.levels:
         raise SymerrError("on Dask, a fit takes no levels", equation.span)
     headers = [header for header in read_headers(list(map(str, frame.columns)))[0] if header.name in request.reads]
@@ -40,7 +68,14 @@ def fit_partitioned_groups(request: Request, frame: Any) -> Fits:
     if not parts:
         raise no_row_chosen(request.where) if request.where else SymerrError(f"no row has a {request.by}")
     labels = [label for part in parts for label in part.labels]
-    order, model = np.argsort(groups_of(labels)[0]), models_for(equation, columns)[0]
+    order, model = (
+        np.argsort(
+            groups_of(
+                pd.Series(labels, dtype=frame[by].dtype if getattr(frame[by].dtype, "ordered", False) else object)
+            )[0]
+        ),
+        models_for(equation, columns)[0],
+    )
 
     def joined(name: str) -> Any:
         return np.concatenate([getattr(part, name) for part in parts], axis=-1)[..., order]
@@ -61,4 +96,4 @@ def fit_partitioned_groups(request: Request, frame: Any) -> Fits:
         weighting,
     )
     require_one_fitted(request, figures)
-    return Fits(model, request.by or "", figures, cache(lambda: _groups_in(request, frame.compute())))
+    return Fits(model, request.by or "", figures, _InMemory(request, frame))

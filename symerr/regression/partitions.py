@@ -17,7 +17,7 @@ from symerr.kernels.operations import extremes
 from symerr.primitives.implicit import LeastSquares
 from symerr.primitives.weights import row_weights, whitened
 from symerr.quantities.quantity import Quantity
-from symerr.regression.columns import as_mapping, columns_for
+from symerr.regression.columns import columns_for
 from symerr.regression.data import Snapshot, snapshot
 from symerr.regression.descent import Point, only
 from symerr.regression.domain import require_inside, require_limits_at_zero
@@ -208,7 +208,7 @@ def fit_partitions(request: Request, frame: Any) -> Fit:
     import pandas as pd
 
     require_row_by_row(request, frame)
-    empty = snapshot(request, *columns_for(request, as_mapping(frame._meta, request.reads)))
+    empty = snapshot(request, *columns_for(request, frame._meta))
     if request.robust or empty.parts or empty.labelled:
         raise SymerrError("on Dask, a fit is of one equation, with no levels and no robust loss", hint="by works there")
     start, bounds = starts_and_bounds(request, empty)

@@ -61,7 +61,19 @@ def by_full_name(model: FitModel, given: Mapping[str, Any]) -> dict[str, Any]:
 def given_predictors(model: FitModel, given: Mapping[str, Any], but: str | None = None) -> dict[str, Quantity]:
     """Labels that choose levels are passed over."""
     given, needed = by_full_name(model, given), [name for name in model.predictors if name != but]
-    for name in given.keys() - {*needed, *model.levels.values()}:
+    labels = set(model.levels.values())
+    for name in model.equation.indicators.intersection(needed):
+        test, inputs = model.equation.calls[name]
+        for column in filter(lambda column: column not in given, inputs):
+            raise SymerrError(f"no value was given for {column}", hint=f'write {column} = "..."')
+        given[name] = test.evaluate(
+            {
+                each: given[each] if isinstance(given[each], str) else np.array(given[each], dtype=object)
+                for each in inputs
+            }
+        )
+        labels.update(inputs)
+    for name in given.keys() - {*needed, *labels}:
         hint = did_you_mean(name, needed) or f"give {listed(needed) or 'nothing'}"
         raise SymerrError(f"the model has no variable {name} on its right side", hint=hint)
     if missing := [name for name in needed if name not in given]:

@@ -9,8 +9,7 @@ from symerr.algebra.from_sympy import host_functions
 from symerr.algebra.translate import Translator, UserFunction
 from symerr.errors import Span, SymerrError
 from symerr.inputs.interpreter import Model
-from symerr.propagation.definitions import PROCEDURES
-from symerr.regression.equation import Equation, Terms
+from symerr.regression.equation import PROCEDURES, Equation, Terms
 from symerr.syntax.nodes import normalised
 from symerr.syntax.parser import parse_items
 from symerr.syntax.tree import Node
@@ -49,12 +48,15 @@ class Request(NamedTuple):
         return {*self.equation.reads, *self.needs}
 
     @property
+    def in_formulas(self) -> dict[str, Span | None]:
+        """The columns of the condition and of the weights."""
+        of_weights = self.weights.reads.items() if self.weights else ()
+        return (self.where.reads if self.where else {}) | {name: span for name, span in of_weights if name != FITTED}
+
+    @property
     def needs(self) -> dict[str, Span | None]:
-        """The columns that choose and weight the rows."""
-        of_weights = {
-            name: span for name, span in (self.weights.reads if self.weights else {}).items() if name != FITTED
-        }
-        return (self.where.reads if self.where else {}) | of_weights | ({self.by: None} if self.by else {})
+        """The columns that choose, group and weight the rows."""
+        return self.in_formulas | ({self.by: None} if self.by else {})
 
 
 def requested(

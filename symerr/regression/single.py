@@ -13,6 +13,7 @@ from symerr.regression.equation import Equation
 from symerr.regression.estimates import in_unit_of
 from symerr.regression.estimator import estimated
 from symerr.regression.fit import Fit
+from symerr.regression.labels import unquoted
 from symerr.regression.linear import Dependent
 from symerr.regression.request import Condition, Request
 from symerr.regression.weighting import Weighting
@@ -106,8 +107,10 @@ def _by_position(data: Snapshot, given: Any, what: str) -> dict[int, Any]:
     found: dict[int, Any] = {}
     names = data.curve.parameters
     for name in sorted(given, key=lambda name: "[" in name):
-        own = normalised(name).replace('"', "")
-        if not (positions := [at for at, each in enumerate(names) if each == own or each.startswith(f"{own}[")]):
+        own = unquoted(normalised(name))
+        if not (
+            positions := [at for at, each in enumerate(names) if unquoted(each) == own or each.startswith(f"{own}[")]
+        ):
             hint = did_you_mean(own, names) or f"the parameters are {listed(names)}"
             raise SymerrError(f"{what} names {own}, which is not a parameter", hint=hint)
         found |= dict.fromkeys(positions, given[name])

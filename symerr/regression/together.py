@@ -13,11 +13,11 @@ from symerr.primitives.scores import Segments
 from symerr.primitives.weights import own_weights
 from symerr.quantities.operations import take
 from symerr.quantities.quantity import Quantity
-from symerr.regression.columns import Label
 from symerr.regression.data import ALMOST_ZERO
 from symerr.regression.descent import Bounds
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import GroupFigures
+from symerr.regression.labels import Label
 from symerr.regression.laws import BINOMIAL, RELATIVE, SHARE
 from symerr.regression.mirrors import are_in_order, mirrors
 from symerr.regression.node import assumed_points
@@ -27,6 +27,7 @@ from symerr.regression.weighting import Weighting
 
 _STEPS, _ENOUGH = 60, 1e-5
 _APART = 1e-9  # the least share of a column's square that those before it must leave; with less, digits are lost
+_LEAST_SQUARE = 1e-270  # below it, squares underflow
 _LEADERS = 3  # groups that are searched alone, to give the others their starts
 _PATTERN, _POOR = 2.5, 2.5  # standard deviations; times the usual scatter
 
@@ -102,6 +103,7 @@ class Together:
             )
         upper, count = triangles_of(found.grams, 0.0), len(start)
         is_clear = (np.diagonal(upper)[:, :-1] ** 2 > _APART * np.diagonal(found.grams)[:, :-1]).all(axis=1)
+        is_clear &= (np.diagonal(found.grams) > _LEAST_SQUARE).all(axis=1)
         is_kept = is_open & found.settled & is_clear & (first_misfits < self._first_misfits * (1 - 1e-3))
         factors = solved(upper[:-1, :-1], np.repeat(np.eye(count)[:, :, None], is_open.size, axis=2))
         misfits = upper[-1, -1] if limits is None else np.sqrt(found.grams[-1, -1])
@@ -164,7 +166,9 @@ class Together:
             return self._misfits / np.sqrt(self._sizes - len(self._values))
 
     def figures(self, labels: list[Label]) -> GroupFigures:
-        errors = np.sqrt(np.square(self._factors).sum(axis=1)) * (1.0 if self._weighting.is_known else self._scatters)
+        errors = np.hypot.reduce(self._factors, axis=1, initial=0.0) * (
+            1.0 if self._weighting.is_known else self._scatters
+        )
         found = np.full((2 * len(errors) + 1, len(labels)), np.nan)
         found[:, self._groups] = np.vstack([self._values, errors, self._scatters])
         values, errors = np.split(found[:-1], 2)

@@ -191,7 +191,9 @@ class Weighting:
         for number, (part, rows) in enumerate(self.runs):
             if not self.is_stated[number]:
                 first = np.ptp(part.target) or np.abs(part.target).max() or 1.0
-                own[rows] *= (found[number].s if found else first / np.sqrt(np.median(own[rows]))) ** 2
+                own[rows] *= (
+                    _above_rounding(found[number].s, part) if found else first / np.sqrt(np.median(own[rows]))
+                ) ** 2
         return own
 
     def scatters(self, values: Array) -> dict[int, Scatter]:
@@ -213,10 +215,8 @@ class Weighting:
                 if dof < 0.5:
                     hint = "give its left side an uncertainty"
                     raise SymerrError(f"{part.model.text} has too few rows to show its own scatter", hint=hint)
-                s = max(
-                    _scatter(residual[rows], own[rows], known[rows], dof), 1e-15 * np.abs(part.target).max(), 1e-150
-                )
-                total[rows] = s * s * own[rows] + known[rows]
+                s = _scatter(residual[rows], own[rows], known[rows], dof)
+                total[rows] = _above_rounding(s, part) ** 2 * own[rows] + known[rows]
                 share = float(np.mean(1 - known[rows] / total[rows]))
                 found[number] = Scatter(s, max(share * dof, min(dof, 2.0)))
             if len(self.runs) > 1:  # an equation loses the dof of the parameters that it decides
@@ -255,6 +255,11 @@ class Weighting:
         else:
             kind = "The rows are weighted by their uncertainties"
         return f"{kind}, {'rescaled by the scatter' if self.is_rescaled else 'taken as absolute'}."
+
+
+def _above_rounding(s: float, data: Snapshot) -> float:
+    """A scatter of zero would give no weights."""
+    return max(s, 1e-15 * float(np.abs(data.target).max()), 1e-150)
 
 
 def _scatter(residual: Array, relative: Array, known: Array, dof: float) -> float:

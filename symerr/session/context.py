@@ -13,11 +13,12 @@ from symerr.document.model import Style
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed, located
 from symerr.graph.node import unit_of
-from symerr.inputs.constructors import as_quantity, measured, plain_number
+from symerr.inputs.constructors import measured, plain_number
 from symerr.inputs.interpreter import Procedures
 from symerr.inputs.notation import is_exact
 from symerr.inputs.statistics import numbers_for, sample_covariance
 from symerr.inputs.text import TextResult, is_text
+from symerr.inputs.value_and_u import VALUE_AND_U
 from symerr.propagation.covariance import correlation, covariance
 from symerr.propagation.definitions import PROCEDURES
 from symerr.propagation.monte_carlo import MAX_TRIALS
@@ -50,20 +51,6 @@ def _method_of(fit: Fit | Fits, name: str) -> Callable[..., Any]:
 
 def _refuse_groups(fits: Fit | Fits, /, *args: Any, **keywords: Any) -> None:
     _single_unless(fits, groups=False)
-
-
-def _u(quantity: Any) -> Any:
-    if isinstance(quantity, ComplexQuantity):
-        return quantity.by_part(_u)
-    quantity = as_quantity(quantity)
-    return measured(quantity.u, unit=str(unit_of(quantity).as_difference()))
-
-
-def _value(quantity: Any) -> Any:
-    if isinstance(quantity, ComplexQuantity):
-        return quantity.by_part(_value)
-    quantity = as_quantity(quantity)
-    return measured(quantity.value, unit=quantity.unit)
 
 
 def _are_samples(*given: Any) -> bool:
@@ -105,7 +92,7 @@ class Context:
             of_fit |= {
                 f"{own}.{name}": _method_of(holder, name) for name in _OF_THE_FIT if isinstance(holder, Fit | Fits)
             }
-        return {**PROCEDURES, "u": _u, "value": _value, "corr": _corr, "cov": _cov, **of_fit, **self.overrides}
+        return {**PROCEDURES, **VALUE_AND_U, "corr": _corr, "cov": _cov, **of_fit, **self.overrides}
 
     @property
     def fits(self) -> tuple[Fit | Fits, ...]:

@@ -52,7 +52,8 @@ def _options(command: Command) -> tuple[set[str], Node | None]:
 
 def _data_for(workspace: Workspace, request: Request) -> dict[str, Any]:
     """What an earlier fit made is fitted again, wherever a parameter can stand."""
-    needed = {*request.needs, *request.equation.needs_data, *request.equation.subscripted.values()}
+    equation = request.equation
+    needed = {*request.needs, *equation.needs_data} - equation.subscripted.keys()
     names = [name for name in workspace.names if workspace.cells[name].made_by != _BY_A_FIT or name in needed]
     names += [name for name in request.reads if "." in name or EARLIER in name]
     reads = request.reads

@@ -144,6 +144,40 @@ def test_bad_levels(model, cause):
         se.fit(model, {"x": [1, 2, 3, 4, 2.0], "y": [1, 2, 3.1, 4, 5], "g": np.array(["all"] * 4 + ["lone"])})
 
 
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ["01", "1"],
+        [2**60, 2**60 + 1],
+        [False, True],
+        pd.Categorical(["low", "high"], ["low", "high"], ordered=True),
+        pd.to_datetime(["1999-12-01", "2020-01-02"]),
+    ],
+)
+def test_labels_keep_their_own_type_and_order(labels):
+    frame = pd.DataFrame({"x": [1.0, 2, 1, 2], "y": [3, 6.1, 2, 4.1], "g": pd.Series(labels).iloc[[1, 1, 0, 0]].values})
+    for data in (frame, dict(frame.items())):
+        found = se.fit("y = b[g]*x", data)
+        assert (found.levels["b"], list(found.params["b"].value)) == (list(labels), pytest.approx([2.04, 3.04]))
+    for data in (frame, dd.from_pandas(frame, 2)):
+        assert se.fit("y = b*x", data, by="g").labels == list(labels)
+
+
+def test_a_comparison_of_text_is_a_column_of_ones_and_zeros():
+    frame = decays(0)
+    found, right = se.fit('y = a + b*t + c*(g == "s01")', frame), smf.ols('y ~ t + I(1*(g == "s01"))', frame).fit()
+    assert pairs(found) == pytest.approx(np.transpose([right.params, right.bse]))
+    assert found.predict(t=1, g="s01").value == pytest.approx(right.params.sum())
+    assert found.calibrate([right.params.iloc[:2].sum()], g="s00").value == pytest.approx(1)
+
+
+@pytest.mark.parametrize("scale", [1e-170, 1e-130, 1e200])
+def test_groups_of_any_size_of_number(scale):
+    frame = decays(0)
+    found, right = (se.fit("y = a + b*t", frame.assign(y=frame.y * each), by="g").params["b"] for each in (scale, 1))
+    assert np.array([found.value, found.u]) / scale == pytest.approx(np.array([right.value, right.u]))
+
+
 def test_levels_and_groups_at_the_prompt():
     s = se.Session()
     s.run("""x = [1, 2, 3, 1, 2, 3]; y = [2.1, 4, 6.1, 3, 6.1, 8.9]; g = ["p", "p", "p", "q", "q", "q"]
@@ -151,6 +185,9 @@ def test_levels_and_groups_at_the_prompt():
         gap = m.b["q"] - m.b["p"]; apart = each.b["q"] - each.b["p"]; at2 = each.predict(x = 2)""")
     assert (s["gap"].value, s["apart"].value) == pytest.approx((13.5 / 14,) * 2)
     assert s["at2"].value == pytest.approx([56.8 / 14, 83.8 / 14])
+    s.run("n = [1, 1, 1, 2, 2, 2]; fit y = k[n]*x")
+    assert 'k["2"]' in str(s.run("fit y = k[n]*x where u(y) == 0")[0])
+    assert s.run('k["2"]; fit y = b*x by g')[0].value == pytest.approx(41.9 / 14)
     with pytest.raises(se.SymerrError, match="one for each g"):
         s.run("diagnostics")
 
@@ -265,6 +302,7 @@ def test_groups_are_sampled_saved_and_pickled():
     assert se.monte_carlo(life[1], 4000).interval() == pytest.approx(
         se.monte_carlo(alone, 4000).interval(), abs=0.2 * alone.u
     )
+    assert pickle.loads(pickle.dumps(fits))["s01"].n == fits.n[1]
     for copy in (se.loads(se.dumps({"life": life}))["life"], pickle.loads(pickle.dumps(life))):
         assert np.array([copy.u, copy.dof]) == pytest.approx(np.array([life.u, life.dof]))
         assert (copy - life).u == pytest.approx([0] * 3, abs=1e-12)

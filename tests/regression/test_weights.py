@@ -99,6 +99,15 @@ def test_relative_weights_against_statsmodels(seed):
     assert x0.u == pytest.approx(found.predict_new(x=x0.value).u / right.params[1])
 
 
+@pytest.mark.parametrize("scale", [1e-145, 1e145])
+def test_a_share_at_any_size(scale):
+    y = np.array([1.1, 1.9, 4.2, 7.7, 16.5])
+    found, right = (
+        se.fit("y = a + b*x", {"x": [1, 2, 4, 8, 16], "y": se.measured(y * each, "10%")}) for each in (scale, 1)
+    )
+    assert pairs(found) / scale == pytest.approx(pairs(right))
+
+
 def test_weights_beside_stated_uncertainties_carry_them_through():
     x, us = np.arange(1.0, 7), np.array([0.1, 0.3, 0.2, 0.5, 0.1, 0.4])
     found = se.fit("y = a + b*x", {"x": x, "y": se.measured(2 * x, us)}, weights="1/x")
@@ -209,6 +218,8 @@ X = [1, 2, 3, 4, 5, 6]
         ("counts(N) = a + b*x", {"N": [9, 6, 2, 0, 0, 0]}, {}, "negative|nothing was counted"),
         ("y = a*x", {"y": X}, {"weights": "x - 2"}, "positive.*rows at index 0 and 1"),
         ("y = a + b*x", {"y": [-2, -1, 0.5, 1, 2, 3]}, {"weights": "fitted"}, "positive"),
+        ("y = a + b*x", {"y": se.measured(np.arange(6.0), "10%")}, {}, "row 1.*has no uncertainty"),
+        ("y = a*x", {"y": se.measured(1e-155 * np.array(X), "10%")}, {}, "too far from 1"),
         ("y = a*x", {"y": X}, {"weights": "1/z"}, "z is not in the data"),
         ("counts(N) = a*x", {"N": X}, {"robust": True}, "no robust form"),
         ("y = a + b*log(x - 1)**c", {"y": X}, {}, "row 1"),
