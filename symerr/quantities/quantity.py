@@ -25,7 +25,7 @@ from symerr.quantities.arguments import as_factor, as_probability, as_stated, is
 from symerr.quantities.array_methods import ArrayMethods
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import is_foreign, is_lazy, turn_astropy_away
-from symerr.quantities.holders import held, in_holders, is_holder
+from symerr.quantities.holders import held, in_holders, is_holder, refuse_units_attribute
 from symerr.quantities.labels import Labels, group_labels, labels_of, with_labels
 from symerr.quantities.operations import (
     Axes,
@@ -71,6 +71,7 @@ def _coerced(other: Any) -> "Quantity | None":
     if type(other) is float or type(other) is int:
         return _exact(other)
     is_numbers = isinstance(other, _OPERANDS) or is_foreign(other)
+    refuse_units_attribute()
     return operand(other) if is_numbers and not (is_holder(other) or is_lazy(other) or is_complex(other)) else None
 
 
@@ -121,6 +122,8 @@ def _equality(name: str) -> Callable[["Quantity", Any], Any]:
     """Row by row if either side is an array. Between scalars Python falls back on identity, so that they hash."""
 
     def method(self: "Quantity", other: Any) -> Any:
+        if other is self and not self.shape and math.isnan(self.value):  # libraries ask x != x to find a missing value
+            return name == "not_equal"
         if not _is_operand(other) or not (self.shape or isinstance(other, list) or getattr(other, "shape", ())):
             return NotImplemented
         return numpy_functions.call(name, (self, other), {})

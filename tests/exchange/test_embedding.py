@@ -119,7 +119,8 @@ def test_a_formula_from_sympy():
     x, y = sympy.symbols("x y")
     f = se.formula(sympy.Eq(y, sympy.E * sympy.Abs(x) ** sympy.Rational(1, 3) + sympy.Float(1 / 3) * sympy.Max(x, 1)))
     assert (f.name, f(x=-8).value) == ("y", close(2 * math.e + 1 / 3, rel=1e-15))
-    for bad in (sympy.Symbol("a b"), sympy.I * x, sympy.bessely(0, x), sympy.Integral(x, x), 3):
+    assert pair(se.formula(sympy.I * x)(x=(2, 0.1)).imag) == close((2, 0.1))
+    for bad in (sympy.Symbol("a b"), sympy.bessely(0, x), sympy.Integral(x, x), 3):
         assert refused(se.formula, bad)
 
 
