@@ -19,7 +19,7 @@ def equation_of(fit: P, number: int) -> P:
     data, rows = weighting.runs[number]
     problem = Problem(data, row_weights(fit.at_solution.weights, fit.n)[rows])
     columns = whitened(problem.columns(values), problem.weights)
-    solution = fit.solution._replace(misfit=float(np.linalg.norm(columns[-1])), notes=())
+    solution = fit.solution._replace(misfit=float(np.linalg.norm(columns[-1])), held=())
     part = object.__new__(type(fit))
     shared = ("has_rows", "bounds", "robust", "rescaled", "scale", "scale_dof", "where", "pool", "shared", "node")
     vars(part).update({name: getattr(fit, name) for name in (*shared, "factor", "estimates", "params", "levels")})

@@ -29,7 +29,7 @@ class Solution(NamedTuple):
     factor: Array  # factor·factorᵀ is the inverse of JᵀJ, weighted
     misfit: float  # the root of the weighted sum of squared residuals
     triangle: Array  # of [design | left side] if the model is linear, else of [Jacobian | residual]
-    notes: tuple[str, ...] = ()
+    held: tuple[str, ...] = ()  # the parameters that sit at a bound
     wider: Array | None = None  # a factor of the parameters' covariance, where `factor` would understate it
 
 

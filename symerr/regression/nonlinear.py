@@ -143,6 +143,5 @@ def accepted(curve: Curve, point: Point, bounds: Bounds, has_settled: bool = Tru
         error.hint = f"it stopped at {reached}; give start values nearer the answer, set bounds, or try a simpler model"
         raise
     free = bounds.free_at(point)
-    held = [name for at, name in enumerate(names) if at not in free]
-    notes = tuple(f"{name} is held at its bound, which its u and interval do not allow for." for name in held)
-    return Solution(point.values, inverse, point.misfit, point.triangle, notes)
+    held = tuple([name for at, name in enumerate(names) if at not in free])
+    return Solution(point.values, inverse, point.misfit, point.triangle, held)

@@ -18,6 +18,7 @@ from symerr.primitives.weights import whitened
 from symerr.propagation.covariance import correlation, covariance
 from symerr.quantities.labels import Axis, with_labels
 from symerr.quantities.quantity import Quantity
+from symerr.regression.description import described
 from symerr.regression.estimator import Estimate
 from symerr.regression.labels import Label, unquoted
 from symerr.regression.laws import RowLaw
@@ -86,7 +87,7 @@ class Parameters:
     @property
     def weighting(self) -> str:
         """How the rows count, in words."""
-        return self.estimate.weighting.description
+        return described(self.estimate.weighting)
 
     @property
     def law(self) -> RowLaw | None:
@@ -181,19 +182,13 @@ class Parameters:
         return correlation(*self.estimates.values())
 
     @cached_property
-    def notes(self) -> list[str]:
-        """What a reader of the parameters should know."""
-        found = list(self.solution.notes)
+    def mirror(self) -> dict[str, float]:
+        """The parameters that differ in another solution with the very same curve, if there is one as good."""
         if self.curve.is_linear or self.whole:
-            return found
+            return {}
         problem, values = self.estimate.problem.at(self.solution.values), self.solution.values
         with np.errstate(all="ignore"):
             twins = [twin.values for twin in mirrors(problem, values, self.bounds) if twin.swap]
-        for twin in [twin for twin in twins if negatives(problem, twin) <= negatives(problem, values)][:1]:
-            changed = [
-                (name, new)
-                for name, new, old in zip(self.curve.parameters, twin, values)
-                if abs(new - old) > 1e-5 * abs(old)
-            ]
-            found.append(f"The same curve also has {listed([f'{name} = {new:.4g}' for name, new in changed], 12)}.")
-        return found
+        other = next((twin for twin in twins if negatives(problem, twin) <= negatives(problem, values)), values)
+        found = zip(self.curve.parameters, other.tolist(), values)
+        return {name: new for name, new, old in found if abs(new - old) > 1e-5 * abs(old)}

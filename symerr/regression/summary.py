@@ -47,6 +47,7 @@ from symerr.regression.phrases import (
 from symerr.regression.region import region
 from symerr.regression.scatter import carried_p, dispersion_p, has_equal_weights, moves_points, unit_of_scatter
 from symerr.regression.significance import ratio, t_test
+from symerr.regression.widening import widening
 from symerr.sampling.distributions import coverage_factor
 
 _MOST_IN_A_MATRIX = 12
@@ -226,8 +227,18 @@ def _shared(fit: Estimates) -> list[Paragraph]:
 
 
 def _remarks(fit: Estimates) -> list[Paragraph]:
-    is_caution = fit.solution.notes.__contains__
-    return [Paragraph(note, caution=True) if is_caution(note) else Paragraph(Words(note)) for note in fit.notes]
+    found = [
+        Paragraph([Symbol(name), " is held at its bound, which its u and interval do not allow for."], caution=True)
+        for name in fit.solution.held
+    ]
+    if not fit.equations and not fit.whole and (ratio := widening(fit.solution)) > 1:
+        cause = "The right side's columns are nearly as uncertain as they are spread"
+        effect = f"the standard errors are up to {ratio:.2g} times those of the usual formula"
+        found.append(Paragraph(f"{cause}, so {effect}.", caution=True))
+    other: list[Inline] = []
+    for name, value in fit.mirror.items():
+        other += [", ", Symbol(name), " = ", Number(value, 3, fit.estimates[name].unit)]
+    return [*found, Paragraph(Words(["The same curve also has ", *other[1:], "."]))] if other else found
 
 
 def heading(fit: Estimates) -> Heading:

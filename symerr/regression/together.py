@@ -15,6 +15,7 @@ from symerr.quantities.operations import take
 from symerr.quantities.quantity import Quantity
 from symerr.regression.data import ALMOST_ZERO
 from symerr.regression.descent import Bounds
+from symerr.regression.description import described
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import GroupFigures
 from symerr.regression.labels import Label
@@ -49,9 +50,8 @@ class Together:
         self._groups, count = np.flatnonzero(sizes), len(self._curve.parameters)
         self._sizes = sizes[self._groups]
         self._starts = np.cumsum(self._sizes) - self._sizes
-        self._first = Segments(
-            self._curve.program, weighting.first_problem().points, self._sizes, own_weights(self._problem.weights), None
-        )
+        first = weighting.first_problem()
+        self._first = Segments(self._curve.program, first.points, self._sizes, own_weights(first.weights), None)
         self._last = self._law and Segments(self._curve.program, self._problem.points, self._sizes, None, self._law.law)
         self._values = np.full((count, self._groups.size), np.nan)
         self._factors = np.full((count, count, self._groups.size), np.nan)
@@ -181,7 +181,7 @@ class Together:
             found[-1],
             {},
             0,
-            self._weighting.description,
+            described(self._weighting),
         )
 
     def node(self) -> Quantity:

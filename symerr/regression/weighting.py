@@ -1,8 +1,6 @@
 """How a fit's rows count. Whatever in that depends on the curve is taken at the fitted values."""
 
 import math
-from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -14,27 +12,14 @@ from symerr.primitives.scores import huber_weights, score_program
 from symerr.primitives.weights import weights_of, whitened
 from symerr.propagation.weighting import shared_factor
 from symerr.regression.data import Snapshot
-from symerr.regression.laws import BINOMIAL, POISSON, RELATIVE, ROOT, SHARE, RowLaw, relative_law, stated_law
+from symerr.regression.laws import BINOMIAL, POISSON, RowLaw, relative_law, stated_law
 from symerr.regression.noise import noise_of, own_covariances, own_us, shared_us, shared_variables, steadier
 from symerr.regression.problem import ErrorsInVariables, Problem
 from symerr.regression.request import Request
-from symerr.regression.triangles import spans, triangle, triangle_over_rows
+from symerr.regression.triangles import spans, triangle_over_rows
+from symerr.regression.unknown_scatter import Scatter, above_rounding, scatters_of
 
 _ONE_GROUP = np.zeros(1, dtype=np.intp)
-_SENTENCES = {
-    POISSON: "The counts are fitted by their Poisson likelihood.",
-    BINOMIAL: "The proportions are fitted by their binomial likelihood.",
-    ROOT: "Each u goes as the root of its row's value, so it is taken at the fitted value.",
-    SHARE: "Each u is a fixed share of its row's value, so it is taken at the fitted value.",
-    RELATIVE: "The rows have relative weights.",
-}
-
-
-class Scatter(NamedTuple):
-    """What the residuals of one equation show, beside any uncertainty that is known."""
-
-    s: float
-    dof: float  # of s
 
 
 class Weighting:
@@ -57,14 +42,14 @@ class Weighting:
         self.is_known = all(self.is_stated)
         self.is_rescaled = request.rescale or self.robust
         self.has_own_scatter = not self.is_known and (bool(self.us) or len(self.runs) > 1)  # not one factor on it all
-        self.with_shared = bool(self.us and self.noise.shared)
+        self.with_shared = bool(self.us and self.noise.shared) and not self.robust
         self._refuse_what_cannot_be_weighted(request)
         self._stated = own_covariances(self.noise, self.us, self.is_independent, self.has_own_scatter)
-        self._steadier = None
+        self.steadier = None
         if self.is_known and not any(self.laws) and not request.as_observed:
-            self._steadier = steadier(self.noise, self.us[self.left])
+            self.steadier = steadier(self.noise, self.us[self.left])
         # Weights that are not the inverse of the rows' covariance leave each row's u to be carried through.
-        self.is_carried = self._steadier is not None or bool(request.weights and any(self.is_stated))
+        self.is_carried = self.steadier is not None or bool(request.weights and any(self.is_stated))
 
     def _refuse_what_cannot_be_weighted(self, request: Request) -> None:
         data, span, is_left_only = self.data, request.equation.span, set(self.us) <= {self.left}
@@ -121,7 +106,7 @@ class Weighting:
             if law:
                 found[rows] = law.first if fitted is None else law.law.variances(fitted[rows])
             elif is_stated:
-                found[rows] = self.us[self.left][rows] ** 2 if self._steadier is None else self._steadier[rows]
+                found[rows] = self.us[self.left][rows] ** 2 if self.steadier is None else self.steadier[rows]
         return found
 
     def first_problem(self) -> Problem:
@@ -140,7 +125,7 @@ class Weighting:
         data, stated = self.data, self._stated
         if not (self.us or any(self.laws) or self.robust or self.has_own_scatter):
             return Problem(data)
-        if self.is_plain and not any(self.laws) and self._steadier is None and self.us[self.left].all():
+        if self.is_plain and not any(self.laws) and self.steadier is None and self.us[self.left].all():
             return Problem(data, 1 / self.us[self.left])  # whose squares might not fit a float
         own = self.variances(values)
         if self.has_own_scatter:
@@ -186,94 +171,16 @@ class Weighting:
         return self.problem(values).triangle(values)
 
     def _with_scatter(self, own: Array, values: Array | None) -> Array:
-        own = own.copy()
-        found = None if values is None else self.scatters(values)
+        """At first, each equation is as uncertain as it is spread."""
+        own, found = own.copy(), {} if values is None else self.scatters(values)
         for number, (part, rows) in enumerate(self.runs):
-            if not self.is_stated[number]:
-                first = np.ptp(part.target) or np.abs(part.target).max() or 1.0
-                own[rows] *= (
-                    _above_rounding(found[number].s, part) if found else first / np.sqrt(np.median(own[rows]))
-                ) ** 2
+            if number in found:
+                own[rows] *= above_rounding(found[number].s, part) ** 2
+            elif not self.is_stated[number]:
+                own[rows] *= above_rounding(np.ptp(part.target), part) ** 2 / np.median(own[rows])
         return own
 
     def scatters(self, values: Array) -> dict[int, Scatter]:
-        """For each equation whose left side has no u, the scatter at which its χ² is its dof."""
-        plain, own = Problem(self.data), self.variances(values)
-        own = np.ones(plain.rows) if own is None else own
-        moved = [position for position in self.us if position != self.left]
-        residual, *slopes = plain.slopes(values, moved)
-        known = sum(
-            [np.square(slope * self.us[position]) for slope, position in zip(slopes, moved)], np.zeros(plain.rows)
-        )
-        residual = np.asarray(residual)
-        dofs = [(rows.stop - rows.start) * (1 - len(values) / plain.rows) for _, rows in self.runs]
-        for _ in range(1 if len(self.runs) == 1 else 4):
-            total, found = own + known, {}
-            for number, ((part, rows), dof) in enumerate(zip(self.runs, dofs)):
-                if self.is_stated[number]:
-                    continue
-                if dof < 0.5:
-                    hint = "give its left side an uncertainty"
-                    raise SymerrError(f"{part.model.text} has too few rows to show its own scatter", hint=hint)
-                s = _scatter(residual[rows], own[rows], known[rows], dof)
-                total[rows] = _above_rounding(s, part) ** 2 * own[rows] + known[rows]
-                share = float(np.mean(1 - known[rows] / total[rows]))
-                found[number] = Scatter(s, max(share * dof, min(dof, 2.0)))
-            if len(self.runs) > 1:  # an equation loses the dof of the parameters that it decides
-                design = plain.columns(values)[:-1] / np.sqrt(total)
-                basis = np.linalg.lstsq(triangle(design.copy()).T, design, rcond=1e-300)[0]
-                dofs = [float(np.sum(1 - np.square(basis[:, rows]).sum(axis=0))) for _, rows in self.runs]
-        return found
-
-    @cached_property
-    def description(self) -> str:
-        """For the summary."""
-        sentences = dict.fromkeys(_SENTENCES[law.kind] for law in self.laws if law)
-        return " ".join([*sentences, *filter(None, [self._source_of_uncertainty()])])
-
-    def _source_of_uncertainty(self) -> str | None:
-        moves_points = bool(set(self.us) - {self.left})
-        if self.robust:
-            return "The fit is robust (Huber's loss), and the uncertainties come from the scatter."
-        if self.has_own_scatter and moves_points:
-            return (
-                "The right side's uncertainties count (errors in variables), and the left side's come from the scatter."
-            )
-        if self.has_own_scatter:
-            return "Each equation whose left side has no uncertainty is weighted by its own scatter."
-        if not self.is_known:
-            return "The uncertainties come from the scatter."
-        if self.is_carried:
-            how = "The weights are evened out, since each u rests on few readings. " * (self._steadier is not None)
-            return f"{how}Each row's u is carried through{', rescaled by the scatter' * self.is_rescaled}."
-        if self.family != "normal" and not moves_points:
-            return "The uncertainties are rescaled by the scatter." if self.is_rescaled else None
-        if moves_points:
-            kind = "The uncertainties of both sides count (errors in variables)"
-        elif self.with_shared or not self.is_independent:
-            kind = "The rows are correlated (generalised least squares)"
-        else:
-            kind = "The rows are weighted by their uncertainties"
-        return f"{kind}, {'rescaled by the scatter' if self.is_rescaled else 'taken as absolute'}."
-
-
-def _above_rounding(s: float, data: Snapshot) -> float:
-    """A scatter of zero would give no weights."""
-    return max(s, 1e-15 * float(np.abs(data.target).max()), 1e-150)
-
-
-def _scatter(residual: Array, relative: Array, known: Array, dof: float) -> float:
-    """s such that Σ residual²/(s²·relative + known) is the dof, or zero if what is known explains the residuals."""
-    from scipy.optimize import brentq
-
-    squares = residual * residual
-    most = float(np.sum(squares / relative)) / dof
-    if not known.any() or not 0 < most < np.inf:
-        return math.sqrt(most)
-
-    def excess(share: float) -> float:
-        return float(np.sum(squares / (share * most * relative + known))) - dof
-
-    if excess(1e-24) <= 0 or excess(1.0) >= 0:
-        return 0.0 if excess(1e-24) <= 0 else math.sqrt(most)
-    return math.sqrt(most * brentq(excess, 1e-24, 1.0, xtol=1e-24, rtol=1e-13))
+        own, right = self.variances(values), {at: us for at, us in self.us.items() if at != self.left}
+        left = np.ones(len(self.data.target)) if own is None else own
+        return scatters_of(self.data, values, left, right, self.is_stated)

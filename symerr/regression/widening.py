@@ -19,7 +19,7 @@ def widened(problem: ErrorsInVariables, solution: Solution) -> Solution:
 
     With H half the Hessian of χ², the sandwich H⁻¹·JᵀJ·H⁻¹ is free of that.
     """
-    if solution.notes or problem.noise_share() < _LEAST_NOISE:  # at a bound, χ² has no minimum to expand about
+    if solution.held or problem.noise_share() < _LEAST_NOISE:  # at a bound, χ² has no minimum to expand about
         return solution
     factor = solution.factor
 
@@ -33,11 +33,15 @@ def widened(problem: ErrorsInVariables, solution: Solution) -> Solution:
     if not (np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] > 0):
         raise SymerrError("the right side's columns vary too little beyond their uncertainty to fix the parameters")
     sandwich = np.linalg.solve(hessian, factor.T).T.astype(np.float64, copy=False)
-    widening = float(np.max(np.hypot.reduce(sandwich, 1, initial=0) / np.hypot.reduce(factor, 1, initial=0)))
-    if widening < _LEAST_WIDENING:
-        return solution
-    note = "The right side's columns are nearly as uncertain as they are spread, so the standard errors are up to "
-    return solution._replace(wider=sandwich, notes=(f"{note}{widening:.2g} times those of the usual formula.",))
+    found = solution._replace(wider=sandwich)
+    return solution if widening(found) < _LEAST_WIDENING else found
+
+
+def widening(solution: Solution) -> float:
+    """The most by which a standard error exceeds that of the usual formula."""
+    if solution.wider is None:
+        return 1.0
+    return float(np.max(np.hypot.reduce(solution.wider, 1, initial=0) / np.hypot.reduce(solution.factor, 1, initial=0)))
 
 
 def widened_for_scatters(weighting: Weighting, problem: Problem, solution: Solution) -> Solution:

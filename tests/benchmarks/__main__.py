@@ -1,10 +1,22 @@
 import gc
 import sys
 
-from . import engine, everyday, figures, fits, interfaces, laboratory, mathematics, metrology, reports, tables
+from . import (
+    engine,
+    everyday,
+    figures,
+    fits,
+    interfaces,
+    laboratory,
+    long_jobs,
+    mathematics,
+    metrology,
+    reports,
+    tables,
+)
 
 # The first forks, so it precedes JAX.
-MODULES = interfaces, laboratory, engine, everyday, figures, fits, mathematics, metrology, reports, tables
+MODULES = interfaces, laboratory, long_jobs, engine, everyday, figures, fits, mathematics, metrology, reports, tables
 SECTIONS = {section.__name__: section for module in MODULES for section in module.SECTIONS}
 
 if unknown := set(sys.argv[1:]) - set(SECTIONS):
