@@ -3,12 +3,12 @@
 import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from itertools import combinations
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Index, Numbers
+from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
 from symerr.graph.sources import Extract, Group, Source, key_for, new_key, new_source
 from symerr.graph.walk import rebuilt
@@ -128,19 +128,20 @@ def from_memory(column: Quantity) -> Quantity:
     return rebuilt([column], marked)[0]
 
 
-class _Beyond(NamedTuple):
-    """The rows of a loaded result whose u is mostly not first order, and the owners of the variables behind them."""
+class _Loaded(NamedTuple):
+    """A column, the owners of the variables behind it, and the first of any rows whose u is mostly not first order."""
 
     name: str
-    rows: Index
     behind: frozenset[int]
+    beyond: tuple[int, ...] = ()
 
-    def refuse_overlap(self, others: Sequence["_Beyond"]) -> None:
-        for a, b in combinations([self, *others], 2):
-            if a.behind & b.behind and (rows := np.intersect1d(a.rows, b.rows)).size:
-                cause = f"in row {rows[0] + 1} neither {a.name} nor {b.name} has a first-order u"
+    def refuse_overlap(self, others: Sequence["_Loaded"]) -> None:
+        everyone = [self, *others]
+        for a in filter(attrgetter("beyond"), everyone):
+            for b in filter(lambda b: b is not a and a.behind & b.behind, everyone):
+                cause = f"{a.name} is related to {b.name} beyond first order in row {a.beyond[0] + 1}"
                 hint = "compute from both in the step that makes them, or save them with dumps"
-                raise SymerrError(f"{cause}, so their table could not keep that correlation", hint=hint)
+                raise SymerrError(f"{cause}, and its table could not keep that correlation", hint=hint)
 
 
 class RowSources:
@@ -153,7 +154,8 @@ class RowSources:
         return self._keys.setdefault(variable, new_key())
 
     def plain(self, name: str, value: Array, u: Numbers, unit: Unit, label: str | None = None) -> Quantity:
-        source = new_source(value, u, name=label or name, unit=unit, column=name)
+        observed = _Loaded(name, frozenset([self._key(name)]))
+        source = new_source(value, u, name=label or name, unit=unit, column=name, observed=observed)
         return Quantity.of(source.replaced(self._key(name)))
 
     def _source(self, variable: Variable, rows: int, parts: Mapping[Part, Array], beside: frozenset[int]) -> Source:
@@ -199,8 +201,9 @@ class RowSources:
             rest = np.where(per_row > by_row * (1 + 1e-9), per_row * np.sqrt(1 - (by_row / per_row) ** 2), 0 * per_row)
         own = self.plain(name, value, rest, unit, f"{name} (per row)")
         behind = frozenset([self._key(part.name) for part, _ in variables if not (part.key or _is_mark(part))])
-        if behind and (beyond := np.flatnonzero(rest > u / 2)).size and isinstance(own.origin, Source):
-            own = Quantity.of(own.origin.replaced(observed=_Beyond(name, beyond, behind)))
+        if behind and isinstance(own.origin, Source):
+            beyond = tuple(np.flatnonzero(rest > u / 2)[:1].tolist())
+            own = Quantity.of(own.origin.replaced(observed=_Loaded(name, behind | {self._key(name)}, beyond)))
         beside = frozenset([part.key or self._key(part.name) for part, _ in variables if part.extract])
         columns = dict(parts)
         moves = [(Quantity.of(self._source(part, value.size, columns, beside)), column) for part, column in variables]

@@ -143,3 +143,11 @@ def test_two_results_beyond_first_order_in_one_row_refuse_to_meet():
     found = se.table(first, "a = y + v; b = y + w; c = y + t")
     for name, other in {"a": first["u_v"][1], "b": first["u_w"][1], "c": 0.1}.items():
         assert found[f"u_{name}"][1] == close(np.hypot(first["u_y"][1], other))
+
+
+@pytest.mark.parametrize("later", ["z = y - x**2", "z = y - v**2/4", "z = y*x"])
+def test_a_stationary_row_cannot_meet_what_it_came_from(later):
+    first = se.table(pd.DataFrame({"x": [0.0, 5], "u_x": [1, 0.1]}), "y = x**2; v = 2*x")
+    with pytest.raises(se.SymerrError, match=LOST):
+        se.table(first, later)
+    assert list(se.table(first, "z = v - 2*x").u_z) == [0, 0]
