@@ -1,6 +1,7 @@
 """Files with no sure header that could be read in two ways. Each is refused, with the option that settles it."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 
 from symerr.errors import SymerrError, shorten
@@ -12,7 +13,8 @@ _WITH_COMMA = r"[-+−]?(?:[0-9]+|[1-9][0-9]{0,2}(?:\.[0-9]{3})+)(?:,[0-9]+)?(?:
 _IN_THOUSANDS = r"[-+−]?(?:[1-9][0-9]{{0,2}}(?:{}[0-9]{{3}})+|[0-9]{{1,3}})(?:[{}][0-9]+)?"
 _PAIR = r"[-+]?[0-9]+,[0-9]+"
 _SPOILT_NUMBER = re.compile(
-    r"(?i)[<>≤≥~≈] ?([-.]?[0-9].*|lo[dq])|[-+]?[0-9ol]+([.,]+[0-9ol]+)+|ol|ovld|over(load|flow|range)?|n\.d\.|[-+]?inf"
+    r"(?i)([<>≤≥~≈]|about|approx\.?|ca\.) ?([-.]?[0-9].*|lo[dq])"
+    r"|[-+]?[0-9ol]+([.,]+[0-9ol]+)+|ol|ovld|over(load|flow|range)?|n\.d\.|[-+]?inf"
 )
 _FAR = 10  # times the spread of a column
 
@@ -78,8 +80,13 @@ def could_be_data(head: Head, index: int) -> bool:
     """Of a row with gaps or words where the data have numbers, such as `a,NA`, `1,OVER` or `<0.1`."""
     if not (cells := [cell for at, cell in enumerate(head.rows[index]) if at in head.numeric]):
         return False
-    is_spoilt = any(_SPOILT_NUMBER.fullmatch(cell) and not has_number(cell) for cell in cells)
-    return is_spoilt or (0 in head.numeric and has_number(cells[0])) or all(cell and is_missing(cell) for cell in cells)
+    words = [cell for cell in cells if cell and not has_number(cell)]
+    if any(_SPOILT_NUMBER.fullmatch(word) or has_number(unicodedata.normalize("NFKC", word)) for word in words):
+        return True
+    has_fraction = any((_number(cell) or 0) % 1 for cell in cells)
+    if has_fraction and (len(cells) == 2 or any(re.search("[0-9]", word) for word in words)):  # unlike t,0.5,1.0
+        return True
+    return (0 in head.numeric and has_number(cells[0])) or all(cell and is_missing(cell) for cell in cells)
 
 
 def _number(cell: str) -> float | None:

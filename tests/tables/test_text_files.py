@@ -341,3 +341,12 @@ def test_a_first_row_stands_apart_beyond_ten_times_the_spread(saved):
 
 def test_a_row_of_units_with_no_names(saved):
     assert {name: q.unit for name, q in se.load(saved("[s],[m]\n1.5,2\n3,4\n")).items()} == {"col1": "s", "col2": "m"}
+
+
+@pytest.mark.parametrize("first", ["about 0.5,12", "０.５,１２", "lost,12.25", "0.5?,12.25,3"])
+def test_a_spoilt_first_row_is_no_header(saved, first):
+    assert "header = 0" in refused(se.load, saved(first + f"\n1.5{',2' * first.count(',')}" * 3))
+
+
+def test_numbers_may_name_a_series_of_columns(saved):
+    assert se.load(saved("t,0.5,1.5\n1,2,3\n4,5,6\n")).rows == 2
