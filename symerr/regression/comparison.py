@@ -120,7 +120,8 @@ def compare(smaller: Fit, larger: Fit | None = None, *more: Fit, alpha: float = 
     """Two or more fits of the same rows, in any order."""
     fits, alpha = [fit for fit in (smaller, larger, *more) if isinstance(fit, Fit)], as_risk(alpha)
     if len(fits) < 2 + len(more):
-        raise SymerrError("compare takes two fits or more", hint="of fits by groups, take one, as in fits[label]")
+        hint = "for a list, write compare(*fits); of fits by groups, take one, as in fits[label]"
+        raise SymerrError("compare takes two fits or more", hint=hint)
     for fit in fits:
         _require_comparable(smaller, fit)
     tests: list[Significance] = []

@@ -16,7 +16,7 @@ from symerr.regression.estimates import Estimates
 from symerr.regression.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
 from symerr.regression.residuals import influence
 from symerr.regression.scatter import dispersion_p, fitted_values
-from symerr.regression.significance import as_risk, f_test, special, two_sided_p
+from symerr.regression.significance import as_risk, f_test, ratio, special, two_sided_p
 
 _LEAST_DOF = 4  # fewer residuals can show nothing
 _MOST_FOR_SHAPIRO = 5000
@@ -204,8 +204,7 @@ def _ruling_row(fit: Estimates, alpha: float) -> Assumption:
     return Assumption("influence", "largest leverage", leverage, None, True, "no single row rules the fit")
 
 
-def _collinearity(fit: Estimates) -> Assumption:
-    """Terms in one column, as in a polynomial, are alike by the model's nature, which is no fault of the data."""
+def _inflation_of_terms(fit: Estimates) -> dict[str, float]:
     plain = fit.at_solution.columns(fit.solution.values)[:-1]
     columns = whitened(plain, fit.at_solution.weights)
     intercepts = [at for at, each in enumerate(plain) if each.any() and not np.ptp(each[each != 0])]
@@ -213,10 +212,29 @@ def _collinearity(fit: Estimates) -> Assumption:
         constants = _orthonormal(columns[intercepts])
         columns = columns - columns @ constants.T @ constants
     inflation = (np.hypot.reduce(fit.solution.factor, axis=1) * np.hypot.reduce(columns, axis=1)) ** 2
+    return dict(zip(fit.estimates, inflation))
+
+
+def _inflation_of_columns(fit: Estimates) -> float:
+    """The largest among the right side's columns, each by its regression on the others."""
+    centred, largest = [each - each.mean() for each in _predictors(fit) if np.ptp(each)], 1.0
+    for at, column in enumerate(centred if len(centred) > 1 else []):
+        others, column = _orthonormal(np.array(centred[:at] + centred[at + 1 :])), column / np.ptp(column)
+        rest = column - others @ column @ others
+        largest = max(largest, ratio(float(column @ column), float(rest @ rest)))
+    return largest
+
+
+def _collinearity(fit: Estimates) -> Assumption:
+    """The terms of a polynomial or of a nonlinear model may be alike by its nature, which is no fault of the data."""
+    parts = [part for part in fit.equations or [fit] if len(part.curve.predictors) > 1]
+    inflation = _inflation_of_terms(fit)
+    high, largest = [name for name, factor in inflation.items() if factor > _HIGH_INFLATION], max(inflation.values())
+    if parts and not fit.curve.is_linear and (of_columns := max(map(_inflation_of_columns, parts))) <= _HIGH_INFLATION:
+        return Assumption("collinearity", "largest VIF", of_columns, None, True, "the columns are well apart")
     verdict = "the terms are well apart"
-    if high := [name for name, factor in zip(fit.estimates, inflation) if factor > _HIGH_INFLATION]:
+    if high:
         verdict = (
             f"the terms of {listed(high)} are much alike, so they are poorly known one by one; predictions still hold"
         )
-    ok = not high or all(len(part.curve.predictors) < 2 for part in fit.equations or [fit])
-    return Assumption("collinearity", "largest VIF", float(inflation.max()), None, ok, verdict)
+    return Assumption("collinearity", "largest VIF", float(largest), None, not (high and parts), verdict)

@@ -6,6 +6,7 @@ from typing import Any, overload
 
 from symerr.document.model import Block, Paragraph
 from symerr.document.result import Result
+from symerr.errors import SymerrError
 from symerr.quantities.quantity import Quantity
 from symerr.regression.criteria import criteria
 from symerr.regression.diagnostics import Diagnostics, diagnostics
@@ -20,6 +21,11 @@ from symerr.regression.significance import Significance
 from symerr.regression.summary import full_summary, heading
 
 
+def _require_names(names: Sequence[Any], hint: str) -> None:
+    if not all(isinstance(name, str) for name in names):
+        raise SymerrError('a parameter is given here by its name, such as "b"', hint=hint)
+
+
 class Fit(Predictor, Result):
     """Correlated parameters with their inference. It is a snapshot: later changes to the data do not reach it."""
 
@@ -29,6 +35,7 @@ class Fit(Predictor, Result):
 
     def region(self, *names: str, p: float = 0.95) -> Region:
         """The joint confidence region of these parameters, or of all."""
+        _require_names(names, "for quantities, write se.region(a, b)")
         return region(self, names, p)
 
     @overload
@@ -50,6 +57,7 @@ class Fit(Predictor, Result):
 
     def test(self, name: str, value: Any = 0, alternative: str = "two-sided", *, alpha: float = 0.05) -> Significance:
         """The t test of a parameter against a value. `se.test` takes any quantity."""
+        _require_names([name], "for a quantity, write se.test(quantity, value)")
         return parameter_test(self.parameter(name), value, alternative, alpha)
 
     def lack_of_fit(self, alpha: float = 0.05) -> Significance:

@@ -111,8 +111,7 @@ def _limits(curve: _Calibration, alpha: float, beta: float, k: float, grid: Arra
     if not math.isfinite(blank):
         raise SymerrError(f"the model has no value at {curve.name} = 0, so there is no blank to tell a sample from")
     if not (sample_u := curve.sample_u(zero).item()) > 1e-9 * curve_u.item():
-        hint = "state the uncertainty of a reading near the blank, as u_new"
-        raise SymerrError("by this fit a blank has no scatter, so any signal at all would be a detection", hint=hint)
+        raise _quiet_blank()
     blank_u = math.hypot(curve_u.item(), sample_u)
     dof = np.asarray(curve.fit.predict_new(curve.u_new, **{curve.name: zero}, **curve.others).dof).item()
     t_alpha, t_beta, t_two_sided = (coverage_factor(1 - tails, dof) for tails in (2 * alpha, 2 * beta, alpha))
@@ -126,7 +125,15 @@ def _limits(curve: _Calibration, alpha: float, beta: float, k: float, grid: Arra
     def above_quantification(x: Array) -> Array:
         return x * np.abs(curve.slope(x)) - k * t_two_sided * np.hypot(curve.curve_u(x), curve.sample_u(x))
 
-    return [_first_root(each, grid) for each in (above_decision, above_detection, above_quantification)]
+    found = [_first_root(each, grid) for each in (above_decision, above_detection, above_quantification)]
+    if not found[1]:  # the scatter shrinks as fast as the signal does
+        raise _quiet_blank()
+    return found
+
+
+def _quiet_blank() -> SymerrError:
+    hint = "state the uncertainty of a reading near the blank, as u_new"
+    return SymerrError("by this fit a blank has no scatter, so any signal at all would be a detection", hint=hint)
 
 
 def _first_root(function: Callable[[Array], Array], grid: Array) -> float:
@@ -135,4 +142,4 @@ def _first_root(function: Callable[[Array], Array], grid: Array) -> float:
     if not (reached := np.flatnonzero(function(grid) > 0)).size:
         return math.inf
     low, high = np.append(0.0, grid)[reached[0] : reached[0] + 2]
-    return float(brentq(lambda x: function(np.array([x])).item(), low, high, xtol=1e-12 * high)) if low else float(high)
+    return float(brentq(lambda x: function(np.array([x])).item(), low, high, xtol=1e-12 * high)) if low else 0.0

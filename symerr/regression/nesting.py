@@ -17,7 +17,9 @@ def is_nested(smaller: Estimates, larger: Estimates) -> bool:
     """A nonlinear model counts as the larger if it can take the shape of the smaller's curve, perhaps as a limit."""
     if smaller.curve.is_linear and larger.curve.is_linear:
         own, other = smaller.problem.columns(None), larger.problem.columns(None)
-        return spans(other[:-1], np.vstack([own[:-1], own[-1] - other[-1]]))
+        is_spanned = spans(other[:-1], np.vstack([own[:-1], own[-1] - other[-1]]))
+        if not (is_spanned and larger.bounds.are_set):  # bounds may keep it from the smaller's curve
+            return is_spanned
     left = larger.problem.points[-1]
     rounding = _LOST_IN_A_LIMIT * np.linalg.norm(whitened(left - left.mean(), larger.at_solution.weights))
     by_name = np.array([smaller.estimates.get(name, own).value for name, own in larger.estimates.items()])

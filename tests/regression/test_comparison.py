@@ -98,3 +98,9 @@ def test_at_the_prompt():
     assert last(script + "m0.aic").value == three.aic[0]
     assert "x is not a fit" in refused(session, script + "compare m0, x")
     assert "two fits" in refused(session, script + "compare m0")
+
+
+@pytest.mark.parametrize(("bounds", "tests"), [((1, 2), 0), ((0, 2), 1), ((-1, None), 1)])
+def test_bounds_can_keep_a_line_from_holding_another(bounds, tests):
+    data = {"x": [1, 2, 5, 10, 20, 50], "y": [1.1, 2.05, 5.3, 9.8, 20.9, 49]}
+    assert len(se.compare(se.fit("y = b*x", data), se.fit("y = a + b*x", data, bounds={"a": bounds})).tests) == tests

@@ -92,3 +92,13 @@ def test_the_level_can_be_chosen():
 def test_the_tests_need_four_dof(rows, is_tested):
     found = se.fit("y = a + b*x", {"x": X[:rows], "y": ANSCOMBE[0][1][:rows]}).diagnostics()
     assert ("curvature" in found.checks) == is_tested != ("too few" in repr(found)) and "influence" in found.checks
+
+
+def test_a_logistic_fit_is_collinear_only_if_its_columns_are():
+    data = sm.datasets.spector.load_pandas().data
+    model = "proportion(GRADE, 1) = 1/(1 + exp(-(a + b*GPA + c*TUCE + d*PSI)))"
+    check = se.fit(model, data).diagnostics().checks["collinearity"]
+    assert check.ok
+    assert check.statistic == close(np.linalg.inv(data[["GPA", "TUCE", "PSI"]].corr()).diagonal().max())
+    data["TUCE"] += 60 * data["GPA"]
+    assert not se.fit(model, data).diagnostics().checks["collinearity"].ok

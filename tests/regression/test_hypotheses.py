@@ -87,3 +87,31 @@ def test_refusals():
     assert "no uncertainty" in refused(se.test, x, x) and "no uncertainty" in refused(se.test, 3, 2)
     assert "one comparison" in refused(session, LINE + "test 0 < b < 1")
     assert "missing" in refused(session, "test") and "no option p" in refused(session, LINE + "test b = 0, p = 0.9")
+
+
+@pytest.mark.parametrize("alternative", ["greater", "less"])
+@pytest.mark.parametrize(("k", "n", "due"), [(9, 10, 0.5), (0, 12, 0.3), (20, 20, 0.8), (41, 300, 0.1)])
+def test_a_proportion_has_the_exact_binomial_test(k, n, due, alternative):
+    theirs = stats.binomtest(k, n, due, alternative).pvalue
+    assert se.test(se.proportion(k, n), due, alternative).p == close(theirs)
+    assert se.test(se.proportion([1, k], [3, n])[1], due, alternative).p == close(theirs)
+    assert se.test(-100 * due, -100 * se.proportion(k, n), alternative).p == close(theirs)
+
+
+@pytest.mark.parametrize(("seen", "due"), [(3, 7), (0, 3), (12, 5.5)])
+def test_a_count_or_a_rate_has_the_exact_poisson_test(seen, due):
+    low, high = stats.poisson.cdf(seen, due), stats.poisson.sf(seen - 1, due)
+    assert se.test(se.counts(seen), due, "less").p == close(low)
+    assert se.test(se.counts(seen), due).p == close(2 * min(low, high))
+    assert last(f"rate = counts({seen})/(10 [s]); test rate > {due / 10} [1/s]").p == close(high)
+
+
+def test_a_count_less_an_uncertain_background_has_no_exact_test():
+    assert se.test(se.counts(900), se.measured(800, 40)).p == close(2 * stats.norm.sf(2), rel=0.05)
+
+
+def test_a_fit_takes_its_parameters_by_name():
+    fit = last(LINE)
+    for ask in (fit.test, fit.region):
+        with pytest.raises(se.SymerrError, match="by its name"):
+            ask(fit.params["b"])

@@ -86,3 +86,16 @@ def test_at_the_prompt():
         f"c = {DIN['x'].tolist()} mg/L; A = {DIN['y']}; m = fit A = a + b*c; fit A = k*c; limits m, alpha = 1%"
     )
     assert found.unit == "mg/L" and "0.0698 mg/L" in repr(found)
+
+
+def test_a_fixed_share_through_the_origin_has_no_limits():
+    y = np.array([1.1, 2.05, 5.3, 9.8, 20.9, 49])
+    fit = se.fit("y = b*x", {"x": [1, 2, 5, 10, 20, 50], "y": se.measured(y, 0.05 * y)})
+    with pytest.raises(se.SymerrError, match="a blank has no scatter"):
+        fit.limits()
+    assert fit.limits(u_new=0.1).decision == close(stats.norm.isf(0.05) * 0.1 / fit.params["b"].value)
+
+
+def test_counts_with_no_background_have_curries_limit():
+    found = se.fit("counts(N) = b*x", {"x": [1, 2, 5, 10], "N": [4, 5, 16, 29]}).limits()
+    assert (found.decision, found.detection) == (0, close(stats.norm.isf(0.05) ** 2 / 3))
