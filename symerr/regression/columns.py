@@ -1,6 +1,6 @@
 """The columns that a fit reads, from whatever holds them, and the rows that its condition chooses."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,11 +11,11 @@ from symerr.graph.sources import new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.rows import is_condition
 from symerr.quantities.labels import aligned_labels, library_of
-from symerr.quantities.quantity import Quantity
-from symerr.regression.equation import Equation, Terms
-from symerr.regression.labels import Labelled, labelled
+from symerr.quantities.quantity import Quantity, operand
+from symerr.regression.calls import have_no_rows, with_calls
+from symerr.regression.equation import Equation
+from symerr.regression.labels import Label, Labelled, labelled
 from symerr.regression.request import Condition, Request
-from symerr.regression.row_errors import with_errors_of_its_column
 from symerr.syntax.nodes import normalised
 
 
@@ -26,6 +26,7 @@ class Columns(NamedTuple):
     unused: list[str]  # the data's other names
     labelled: dict[str, Labelled]  # those that choose levels and groups
     rows: Index | None = None  # the index in the data of each row, if some were chosen
+    spoilt: Mapping[Label, str] = {}  # the groups that hold a row that cannot be used, with the cause
 
     def of_rows(self, rows: Index, count: int) -> "Columns":
         """Of the columns that have so many rows."""
@@ -33,7 +34,7 @@ class Columns(NamedTuple):
         labels = {
             name: each.of_rows(rows) if each.codes.size == count else each for name, each in self.labelled.items()
         }
-        return Columns(given, self.unused, labels, rows if self.rows is None else self.rows[rows])
+        return Columns(given, self.unused, labels, rows if self.rows is None else self.rows[rows], self.spoilt)
 
 
 def as_mapping(data: Any, wanted: Collection[str], labels: Collection[str] = ()) -> Mapping[str, Any]:
@@ -95,15 +96,13 @@ def columns_for(request: Request, data: Any) -> tuple[Equation, Columns]:
     if levels := [name for name in equation.subscripted if name not in data or name in fitted]:
         equation = equation.with_levels(frozenset(levels))
     labels = [*equation.levels.values(), *filter(None, [request.by])]
-    present, unused = (
-        reads.intersection(data).difference(fitted),
-        [name for name in data if name not in reads and " " not in name],
-    )
+    present = reads.intersection(data).difference(fitted)
+    unused = [name for name in data if name not in reads and not name.endswith(" labels")]
     for name in request.parameters:
         if name not in equation.reads and name not in equation.coefficients:
             raise SymerrError(f"the model has no parameter {name}", equation.span, did_you_mean(name, equation.names))
     _refuse_misspelt(equation, request.needs | dict.fromkeys(labels), present, unused, request.parameters)
-    given, formulas = {}, [equation, *filter(None, [request.weights])]
+    given = {}
     for name in present:
         if name in equation.names or (name in equation.reads and _holds_no_words(data[name])):
             given[name] = as_variable(data[name], name)
@@ -111,9 +110,13 @@ def columns_for(request: Request, data: Any) -> tuple[Equation, Columns]:
             given[name] = _as_text_or_numbers(data[name], name)
     aligned_labels([given[name] if isinstance(given.get(name), Quantity) else data[name] for name in present])
     holds = request.where and _holding(request.where, given)
+    groups = {name: labelled(data.get(f"{name} labels", data[name]), name) for name in labels}
+    spoilt: dict[Label, str] = {}
     if equation.calls or request.weights:
-        given = _with_calls(given, formulas)
-    columns = Columns(given, unused, {name: labelled(data.get(f"{name} labels", data[name]), name) for name in labels})
+        formulas = [equation, *filter(None, [request.weights])]
+        given, spoilt = with_calls(given, formulas, holds, groups.get(request.by or ""))
+        given |= {name: as_variable(given[name], name) for name in equation.calls}
+    columns = Columns(given, unused, groups, None, spoilt)
     if holds is None:
         return equation, columns
     sizes = {name: len(given[name]) for name in equation.names if np.shape(given.get(name))}
@@ -147,21 +150,9 @@ def _refuse_misspelt(
             raise SymerrError(f"{name} {cause}", span, hint or "a parameter can stand only on the right of an equation")
 
 
-def _with_calls(given: Mapping[str, Any], several: Sequence[Terms]) -> dict[str, Any]:
-    found = dict(given)
-    for terms in several:
-        for name, (call, inputs) in terms.calls.items():
-            result = as_variable(call.evaluate({each: given[each] for each in inputs}), name)
-            found[name] = (
-                with_errors_of_its_column(result, inputs[0], {n: given[n] for n in given if n not in inputs})
-                if inputs
-                else result
-            )
-    return found
-
-
 def _holding(where: Condition, given: Mapping[str, Any]) -> Mask:
-    holds = where.model.evaluate({name: given[name] for name in where.reads})
+    own = {name: given[name] for name in where.reads}
+    holds = operand(np.empty(0)) if have_no_rows(own) else where.model.evaluate(own)
     is_column = isinstance(holds, Quantity) and holds.ndim == 1
     if not is_column or not (is_condition(holds) or np.isin(holds.value, (0, 1)).all()):
         raise SymerrError("where takes a condition on columns", where.span, "write, for example, where x > 2")

@@ -15,6 +15,7 @@ from symerr.kernels.operations import interpret
 from symerr.primitives.scores import score_program
 
 MAX_PARAMETERS = 1000
+ALMOST_ZERO = 1e-300  # where a curve is only a limit at zero, as a power of a dose is
 _KINKED = {"abs", "min", "max", "when", "sign"}
 
 
@@ -73,6 +74,12 @@ class Curve:
         return replace(self.program, outputs=tuple(waves))
 
     @cached_property
+    def signed(self) -> list[int]:
+        """The parameters that are better positive. A phase is as good either way."""
+        waves = set(self.phases.outputs)
+        return [at for at in range(len(self.parameters)) if not waves or waves.isdisjoint(moved_by(self.program, [at]))]
+
+    @cached_property
     def has_kinks(self) -> bool:
         moved = moved_by(self.program, range(len(self.parameters)))
         return any(step.op in _KINKED and at in moved for at, step in enumerate(self.program.steps))
@@ -119,6 +126,21 @@ class Curve:
             return near and not at_zero
 
         return list(filter(fails, self.predictors))
+
+
+def with_flat_floors(program: Program) -> Program:
+    """A power of max(x, 0) has a slope of infinity times zero on its floor, so the floor is lifted by next to nothing."""
+    steps, builder = program.steps, Builder()
+    at = builder.inputs(program.arity)
+    for index, (op, args, data) in enumerate(steps[program.arity :], program.arity):
+        given, builder.span = [at[arg] for arg in args], program.spans.get(index)
+        if op in ("pow", "sqrt", "cbrt") and steps[args[0]].op == "max":
+            sides = [
+                builder.const(ALMOST_ZERO) if steps[arg] == ("const", (), 0) else at[arg] for arg in steps[args[0]].args
+            ]
+            given[0] = builder.add("max", *sides)
+        at.append(builder.add(op, *given, data=data))
+    return builder.finish(at[: program.arity], [at[output] for output in program.outputs])
 
 
 def require_few_enough(parameters: int) -> None:

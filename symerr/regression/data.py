@@ -18,15 +18,13 @@ from symerr.quantities.labels import aligned_labels
 from symerr.quantities.operations import apply, joined, restated
 from symerr.quantities.quantity import Quantity, operand
 from symerr.regression.columns import Columns, as_variable
-from symerr.regression.curve import Curve, stacked, with_levels
+from symerr.regression.curve import ALMOST_ZERO, Curve, stacked, with_levels
 from symerr.regression.equation import Equation
 from symerr.regression.labels import Labelled, as_subscript
 from symerr.regression.model import FitModel, compiled
 from symerr.regression.request import FITTED, Request
 from symerr.sampling.uncertainty import uncertainty
 from symerr.units.unit import PLAIN
-
-ALMOST_ZERO = 1e-300  # where a curve is only a limit at zero, as a power of a dose is
 
 
 @dataclass

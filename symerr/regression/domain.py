@@ -5,7 +5,7 @@ import numpy as np
 from symerr.arrays import Array, Index
 from symerr.errors import SymerrError
 from symerr.primitives.weights import whitened
-from symerr.regression.data import ALMOST_ZERO
+from symerr.regression.curve import ALMOST_ZERO
 from symerr.regression.descent import Bounds, Point, only
 from symerr.regression.laws import BINOMIAL, POISSON, RELATIVE, ROOT, require_positive
 from symerr.regression.linear import Dependent, inverse_of

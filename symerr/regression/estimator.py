@@ -18,7 +18,7 @@ from symerr.regression.triangles import lapack
 from symerr.regression.weighting import Weighting
 from symerr.regression.widening import widened, widened_for_scatters
 
-_MOST_ROUNDS = 200
+_MOST_ROUNDS, _MOST_SETBACKS = 5000, 200  # Huber's weights may close in by only a hundredth each round
 _STALLED = 1e-6  # of the residual, or of a standard error
 
 
@@ -87,6 +87,7 @@ def score_root(
         values = np.clip(point.values + share * (target - point.values), *bounds)
         return Point(values, weighted(values))
 
+    setbacks = 0
     for _ in range(_MOST_ROUNDS):
         free = bounds.unpressed_at(point)
         left, reduced = remaining(point, free), only(point.triangle, free)
@@ -101,6 +102,8 @@ def score_root(
             return point.moved_to(np.clip(target, *bounds)), True
         stepped = towards(target)
         if not remaining(stepped, bounds.unpressed_at(stepped)) < left:
+            if (setbacks := setbacks + 1) > _MOST_SETBACKS:
+                break
             target = descend(fixed(point.values), point.values, bounds, 200).values
             if length(point.triangle[:, :-1] @ (target - point.values)) <= _STALLED * point.misfit + rounding:
                 return point, True

@@ -53,7 +53,7 @@ class Groups:
         self._columns, self._codes, self._labels = columns, codes, labels
         self._starts = np.searchsorted(codes, np.arange(len(labels) + 1))
         self._fits: dict[int, Fit] = {}
-        self._failed: dict[int, str] = {}
+        self._failed = {at: columns.spoilt[label] for at, label in enumerate(labels) if label in columns.spoilt}
         self._together = self._stepped_together()
         self.figures = self._together.figures(labels) if self._together else self._one_by_one()
         self.figures.failed = {labels[group]: self._failed[group] for group in sorted(self._failed)}

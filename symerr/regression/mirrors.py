@@ -61,7 +61,8 @@ def mirrors(problem: Problem, values: Array, bounds: Bounds) -> list[Mirror]:
 
 
 def negatives(problem: Problem, values: Array) -> tuple[int, int]:
-    return int(np.sum(values[problem.curve.other_parameters] < 0)), int(np.sum(values < 0))
+    found = [at for at in problem.curve.signed if values[at] < 0]
+    return len(set(found).intersection(problem.curve.other_parameters)), len(found)
 
 
 def are_in_order(problem: Problem, swap: Swap, values: Array, errors: Array) -> Array:

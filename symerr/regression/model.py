@@ -8,7 +8,7 @@ from typing import NamedTuple
 from symerr.algebra.program import Builder
 from symerr.errors import SymerrError, listed, located
 from symerr.primitives.elementwise import Operation
-from symerr.regression.curve import Curve, require_few_enough
+from symerr.regression.curve import Curve, require_few_enough, with_flat_floors
 from symerr.regression.equation import Equation
 from symerr.regression.parameter_units import Inferred, infer_units
 from symerr.units.dimensions import has_units
@@ -66,7 +66,7 @@ class FitModel:
                 f"{self.left_names[0]} stands on both sides, so it would be fitted by itself", equation.span
             )
         is_column = tuple([name in self.columns for name in self.variables])
-        self.curve = Curve(self.right.program, tuple(self.parameters), is_column)
+        self.curve = Curve(with_flat_floors(self.right.program), tuple(self.parameters), is_column)
         self.is_linear, self.notes = self.curve.is_linear, inferred.notes
 
     def _require_something_to_fit(self) -> None:

@@ -174,16 +174,16 @@ def _parameters(
     """As functions of the left side's errors. Their rows are read again only if they meet those of another fit."""
     model, solution, key = result.model, result.solution, _key_of(columns)
     name = f"{columns[0].name} (scatter)" if result.from_scatter else columns[0].name
+    own_key = key_for(key, model.text, solution.triangle.tobytes())
     errors = new_source(np.zeros(1), np.ones(1), name=name, dof=result.scale_dof, group=Group(np.ones((1, 1)), key))
     sketches = {
         name: merged_sketch([each.sketches[name] for each in columns if each.sketches]) for name in model.predictors
     }
     errors = errors.replaced(
-        key_for(key, result.pool), pool=result.pool, observed=Observed(columns[0].name, sketches.copy)
+        key_for(own_key, result.pool), pool=result.pool, observed=Observed(columns[0].name, sketches.copy)
     )
     basis = frame.map_partitions(basis_of, meta=basis_of(frame._meta))
     labels = [(model.units[name], name) for name in model.parameters]
-    own_key = key_for(key, model.text, solution.triangle.tobytes())
     return combinations(
         errors, [basis[each] for each in basis.columns], own_key, solution.values, result.factor, labels, bends
     )

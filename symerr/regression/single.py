@@ -60,7 +60,8 @@ def require_rows(data: Snapshot, rows: int, left_out: int, spare: int) -> None:
 def explained(error: Dependent, data: Snapshot) -> Dependent:
     general = "drop a term; for a polynomial far from zero, subtract a round number from x first"
     if any("[" in name for name in error.parameters):
-        general = error.hint = "a level needs at least as many distinct rows as it has parameters of its own"
+        needs = "a level needs as many distinct rows as it has parameters"
+        error.hint = f"{needs}; a second factor needs terms for all its labels but one, as in c*(plate == 2)"
     error.hint = _misspelling(error.parameters, data.unused) or error.hint or general
     error.span = data.model.equation.span
     return error

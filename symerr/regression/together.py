@@ -13,7 +13,7 @@ from symerr.primitives.scores import Segments
 from symerr.primitives.weights import own_weights
 from symerr.quantities.operations import take
 from symerr.quantities.quantity import Quantity
-from symerr.regression.data import ALMOST_ZERO
+from symerr.regression.curve import ALMOST_ZERO
 from symerr.regression.descent import Bounds
 from symerr.regression.description import described
 from symerr.regression.fit import Fit

@@ -152,7 +152,8 @@ class Replay:
             trials[node] = draws[self._draws.places[source]].reshape(*self._shape(node), count)
         for node, primitive, readings, centres, done_with in self._tasks:
             if primitive.draws_rows:
-                numbers = {source: self._numbers[source] for source in sources_of(node.args)}
+                owners = {source.owner for source in sources_of(node.args)}
+                numbers = {source: number for source, number in self._numbers.items() if source.owner in owners}
                 primitive = primitive.drawing(Chance(self._seed, block, count, manner), numbers)
             found = primitive.replay([reading.of(trials[reading.node]) for reading in readings], centres)
             trials[node] = found.reshape(*self._shape(node), found.shape[-1])

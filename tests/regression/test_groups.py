@@ -296,6 +296,14 @@ def test_one_bad_group_spoils_no_other():
         fits["s04"]
 
 
+@pytest.mark.parametrize("form", [dict, lambda data: dd.from_pandas(pd.DataFrame(data), 2)])
+def test_a_count_that_cannot_be_spoils_only_its_own_rows(form):
+    data = form({"N": [1, 2, 3, 4, -999, 2], "g": list("aabbcc")})
+    assert se.fit("counts(N) = a", data, where='N >= 0 and g != "b"').params["a"].value == pytest.approx(5 / 3)
+    fits = se.fit("counts(N) = a", data, by="g")
+    assert fits.params["a"].value == pytest.approx([1.5, 3.5, np.nan], nan_ok=True) and "-999" in fits.failed["c"]
+
+
 def test_groups_are_sampled_saved_and_pickled():
     fits = se.fit(DECAY, decays(2, 3), by="g", start={"k": 1})
     life, alone = 1 / fits.params["k"], 1 / fits["s01"].params["k"]
@@ -333,6 +341,20 @@ def test_dask_gives_the_same_fit(model, options):
     )
     assert lazy.predict(t=3).u == pytest.approx(right.predict(t=3).u, rel=1e-3)
     assert "fit of" in str(lazy)
+
+
+@pytest.mark.parametrize(("rows", "can_be_sampled"), [(4000, True), (12, False)])
+def test_a_fit_on_dask_is_sampled_where_it_is_straight(rows, can_be_sampled):
+    t = np.linspace(0, 4, rows)
+    frame = pd.DataFrame({"t": t, "y": np.random.default_rng(0).normal(np.exp(-t) + 1, 0.1)})
+    lazy, whole = (
+        {m: se.fit(m, each).params for m in (DECAY, "y = A + k*t")} for each in (dd.from_pandas(frame, 3), frame)
+    )
+    for model in [DECAY] * can_be_sampled + ["y = A + k*t"]:
+        found, right = (se.monte_carlo(each[model]["A"] / each[model]["k"], 3000) for each in (lazy, whole))
+        assert found.interval(0.8) == pytest.approx(right.interval(0.8), abs=0.15 * right.quantity.u)
+    with pytest.raises(se.SymerrError, match="cannot be sampled"):
+        se.monte_carlo(lazy[DECAY]["k"] * (lazy["y = A + k*t"]["k"] if can_be_sampled else 2))
 
 
 def test_groups_of_a_dask_frame():

@@ -27,6 +27,9 @@ T = np.linspace(0, 20, 60)
             "m = 14",
         ),
         ("A*(exp(-k1*t) - exp(-k2*t))", {"A": 5, "k1": 0.2, "k2": 2}, None),
+        ("A*exp(-t/tau)*cos(w*t + phi)", {"A": 1500, "tau": 9, "w": 2, "phi": -1.2}, None),
+        ("A*max(T - t, 0)**beta", {"A": 2, "T": 13, "beta": 0.4}, None),
+        ("A*sqrt(max(t - T, 0))", {"A": 2, "T": 7}, None),
         ("B + (A - B)/(1 + (m/t)**h)", {"B": 8, "A": 1, "m": 5, "h": 3}, None),
     ],
 )

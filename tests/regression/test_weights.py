@@ -192,6 +192,12 @@ def test_a_robust_fit_against_statsmodels(seed):
     assert se.monte_carlo(found.params["b"], 2000).u == pytest.approx(right.bse[1], rel=0.2)
 
 
+def test_a_robust_fit_that_settles_slowly():
+    x, y = np.repeat([0, 1, 2, 5, 10.0], 2), [1.03, 1.03, 1.918, 1.986, 2.963, 3.032, 5.727, 6.141, 11.235, 10.714]
+    right = sm.RLM(y, sm.add_constant(x)).fit(maxiter=3000, tol=1e-13, conv="coefs")
+    assert pairs(se.fit("y = a + b*x", {"x": x, "y": y}, robust=True)) == pytest.approx(theirs(right), rel=1e-5)
+
+
 def test_a_robust_curve_passes_its_outliers():
     t = np.linspace(0, 5, 30)
     y = np.random.default_rng(0).normal(4 * np.exp(-t), 0.02) + 3 * (np.arange(30) % 11 == 7)

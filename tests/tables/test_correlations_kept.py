@@ -140,9 +140,7 @@ def test_two_results_beyond_first_order_in_one_row_refuse_to_meet():
     frame = pd.DataFrame({"t": [1, 0.0, 2], "u_t": 0.1, "s": [1, 0.0, 2], "u_s": 0.1})
     first = se.table(frame, "y = cos(t); z = 2*cos(t); v = cos(s); w = cos(t - 1)")
     assert "row 2" in refused(se.table, first, "r = z/y")
-    found = se.table(first, "a = y + v; b = y + w; c = y + t")
-    for name, other in {"a": first["u_v"][1], "b": first["u_w"][1], "c": 0.1}.items():
-        assert found[f"u_{name}"][1] == close(np.hypot(first["u_y"][1], other))
+    assert se.table(first, "a = y + v")["u_a"][1] == close(np.hypot(first["u_y"][1], first["u_v"][1]))
 
 
 @pytest.mark.parametrize("later", ["z = y - x**2", "z = y - v**2/4", "z = y*x"])

@@ -2,14 +2,16 @@
 
 import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from symerr.algebra.program import single_step
 from symerr.arrays import Array
+from symerr.errors import SymerrError
 from symerr.exchange.lazy.detached import DetachedSum
 from symerr.exchange.lazy.rows import Rows
 from symerr.exchange.lazy.shares import LazyBlock, Share, Weights
@@ -21,9 +23,37 @@ from symerr.first_order.terms import Term
 from symerr.graph.maps import Selection
 from symerr.graph.sources import Source, key_for
 from symerr.quantities.quantity import Quantity
+from symerr.sampling.draws import Chance, Draws
 from symerr.units.unit import Unit
 
+_NEARLY_STRAIGHT = 0.1  # of a standard error
 _ROUNDING = 1e-7  # a shorter direction, once at unit length, would have rounding errors as long as itself
+
+
+@dataclass(eq=False)
+class Combination(DetachedSum):
+    """Of normal errors, along an orthonormal basis. So a trial needs one draw for each direction, and no rows."""
+
+    errors: Source | None = None  # None once it has been saved
+    _draws: Array | None = None
+
+    @property
+    def draws_rows(self) -> bool:  # type: ignore[override]
+        return self.errors is not None
+
+    def drawing(self, chance: Chance, numbers: Mapping[Source, int]) -> Self:
+        assert self.errors
+        spread = self.errors.replaced(value=np.zeros(len(self.found.slopes)), u=np.ones(len(self.found.slopes)))
+        if len(numbers) > 1 or self.found.remainder.item() > _NEARLY_STRAIGHT * np.linalg.norm(self.found.slopes):
+            cause = "beside another of the same rows" if len(numbers) > 1 else "where its curvature counts"
+            raise SymerrError(f"a fit of a Dask frame cannot be sampled {cause}", hint="fit the rows in memory")
+        draws = Draws({spread: None}).drawn(chance.generator(numbers[self.errors]), chance.trials, chance.manner)
+        return replace(self, _draws=draws)
+
+    def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
+        if self._draws is None:
+            return super().replay(args, centres)
+        return self.value + self.found.slopes[:, 0] @ self._draws
 
 
 def combinations(
@@ -49,7 +79,7 @@ def combinations(
     args, none, made = (Quantity.of(errors),) * count, np.zeros(1), []
     for value, slopes, (unit, name), bend in zip(values.tolist(), factor, labels, bends[:, None]):
         found = Slopes([0.0] * count, [math.inf] * count, slopes[:, None], shares, bend, none)
-        made.append(Quantity.made(value, DetachedSum(value, found, not bend, unit, name), args))
+        made.append(Quantity.made(value, Combination(value, found, not bend, unit, name, errors), args))
     return made
 
 
