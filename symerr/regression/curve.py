@@ -129,7 +129,7 @@ class Curve:
 
 
 def with_flat_floors(program: Program) -> Program:
-    """A power of max(x, 0) has a slope of infinity times zero on its floor, so the floor is lifted by next to nothing."""
+    """A power of max(x, 0) has a slope of infinity times zero on its floor, so that is lifted by next to nothing."""
     steps, builder = program.steps, Builder()
     at = builder.inputs(program.arity)
     for index, (op, args, data) in enumerate(steps[program.arity :], program.arity):

@@ -84,9 +84,10 @@ def _probed_and_drawn(model: RowModel, first: Array, remainder: Array) -> Looked
     to_draw = (varies | has_steps[rows]) & (valued > 0) & ~is_explained
     if not (rows := rows[to_draw]).size:
         return Looked(u, methods, 0)
-    trials, sampled, how, drawn_second = _drawn(model.subset(rows))
+    trials, sampled, of_the_bulk, how, drawn_second = _drawn(model.subset(rows))
     second, first = second[rows] if is_exact else drawn_second, u[rows]
-    is_blind = sampled > np.maximum.reduce([2 * first, _UNFORESEEN * second, rounding[to_draw]])
+    seen = np.where(first > 0, of_the_bulk, sampled)  # a few draws beside a pole do not make a slope blind
+    is_blind = seen > np.maximum.reduce([2 * first, _UNFORESEEN * second, rounding[to_draw]])
     is_blind |= (first == 0) & (how == Method.OUTSIDE)  # as 1/floor(x) is at 1, though no draw within it varies
     replaced = np.isnan(first) | (second > _DOUBLING * first) | is_blind
     u[rows[replaced]] = np.where(how == Method.OUTSIDE, np.nan, sampled)[replaced]
@@ -112,24 +113,27 @@ def _probed_further(probes: int, model: RowModel) -> list[Array]:
     return [model.rounding(), misfit, np.isfinite(far).sum(axis=1, dtype=float)]
 
 
-def _drawn(whole: RowModel) -> tuple[int, Array, Index, Array]:
-    """The number of trials; and for each row its spread, the method of that, and the second-order term."""
+def _drawn(whole: RowModel) -> tuple[int, Array, Array, Index, Array]:
+    """The number of trials; and for each row its two spreads, the method of the first, and the second-order term."""
     model, repeats = whole.distinct()
     trials = affordable(model.cost, model.least_trials, _MOST_TRIALS)
 
     def summary(part: RowModel) -> list[Array]:
         changes = _changes(part, trials, 1.0)
-        spread, has_variance = _spread(changes)
+        spread, of_the_bulk, has_variance = _spread(changes)
         how = np.where(has_variance, Method.MONTE_CARLO, Method.CENTRAL)
         how[np.isfinite(changes).mean(axis=1) < 1 - _MOST_OUTSIDE] = Method.OUTSIDE
-        return [spread, how, spread if isinstance(part, FormulaModel) else part.quadratic(max(64, trials // 4))]
+        second = spread if isinstance(part, FormulaModel) else part.quadratic(max(64, trials // 4))
+        return [spread, of_the_bulk, how, second]
 
-    spread, how, second = (each[repeats] for each in model.summarised(trials, summary))
-    return trials, spread, how.astype(np.intp), second
+    spread, of_the_bulk, how, second = (each[repeats] for each in model.summarised(trials, summary))
+    return trials, spread, of_the_bulk, how.astype(np.intp), second
 
 
-def _spread(changes: Array) -> tuple[Array, Array]:
-    """Each row's standard deviation and True; or, where it has none, half the width of its central 68% and False."""
+def _spread(changes: Array) -> tuple[Array, Array, Array]:
+    """Each row's standard deviation, or where it has none half the width of its central 68%; the same with the
+    farthest few draws pulled in; and whether it has one.
+    """
     spread, has_variance, count = deviations(changes), np.ones(len(changes)), changes.shape[1]
     ranks = count // 4096 + 1, count // 512 + 3, count // 64 + 8
     rows = np.flatnonzero(largest(changes) > math.sqrt(0.02 * count) * spread)  # few draws rule the variance
@@ -139,7 +143,10 @@ def _spread(changes: Array) -> tuple[Array, Array]:
     far, middle, near = -np.sort(-abs(ordered - median[:, None]), axis=1)[:, ranks].T
     is_heavy = (far > _HEAVY_TAIL * middle) & (middle > _HEAVY_TAIL * near) & (near > 0)
     spread[rows[is_heavy]], has_variance[rows[is_heavy]] = (high - low)[is_heavy] / 2, False
-    return spread, has_variance
+    of_the_bulk = spread.copy()
+    pulled_in = np.clip(ordered, (median - far)[:, None], (median + far)[:, None])
+    of_the_bulk[rows] = np.fmin(spread[rows], deviations(pulled_in))
+    return spread, of_the_bulk, has_variance
 
 
 def edge_error(model: RowModel) -> SymerrError:

@@ -172,6 +172,15 @@ def test_trials_of_counts_are_weighted_afresh():
     assert se.monte_carlo(again, 4000).u == pytest.approx(slope.u, rel=0.04)
 
 
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_a_distant_pole_leaves_a_calibration_its_first_order(seed):
+    x, g = np.repeat([0.5, 1, 2, 4, 8, 16.0], 4), np.array(["a", "b"] * 12)
+    N = np.random.default_rng(seed).poisson(np.where(g == "a", 50, 70) * x / (2 + x))
+    fit = se.fit("counts(N) = V[g]*x/(K + x)", {"x": x, "g": g, "N": N})
+    found, (V, _, K) = fit.calibrate([30], g="a"), pairs(fit)[:, 0]
+    assert found.u == pytest.approx(fit.predict_new(x=found.value, g="a").u * (K + found.value) ** 2 / (V * K))
+
+
 def test_counts_of_one_column_are_the_same_counts_in_every_fit():
     data = {"x": np.arange(8.0), "N": [90, 70, 39, 41, 19, 12, 11, 0]}
     first, second = (se.fit("counts(N) = A*exp(-k*x)", data).params["k"] for _ in range(2))
