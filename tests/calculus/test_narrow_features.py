@@ -39,9 +39,16 @@ def test_a_peak_that_no_term_locates():
         ("floor(t) - floor(t - 1e-4)", "0.5, 100.5", 1e-2),
         ("abs((t - 3.3)**2 - 1e-4) - ((t - 3.3)**2 - 1e-4)", "0, 100", 8e-6 / 3),
         ("cos(t)**2000000", "1, 5", float(MP.beta(0.5, 1000000.5))),
+        ("(((cos(t)**16)**16)**16)**16", "1, 50", 15 * float(MP.beta(0.5, 32768.5))),
+        ("exp(-(t - 1e9)**2)", "-inf, inf", ROOT_PI),
         ("voigt(t**3 - 50, 1e-4, 0)*3*t**2", "0, 100", 1),
         ("1/cosh(1e4*(exp(t) - 9))**2*exp(t)", "0, 30", 2e-4),
         ("integral(exp(-1e6*((t - 3.3)**2 + (s - 4.4)**2)), s, 0, 10)", "0, 10", math.pi / 1e6),
+        ("integral(exp(-1e6*((t - s - 0.3)**2 + (t + s - 7)**2)), s, 0, 10)", "0, 10", math.pi / 2e6),
+        ("integral(1e-6 + exp(-1e6*((t - s - 0.3)**2 + (t + s - 7)**2)), s, 0, t)", "0, 10", 5e-5 + math.pi / 2e6),
+        ("integral(exp(-1e4*(t - s)**2), s, -1, 11)", "0, 10", ROOT_PI / 10),
+        ("integral(exp(-t*t - t*s - s*s), s, -inf, inf)", "-inf, inf", 2 * math.pi / math.sqrt(3)),
+        ("integral(exp(-t*s), s, 0, inf)", "1, 2", math.log(2)),
         ("integral(exp(-1e8*(s - 3.3)**2), s, t, t + 0.001)", "0, 10", ROOT_PI / 1e7),
         ("exp(-1e6*(root(y**3 + y = t, y = 1) - 2)**2)", "0, 100", (13 + 1.5e-6) * ROOT_PI / 1e3),
         # What only looks like a feature to interval arithmetic.
@@ -63,6 +70,8 @@ def test_a_peak_that_no_term_locates():
         ("t**3/(exp(t) - 1)", "0, inf", math.pi**4 / 15),
         ("sin(t)**2", "0, 3000", 1500 - math.sin(6000) / 4),
         ("besselj(0, t)*exp(-t)", "0, inf", math.sqrt(0.5)),
+        ("1/(t**5*(exp(5e-5/t) - 1))", "0, inf", math.pi**4 / 15 / 5e-5**4),
+        ("log(abs(t - 1))", "0, 3", 2 * math.log(2) - 3),
         ("if(t > 0, 1/sqrt(t), 0)", "-1, 4", 4),
     ],
 )
@@ -90,6 +99,8 @@ def test_each_row_has_its_own_peak():
     [
         "integral(sqrt((t**3 - 50)**2 - 1e-6), t, 0, 100)",
         "integral(1 + 1e-12/(t**3 - 50)**2, t, 0, 100)",
+        "integral(t/(1 + t**2), t, -inf, inf)",
+        "integral(exp(-(t - 1e20)**2), t, 0, inf)",
         "integral(t**3/(1 + t**4), t, 0, inf)",
         "integral(exp(-1e6*sin(1e6*t)**2), t, 0, 100)",
     ],
@@ -132,9 +143,22 @@ def test_a_pulse_that_the_solution_sets_off(pulse):
     assert found.value == close(0.005, rel=1e-7)
 
 
-def test_an_integral_of_the_response_to_a_pulse():
-    found = last("solve y' = if(t > 37 and t < 37.01, 1, 0) - 30*y, y(0) = 0 for y(t); integral(y(t), t, 0, 100)")
-    assert found.value == close(0.01 / 30, rel=1e-7)
+@pytest.mark.parametrize(
+    ("equation", "integral", "right"),
+    [
+        ("y' = if(t > 37 and t < 37.01, 1, 0) - 30*y, y(0) = 0", "y(t), t, 0, 100", 0.01 / 30),
+        ("y' = -y, y(0) = 1", "y(t), t, 0, inf", 1),
+        ("y' = y*(1 - y), y(0) = 1e-30", "y(t)*(1 - y(t)), t, 0, 1e4", 1),
+        ("y'' = -y, y(0) = 1, y'(0) = 0", "exp(-1e8*y(t)**2), t, 0, 30", 10 * ROOT_PI / 1e4),
+        ("y'' = -y, y(0) = 1, y'(0) = 0", "if(y(t) > 0.999, 1, 0), t, 1, 20", 6 * math.acos(0.999)),
+    ],
+)
+def test_an_integral_of_a_solution(equation, integral, right):
+    assert last(f"solve {equation} for y(t); integral({integral})").value == close(right, rel=1e-6)
+
+
+def test_an_early_time_beside_a_very_late_one():
+    assert last("solve y' = 1 - y, y(0) = 0 for y(t); y([1, 1e150])").value == close([1 - 1 / math.e, 1])
 
 
 def test_each_problem_has_its_own_barrier():

@@ -5,7 +5,7 @@ a function that breaks within the range of its argument, or that does nearly all
 """
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from symerr.algebra.derivatives import jacobian
 from symerr.algebra.functions import COMPARISONS, FUNCTIONS
 from symerr.algebra.program import Builder, Program, Step, single_step
 from symerr.arrays import Array, Index, Mask
-from symerr.kernels.operations import apply_to_arrays
+from symerr.kernels.operations import apply_to_arrays, stacked
 from symerr.kernels.solvers.ranges import CAN_BREAK, Range, hull, is_gentle, range_of, sides
 
 _ANYWHERE = "anywhere"  # the op of an inner integral's variable, which lies between its two arguments
@@ -24,6 +24,9 @@ _STRAIGHT = (*_ARITHMETIC, *_FLAT, "abs", "min", "max")  # between their breaks
 _PARTS = np.linspace(0, 1, 9)[:, None]
 _MOST_IN_A_QUARTER = 0.9  # of a function's movement
 _ROUNDING, _TINY = 1e-13, 1e-305
+_SHARES = np.array([0, 0.236, 0.514, 0.779, 1])[:, None]  # uneven, so that no period hides from them
+_OF_A_SOLVER = 1e-8  # its noise, at most
+_HIGH_POWER = 64
 _ZERO = Range.at(0)
 
 
@@ -31,10 +34,15 @@ _ZERO = Range.at(0)
 def opened(program: Program) -> Program:
     """The same, with more outputs: the formulas within each solver's step, whose features show in its result."""
     builder = Builder()
-    inputs, inner = builder.inputs(program.arity), []
+    inputs, inner = builder.inputs(program.arity), list[int]()
+    squares: dict[int, tuple[int, int]] = {}  # the base and the power of each
 
     def copied(step: Step, args: list[int]) -> int:
         index, construct = builder.add(step.op, *args, data=step.data), step.data
+        if step.op == "mul" and args[0] == args[1]:  # squares of squares are as sharp as any function
+            base, power = squares.get(args[0], (args[0], 1))
+            index = builder.add("pow", base, builder.const(2 * power)) if power >= _HIGH_POWER else index
+            squares[index] = base, 2 * power
         if step.op == "root":
             inner.extend(builder.inline(opened(construct), [index, *args[1:]]))
         elif isinstance(construct, Integral):
@@ -53,9 +61,12 @@ def opened(program: Program) -> Program:
 
 
 class Watch:
-    """The steps of a program that can hide something, as some of its inputs move and others are unknown."""
+    """The steps of a program that can hide something, as some of its inputs move and others are unknown.
 
-    def __init__(self, program: Program, moving: frozenset[int], unknown: frozenset[int]) -> None:
+    The moving ones run straight between the ends of a cell, or else fill the box that has those for corners.
+    """
+
+    def __init__(self, program: Program, moving: frozenset[int], unknown: frozenset[int], is_straight: bool = True):
         self.program = program = opened(program)
         steps = program.steps
         self.unknown = depending_on(program, set(unknown))
@@ -69,14 +80,18 @@ class Watch:
         self.breaking = [at for at in functions if steps[at].op in CAN_BREAK]
         self.curved = [at for at in functions if steps[at].op not in _STRAIGHT]
         # The range of t - sin(t) comes out far too wide, unless its slope is used.
-        self.cancelling = {
-            at for at in functions if steps[at].op in ("add", "sub") and self.moving.issuperset(steps[at].args)
-        } - self.blurred
+        sums = [at for at in functions if steps[at].op in ("add", "sub") and is_straight]
+        self.cancelling = {at for at in sums if self.moving.issuperset(steps[at].args)} - self.blurred
         self.sloped = set(self.cancelling)
         for at in sorted(self.moving, reverse=True):
             if at in self.sloped:
                 self.sloped.update(self.moving.intersection(steps[at].args))
-        self.is_opaque = any(steps[at].args and steps[at].op not in FUNCTIONS for at in self.moving)
+        self.sampled = [at for at in sorted(self.moving - self.blurred) if steps[at].op in ("root", CALCULUS, "host")]
+        self.curved += self.sampled
+        self.noisy = depending_on(program, set(self.sampled))
+        builder = Builder()
+        builder.steps = list(steps)
+        self.of_sampled = builder.finish(range(program.arity), self.sampled)
         # The last steps that are known, whose changes are all that can be felt.
         read = [arg for at in sorted(self.unknown) for arg in steps[at].args]
         self.felt = [at for at in dict.fromkeys([*program.outputs, *read]) if at in self.moving]
@@ -86,7 +101,7 @@ watch = lru_cache(maxsize=256)(Watch)
 
 
 class Cells:
-    """The inputs are (inputs, cells) at the cells' two ends, and run straight between them.
+    """The inputs are (inputs, cells) at the cells' two ends.
 
     The range of a step that moves has three rows: over the whole cell, at its start and at its end.
     Where a step is `held`, it keeps the value that it has at the start.
@@ -115,13 +130,25 @@ class Cells:
         self._ranges[at] = found if held is None else found.replaced(held, found.low[1], found.high[1])
 
     def _sampled(self, at: int, step: Step, args: list[Range]) -> Range:
-        """A solver's result or a host's function is known only at the ends."""
+        """A solver's result or a host's function has no bound. It may stray twice as far as it is seen to."""
         if step.op == _ANYWHERE:
             return hull([end for arg in args for end in arg])
         if at in self._watch.blurred:
             return Range(*np.multiply.outer([-np.inf, np.inf], np.ones((3, self._starts.shape[1]))))
-        found = np.asarray(apply_to_arrays(step, [arg.low[1:] if arg.low.ndim == 2 else arg.low for arg in args]))
-        return _between(*found) if at in self._watch.moving else Range.at(found)
+        if at not in self._watch.moving:
+            return Range.at(apply_to_arrays(step, [arg.low for arg in args]))
+        start, *_, end = samples = self._samples[at]
+        found, stray = _between(start, end), np.fmax.reduce(np.abs(samples - start - (end - start) * _SHARES))
+        found.low[0] -= 2 * np.nan_to_num(stray)
+        found.high[0] += 2 * np.nan_to_num(stray)
+        return found
+
+    @cached_property
+    def _samples(self) -> dict[int, Array]:
+        """(shares, cells), of each step that has no bound."""
+        points = self._starts[:, None] * (1 - _SHARES) + self._ends[:, None] * _SHARES
+        points = np.where((self._starts == self._ends)[:, None], self._starts[:, None], points)
+        return dict(zip(self._watch.sampled, stacked(self._watch.of_sampled, list(points))))
 
     def _args(self, at: int) -> list[Range]:
         return [self._ranges[arg] for arg in self._watch.program.steps[at].args]
@@ -136,6 +163,9 @@ class Cells:
         return {at: self._is_steep(at) for at in self._watch.curved}
 
     def _is_steep(self, at: int) -> Mask:
+        if at in self._watch.sampled:
+            moves = np.abs(np.diff(samples := self._samples[at], axis=0))
+            return moves.max(axis=0) > _MOST_IN_A_QUARTER * moves.sum(axis=0) + _OF_A_SOLVER * abs(samples).max(axis=0)
         (op, positions, _), args = self._watch.program.steps[at], self._args(at)
         found = np.zeros(self._starts.shape[1], dtype=bool)
         moves = self._ranges[at].low[0] != self._ranges[at].high[0]
@@ -147,9 +177,9 @@ class Cells:
         return found
 
     def heights(self) -> Array:
-        """(felt steps, cells): the lesser size of each at the two ends, or zero if that is not finite."""
-        sizes = [np.maximum(*np.abs(self._ranges[at]))[1:].min(axis=0) for at in self._watch.felt]
-        return np.nan_to_num(sizes, posinf=0)
+        """(felt steps, cells): the lesser size of each at the two ends, or zero if one is not finite."""
+        sizes = [np.maximum(*np.abs(self._ranges[at]))[1:] for at in self._watch.felt]
+        return np.nan_to_num(sizes, posinf=0).min(axis=1)
 
     def effects(self, marked: Mapping[int, Mask]) -> Array:
         """(felt steps, cells): how far the marked steps move each. It is infinite where there is no bound."""

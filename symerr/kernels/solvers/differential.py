@@ -28,6 +28,7 @@ _TOLERANCE = 1e-11
 _FLOORS = (1e-8, 1e-100)
 _UNDRIVEN = 1e-10  # the scale of a state at zero that nothing drives, beside the largest
 _WOKEN = 1e5  # a state that a jump wakes from zero needs a floor so much higher, or no step could pass the jump
+_EARLY = np.geomspace(1e-10, 1e-300, 30)
 _PROBLEMS_AT_ONCE = 2048
 _NUMBERS_AT_ONCE = 2_000_000
 
@@ -79,10 +80,14 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
     survey = Survey(rates, np.minimum(start, end), np.maximum(start, end), parameters)
     if survey.is_unsettled.any():
         return None if last.size > 1 else np.full((count, times.size), np.nan)
-    is_plain = not (survey.watch.curved or survey.watch.breaking or survey.watch.is_opaque)
+    # A time that is early beside the last one would be lost in the rounding of its share.
+    earliest = np.minimum.reduceat(np.abs(times - start[problems]), np.r_[0, last[:-1] + 1])
+    decade, problem = np.argwhere(np.multiply.outer(_EARLY, np.abs(end - start)) > earliest).T
+    pieces = survey.pieces.cut(problem, start[problem] + _EARLY[decade] * (end - start)[problem])
+    is_plain = not (survey.watch.curved or survey.watch.breaking)
     for floor in _FLOORS:
         found, states, is_faint = np.full((count, times.size), np.nan), initial, False
-        pending, retaken = _stretches(survey.pieces, start, end), 0
+        pending, retaken = _stretches(pieces, start, end), 0
         while pending and np.isfinite(states).all() and retaken <= MOST_RETAKEN:
             low, high = pending.pop()
             shares = (times - low[problems]) / (high - low)[problems]
@@ -96,7 +101,7 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
             path = stretch.path(states, grid, floors, tolerance)
             if stretch.is_watched and (unseen := stretch.unseen(states, path, grid)).owner.size:
                 whole = Spans(np.arange(last.size), np.minimum(low, high), np.maximum(low, high))
-                pending += _stretches(whole.cut(np.tile(unseen.owner, 2), np.r_[unseen.low, unseen.high]), low, high)
+                pending += _stretches(whole.cut_at(unseen), low, high)
                 retaken += 1
                 continue
             if stretch.is_watched and (reach := is_asleep * np.fmax.reduce(np.abs(path)).T).any():

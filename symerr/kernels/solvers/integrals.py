@@ -1,13 +1,15 @@
 """Integrals, in the pieces of a survey. Gauss and tanh-sinh rules take many at once, and QUADPACK what they leave."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 import numpy as np
 
-from symerr.algebra.program import Program
+from symerr.algebra.program import Builder, Program, Step
 from symerr.arrays import Array, Index
 from symerr.kernels.careful import careful_value, repaired_outputs
 from symerr.kernels.operations import stacked
+from symerr.kernels.solvers.boxes import around_spots
 from symerr.kernels.solvers.rough import ROUGH
 from symerr.kernels.solvers.survey import FARTHEST, NEGLIGIBLE, Spans, Survey
 from symerr.kernels.source import on_floats
@@ -15,7 +17,8 @@ from symerr.kernels.source import on_floats
 _ROWS_AT_ONCE, _PIECES_AT_ONCE = 1024, 2048
 _TOLERANCE = 1e-12
 _OF_AN_INNER_SOLVER = 1e-10
-_GAUSS_POINTS, _OF_THE_COARSER_RULE = (24, 48), 3e-11
+_GAUSS_POINTS = (24, 48)
+_OF_THE_COARSER_RULE = 30  # tolerances
 _ACCEPTED = 1e-8  # of QUADPACK's own estimate of its error
 _SHARES = np.geomspace(1e-12, 0.4, 10)  # of a finite piece, from each end
 _DISTANCES = np.geomspace(1e-40, 1e40, 81)  # along an infinite one
@@ -24,26 +27,45 @@ _EDGE = 1e-6  # nearer to a limit, rounding may spoil an integrand such as t/(ex
 
 def integrals(integrand: Program, limits: Array, parameters: Array) -> Array:
     """(2, rows): the integrals, and how far each may be off."""
-    rows = limits.shape[1]
+    rows, integrand = limits.shape[1], _with_expm1(integrand)
     blocks = np.array_split(np.arange(rows), 1 + rows // _ROWS_AT_ONCE)
     return np.hstack([_block(integrand, limits[:, block], parameters[:, block]) for block in blocks])
+
+
+@lru_cache(maxsize=256)
+def _with_expm1(program: Program) -> Program:
+    """Far out, rounding would make exp(1/t) - 1 zero, and so give Planck's law a pole."""
+    builder = Builder()
+
+    def copied(step: Step, args: list[int]) -> int:
+        for power, one in (args, args[::-1]) if step.op == "sub" else ():
+            if builder.steps[power].op == "exp" and builder.constant(one) == 1:
+                less_one = builder.add("expm1", *builder.steps[power].args)
+                return less_one if power == args[0] else builder.add("neg", less_one)
+        return builder.add(step.op, *args, data=step.data)
+
+    inputs = builder.inputs(program.arity)
+    return builder.finish(inputs, [program.run(inputs, copied)[program.outputs[0]]])
 
 
 def _block(integrand: Program, limits: Array, parameters: Array) -> Array:
     low, high = np.sort(limits, axis=0)
     survey = Survey(integrand, low, high, parameters)
-    pieces, totals, errors = survey.pieces, np.where(survey.is_unsettled, np.nan, 0), np.zeros(low.size)
+    pieces = around_spots(integrand, survey.pieces, parameters)
+    totals, errors = np.where(survey.is_unsettled, np.nan, 0), np.zeros(low.size)
+    tolerance = _OF_AN_INNER_SOLVER if survey.watch.sampled else _TOLERANCE
     sizes = survey.areas[0] if survey.watch.program.outputs[0] in survey.watch.felt else np.zeros(low.size)
-    is_smooth = not survey.watch.is_opaque
     for is_finite in (True, False):
         chosen = np.flatnonzero(np.isfinite(pieces.high - pieces.low) == is_finite)
         for start in range(0, chosen.size, _PIECES_AT_ONCE):
             some = pieces.taken(chosen[start : start + _PIECES_AT_ONCE])
-            parts, part_errors = _Pieces(integrand, some, parameters, sizes).totals(is_smooth)
+            parts, part_errors = _Pieces(integrand, some, parameters, sizes).totals(tolerance)
+            # A feature that is narrower than the step between two floats cannot be measured.
+            parts[some.is_indivisible & (np.abs(parts) > _ACCEPTED * sizes[some.owner])] = np.nan
             totals += np.bincount(some.owner, parts, low.size)
             errors += np.bincount(some.owner, part_errors, low.size)
     for limit in (low, high):
-        if (rows := np.flatnonzero(np.isinf(limit) & (sizes > 0))).size and is_smooth:
+        if (rows := np.flatnonzero(np.isinf(limit) & (sizes > 0))).size and not survey.watch.sampled:
             tail = FARTHEST * careful_value(integrand, [np.sign(limit[rows]) * FARTHEST, *parameters[:, rows]])
             totals[rows[np.abs(tail) > _TOLERANCE * sizes[rows]]] = np.nan  # an overflow may have hidden it
     return np.array([np.where(limits[0] > limits[1], -1, 1) * totals, errors])
@@ -97,23 +119,25 @@ class _Pieces:
         self._undefined[np.broadcast_to(piece, found.shape)[np.isnan(found) & inside]] = True
         return found
 
-    def totals(self, is_smooth: bool) -> tuple[Array, Array]:
-        """Each rule takes what those before it left. Gauss's is blind near the ends, so those must be smooth."""
+    def totals(self, tolerance: float) -> tuple[Array, Array]:
+        """With their errors. Each rule takes what those before it left. Gauss's would not see a pole at an end."""
         totals, estimates = np.full((2, self._all.size), np.nan)
-        errors = np.full(self._all.size, _TOLERANCE if is_smooth else _OF_AN_INNER_SOLVER)
-        if self._is_finite and is_smooth:
-            coarse, fine = (self._by_rule(self._all, *_gauss(count)) for count in _GAUSS_POINTS)
+        errors = np.full(self._all.size, tolerance)
+        if self._is_finite:
+            coarse, fine = self._by_rules(self._all, _gauss)
             gaps = np.abs(coarse - fine) / np.maximum(np.abs(fine), 1)
-            agree = (gaps < _OF_THE_COARSER_RULE) & self._has_low_ends
+            agree = (gaps < _OF_THE_COARSER_RULE * tolerance) & self._has_low_ends
             totals[agree], errors[agree] = fine[agree], np.maximum(errors, gaps)[agree]
         if (left := self._left(totals)).size and ROUGH.get():
             totals[left] = self._tanh_sinh(left, 2, 4, 1e-6)[0]
         elif left.size:
-            totals[left], estimates[left] = self._tanh_sinh(left, 4, 5)  # its estimate of its error needs so many
+            totals[left], estimates[left] = self._tanh_sinh(
+                left, 4, 5, tolerance
+            )  # its estimate of its error needs as many
             if self._is_finite and (left := self._left(totals)).size:
                 totals[left], errors[left] = self._with_roots_at_the_ends(left, estimates[left]), _ACCEPTED
             if (left := self._left(totals)).size:
-                totals[left] = self._tanh_sinh(left, 6, 8)[0]
+                totals[left] = self._tanh_sinh(left, 6, 8, tolerance)[0]
             for piece in self._left(totals):
                 totals[piece], errors[piece] = self._adaptive(piece), _ACCEPTED
         return np.where(self._undefined, np.nan, totals * self._sizes), errors * np.fmax(abs(totals), 1) * self._sizes
@@ -121,11 +145,14 @@ class _Pieces:
     def _left(self, totals: Array) -> Index:
         return np.flatnonzero(np.isnan(totals) & ~self._undefined)
 
-    def _by_rule(self, pieces: Index, shares: Array, weights: Array) -> Array:
+    def _by_rules(self, pieces: Index, rule: Callable[[int], tuple[Array, Array]]) -> list[Array]:
+        """With few points and with more, from one call, in which an inner solver makes the same error for both."""
+        shares, weights = zip(*map(rule, _GAUSS_POINTS))
         low, width = self._low[pieces, None], (self._high - self._low)[pieces, None]
-        return (width * self._scaled(low + width * shares, pieces[:, None])) @ weights
+        heights = width * self._scaled(low + width * np.concatenate(shares), pieces[:, None])
+        return list(map(np.matmul, np.hsplit(heights, _GAUSS_POINTS[:1]), weights))
 
-    def _tanh_sinh(self, pieces: Index, first: int, last: int, tolerance: float = _TOLERANCE) -> tuple[Array, Array]:
+    def _tanh_sinh(self, pieces: Index, first: int, last: int, tolerance: float) -> tuple[Array, Array]:
         """The totals that settled, and the last estimates of all."""
         from scipy.integrate import tanhsinh
 
@@ -135,7 +162,7 @@ class _Pieces:
 
     def _with_roots_at_the_ends(self, pieces: Index, estimates: Array) -> Array:
         """Beside the pole of 1/sqrt(b - t), rounding stops tanh-sinh at eight digits. In t = sin²θ there is no pole."""
-        coarse, fine = (self._by_rule(pieces, *_gauss_in_an_angle(count)) for count in _GAUSS_POINTS)
+        coarse, fine = self._by_rules(pieces, _gauss_in_an_angle)
         size = np.maximum(np.abs(fine), 1)
         return np.where((np.abs(coarse - fine) < 1e-10 * size) & (np.abs(estimates - fine) < 1e-6 * size), fine, np.nan)
 

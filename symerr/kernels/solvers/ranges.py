@@ -120,7 +120,7 @@ def is_gentle(op: str, over: Range) -> Mask:
     """A quick test for the commonest functions: whether the range is too short for them to turn sharply in it."""
     if op in ("div", "sqrt", "log"):
         return over.width < np.minimum(np.abs(over.low), np.abs(over.high))
-    return over.width < (2 if op in ("exp", "sin", "cos") else 0)
+    return over.width < (2 if op in ("exp", "expm1", "sin", "cos") else 0)
 
 
 def _sign(x: Range, of: float = 0.0) -> Range:

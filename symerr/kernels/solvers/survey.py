@@ -4,6 +4,7 @@ A cell that may hide either is split, again and again, until it does not or unti
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from symerr.kernels.solvers.rough import ROUGH
 MOST_CELLS = 50_000  # that are split, in one row
 FIRST_CELLS = 16
 NEGLIGIBLE = 1e-14  # of the area under a step
+_NEGLIGIBLE_BESIDE_A_SOLVER = 1e-10
 FARTHEST = 1e300
 _MOST_CELLS_ROUGHLY = 200
 _SPLIT = 8
@@ -38,11 +40,14 @@ class Spans(NamedTuple):
         return Spans(*map(np.concatenate, zip(nothing, *parts)))
 
     def cut(self, owner: Index, places: Array) -> "Spans":
-        """Of one span for each row: the pieces between these places, in order."""
+        """The pieces between these places and its own ends, in order. Its spans must fill one range in each row."""
         owner, places = np.r_[self.owner, self.owner, owner], np.r_[self.low, self.high, places]
         order = np.lexsort([places, owner])
         pieces = Spans(owner[order][1:], places[order][:-1], places[order][1:])
         return pieces.taken((pieces.owner == owner[order][:-1]) & (pieces.high > pieces.low))
+
+    def cut_at(self, spans: "Spans") -> "Spans":
+        return self.cut(np.tile(spans.owner, 2), np.r_[spans.low, spans.high])
 
     def split(self, count: int) -> "Spans":
         """None of them has zero inside it."""
@@ -79,8 +84,7 @@ class Survey:
         gaps = self._gaps(whole)
         steep = self._steep(_without(whole, gaps))
         inner = gaps.taken((gaps.low > whole.low[gaps.owner]) & (gaps.high < whole.high[gaps.owner]))
-        owners = np.r_[whole.owner, whole.owner[inner.owner], steep.owner, steep.owner]
-        pieces = rows.cut(owners, np.r_[whole.low, (inner.low + inner.high) / 2, steep.low, steep.high])
+        pieces = whole.cut(whole.owner[inner.owner], (inner.low + inner.high) / 2).cut_at(steep)
         self.pieces = pieces.taken(~self.is_unsettled[pieces.owner])
 
     @property
@@ -93,6 +97,7 @@ class Survey:
         With `to_the_end`, what still matters in a narrow cell is followed to the last digit.
         """
         pending, found = [pieces._replace(owner=np.arange(pieces.owner.size)).split(FIRST_CELLS)], []
+        negligible = _NEGLIGIBLE_BESIDE_A_SOLVER if self.watch.sampled else NEGLIGIBLE
         while pending:
             spans = pending.pop()
             if spans.owner.size > _CELLS_AT_ONCE:
@@ -103,7 +108,7 @@ class Survey:
                 np.maximum.at(self.areas, (slice(None), rows), np.nan_to_num(cells.heights() * width, posinf=0))
                 marked, is_close = suspects(cells, spans), to_the_end & (width < _CLOSE * np.abs(spans.low))
                 effects = cells.effects({at: mask & ~is_close for at, mask in marked.items()})
-                matters = (effects * width > NEGLIGIBLE * self.areas[:, rows]).any(axis=0)
+                matters = (effects * width > negligible * self.areas[:, rows]).any(axis=0)
                 found.append(spans.taken(matters | (is_close & np.any(list(marked.values()), axis=0))))
                 np.add.at(self._spent, pieces.owner[found[-1].owner], 1)
                 pending.append(found[-1].taken(~found[-1].is_indivisible).split(_SPLIT))
@@ -111,32 +116,47 @@ class Survey:
 
     def _gaps(self, pieces: Spans) -> Spans:
         """The narrowest spans of each piece that hold its jumps, kinks and poles."""
-
-        def broken(cells: Cells, spans: Spans) -> dict[int, Mask]:
-            at_an_end = np.array([spans.low == pieces.low[spans.owner], spans.high == pieces.high[spans.owner]])
-            found = {}
-            for at, side in cells.sides().items():
-                touches = (at_an_end & (side.low[1:] == 0) & (side.high[1:] == 0)).any(axis=0) & (side.width[0] == 1)
-                found[at] = is_broken(side) & ~(touches & (side.low[1:] != 0).any(axis=0))
-            return found
-
-        found = self._narrowed(pieces, broken, to_the_end=True) if self.watch.breaking else Spans.joined([])
-        return _merged(found.taken(found.is_indivisible))
+        if not (steps := set(self.watch.breaking) - self.watch.noisy):
+            return Spans.joined([])
+        found = self._narrowed(pieces, partial(_broken, pieces, steps), to_the_end=True)
+        return merged(found.taken(found.is_indivisible))
 
     def _steep(self, pieces: Spans) -> Spans:
-        """The cells of each row in which a function turns sharply."""
+        """The edges of the cells in which a function turns sharply, as spans of no width.
+
+        A break that a solver's result sets off has no exact place, so it counts as a sharp turn.
+        """
         if not self.watch.curved:
             return Spans.joined([])
-        found = self._narrowed(pieces, lambda cells, spans: cells.steep(), to_the_end=False)
+
+        def suspects(cells: Cells, spans: Spans) -> dict[int, Mask]:
+            steep = cells.steep()
+            broken = _broken(pieces, self.watch.noisy, cells, spans) if self.watch.noisy else {}
+            return steep | {at: mask | steep.get(at, False) for at, mask in broken.items()}
+
+        found = self._narrowed(pieces, suspects, to_the_end=False)
         # What is steep all the way to an end is a pole there, which the rules of integration take better in one piece.
+        owner, is_close = np.tile(found.owner, 2), found.high - found.low < 1e-12 * np.abs(found.low)
         is_pole = np.zeros(found.owner.size, dtype=bool)
         for at_the_end in (found.low == pieces.low[found.owner], found.high == pieces.high[found.owner]):
-            is_close = found.high - found.low < 1e-12 * np.abs(found.low)
             is_pole |= at_the_end & np.isin(found.owner, found.owner[at_the_end & is_close])
-        return found._replace(owner=pieces.owner[found.owner]).taken(~is_pole)
+        edges = np.r_[found.low, found.high]
+        kept = (edges > pieces.low[owner]) & (edges < pieces.high[owner]) & ~np.tile(is_pole, 2)
+        return Spans(pieces.owner[owner], edges, edges).taken(kept)
 
 
-def _merged(spans: Spans) -> Spans:
+def _broken(pieces: Spans, steps: set[int], cells: Cells, spans: Spans) -> dict[int, Mask]:
+    """For these steps, the cells that hold a break, other than one at the very end of a piece."""
+    at_an_end = np.array([spans.low == pieces.low[spans.owner], spans.high == pieces.high[spans.owner]])
+    found = {}
+    for at, side in cells.sides().items():
+        if at in steps:
+            touches = (at_an_end & (side.low[1:] == 0) & (side.high[1:] == 0)).any(axis=0) & (side.width[0] == 1)
+            found[at] = is_broken(side) & ~(touches & (side.low[1:] != 0).any(axis=0))
+    return found
+
+
+def merged(spans: Spans) -> Spans:
     """In order, with those that touch as one."""
     owner, low, high = spans.taken(np.lexsort([spans.low, spans.owner]))
     is_first = np.r_[True, (owner[1:] != owner[:-1]) | (low[1:] > high[:-1])][: owner.size]

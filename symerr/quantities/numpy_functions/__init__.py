@@ -15,6 +15,7 @@ from symerr.errors import SymerrError
 from symerr.graph.node import Node
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.holders import in_holders, is_holder, refuse_units_attribute
+from symerr.quantities.labels import keeping_labels
 
 Handler = Callable[..., Any]
 H = TypeVar("H", bound=Handler)
@@ -35,6 +36,7 @@ _FAMILIES = [
     "symerr.quantities.numpy_functions.statistics",
 ]
 _HANDLERS: dict[str, Handler] = {}
+_LEAVE_ROWS_IN_PLACE = ("gradient", "cumprod", "nancumprod", "unwrap", "multiply.accumulate")
 _IN_PLACE = ("copyto", "fill_diagonal", "place", "put", "put_along_axis", "putmask")
 _signature = cache(inspect.signature)
 
@@ -88,7 +90,8 @@ def call(name: str, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
     if options or len(args) > 2:
         options = _supported(name, handler, args, options)
     try:
-        return handler(*args, **options)
+        found = handler(*args, **options)
+        return keeping_labels(found, args[0]) if args and name in _LEAVE_ROWS_IN_PLACE else found
     except SymerrError:
         raise
     except (TypeError, ValueError, IndexError) as error:

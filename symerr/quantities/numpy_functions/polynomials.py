@@ -31,7 +31,8 @@ def polyval(p: Any, x: Any) -> Quantity:
     """In a list, each coefficient may have its own unit."""
     x = quantity(x)
     first, *rest = map(quantity, list(p if isinstance(p, list | tuple | np.poly1d) else quantity(p)) or [0.0])
-    x = restated(x, unit_of(x).as_difference())  # °C counts from 0 °C, as in a fitted polynomial
+    if unit_of(x).offset:  # °C counts from 0 °C, as in a fitted polynomial
+        x = restated(x, unit_of(x).as_difference())
     found = reduce(lambda value, term: apply_elementary("add", *alike([value * x, term])), rest, first)
     return found if rest else call("broadcast_arrays", [found, x], {})[0]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from symerr.errors import SymerrError
 from symerr.graph.node import Node, unit_of
-from symerr.quantities.labels import Labels, aligned_labels, labels_of, picked_labels, with_labels
+from symerr.quantities.labels import UNLABELLED, Labels, aligned_labels, labels_of, picked_labels, with_labels
 from symerr.quantities.numpy_functions import NumpyError, call, handles
 from symerr.quantities.numpy_functions.operands import alike, along, axes_of, numbered, quantity
 from symerr.quantities.operations import joined, restated
@@ -80,9 +80,12 @@ def _of_arrays(name: str, /, *args: Any, **options: Any) -> Any:
 def _of_a_list(name: str, arrays: Any, /, axis: Any = ..., out: None = None, casting: Any = None) -> Any:
     arrays, options = list(arrays), {} if axis is ... else {"axis": axis}
     _refuse_quantities(name, axis)
-    if name not in ("concatenate", "hstack"):
-        aligned_labels(arrays)
-    return rearranged(lambda *rows: _numpy(name)(rows, **options), arrays)
+    labels = () if name in ("concatenate", "hstack") else aligned_labels(arrays)
+    if name == "column_stack" and len(labels) == 1:
+        labels = (*labels, UNLABELLED)
+    elif not (name == "stack" and axis in (..., 0)) and not (name == "vstack" and len(labels) == 1):
+        labels = ()
+    return rearranged(lambda *rows: _numpy(name)(rows, **options), arrays, labels)
 
 
 def _of_each(name: str, /, *arrays: Any, **options: Any) -> Any:
