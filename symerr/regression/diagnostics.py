@@ -212,7 +212,7 @@ def _inflation_of_terms(fit: Estimates) -> dict[str, float]:
         constants = _orthonormal(columns[intercepts])
         columns = columns - columns @ constants.T @ constants
     inflation = (np.hypot.reduce(fit.solution.factor, axis=1) * np.hypot.reduce(columns, axis=1)) ** 2
-    return dict(zip(fit.estimates, inflation))
+    return dict(zip(fit.estimates, np.maximum(inflation, 1)))  # an intercept, once centred, has none
 
 
 def _inflation_of_columns(fit: Estimates) -> float:

@@ -15,12 +15,13 @@ from symerr.regression.estimates import Estimates
 from symerr.regression.laws import POISSON
 from symerr.regression.phrases import stated
 from symerr.regression.problem import ErrorsInVariables
-from symerr.regression.significance import Significance, as_risk, chi2_test, f_test, special
+from symerr.regression.significance import Significance, as_risk, f_test, special
 from symerr.regression.triangles import triangle
 from symerr.units.unit import PLAIN, Unit
 
 _ON_THE_MEANS = stated(Symbol("y_hat"), Symbol("y_bar"))
 _MOST_CELLS = 5 * 10**7  # of correlated rows times their groups
+_FEW, _REACH = 25, 40  # below this variance, a count's outcomes are summed, this far to each side
 
 
 def has_equal_weights(fit: Estimates) -> bool:
@@ -128,7 +129,7 @@ def lack_of_fit(fit: Estimates, alpha: float) -> Significance:
             raise SymerrError("the replicates agree exactly, so they show no scatter to judge the model by")
         found = f_test("no lack of fit", between, terms, within, spare)
     else:
-        found = chi2_test("no lack of fit", _deviance_of_groups(fit, groups), terms)
+        found = _deviance_of_groups(fit, groups, terms)
     return found.titled(Words("Test that the model fits the replicates", _ON_THE_MEANS), as_risk(alpha))
 
 
@@ -146,8 +147,36 @@ def _parted(residuals: Array, groups: Index, weights: Weights) -> tuple[float, f
     return math.hypot(*parts[:-1]), abs(parts.item(-1))
 
 
-def _deviance_of_groups(fit: Estimates, groups: Index) -> float:
-    seen, due, trials = _events(fit)
-    outcomes = [(seen, due)] if trials is None else [(seen, due), (trials - seen, np.maximum(trials - due, 0))]
-    parts = [special().kl_div(*(np.bincount(groups, each) for each in outcome)) for outcome in outcomes]
-    return 2 * float(np.sum(parts))
+def _deviance_of_groups(fit: Estimates, groups: Index, terms: int) -> Significance:
+    """Where counts are small a deviance is far from χ², so p is that of a multiple with its mean and variance."""
+    seen, due, trials = (None if each is None else np.bincount(groups, each) for each in _events(fit))
+    assert seen is not None and due is not None
+    deviance, (mean, variance) = float(_deviances(seen, due, trials).sum()), _moments_of_a_deviance(due, trials)
+    multiple = max(variance / (2 * mean), 1e-9)
+    p = float(special().chdtrc(terms * mean / multiple, deviance / multiple))
+    return Significance("no lack of fit", "χ²", deviance, (terms,), p)
+
+
+def _deviances(seen: Array, due: Array, trials: Array | None) -> Array:
+    missed = 0 if trials is None else special().kl_div(trials - seen, np.maximum(trials - due, 0))
+    return 2 * (special().kl_div(seen, due) + missed)
+
+
+def _moments_of_a_deviance(due: Array, trials: Array | None) -> tuple[float, float]:
+    """The mean and the variance of one group's, averaged over the groups."""
+    from scipy import stats
+
+    chance = np.zeros(due.size) if trials is None else np.minimum(due / trials, 1)
+    spreads = due * (1 - chance)
+    means = 1 + (1 - chance * (1 - chance)) / (6 * np.maximum(spreads, _FEW))  # Bartlett's series
+    squares, few = 3 * means**2, spreads < _FEW
+    due, trials = due[few], None if trials is None else trials[few]
+    law = stats.poisson(due) if trials is None else stats.binom(trials, chance[few])
+    means[few] = squares[few] = 0
+    for step in range(-_REACH, _REACH + 1):
+        seen = np.rint(due) + step
+        chances = law.pmf(seen)
+        deviances = np.where(chances > 0, _deviances(seen, due, trials), 0)
+        means[few] += chances * deviances
+        squares[few] += chances * deviances**2
+    return float(means.mean()), float(np.mean(squares - means**2))

@@ -102,3 +102,8 @@ def test_a_logistic_fit_is_collinear_only_if_its_columns_are():
     assert check.statistic == close(np.linalg.inv(data[["GPA", "TUCE", "PSI"]].corr()).diagonal().max())
     data["TUCE"] += 60 * data["GPA"]
     assert not se.fit(model, data).diagnostics().checks["collinearity"].ok
+
+
+def test_the_means_of_levels_have_no_inflation():
+    fit = se.fit("y = a[g]", {"y": [1, 2, 4, 3, 7, 5], "g": list("aabbcc")})
+    assert fit.diagnostics().checks["collinearity"].statistic == 1

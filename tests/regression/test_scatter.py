@@ -3,7 +3,7 @@ import pytest
 import statsmodels.api as sm
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
+from scipy import special, stats
 from support import close, last, pair, refused
 
 import symerr as se
@@ -68,3 +68,22 @@ def test_correlated_rows_at_too_many_places_are_refused():
     x = np.arange(12_000) // 2 * 1.0
     y = se.measured(x + np.resize([0.1, -0.1, 0], x.size), 0.1) + (x % 2) * se.measured(0, 1)
     assert "at most" in refused(se.fit("y = a + b*x", {"x": x, "y": y}).lack_of_fit)
+
+
+def test_lack_of_fit_seldom_faults_pairs_of_single_trials():
+    """Taken as χ², the deviance would fault over a third of these."""
+    generator, x = np.random.default_rng(0), np.repeat(np.linspace(-2, 2, 40), 2)
+    model, start = "proportion(k, 1) = 1/(1 + exp(-a - b*x))", {"a": 0, "b": 1}
+    tables = [{"x": x, "k": k} for k in generator.binomial(1, 1 / (1 + np.exp(-x / 2)), (40, 80))]
+    assert sum(se.fit(model, table, start=start).lack_of_fit().rejected for table in tables) <= 4
+    assert se.fit(model, {"x": x, "k": np.arange(80) // 2 % 2}, start=start).lack_of_fit().rejected
+
+
+@pytest.mark.parametrize("total", [2, 24, 26, 400])
+def test_the_p_of_lack_of_fit_against_simulated_deviances(total):
+    off = round(1.2 * total**0.5)
+    sums = total + off * np.tile([1, -1], 15)
+    data = {"x": np.tile(np.arange(30), 2), "N": np.concatenate([sums // 2, sums - sums // 2])}
+    found = se.fit("counts(N) = a + 0*x", data).lack_of_fit()
+    draws = np.random.default_rng(1).multinomial(30 * total, np.ones(30) / 30, 40000)
+    assert found.p == close(np.mean(2 * special.kl_div(draws, total).sum(axis=1) >= found.statistic), abs=0.006)
