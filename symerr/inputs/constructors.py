@@ -18,7 +18,7 @@ from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model, Procedures, adorned
 from symerr.inputs.notation import is_exact, width_in
 from symerr.kernels.rows import common_shape
-from symerr.quantities.arguments import as_dof, as_factor, as_probability, as_stated, is_complex
+from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_probability, as_stated, is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex
 from symerr.quantities.foreign import Contents, is_lazy
 from symerr.quantities.labels import Labels, common_labels, labels_of, with_labels
@@ -119,6 +119,8 @@ def measured(
     """A new independent quantity, scalar or array, from numbers or from text such as "9.81(5) m/s^2"."""
     if type(value) in _REAL and type(u) in _REAL and unit is None and dof == math.inf and abs(value) < 1e308 > u >= 0:
         return Quantity.of(new_source(float(value), float(u), name=name))
+    if type(value) is np.ndarray is type(u) and value.dtype == float == u.dtype and unit is None and dof == math.inf:
+        return Quantity.of(new_source(*as_measurement(value, u, name), name=name))
     if type(value) is str and type(u) is float and not u and unit is None and dof == math.inf:
         return _from_text(value, name)
     if is_complex(value) or is_complex(u):

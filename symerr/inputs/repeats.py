@@ -40,7 +40,10 @@ def in_groups(column: Quantity, by: Any = None, axis: int | None = None) -> tupl
     members, shape = sums_of(column.shape, axis, by)
     values, count = np.ravel(column.value), math.prod(shape)
     members = np.zeros(values.size, dtype=np.intp) if members is None else members
-    if (missing := np.isnan(values)).any():
+    missing = np.isnan(values)
+    if by is not None:
+        _require_labels(by, members, missing)
+    if missing.any():
         values, members = values[~missing], members[~missing]
     sizes, origins = np.bincount(members, minlength=count), np.full(count, math.nan)
     origins[members] = values  # measured from one of its own, equal readings have no scatter even by rounding
@@ -51,6 +54,16 @@ def in_groups(column: Quantity, by: Any = None, axis: int | None = None) -> tupl
     changes -= shifts[members]
     spreads = scale * np.sqrt(np.bincount(members, changes * changes, count))
     return Groups(sizes, origins + scale * shifts, spreads), shape
+
+
+def _require_labels(by: Any, members: Index, missing: Mask) -> None:
+    """Readings with no label need not belong together. As a group, they would be sorted to one end."""
+    labels = np.asarray(getattr(by, "value", by), dtype=object if isinstance(by, list) else None).ravel()
+    for end in (0, members.max(initial=0)):
+        for row in np.flatnonzero((members == end) & ~missing)[:1]:
+            if str(labels[row]) in ("", "nan", "<NA>", "NaT") or labels[row] is None:
+                hint = "give every reading its group, or leave out those that have none"
+                raise SymerrError(f"the reading at index {row} has no label", hint=hint)
 
 
 def warn_of_equal_readings(which: str = "") -> None:
@@ -68,7 +81,7 @@ def group_means(
     def which(chosen: Mask) -> str:
         labels = group_labels(labelled_by(Quantity.of(new_source(means, 0.0)), by))
         names = [f'"{labels[row]}"' if labels else f"row {row}" for row in np.flatnonzero(chosen)[:1000]]
-        return f" of {listed(names)}" if shape else ""
+        return f" of {listed(names)}" if shape and names else ""
 
     def made(rows: Mask | slice, u: Array, dof: float, **attributes: Any) -> Quantity:
         numbers: list[Any] = [means[rows], u[rows]]

@@ -1,6 +1,7 @@
 """Variance components from a one-way design (JCGM 100, H.5)."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from symerr.inputs.groups import as_readings
 from symerr.inputs.repeats import in_groups, warn_of_equal_readings
 from symerr.laboratory.tabular import mean_line
 from symerr.propagation.arguments import title
+from symerr.quantities.foreign import library_of
 from symerr.quantities.quantity import Quantity
 from symerr.regression.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
 from symerr.regression.significance import Significance, f_test
@@ -60,10 +62,15 @@ class Anova(Result):
 
 
 def anova(readings: Any, by: Any = None, *, unit: str | None = None) -> Anova:
-    """Readings with a label for each one's group, such as its day; or a matrix with a row for each group.
+    """Readings with a label for each one's group, such as its day; or a matrix or a mapping with a row for each.
 
     The mean is that of the groups' means. Its u comes from their scatter, but is never less than the repeats imply.
     """
+    if library_of(readings) in ("pandas", "polars", "pyarrow") and hasattr(readings, "columns"):
+        hint = "write anova(frame.x, by=frame.day); or, if each column is a group, anova(frame.to_numpy().T)"
+        raise SymerrError("the groups of a data frame could be its rows or its columns", hint=hint)
+    if isinstance(readings, Mapping):
+        readings = list(map(list, readings.values()))
     column = as_readings(readings, unit)
     if by is None and column.ndim != 2:
         raise SymerrError("anova needs the group of each reading", hint="write anova x, by = day")

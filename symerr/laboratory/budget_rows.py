@@ -32,7 +32,7 @@ _MOST_PAIRED = 12  # the covariances of a larger group make one row
 _COUNTED = ("counts", "proportion", "inverse_chi")
 
 
-@dataclass(frozen=True)
+@dataclass(unsafe_hash=True, slots=True)  # a frozen one is slower to make
 class BudgetRow:
     """An input, an intermediate result, or a covariance. Several rows of a column make one line, with no value."""
 
@@ -87,7 +87,11 @@ def _rows(model: Quantity, direct: Jacobian, through: list[Part], u: float) -> l
     names = names_of(model, reached)
     parts = {source: _input(name, source, direct.only([source]), model, u) for source, name in names.items()}
     rows = [part.row for part in (*through, *parts.values())]
-    return [*rows, *_within_groups(parts, u), *_with_intermediates(through, list(parts.values()), u)] if u else rows
+    if u and any([source.group for source in parts]):
+        rows += _within_groups(parts, u)
+    if u and through:
+        rows += _with_intermediates(through, list(parts.values()), u)
+    return rows
 
 
 def _stand_in(intermediate: Quantity) -> Quantity:

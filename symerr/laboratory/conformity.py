@@ -7,22 +7,25 @@ from typing import Any
 
 import numpy as np
 
-from symerr.arrays import Mask, Numbers
+from symerr.arrays import Array, Mask, Numbers
 from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, Words, as_given, uncertainty
 from symerr.document.rounding import last_place
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.counting import with_zeros_alone
 from symerr.inputs.notation import is_exact
 from symerr.kernels.rows import common_shape
 from symerr.laboratory.limits import as_limit, require_in_order
-from symerr.laboratory.probability import probability_within
-from symerr.laboratory.tabular import Tabular, headed, shown_rows
+from symerr.laboratory.probability import probability_within, sampled_within
+from symerr.laboratory.tabular import Tabular, headed, row_names, shown_rows
 from symerr.propagation.arguments import as_scalar, title
 from symerr.quantities.arguments import as_factor, as_numbers, as_probability
 from symerr.quantities.labels import aligned_labels, group_labels
-from symerr.quantities.operations import at_rows
+from symerr.quantities.operations import apply_elementary, at_rows
 from symerr.quantities.quantity import Quantity
+
+_NEGLIGIBLE = 1e-4  # beside the scatter of draws
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,12 +49,16 @@ class Conformity(Tabular):
     def _flat(self, numbers: Any) -> Any:
         return np.broadcast_to(numbers, self.quantity.shape).ravel()
 
+    @property
+    def _heading(self) -> str:
+        return "group" if group_labels(self.quantity) else "row"
+
     def columns(self) -> Mapping[str, Any]:
         quantity, limits = self.quantity, ("low", "high", "accept_from", "accept_to")
         found = {quantity.name or "value": quantity.value, "U": self.U}
         found |= dict(zip(limits, (self.low, self.high, *self.acceptance)))
         found = {headed(name, quantity.unit): each for name, each in found.items() if not np.isinf(each).all()}
-        labels = {"group": list(groups)} if (groups := group_labels(quantity)) else {}
+        labels = {self._heading: list(names)} if (names := row_names(quantity)) else {}
         figures: dict[str, Any] = {**found, "probability": self.probability, "accepted": self.accepted}
         return labels | {name: self._flat(each) for name, each in figures.items()}
 
@@ -59,12 +66,12 @@ class Conformity(Tabular):
         quantity, unit = self.quantity, self.quantity.unit
         figures = quantity.value, self.low, self.high, *self.acceptance, self.probability, self.accepted
         values, *ends, probabilities, accepted = map(self._flat, figures)
-        labels, step = group_labels(quantity), str(unit_of(quantity).as_difference())
+        labels, step = row_names(quantity), str(unit_of(quantity).as_difference())
         is_whole = quantity.size <= 1000  # U may take draws, so a long column finds it only for the rows shown
         expanded = self._flat(self.U) if is_whole else None
 
         def cells(row: int) -> list[Text]:
-            first: list[Text] = [labels[row] if labels else str(row)] * bool(quantity.shape)
+            first: list[Text] = [str(labels[row] if labels else row)] * bool(quantity.shape)
             if math.isnan(probabilities[row]):
                 return [*first, *[""] * (4 + bool(self.guard)), Words("missing", "?")]
             U = expanded[row] if expanded is not None else float(quantity.item(row).expanded(self.p or 0.95, k=self.k))
@@ -78,7 +85,7 @@ class Conformity(Tabular):
             value = Number(values[row], None, unit, U)
             return [*first, value, uncertainty(U, step), *limits, probability_text(probabilities[row]), decision]
 
-        header: list[Text] = [Words("group" if labels else "row")] * bool(quantity.shape)
+        header: list[Text] = [Words(self._heading)] * bool(quantity.shape)
         header += [Words("value", title(quantity.name)), Symbol("U"), Words("tolerance", Symbol("T"))]
         header += [Words("acceptance", Symbol("A"))] * bool(self.guard)
         header += [Words("probability", Symbol("p_c")), Words("decision")]
@@ -129,6 +136,8 @@ def conformity(
 
     Each limit is moved inwards by `guard` times U for that decision. U has the coverage `p`, or the factor `k`.
     """
+    if high is None and isinstance(low, tuple):
+        raise SymerrError("give the limits one by one, not as a pair", hint="write conformity(y, low, high)")
     result = as_quantity(quantity)
     result = result if result.shape else as_scalar(result, "conformity")
     unit, absent = unit_of(result), (-math.inf, math.inf)
@@ -143,6 +152,8 @@ def conformity(
     shape = common_shape([each.shape for each in (result, *given)], [result.name or "the result", *["a limit"] * 2])
     if result.shape != shape:
         result = at_rows(result, np.broadcast_to(np.arange(result.size).reshape(result.shape), shape))
+    if (alone := with_zeros_alone([result, *given]))[0] is not result:
+        result, limits = alone[0], [None if limit is None else alone[end] for limit, end in zip(limits, (1, -1))]
     low, high = (end if limit is None else limit.value for limit, end in zip(limits, absent))
     require_in_order(low, high)
     # A limit with an uncertainty of its own, such as a share of the reading, counts through the margin from it.
@@ -151,14 +162,26 @@ def conformity(
         ends = [np.broadcast_to(end, shape).ravel() if np.ndim(end) else end for end in (low, high)]
         found = probability_within(result, *ends)
     else:
-        found = np.maximum(_beside(result, limits[0], True) + _beside(result, limits[1], False) - 1, 0)
-    bands = [guard * margin.expanded(p, k=k) if guard else 0.0 for margin in margins]
-    acceptance = low + bands[0], high - bands[1]
-    accepted = (acceptance[0] <= result.value) & (result.value <= acceptance[1])
-    probability, accepted = (found.reshape(shape), accepted) if shape else (found.item(), bool(accepted))
+        found = _within_uncertain(result, *limits)
+    acceptance = low, high
+    if guard:
+        bands = {margin: guard * margin.expanded(p, k=k) for margin in dict.fromkeys(margins)}
+        acceptance = low + bands[margins[0]], high - bands[margins[1]]
+    probability = found.reshape(shape) if shape else found.item()
+    accepted = (acceptance[0] <= result.value) & (result.value <= acceptance[1]) & (probability >= 0)  # not missing
+    accepted = accepted if shape else bool(accepted)
     return Conformity(result, low, high, guard, probability, acceptance, accepted, None if k else p, k)
 
 
-def _beside(result: Quantity, limit: Quantity | None, is_low: bool) -> Numbers:
-    """The probability of lying on the right side of one limit."""
-    return 1.0 if limit is None else probability_within(result - limit if is_low else limit - result, 0.0, math.inf)
+def _within_uncertain(result: Quantity, low: Quantity | None, high: Quantity | None) -> Array:
+    """The chances of failing each limit add up, unless the limits may cross, so that both are failed at once."""
+    margins = ([] if low is None else [result - low]) + ([] if high is None else [high - result])
+    failing = [1 - probability_within(margin, 0.0, math.inf) for margin in margins]
+    found = np.maximum(1 - np.sum(failing, axis=0), 0)
+    if low is None or high is None:
+        return found
+    width = high - low
+    crossing = np.broadcast_to(probability_within(width, -math.inf, 0.0).reshape(width.shape), result.shape).ravel()
+    if (rows := np.flatnonzero(np.minimum.reduce([crossing, *failing]) > _NEGLIGIBLE)).size:
+        found[rows] = sampled_within(apply_elementary("min", *margins), rows, 0.0, math.inf)
+    return found

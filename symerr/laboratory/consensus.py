@@ -16,10 +16,9 @@ from symerr.first_order.moments import are_rows_independent, require_matrix_allo
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_key, new_source
 from symerr.inputs.constructors import as_quantity, plain_number
-from symerr.laboratory.tabular import Tabular, headed, mean_line, shown_rows
+from symerr.laboratory.tabular import Tabular, headed, mean_line, row_names, shown_rows
 from symerr.propagation.weighting import own_covariance, parts_of, shared_at, shared_factor
 from symerr.quantities.arguments import as_factor
-from symerr.quantities.labels import group_labels, labels_of
 from symerr.quantities.operations import total
 from symerr.quantities.quantity import Quantity
 from symerr.regression.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
@@ -104,67 +103,78 @@ def consensus(results: Any, method: str = "PM", *, labels: Any = None, k: float 
     if (chosen := str(method).upper()) not in METHODS:
         raise SymerrError(f"there is no method {method}", hint='use "PM" or "DL"')
     column, names = _participants(results, labels)
-    rows = np.flatnonzero(~np.isnan(column.value))
+    (rows,) = (~np.isnan(column.value)).nonzero()
     present = column if rows.size == column.size else column[rows]
     if rows.size < 2:
         raise SymerrError(f"a consensus needs at least 2 results, not {rows.size}")
-    if not np.all(is_uncertain := present.u > 0):
+    if not (is_uncertain := np.greater(present.u, 0)).all():
         message = f"every result needs an uncertainty, but index {rows[np.argmin(is_uncertain)]} has none"
         raise SymerrError(message, hint="for groups of plain readings, use anova")
     tau, chi2, own = _estimates(present, chosen)
     weights = np.zeros(column.size)
     weights[rows] = own
     mean = total(column, weights=weights, kind="weighted_mean")
+    dof, between = rows.size - 1, tau * math.sqrt(own.dot(own))
     if tau:
-        unit, u = unit_of(column).as_difference(), tau * float(np.linalg.norm(own / own.sum()))
-        between = new_source(0.0, u, unit=unit, name="tau", dof=rows.size - 1.0, pool=new_key())
-        mean = mean + Quantity.of(between.replaced(description="Unexplained scatter"))
-    return Consensus(column, names, chosen, mean.named("mean"), tau, chi2, rows.size - 1, as_factor(plain_number(k)))
+        stated = {"unit": unit_of(column).as_difference(), "dof": float(dof), "description": "Unexplained scatter"}
+        mean = mean + Quantity.of(new_source(0.0, between, name="tau", pool=new_key(), **stated))
+    mean = mean.named("mean")
+    if isinstance(column.origin, Source):  # independent rows need no chain rule
+        mean.known_u = math.hypot(between, *(own * present.u).tolist())
+    return Consensus(column, names, chosen, mean, tau, chi2, dof, as_factor(plain_number(k)))
 
 
 def _participants(results: Any, labels: Any) -> tuple[Quantity, Sequence[str]]:
     if isinstance(results, Mapping):
-        results, labels = list(results.values()), list(results) if labels is None else labels
+        results, labels = list(map(as_quantity, results.values())), list(results) if labels is None else labels
     if isinstance(results, list | tuple) and all([isinstance(each, Quantity) for each in results]):
         results, names = list(results), [each.name for each in results]
         labels = names if labels is None and all(names) else labels
     column = as_quantity(results)
     if column.ndim != 1:
         raise SymerrError("a consensus needs a column of at least 2 results")
-    if labels is None:
-        axes = labels_of(column)
-        labels = group_labels(column) or (axes[-1].index if axes and axes[-1].index is not None else ())
-    given = np.ravel(getattr(labels, "value", labels)).tolist()
+    given = row_names(column) if labels is None else np.ravel(getattr(labels, "value", labels)).tolist()
     if len(given) not in (0, column.size):
         raise SymerrError(f"{column.size:,} results cannot have {counted(len(given), 'label')}")
     return column, [f"{each:.15g}" if isinstance(each, float) else str(each) for each in given]
 
 
+@np.errstate(over="ignore")
 def _estimates(results: Quantity, method: str) -> tuple[float, float, Array]:
     """τ, χ² and the weights. Correlated results are first turned into independent combinations of themselves."""
-    values, scale = np.asarray(results.value), float(np.median(results.u))
-    centre = float(np.average(values, weights=(np.min(results.u) / results.u) ** 2))
+    values, us = np.asarray(results.value), np.asarray(results.u)
+    scale = math.sqrt(least := us.min()) * math.sqrt(us.max())
+    weights = (least / us) ** 2
+    centre = float(weights @ values / weights.sum())
     variances, axes = _independent(results, centre, scale)
     ones, changes = np.ones(values.size), (values - centre) / scale
     if axes is not None:
         ones, changes = ones @ axes, changes @ axes
 
-    def chi2(excess: float) -> float:
+    def chi2_and_slope(excess: float) -> tuple[float, float]:
         weights = 1 / (variances + excess)
-        residuals = changes - ones * ((weights * ones) @ changes / (weights @ ones**2))
-        return float(weights @ residuals**2)
+        shares = weights * ones
+        residuals = changes - ones * (shares.dot(changes) / shares.dot(ones))
+        pulls = weights * residuals
+        return float(pulls.dot(residuals)), -float(pulls.dot(pulls))
 
-    stated, dof, excess = chi2(0.0), values.size - 1, 0.0
-    if stated > dof and method == "DL":
-        weights = 1 / variances
-        excess = (stated - dof) / float(weights.sum() - (weights**2) @ ones**2 / (weights @ ones**2))
+    dof, excess = values.size - 1, 0.0
+    stated, slope = chi2_and_slope(excess)
+    if not math.isfinite(slope):
+        raise SymerrError("these results differ by too many orders of magnitude more than their uncertainties")
+    if method == "PM":
+        chi2 = stated
+        while chi2 > dof * (1 + 1e-12):  # 1/χ² is concave, so Newton's steps on it rise to the root from below
+            excess -= chi2 / slope * (chi2 / dof - 1)
+            chi2, slope = chi2_and_slope(excess)
     elif stated > dof:
-        from scipy.optimize import brentq
-
-        # With an excess of the plain variance, χ² is below its dof. Its inverse is nearly a straight line.
-        excess = brentq(lambda each: dof / chi2(each) - 1, 0, 2 * changes @ changes / dof, xtol=1e-300, rtol=1e-14)
+        shares = ones * ones / variances
+        others, largest = shares.sum() - shares, shares.argmax()
+        others[largest] = shares[:largest].sum() + shares[largest + 1 :].sum()  # subtracting it could lose every digit
+        excess = (stated - dof) * float(shares.sum() / (others / variances).sum())
     weights = ones / (variances + excess)
-    return scale * math.sqrt(excess), stated, weights if axes is None else axes @ weights
+    weights = weights if axes is None else axes @ weights
+    return scale * math.sqrt(excess), stated, weights / weights.sum()
 
 
 def _independent(results: Quantity, centre: float, scale: float) -> tuple[Array, Array | None]:

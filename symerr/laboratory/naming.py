@@ -14,14 +14,20 @@ def names_of(result: Quantity, sources: Collection[Source]) -> dict[Source, str]
     known = source_names(result)
     names = {source: known.get(source) or source.name for source in sorted(sources)}
     unnamed = [source for source, name in names.items() if not name]
-    holders = _holders(result) if unnamed else {}
+    labels = _labels(result, unnamed) if unnamed else {}
+    return {source: name or labels[source] for source, name in names.items()}
+
+
+def _labels(result: Quantity, unnamed: list[Source]) -> dict[Source, str]:
+    """Those that would be the same are numbered."""
+    holders = _holders(result)
     labels = {source: _label(source, holders.get(source)) for source in unnamed}
     totals, seen = Counter(labels.values()), Counter[str]()
     for source, label in labels.items():
         seen[label] += 1
         if totals[label] > 1:
             labels[source] = f"{label[:-1]} {seen[label]})" if label[-1] == ")" else f"{label} ({seen[label]})"
-    return {source: name or labels[source] for source, name in names.items()}
+    return labels
 
 
 def _holders(result: Quantity) -> dict[Source, str | None]:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from symerr.first_order.moments import norms
 from symerr.graph.maps import at
 from symerr.graph.node import LINEAR
 from symerr.graph.walk import Degree, degrees, sources_of
+from symerr.kernels.normal import compiled_within
 from symerr.kernels.threads import share_out
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.coverage import degrees_of_freedom
@@ -25,6 +25,8 @@ _LEAST_TRIALS = 2**12
 _USUAL_COST = 4  # of one trial of a row
 _BLOCK = 2**15  # rows, few enough to stay in cache
 _FAR = 8  # standard uncertainties
+_ROWS_WORTH_COMPILING = 6_000_000
+_rows_done = 0
 
 
 def is_normal(result: Quantity) -> bool:
@@ -44,20 +46,41 @@ def probability_within(result: Quantity, low: Numbers, high: Numbers) -> Array:
     the draws that could be afforded.
     """
     values, u = np.ravel(result.value), np.ravel(result.u)
-    dof = degrees_of_freedom(result) if has_dof(result) else math.inf
+    dof = degrees_of_freedom(result) if has_dof(result) else None
+    found = (_by_formula if values.size <= _BLOCK else _in_blocks)(values, u, low, high, dof)
+    if not is_normal(result) and (rows := _doubtful(result, _margins(values, u, low, high), u)).size:
+        found[rows] = sampled_within(result, rows, low, high)
+    return found
+
+
+def sampled_within(result: Quantity, rows: Index, low: Numbers, high: Numbers) -> Array:
+    """The same for these rows alone, always by draws."""
+    values, found = np.ravel(result.value), np.empty(rows.size)
+    for own, model in row_models(result, rows, with_dof=True):
+        chosen = rows[own]
+        found[own] = _by_draws(model, at(low, chosen) - values[chosen], at(high, chosen) - values[chosen])
+    return found
+
+
+def _in_blocks(values: Array, u: Array, low: Numbers, high: Numbers, dof: Numbers | None) -> Array:
+    """On all cores. Like a row kernel, the normal formula is compiled once it has done enough rows to repay that."""
+    global _rows_done
+    _rows_done += values.size * (dof is None)
+    compiled = compiled_within() if dof is None and _rows_done >= _ROWS_WORTH_COMPILING else None
     found = np.empty(values.size)
+    columns = [np.broadcast_to(each, values.size) for each in (values, u, low, high)]
 
     def work(blocks: Iterator[int]) -> None:
         for block in blocks:
             rows = slice(block * _BLOCK, (block + 1) * _BLOCK)
-            found[rows] = _by_formula(*[each[rows] if np.ndim(each) else each for each in given])
+            own_values, own_u, own_low, own_high = (each[rows] for each in columns)
+            if compiled:
+                compiled(own_values, own_u, own_low, own_high, found[rows])
+            else:
+                own_dof = dof[rows] if isinstance(dof, np.ndarray) and dof.ndim else dof
+                found[rows] = _by_formula(own_values, own_u, own_low, own_high, own_dof)
 
-    given: list[Any] = [values, u, low, high, dof]
     share_out(-(-values.size // _BLOCK), work)
-    if not is_normal(result) and (rows := _doubtful(result, _margins(values, u, low, high), u)).size:
-        for own, model in row_models(result, rows, with_dof=True):
-            chosen = rows[own]
-            found[chosen] = _by_draws(model, at(low, chosen) - values[chosen], at(high, chosen) - values[chosen])
     return found
 
 
@@ -70,13 +93,12 @@ def _margins(values: Array, u: Array, low: Numbers, high: Numbers) -> list[Array
     return [np.where((u == 0) & (values == end), math.inf, each) for each, end in zip(inside, (low, high))]
 
 
-def _by_formula(values: Array, u: Array, low: Numbers, high: Numbers, dof: Numbers) -> Array:
+def _by_formula(values: Array, u: Array, low: Numbers, high: Numbers, dof: Numbers | None) -> Array:
     from scipy.special import ndtr, stdtr
 
-    inside, below = _margins(values, u, low, high), ndtr if np.all(dof == math.inf) else partial(stdtr, dof)
-    found = below(np.minimum(*inside))  # beyond the nearer limit two tails are subtracted, which keeps their digits
-    is_one_sided = any([isinstance(end, float) and math.isinf(end) for end in (low, high)])
-    return found if is_one_sided else found - below(-np.maximum(*inside))
+    inside, below = _margins(values, u, low, high), ndtr if dof is None else partial(stdtr, dof)
+    # Beyond the nearer limit two tails are subtracted, which keeps their digits.
+    return below(np.minimum(*inside)) - below(-np.maximum(*inside))
 
 
 @np.errstate(all="ignore")

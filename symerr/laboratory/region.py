@@ -19,11 +19,12 @@ from symerr.graph.node import LINEAR, unit_of
 from symerr.graph.sources import Source
 from symerr.inputs.complex_values import parts_of
 from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.kernels.rows import common_shape
 from symerr.laboratory.limits import in_unit_of
 from symerr.laboratory.probability import is_normal
 from symerr.propagation.arguments import as_scalar
 from symerr.propagation.covariance import correlation
-from symerr.quantities.arguments import as_probability, is_complex
+from symerr.quantities.arguments import as_count, as_probability, is_complex
 from symerr.quantities.complex import as_complex
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.draws import Manner
@@ -70,6 +71,7 @@ class Region(Result):
         if named or len(given) != len(self.names):
             raise SymerrError(f"give a value for each of {listed(self.names)}")
         points = [in_unit_of(each, unit_of(own), "a value").value for each, own in zip(given, self.results)]
+        common_shape(list(map(np.shape, points)), self.names)
         changes = (np.stack(np.broadcast_arrays(*points), -1) - self.centre) / self.us
         inside = np.square(changes @ _whitening(self.correlation).T).sum(axis=-1) <= self.k**2
         return inside if inside.ndim else bool(inside)
@@ -78,7 +80,7 @@ class Region(Result):
         """For two results, the ellipse as a row of each."""
         if len(self.names) != 2:
             raise SymerrError(f"an outline needs 2 results, not {len(self.names)}")
-        angles = np.linspace(0, 2 * np.pi, points)
+        angles = np.linspace(0, 2 * np.pi, as_count(points, "the number of points", 3, 10**6))
         circle = self.k * np.array([np.cos(angles), np.sin(angles)])
         return self.centre[:, None] + self.us[:, None] * (np.linalg.cholesky(self.correlation) @ circle)
 
@@ -104,12 +106,18 @@ def _real_parts(given: Any) -> Sequence[Any]:
     return parts_of(as_complex(given)) if is_complex(given) else [given]
 
 
+def _listed(given: Any) -> list[Any]:
+    if isinstance(given, Mapping):
+        return [(each if is_complex(each) else as_quantity(each)).named(str(name)) for name, each in given.items()]
+    return given if isinstance(given, list) else [given]
+
+
 def region(*results: Any, p: float = 0.95) -> Region:
     """The ellipse or ellipsoid that holds the results together with probability p.
 
-    A complex result counts as its two parts, and a column as its rows.
+    A complex result counts as its two parts, and a column as its rows. A mapping, such as a fit's params, names them.
     """
-    listed_apart = [item for each in results for item in (each if isinstance(each, list) else [each])]
+    listed_apart = [item for each in results for item in _listed(each)]
     given = [as_quantity(part) for each in listed_apart for part in _real_parts(each)]
     if not 2 <= (count := sum([each.size for each in given])) <= _MOST_RESULTS:
         hint = "for one result, take its interval" if count == 1 else None
@@ -117,8 +125,9 @@ def region(*results: Any, p: float = 0.95) -> Region:
     scalars = [as_scalar(row, "a region") for each in given for row in (each.ravel() if each.shape else [each])]
     names = [each.name or f"y{at}" for at, each in enumerate(scalars, 1)]
     names = names if len(set(names)) == count else [f"y{at}" for at in range(1, count + 1)]
-    for name in [name for name, each in zip(names, scalars) if not each.u > 0][:1]:
-        raise SymerrError(f"{name} is exact, so the region would have no width")
+    for name, each in zip(names, scalars):
+        if not each.u > 0:
+            raise SymerrError(f"{name} is exact, so the region would have no width")
     p, matrix = as_probability(plain_number(p)), correlation(*scalars)
     variances, axes = np.linalg.eigh(matrix)
     if variances[0] < 1e-13 * count:

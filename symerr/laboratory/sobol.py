@@ -162,6 +162,5 @@ def _by_replay(result: Quantity, owners: Sequence[int], trials: int | None, seed
 
 def _another(source: Source, keys: Mapping[int, int]) -> Source:
     """An independent source of the same distribution, correlated within its own copy of the group."""
-    if not source.group:
-        return source.replaced(keys[source])
-    return source.replaced(new_key(), group=Group(source.group.factor, keys[source.owner]))
+    group = source.group and Group(source.group.factor, keys[source.owner])
+    return source.replaced(new_key() if group else keys[source], group=group, observed=None, extract=None)

@@ -2,13 +2,14 @@
 
 import importlib
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from symerr.document.model import Paragraph, Symbol, Text, Words, inlines
 from symerr.document.result import Result
 from symerr.errors import SymerrError
+from symerr.quantities.labels import group_labels, labels_of
 from symerr.quantities.quantity import Quantity
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".xlsx", ".parquet")
@@ -50,6 +51,14 @@ class Tabular(Result):
 
 def headed(name: str, unit: str) -> str:
     return f"{name} [{unit}]" if unit else name
+
+
+def row_names(column: Quantity) -> Sequence[Any]:
+    """The labels of its groups, or its pandas index; or none."""
+    axes = labels_of(column)
+    if not axes or column.ndim != 1:
+        return ()
+    return group_labels(column) or (() if axes[0].index is None else list(axes[0].index))
 
 
 def shown_rows(count: int, cells: Callable[[int], list[Text]]) -> list[list[Text]]:

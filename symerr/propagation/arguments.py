@@ -30,6 +30,8 @@ def as_scalar(given: Any, analysis: str) -> Quantity:
         raise SymerrError(f"{analysis} needs a single number, but {quantity.name or 'this'} is a column", hint=hint)
     if math.isnan(quantity.value):
         raise SymerrError(f"{analysis} needs a value, but {quantity.name or 'this'} is missing")
+    if quantity.known_u is not None and not math.isnan(quantity.known_u):
+        return quantity
     if any([np.isnan(source.u).any() for source in sources_of(ancestry([quantity]))]) and math.isnan(quantity.u):
         raise SymerrError(f"{analysis} needs an uncertainty, but that of {quantity.name or 'this'} is unknown")
     return quantity

@@ -116,10 +116,15 @@ class ResultWriter:
 def _variable(behind: dict[Variable, Source], source: Source, *identity: Any) -> Variable:
     """It notes which source is `behind` the variable."""
     variable = Variable.of(source, *identity)
-    if SHAPES[source.distribution].radius and np.count_nonzero(source.loadings) == 1:  # a part of a ring or a disk
+    if _is_planar(source):
         variable = variable._replace(distribution=source.distribution)
     behind[variable] = source
     return variable
+
+
+def _is_planar(source: Source) -> bool:
+    """Whether it is a part of a ring or a disk."""
+    return bool(SHAPES[source.distribution].radius) and np.count_nonzero(source.loadings) == 1
 
 
 def _shapes(parts: Parts, behind: Mapping[Variable, Source]) -> Parts:
@@ -175,6 +180,7 @@ def _as_row_variables(
 ) -> dict[str, Parts | None]:
     """A variable goes by the column that it came from, or by the first result that has it."""
     variables: dict[Channel, Variable] = {}
+    planes: dict[int, str] = {}  # the name that the two parts of a ring or a disk share
     for name, result in results.items():
         if isinstance(source := result.origin, Source) and not source.group and _is_plain(source):
             variables.setdefault(source, Variable(source.column or name))
@@ -183,9 +189,12 @@ def _as_row_variables(
         members, parts = {source.owner: source for source in whole.per_row}, dict[Part, Numbers]()
         found[name] = parts
         for count, (channel, block) in enumerate(channels_of(whole).per_row.items(), 1):
-            source = members[channel[0] if isinstance(channel, tuple) else channel]
-            is_alone = source.loadings.size == 1
-            label = source.column if source.column and is_alone else f"{name}.{count}"
+            owner, member = channel if isinstance(channel, tuple) else (channel, 0)
+            source = members[owner]
+            label = source.column if source.column and source.loadings.size == 1 else f"{name}.{count}"
+            if _is_planar(source):
+                stem = source.column.rpartition(".")[0] if source.column else label
+                label = planes.setdefault(owner, stem) + (".re", ".im")[member]
             if (weights := _diagonal(block)) is None:
                 found[name] = None
                 break

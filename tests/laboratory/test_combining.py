@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -99,3 +101,43 @@ def test_many_leading_digits():
 )
 def test_refusals(text, cause):
     assert cause in refused(last, f"x = [1, 2, 3]; {text}")
+
+
+@pytest.mark.parametrize("absent", [None, math.nan, ""])
+def test_readings_with_no_label_are_no_group(absent):
+    labels = [1.0, 1, absent, absent, 2, 2] if absent != "" else [*"aa", "", "", *"bb"]
+    for analysis in (se.anova, se.readings):
+        for by in (labels, pd.Series(labels)):
+            with pytest.raises(se.SymerrError, match="index 2 has no label"):
+                analysis([1, 2, 3, 4, 6, 7.0], by=by)
+    found = se.anova([1, 2, math.nan, math.nan, 6, 7.0], by=labels)
+    assert found.f.statistic == close(stats.f_oneway([1, 2], [6, 7]).statistic)
+
+
+def test_groups_as_a_mapping_but_not_as_a_frame():
+    days = {"Monday": [1, 2, 3], "Friday": [4, 5, 7]}
+    assert se.anova(days).f.statistic == close(stats.f_oneway(*days.values()).statistic)
+    with pytest.raises(se.SymerrError, match="its rows or its columns"):
+        se.anova(pd.DataFrame(days))
+
+
+def test_participants_in_any_form():
+    found = se.consensus({"A": se.measured(1, 0.1, unit="V"), "B": "2000(100) mV"})
+    assert (found.mean.value, found.mean.u, found.tau) == close((1.5, 0.5, 0.7))
+
+
+@pytest.mark.parametrize("span", [0, 3, 12])
+def test_the_excess_brings_chi2_down_to_its_dof(span):
+    generator = np.random.default_rng(span)
+    us, values = 10 ** generator.uniform(-span, 0, 30), generator.normal(0, 3, 30)
+    found = se.consensus(se.measured(values, us))
+    weights = 1 / (us**2 + found.tau**2)
+    assert weights @ (values - found.mean.value) ** 2 == close(29)
+    assert found.mean.u == close(weights.sum() ** -0.5) == (1 * found.mean).u
+
+
+def test_one_participant_far_more_precise_than_the_rest():
+    # In the limit, χ² = 100 + 4 about that one, and DerSimonian and Laird's divisor is twice the other weights.
+    assert se.consensus(se.measured([1, 2, 3], [1e-9, 0.1, 1]), "DL").tau == close(math.sqrt(102 / 202))
+    with pytest.raises(se.SymerrError, match="orders of magnitude"):
+        se.consensus(se.measured([1, 2, 3], [1e-120, 1e-120, 1]))

@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -151,3 +152,63 @@ def test_risks_row_by_row_and_in_units():
 )
 def test_refusals(text, cause):
     assert cause in refused(last, f"x = 2 ± 0.5 m; {text}")
+
+
+def test_a_row_with_an_unknown_u_is_not_accepted():
+    found = se.conformity(se.measured([1, 2], [0.1, math.nan]), 0, 3)
+    assert list(found.accepted) == [True, False] and "1 of 2" in found.render()
+
+
+def test_rows_keep_their_index():
+    found = se.conformity(se.measured(pd.Series([1.0, 5], index=["S1", "S2"]), 0.1), 0, 3)
+    assert list(found.to_frame()["row"]) == ["S1", "S2"] and "S2" in found.render()
+
+
+def test_a_pair_is_not_taken_for_one_uncertain_limit():
+    with pytest.raises(se.SymerrError, match="one by one"):
+        se.conformity(se.measured(1, 0.1), (0, 2))
+
+
+@pytest.mark.parametrize("u", [0.3, 0.045, 0.03])
+def test_uncertain_limits_that_may_cross(u):
+    def density(x):
+        return stats.norm.pdf(x, 1, 0.1) * stats.norm.cdf(x, 0.9, u) * stats.norm.sf(x, 1.1, u)
+
+    low, high = se.measured(0.9, u, unit="°C"), se.measured(1.1, u, unit="°C")
+    found = se.conformity(se.measured([1, math.nan, 9], 0.1, unit="°C"), low, high).probability
+    np.testing.assert_allclose(found, [integrate.quad(density, 0, 2)[0], math.nan, 0], atol=2e-3)
+
+
+def test_a_zero_count_is_judged_as_it_would_be_alone():
+    N, within_one = se.counts([0, 5, 0]), stats.expon.cdf(1)
+    for rows in (N, se.counts([0, 0, 0]), N[0], N[::2], se.counts(0)):
+        found = se.conformity(rows / se.measured(10, unit="s"), high=0.1)
+        assert np.ravel(found.probability)[0] == close(within_one, abs=0.003)
+    assert se.conformity(N[::2].sum(), high=1).probability < within_one
+    assert se.conformity(N.sum(), high=6).probability == close(stats.gamma.cdf(6, 5), abs=0.003)
+    assert se.conformity(se.counts([0, 0, 0]).sum(), high=1).probability == close(within_one, abs=0.003)
+    shares = se.conformity(se.proportion([0, 5, 10], 10), 0.05, 0.9).probability
+    assert shares[::2] == close(np.diff(stats.beta.cdf([[0.05, 0.9]], [[1], [10]], [[10], [1]])).ravel(), abs=0.003)
+
+
+@pytest.mark.parametrize("compiled_after", [0, math.inf])
+def test_long_columns_with_and_without_compiling(monkeypatch, compiled_after):
+    monkeypatch.setattr(probability, "_ROWS_WORTH_COMPILING", compiled_after)
+    values = np.linspace(-45, 45, probability._BLOCK + 1001)
+    us, highs = np.ones(values.size), np.full(values.size, 2.0)
+    values[:4], us[:4], highs[4] = [2, 3, math.nan, 0], [0, 0, 1, math.nan], math.nan
+    for low in (-1.0, -math.inf):
+        right = stats.norm.cdf(highs - values) - stats.norm.cdf(low - values)
+        right = np.where(values < -1, stats.norm.sf(low - values) - stats.norm.sf(highs - values), right)
+        right[:4] = 1, 0, math.nan, math.nan
+        found = se.conformity(se.measured(values, us), low, highs).probability
+        np.testing.assert_allclose(found, right, rtol=1e-11, atol=1e-300)
+
+
+def test_counts_from_a_table(tmp_path):
+    (tmp_path / "in.csv").write_text("N\n0\n5\n3\n")
+    se.table(tmp_path / "in.csv", "c = counts(N)", tmp_path / "out.csv")
+    found = se.load(tmp_path / "out.csv")["c"]
+    assert se.conformity(found[1:], high=2).probability == close(stats.gamma.cdf(2, [5, 3]), abs=0.003)
+    with pytest.raises(se.SymerrError, match="no uncertainty in its table"):
+        se.conformity(found, high=2)

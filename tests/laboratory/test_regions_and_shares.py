@@ -113,3 +113,15 @@ def test_the_limits_of_size():
     assert len(se.sobol(total, trials=100).first) == 200
     assert "at most 200" in refused(se.sobol, total + se.measured(0, 1))
     assert "at most 10,000" in refused(se.risk, se.measured(np.zeros(10_001), 1), 0.1, (-1, 1))
+
+
+def test_a_fits_parameters():
+    x = np.arange(8.0)
+    params = se.fit("y = a + b*x", {"x": x, "y": 1 + 2 * x + np.sin(3 * x)}).params
+    y = params["a"] + 3 * params["b"]
+    assert list(se.sobol(y + se.measured(0, 2 * y.u)).total.values()) == close([0.8, 0.2], abs=0.02)
+    found = se.region(params)
+    assert found.names == ("a", "b") and found.k**2 == close(2 * stats.f.ppf(0.95, 2, 6))
+    for wrong in (lambda: found.contains([1, 2], [1, 2, 3]), lambda: found.outline("x")):
+        with pytest.raises(se.SymerrError):
+            wrong()
