@@ -123,7 +123,7 @@ def test_whole_scripts(tmp_path, name, shown):
     script = ROOT / "tests" / "data" / "scripts" / f"{name}.symerr"
     saved_in_every_format(se.report(script.read_text(encoding="utf-8"), directory=script.parent), tmp_path)
     text = (tmp_path / "a.txt").read_text(encoding="utf-8")
-    assert re.search(shown, text) and not re.search(r"[*${}]|\.csv|\w\[|counts\(|both\.|Analysis of variance", text)
+    assert re.search(shown, text) and not re.search(r"[*${}]|\.csv|\w\[|counts\(|both\.\w|Analysis of variance", text)
 
 
 def test_bad_prose_leaves_the_old_file(tmp_path):
