@@ -115,7 +115,8 @@ def _exact_tails(count: Quantity, due: float) -> tuple[float, float]:
     trials = 1 if counted.trials is None else counted.trials.item()
     if due < 0 or (counted.trials is not None and due > 1):
         return (0.0, 1.0) if due < 0 else (1.0, 0.0)
-    seen, law = round(count.value * trials), stats.poisson(due) if counted.trials is None else stats.binom(trials, due)
+    seen = round(float(count.value) * trials)
+    law = stats.poisson(due) if counted.trials is None else stats.binom(trials, due)
     return float(law.sf(seen - 1)), float(law.cdf(seen))
 
 

@@ -149,8 +149,9 @@ def _parted(residuals: Array, groups: Index, weights: Weights) -> tuple[float, f
 
 def _deviance_of_groups(fit: Estimates, groups: Index, terms: int) -> Significance:
     """Where counts are small a deviance is far from χ², so p is that of a multiple with its mean and variance."""
-    seen, due, trials = (None if each is None else np.bincount(groups, each) for each in _events(fit))
-    assert seen is not None and due is not None
+    rows = _events(fit)
+    seen, due = (np.bincount(groups, each).astype(float) for each in (rows.seen, rows.due))
+    trials = None if rows.trials is None else np.bincount(groups, rows.trials).astype(float)
     deviance, (mean, variance) = float(_deviances(seen, due, trials).sum()), _moments_of_a_deviance(due, trials)
     multiple = max(variance / (2 * mean), 1e-9)
     p = float(special().chdtrc(terms * mean / multiple, deviance / multiple))
