@@ -58,18 +58,32 @@ class Defined:
 Entry = Block | Given | Defined | Shown
 
 
+class Checks:
+    """What the check has against each result. It may take draws, so it is made once, and before the coverage factor,
+    which then needs none.
+    """
+
+    def __init__(self) -> None:
+        self._found: dict[int, tuple[Any, list[Block]]] = {}
+
+    def of(self, result: Any) -> list[Block]:
+        if _identity(result) not in self._found:
+            self._found[_identity(result)] = result, doubts(result)
+        return self._found[_identity(result)][1]
+
+
 class Report(Document):
     """`plain_names` are for those such as `fit.a` that need no prefix, since nothing else has their name."""
 
-    def __init__(self, entries: Sequence[Entry], plain_names: Mapping[str, str], **style: Any) -> None:
+    def __init__(self, entries: Sequence[Entry], plain_names: Mapping[str, str], checks: Checks, **style: Any) -> None:
         super().__init__(**style)
-        self._entries, self._plain_names = entries, plain_names
+        self._entries, self._plain_names, self._checks = entries, plain_names, checks
 
     def blocks(self) -> list[Block]:
         return self.blocks_in(self._styled({}))
 
     def blocks_in(self, style: Style, is_typeset: bool = False) -> list[Block]:
-        blocks = without_code(list(_gathered(self._entries, style)), self._plain_names)
+        blocks = without_code(list(_gathered(self._entries, self._checks, style)), self._plain_names)
         return _numbered(_with_captions(list(_cautioned(blocks, style))))
 
 
@@ -77,13 +91,13 @@ def _identity(result: Any) -> int:
     return id(beneath_names(result) if isinstance(result, Quantity) else result)
 
 
-def _gathered(entries: Sequence[Entry], style: Style) -> Iterator[Block]:
+def _gathered(entries: Sequence[Entry], checks: Checks, style: Style) -> Iterator[Block]:
     shown = {_identity(each) for entry in entries if isinstance(entry, Shown) for _, each in entry.named}
     doubted: set[int] = set()
 
     def new_doubts(results: Sequence[Any]) -> Iterator[Block]:
         for result in results:
-            yield from doubts(result) if _identity(result) not in doubted else ()
+            yield from checks.of(result) if _identity(result) not in doubted else ()
             doubted.add(_identity(result))
 
     runs = [list(run) for _, run in groupby(entries, lambda entry: isinstance(entry, Given | Defined))]
@@ -92,8 +106,8 @@ def _gathered(entries: Sequence[Entry], style: Style) -> Iterator[Block]:
         for entry in _in_tables(run, shown, at_once, style) if isinstance(run[0], Given | Defined) else run:
             match entry:
                 case Defined(name, formula, value, is_asked_for):
-                    yield from stated(name, formula, value, is_asked_for)
-                    yield from new_doubts([value])
+                    cautions = list(new_doubts([value]))
+                    yield from (*stated(name, formula, value, is_asked_for), *cautions)
                 case Shown():
                     table = entry.table(style)
                     table = replace(table, caption=table.caption or _values_of([name for name, _ in entry.named]))

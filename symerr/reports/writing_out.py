@@ -65,7 +65,7 @@ def _with_row_written_out(result: Quantity) -> Quantity:
 
 def _with_interpolations_written_out(result: Quantity) -> Quantity:
     """Each value that is read inside a table, as the line or the cubic between its two neighbours."""
-    found = [node for node in ancestry([result], is_written_out) if isinstance(node.origin, PiecewiseLinear | Spline)]
+    found = {node for node in ancestry([result], is_written_out) if isinstance(node.origin, PiecewiseLinear | Spline)}
     if not found:
         return result
     aliases = {node: name for name, node in reversed(named_inputs(result))}

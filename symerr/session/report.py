@@ -29,9 +29,9 @@ from symerr.reports.derive import Derivation
 from symerr.reports.expressions import expression, is_short
 from symerr.reports.fits import typeset_summary
 from symerr.reports.outline import outline
-from symerr.reports.pages import Defined, Entry, Given, Report
+from symerr.reports.pages import Checks, Defined, Entry, Given, Report
 from symerr.reports.prose import Prose
-from symerr.reports.show import Shown, doubts, parts
+from symerr.reports.show import Shown, parts
 from symerr.reports.values import has_a_line, in_a_sentence
 from symerr.reports.wording import Mention, as_a_sentence, with_symbols
 from symerr.session.context import Context
@@ -79,6 +79,7 @@ class _Script:
     def __init__(self, session: Runner) -> None:
         self._session, self._context = session, session.context
         self._entries: list[Entry] = []
+        self._checks = Checks()
         self._prose = Prose(self._mention)
         self._awaited: list[tuple[Mention, Node, Span]] = []
         self._last_fit: tuple[Any, list[Block]] = None, []  # with its summary
@@ -113,7 +114,9 @@ class _Script:
             with_symbols(each, uses) if isinstance(each, Paragraph) and not each.apart else each
             for each in self._entries
         ]
-        return Report(entries, {a: b for a, b in plain.items() if uses[b] == 1}, **asdict(self._context.style))
+        return Report(
+            entries, {a: b for a, b in plain.items() if uses[b] == 1}, self._checks, **asdict(self._context.style)
+        )
 
     def _mention(self, node: Node, place: Span) -> Any:
         mention = Mention()
@@ -129,7 +132,8 @@ class _Script:
 
     def _fill(self, mention: Mention, node: Node, place: Span) -> None:
         try:
-            mention.text = in_a_sentence(result := self._context.result(node))
+            self._checks.of(result := self._context.result(node))
+            mention.text = in_a_sentence(result)
         except SymerrError as error:
             error.span = place
             if isinstance(error, Undefined) and not str(error.hint).startswith("did you mean"):
@@ -141,7 +145,7 @@ class _Script:
         known = [entry.value for entry in self._entries if isinstance(entry, Defined)] if self._mentioned else []
         for result in self._mentioned:
             if not any(result is each for each in known):
-                self._entries += doubts(result)
+                self._entries += self._checks.of(result)
                 known.append(result)
         self._mentioned.clear()
 
