@@ -21,6 +21,7 @@ from symerr.regression.model import FitModel
 from symerr.regression.node import scatter_source
 from symerr.regression.prediction import (
     Scope,
+    apart_from_weights,
     by_full_name,
     given_predictors,
     new_errors,
@@ -37,6 +38,7 @@ _GRID = 400
 def calibrate(fit: Estimates, scope: Scope, readings: Any, given: Mapping[str, Any]) -> Quantity:
     """The unknown is the one predictor that is not `given`."""
     model, response = fit.model, response_of(fit.model)
+    given, of_weights = apart_from_weights(fit, given)
     unknown = [
         name for name in model.predictors if name not in (*by_full_name(model, given), *model.equation.indicators)
     ]
@@ -50,6 +52,8 @@ def calibrate(fit: Estimates, scope: Scope, readings: Any, given: Mapping[str, A
     if any([each.shape for each in at.values()]):
         raise SymerrError("calibration takes one value of each other variable")
     known, observed = {**scope.constants, **at}, in_unit_of(readings, model.units[response], response)
+    if observed.ndim > 1:
+        raise SymerrError("calibrate takes the readings of one sample, as a list")
     if fit.rescaled and fit.weighted and not is_exact(observed):
         own = jacobian(observed).without(fit.shared)
         (observed,) = rescaled([observed], [own], 1.0, scatter_source(model, fit.scale, fit.scale_dof))
@@ -67,7 +71,7 @@ def calibrate(fit: Estimates, scope: Scope, readings: Any, given: Mapping[str, A
             hint = "give them as counts(...) or proportion(k, n)"
             raise SymerrError("readings of none, or of all, have no scatter that the fit could give them", hint=hint)
         at[name] = apply(Quantity, operation, [*args, target])
-        target = target + new_errors(fit, target.value, at, count=np.size(left.value))
+        target = target + new_errors(fit, target.value, at | of_weights, count=np.size(left.value))
     result = apply(Quantity, operation, [*args, target])
     warn_outside(name, result.value, scope)
     return result

@@ -1,6 +1,6 @@
 """How a fit's rows count, in words."""
 
-from symerr.regression.laws import BINOMIAL, POISSON, RELATIVE, ROOT, SHARE
+from symerr.regression.laws import BINOMIAL, POISSON, POLYNOMIAL, RELATIVE, ROOT, SHARE
 from symerr.regression.weighting import Weighting
 
 _SENTENCES = {
@@ -8,6 +8,7 @@ _SENTENCES = {
     BINOMIAL: "The proportions are fitted by their binomial likelihood.",
     ROOT: "Each u goes as the root of its row's value, so it is taken at the fitted value.",
     SHARE: "Each u is a fixed share of its row's value, so it is taken at the fitted value.",
+    POLYNOMIAL: "Each u follows its row's value, so it is taken at the fitted value.",
     RELATIVE: "The rows have relative weights.",
 }
 
@@ -28,7 +29,7 @@ def _source_of_uncertainty(weighting: Weighting) -> str | None:
     if not weighting.is_known:
         return "The uncertainties come from the scatter."
     if weighting.is_carried:
-        how = "The weights are evened out, since each u rests on few readings. " * (weighting.steadier is not None)
+        how = "The weights are evened out, since each row's u is partly chance. " * (weighting.steadier is not None)
         return f"{how}Each row's u is carried through{', rescaled by the scatter' * weighting.is_rescaled}."
     if weighting.family != "normal" and not moves_points:
         return "The uncertainties are rescaled by the scatter." if weighting.is_rescaled else None

@@ -7,7 +7,7 @@ from symerr.errors import SymerrError
 from symerr.primitives.weights import whitened
 from symerr.regression.curve import ALMOST_ZERO
 from symerr.regression.descent import Bounds, Point, only
-from symerr.regression.laws import BINOMIAL, POISSON, RELATIVE, ROOT, require_positive
+from symerr.regression.laws import BINOMIAL, OF_EVENTS, RELATIVE, require_positive
 from symerr.regression.linear import Dependent, inverse_of
 from symerr.regression.nonlinear import close_enough
 from symerr.regression.problem import Problem
@@ -28,7 +28,7 @@ def require_inside(weighting: Weighting, problem: Problem, point: Point, bounds:
         fitted = weighting.fitted(point.values) if fitted is None else fitted
         if law.kind == RELATIVE:
             require_positive(law.law.variances(fitted[rows]), part)
-        if law.kind not in (POISSON, BINOMIAL, ROOT):
+        if law.kind not in OF_EVENTS:
             continue
         expected = law.counted(fitted[rows])
         if law.kind != BINOMIAL and expected.min() > least:

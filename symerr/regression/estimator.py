@@ -10,9 +10,10 @@ from symerr.arrays import Array
 from symerr.errors import SymerrError
 from symerr.regression.descent import Bounds, Point, Triangle, descend, length, only, remaining
 from symerr.regression.domain import require_inside, require_limits_at_zero
+from symerr.regression.errors_in_variables import ErrorsInVariables
 from symerr.regression.linear import Solution, solve_linear
 from symerr.regression.nonlinear import MANY_ROWS, accepted, close_enough, solve_nonlinear
-from symerr.regression.problem import ErrorsInVariables, Problem
+from symerr.regression.problem import Problem
 from symerr.regression.projection import some_rows
 from symerr.regression.triangles import lapack
 from symerr.regression.weighting import Weighting

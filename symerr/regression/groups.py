@@ -13,10 +13,10 @@ from symerr.regression.data import models_for, snapshot
 from symerr.regression.equation import Equation
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits, GroupFigures
-from symerr.regression.laws import MixedLaws
 from symerr.regression.prediction import Scope, scope_of
 from symerr.regression.request import Request
 from symerr.regression.single import fit_columns, require_a_predictor, require_rows_chosen, starts_and_bounds
+from symerr.regression.stated_laws import MixedLaws
 from symerr.regression.together import Together
 from symerr.regression.weighting import Weighting
 from symerr.units.unit import PLAIN

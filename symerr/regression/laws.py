@@ -2,33 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program
-from symerr.arrays import Array, Index, Numbers
+from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
-from symerr.graph.maps import at
-from symerr.inputs.counting import as_counted
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.scores import Law
-from symerr.quantities.quantity import Quantity
 from symerr.regression.data import Snapshot
 from symerr.regression.equation import Terms
 from symerr.regression.request import FITTED
-from symerr.regression.row_errors import descent
 
-POISSON, BINOMIAL, ROOT, SHARE, RELATIVE = "poisson", "binomial", "root", "share", "relative"
+POISSON, BINOMIAL, ROOT, SHARE = "poisson", "binomial", "root", "share"
+POLYNOMIAL, RELATIVE = "polynomial", "relative"
+OF_EVENTS = POISSON, BINOMIAL, ROOT  # the laws whose variance ends at zero
 
-_AS_ROUNDED = 1.1  # how far ratios that are meant to be equal can differ, if each u was written to two digits
-_POWERS = {0.0: None, 0.5: ROOT, 1.0: SHARE}  # of the value, to which u is proportional
+AS_ROUNDED = 1.1  # how far ratios that are meant to be equal can differ, if each u was written to two digits
 
 
 @dataclass(frozen=True)
 class RowLaw:
-    """But for relative weights, the variance is k·V(offset + gain·fitted), and those are the law's constants."""
+    """For counts, proportions, roots and shares, the variance is k·V(offset + gain·fitted), of three constants."""
 
     kind: str
     law: Law
@@ -54,15 +51,15 @@ class RowLaw:
     def for_new_rows(self, known: Mapping[str, Numbers]) -> Law | None:
         """None if it depends on something that differs between the rows, and that is not known of the new ones."""
         constants = []
-        for name, rows in zip(self.names or ("", "", ""), self.law.constants):
-            if name not in known and np.ptp(rows) > (_AS_ROUNDED**2 - 1) * np.min(np.abs(rows)) * (not self.names):
+        for name, rows in zip(self.names or [""] * len(self.law.constants), self.law.constants):
+            if name not in known and np.ptp(rows) > (AS_ROUNDED**2 - 1) * np.min(np.abs(rows)) * (not self.names):
                 return None
             constants.append(known[name] if name in known else float(np.mean(rows)))
         return Law(self.law.program, tuple(constants))
 
 
 @cache
-def _program(kind: str) -> Program:
+def program_of(kind: str) -> Program:
     builder = FoldingBuilder()
     fitted, k, offset, gain = inputs = builder.inputs(4)
     mean = builder.add("add", offset, builder.add("mul", gain, fitted))
@@ -76,91 +73,17 @@ def _program(kind: str) -> Program:
     return builder.finish(inputs, [builder.add("mul", k, shape)])
 
 
-def spreads(values: Array, us: Array, starts: Index) -> Array:
-    """In each run of rows, the least and the most of u over each power of the value: (2, powers, runs)."""
-    found = np.empty((2, len(_POWERS), starts.size))
-    for position, power in enumerate(_POWERS):
-        with np.errstate(all="ignore"):
-            ratios = us / (np.abs(values) if power == 1 else values) ** power
-        if power == 0.5:  # people give a count of zero any u
-            ratios = np.where(values == 0, np.nan, np.where(values < 0, np.inf, ratios))
-        if power == 1:
-            ratios[values == 0] = np.inf
-        found[:, position] = np.fmin.reduceat(ratios, starts), np.fmax.reduceat(ratios, starts)
-    return found
+@cache
+def _polynomial() -> Program:
+    builder = FoldingBuilder()
+    fitted, least, *coefficients = inputs = builder.inputs(5)
+    total = reduce(lambda above, each: builder.add("add", builder.add("mul", above, fitted), each), coefficients)
+    return builder.finish(inputs, [builder.add("max", total, least)])
 
 
-def kinds_from(found: Array) -> set[str | None]:
-    """For each run of `spreads`, the power that its u follow best, if they follow it to their rounding."""
-    with np.errstate(all="ignore"):
-        ranges = np.nan_to_num(found[1] / found[0], nan=np.inf, posinf=np.inf)
-    best = np.where(ranges.min(axis=0) <= _AS_ROUNDED, ranges.round(12).argmin(axis=0), 0)
-    return {list(_POWERS.values())[each] for each in np.unique(best)}
-
-
-class MixedLaws(Exception):
-    """The groups' uncertainties do not all follow one law."""
-
-
-def stated_law(left: Quantity, us: Array, starts: Index, kinds: set[str | None] | None = None) -> RowLaw | None:
-    """From the left side's own uncertainties, or those of a column that it only scales and shifts.
-
-    `starts` has the first row of each group. `kinds` are those of the whole, if these rows are a part of it.
-    """
-    levels = [each for each in descent(left, ()) if each[3] and np.all(each[2])]
-    for node, rows, slopes, _ in levels[::-1]:
-        values = at(np.ravel(node.value), rows)
-        if counted := as_counted(node):
-            trials = None if counted.trials is None else at(np.broadcast_to(counted.trials, node.shape).ravel(), rows)
-            return _counting(values, trials, left, slopes)
-    for node, rows, slopes, _ in levels[:1] if kinds else levels:
-        values, own = at(np.ravel(node.value), rows), us / abs(slopes)
-        if len(found := kinds or kinds_from(spreads(values, own, starts))) > 1:
-            raise MixedLaws
-        if found == {ROOT} and _are_counts(values, own):
-            return _counting(values, None, left, slopes)
-        if kind := next(iter(found)):
-            return _proportional(kind, values, us, left, slopes, starts)
-    return None
-
-
-def _are_counts(values: Array, us: Array) -> bool:
-    is_root = abs(us * us - values) <= (_AS_ROUNDED - 1) * values
-    return bool(np.all((is_root | (values == 0)) & (values == np.rint(values))))
-
-
-def _law(kind: str, k: Numbers, values: Array, left: Quantity, slopes: Numbers) -> Law:
-    offset = 0.0 if np.may_share_memory(values, left.value) else values - left.value / slopes
-    if np.ndim(offset) and np.all(abs(offset) <= 1e-12 * abs(values)):
-        offset = 0.0
-    return Law(_program(kind), (k, offset, 1 / slopes))
-
-
-def _counting(values: Array, trials: Array | None, left: Quantity, slopes: Numbers) -> RowLaw:
-    k = slopes * slopes if trials is None else slopes * slopes / trials
-    if trials is None:
-        eased = np.maximum(values, 0.5)
-        law = _law(POISSON, k, values, left, slopes)
-        return RowLaw(POISSON, law, k * eased, None, left.value + slopes * (eased - values))
-    eased = (values * trials + 0.5) / (trials + 1)
-    law = _law(BINOMIAL, k, values, left, slopes)
-    return RowLaw(BINOMIAL, law, k * eased * (1 - eased), trials, left.value + slopes * (eased - values))
-
-
-def _proportional(kind: str, values: Array, us: Array, left: Quantity, slopes: Numbers, starts: Index) -> RowLaw:
-    sizes, present = np.diff(starts, append=values.size), values != 0
-    if not (np.all(us < 1e150) and np.all(us[present] > 1e-150)):
-        hint = "change their unit, or fit with weights = observed"
-        raise SymerrError("these uncertainties are too far from 1 to be taken at the fitted values", hint=hint)
-    unit = float(
-        np.median(abs(values[present]) if kind == SHARE else np.square(us / slopes)[present] / values[present])
-    )
-    values, slopes = values / unit, slopes * unit  # so that a root is that of a number of events
-    with np.errstate(all="ignore"):
-        k = np.where(present, us * us / (values * values if kind == SHARE else values), np.nan)
-    k = np.where(present, k, np.repeat(np.fmax.reduceat(k, starts), sizes))
-    least = np.repeat(np.minimum.reduceat(np.where(values == 0, np.inf, us * us), starts), sizes)
-    return RowLaw(kind, _law(kind, k, values, left, slopes), np.where(values == 0, least, us * us))
+def polynomial_law(square: Numbers, slope: Numbers, constant: Numbers, least: Numbers, first: Array) -> RowLaw:
+    """A variance that is a polynomial in the fitted value, but never below the least."""
+    return RowLaw(POLYNOMIAL, Law(_polynomial(), (least, square, slope, constant)), first)
 
 
 def relative_law(weights: Terms, data: Snapshot) -> RowLaw:

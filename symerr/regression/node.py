@@ -14,12 +14,12 @@ from symerr.primitives.scores import Law, huber_weights
 from symerr.primitives.weights import whitened
 from symerr.quantities.operations import joined, restated
 from symerr.quantities.quantity import Quantity, operand
+from symerr.regression.errors_in_variables import ErrorsInVariables
 from symerr.regression.estimator import Estimate
 from symerr.regression.laws import RELATIVE
 from symerr.regression.linear import inverse_of
 from symerr.regression.model import FitModel
 from symerr.regression.noise import noise_in
-from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.row_errors import errors_for, rescaled, with_errors
 from symerr.regression.triangles import triangle
 from symerr.regression.weighting import Weighting

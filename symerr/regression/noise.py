@@ -10,12 +10,15 @@ from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import covariance_matrix, norms, row_covariance, sizes_of
 from symerr.graph.maps import Selection
+from symerr.graph.walk import ancestry, sources_of
 from symerr.inputs.notation import is_exact
 from symerr.propagation.weighting import Parts, parts_of, shared_at, shared_factor, steadier_variances
 from symerr.quantities.quantity import Quantity
 from symerr.regression.data import Snapshot
 from symerr.regression.problem import Problem
 from symerr.sampling.uncertainty import beyond_first_order
+
+_BESIDE = 4  # rows on each side
 
 
 class Noise(NamedTuple):
@@ -63,6 +66,23 @@ def steadier(noise: Noise, us: Array) -> Array | None:
         return None
     found = steadier_variances(us * us, own)
     return None if np.allclose(found, us * us, rtol=1e-12, atol=0) else found
+
+
+def from_neighbours(data: Snapshot, noise: Noise, us: Array) -> Array | None:
+    """Variances to weight by, if the left side is made of several counts, as N - B is. A row's own follows its chance
+    values, and would bias the fit, so those of the rows beside it stand in, as far as that bias would matter.
+    """
+    sources = sources_of(ancestry(noise.points[-1:]))
+    if not (counts := [each.value for each in sources if each.distribution == "counts" and np.ndim(each.value)]):
+        return None
+    keys = [data.points[at] for at in (*data.curve.predictors[:1], *data.curve.codes)]
+    order, window = np.lexsort(keys) if keys else np.arange(us.size), np.r_[np.ones(_BESIDE), 0, np.ones(_BESIDE)]
+    totals, sizes = (np.convolve(each, window)[_BESIDE:-_BESIDE] for each in (us[order] ** 2, np.ones(us.size)))
+    beside = np.empty(us.size)
+    beside[order] = totals / np.maximum(sizes, 1) + 0.1 * np.min(us[us > 0]) ** 2
+    with np.errstate(divide="ignore"):  # in standard errors, the bias is about the root of Σ 1/N
+        trust = 1 / (1 + 10 * sum([np.nansum(1 / each) for each in counts]))
+    return (us * us) ** trust * beside ** (1 - trust)
 
 
 def own_covariances(noise: Noise, known: Mapping[int, Array], independent: bool, with_left: bool) -> Array | None:

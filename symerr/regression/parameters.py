@@ -99,7 +99,10 @@ class Parameters:
     def stated_us(self) -> Array | None:
         """Of the left side, where the weights do not follow from them."""
         weighting = self.estimate.weighting
-        return weighting.us[weighting.left] if weighting.is_carried and self.whole is None else None
+        if not weighting.is_carried or self.whole:
+            return None
+        us = weighting.us[weighting.left]
+        return us if weighting.steadier is None else np.where(us > 0, us, np.sqrt(weighting.steadier))
 
     @property
     def has_several_scatters(self) -> bool:

@@ -23,7 +23,6 @@ from symerr.regression.descent import Point, only
 from symerr.regression.domain import require_inside, require_limits_at_zero
 from symerr.regression.estimator import Estimate, checked_triangle, first_solution, score_root
 from symerr.regression.fit import Fit
-from symerr.regression.laws import kinds_from, spreads
 from symerr.regression.likelihood import Likelihood, counted_likelihood
 from symerr.regression.linear import Dependent, solve_linear
 from symerr.regression.nonlinear import accepted, close_enough
@@ -32,6 +31,7 @@ from symerr.regression.prediction import Scope
 from symerr.regression.request import Request
 from symerr.regression.row_errors import column_beneath
 from symerr.regression.single import explained, no_row_chosen, require_rows, starts_and_bounds
+from symerr.regression.stated_laws import kinds_from, spreads
 from symerr.regression.triangles import merged, triangle
 from symerr.regression.weighting import Weighting
 

@@ -81,6 +81,14 @@ def given_predictors(model: FitModel, given: Mapping[str, Any], but: str | None 
     return {name: in_unit_of(given[name], model.units[name], name) for name in needed}
 
 
+def apart_from_weights(fit: Estimates, given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Quantity]]:
+    """What the model takes, and the columns that only its weights do."""
+    names = set(fit.law.names if fit.law else ()).intersection(given).difference(fit.model.predictors)
+    units = {name: column.origin.unit for name, column in fit.estimate.problem.data.given.items()}
+    of_weights = {name: in_unit_of(given[name], units[name], name) for name in names}
+    return {name: each for name, each in given.items() if name not in names}, of_weights
+
+
 def parameters_at(fit: Estimates, given: Mapping[str, Any]) -> dict[str, Quantity]:
     """With each that has levels at the labels that are given."""
     found, given = dict(fit.params), by_full_name(fit.model, given)
@@ -155,10 +163,11 @@ def _u_of_a_new_row(fit: Estimates, value: Numbers, at: Mapping[str, Quantity]) 
 
 
 def predict(fit: Estimates, scope: Scope, given: Mapping[str, Any], new: bool = False, u_new: Any = None) -> Quantity:
+    given, of_weights = apart_from_weights(fit, given)
     at = given_predictors(fit.model, given)
     result = curve_at(fit.model, parameters_at(fit, given), scope, at)
     if new:
-        result = result + new_errors(fit, result.value, at, u_new)
+        result = result + new_errors(fit, result.value, at | of_weights, u_new)
     origin = copy.copy(result.origin)
     assert isinstance(origin, Operation)
     origin.name = fit.model.left_text

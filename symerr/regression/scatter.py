@@ -11,10 +11,10 @@ from symerr.errors import SymerrError, counted
 from symerr.graph.sources import key_for, new_source
 from symerr.primitives.weights import Weights, whitened
 from symerr.quantities.quantity import Quantity
+from symerr.regression.errors_in_variables import ErrorsInVariables
 from symerr.regression.estimates import Estimates
 from symerr.regression.laws import POISSON
 from symerr.regression.phrases import stated
-from symerr.regression.problem import ErrorsInVariables
 from symerr.regression.significance import Significance, as_risk, f_test, special
 from symerr.regression.triangles import triangle
 from symerr.units.unit import PLAIN, Unit

@@ -19,7 +19,7 @@ from symerr.regression.description import described
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import GroupFigures
 from symerr.regression.labels import Label
-from symerr.regression.laws import BINOMIAL, RELATIVE, SHARE
+from symerr.regression.laws import BINOMIAL, OF_EVENTS, RELATIVE
 from symerr.regression.mirrors import are_in_order, mirrors
 from symerr.regression.node import assumed_points
 from symerr.regression.nonlinear import off_any_kink
@@ -127,7 +127,7 @@ class Together:
         doubts, law, points = np.isnan(self._misfits), self._law, self._problem.points
         if law and law.kind == RELATIVE:
             doubts |= self._in_any_row(~(law.law.variances(self._fitted()) > 0))
-        elif law and law.kind != SHARE:
+        elif law and law.kind in OF_EVENTS:
             expected = law.counted(self._fitted())
             rarer = np.minimum(expected, 1 - expected) * law.trials if law.kind == BINOMIAL else expected
             doubts |= self._in_any_row(rarer < 0.01)

@@ -12,10 +12,20 @@ from symerr.primitives.scores import huber_weights, score_program
 from symerr.primitives.weights import weights_of, whitened
 from symerr.propagation.weighting import shared_factor
 from symerr.regression.data import Snapshot
-from symerr.regression.laws import BINOMIAL, POISSON, RowLaw, relative_law, stated_law
-from symerr.regression.noise import noise_of, own_covariances, own_us, shared_us, shared_variables, steadier
-from symerr.regression.problem import ErrorsInVariables, Problem
+from symerr.regression.errors_in_variables import ErrorsInVariables
+from symerr.regression.laws import BINOMIAL, POISSON, RowLaw, relative_law
+from symerr.regression.noise import (
+    from_neighbours,
+    noise_of,
+    own_covariances,
+    own_us,
+    shared_us,
+    shared_variables,
+    steadier,
+)
+from symerr.regression.problem import Problem
 from symerr.regression.request import Request
+from symerr.regression.stated_laws import stated_law
 from symerr.regression.triangles import spans, triangle_over_rows
 from symerr.regression.unknown_scatter import Scatter, above_rounding, scatters_of
 
@@ -43,11 +53,12 @@ class Weighting:
         self.is_rescaled = request.rescale or self.robust
         self.has_own_scatter = not self.is_known and (bool(self.us) or len(self.runs) > 1)  # not one factor on it all
         self.with_shared = bool(self.us and self.noise.shared) and not self.robust
-        self._refuse_what_cannot_be_weighted(request)
-        self._stated = own_covariances(self.noise, self.us, self.is_independent, self.has_own_scatter)
         self.steadier = None
         if self.is_known and not any(self.laws) and not request.as_observed:
-            self.steadier = steadier(self.noise, self.us[self.left])
+            self.steadier = from_neighbours(data, self.noise, self.us[self.left])
+            self.steadier = steadier(self.noise, self.us[self.left]) if self.steadier is None else self.steadier
+        self._refuse_what_cannot_be_weighted(request)
+        self._stated = own_covariances(self.noise, self.us, self.is_independent, self.has_own_scatter)
         # Weights that are not the inverse of the rows' covariance leave each row's u to be carried through.
         self.is_carried = self.steadier is not None or bool(request.weights and any(self.is_stated))
 
@@ -63,6 +74,7 @@ class Weighting:
         if not self.us or not self.is_independent:
             return
         lacking = np.sum([*self.us.values()], axis=0) + shared_us(self.noise) == 0
+        lacking &= True if self.steadier is None else self.steadier == 0
         for (_, rows), law, is_stated in zip(self.runs, self.laws, self.is_stated):
             for row in np.flatnonzero(lacking[rows])[: int(is_stated and not law)]:
                 message = f"{data.place(rows.start + row)}, has no uncertainty, while other rows have"

@@ -5,8 +5,9 @@ import numpy as np
 from symerr.arrays import Array
 from symerr.errors import SymerrError
 from symerr.primitives.weights import whitened
+from symerr.regression.errors_in_variables import ErrorsInVariables
 from symerr.regression.linear import Solution
-from symerr.regression.problem import ErrorsInVariables, Problem
+from symerr.regression.problem import Problem
 from symerr.regression.weighting import Weighting
 
 _LEAST_NOISE = 0.05  # of the variance of a column; with less, nothing would change

@@ -164,9 +164,11 @@ class RowSources:
         stated |= {"name": name or None, "extract": extract and extract._replace(beside=beside)}
         stated |= {"form": form} if (form := _form(variable, parts)) else {}
         if key is None:
-            source = new_source(
-                np.zeros(rows), 1.0, column=name, group=Group(np.ones((1, 1)), self._key(name)), **stated
-            )
+            stem = name
+            if SHAPES[variable.distribution].radius:  # the two parts of a ring or a disk are drawn together
+                stem, member = name.rpartition(".")[0], int(name.endswith(".im"))
+            group = Group(np.eye(1, member + 1, member), self._key(stem))
+            source = new_source(np.zeros(rows), 1.0, column=name, group=group, **stated)
         else:
             source = new_source(0.0, 1.0, group=Group(np.eye(1, member + 1, member), key), **stated)
         return source.replaced(key_for(source.owner, member))

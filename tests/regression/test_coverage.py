@@ -37,6 +37,16 @@ def a_share(rng):
     return se.fit("y = a + b*x", {"x": X, "y": se.measured(y, 0.15 * y)})
 
 
+def with_counts(left):
+    def fit(rng):
+        N, B = rng.poisson(12 * np.exp(-T / 15) + 3), rng.poisson(3, 30)
+        y = (12 * np.exp(-T / 15) + 3) * rng.normal(1, 0.15, 30)
+        data = {"t": T, "N": N, "B": B, "y": y, "monitor": rng.poisson(1000, 30)}
+        return se.fit(f"{left} = A*exp(-t/(7.5*b))", data, start={"b": 2})
+
+    return fit
+
+
 def proportions(rng):
     k = rng.binomial(20, stats.logistic.cdf(2 * (X - 4.5) / 3))
     return se.fit("proportion(k, 20) = 1/(1 + exp(-a - b*(x - 4.5)/3))", {"x": X, "k": k}, start={"a": 0, "b": 1})
@@ -62,6 +72,10 @@ DESIGNS = {
     "uncertain x, and as much scatter": uncertain_x(0.2),
     "uncertain x, and far more scatter": uncertain_x(2),
     "the background of N ± √N": roots_of_counts,
+    "net counts, with the root of the gross": with_counts("(N - 3) ± sqrt(N)"),
+    "counts less a counted background": with_counts("counts(N) - counts(B)"),
+    "counts over a monitor's": with_counts("1000*counts(N)/counts(monitor) - 3"),
+    "a share with a floor": with_counts("(y - 3) ± hypot(0.15*y, 0.03)"),
     "y ± 15%": a_share,
     "proportions": proportions,
     "weights from the fitted values": weights_from_the_fit,

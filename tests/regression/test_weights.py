@@ -63,11 +63,40 @@ def test_a_root_that_was_rounded_or_given_row_by_row_is_still_a_root():
         assert np.diag(found.covariance) ** 0.5 == pytest.approx(right[:, 1])
 
 
-@pytest.mark.parametrize(("most", "is_share"), [(1.09, True), (1.11, False)])
-def test_a_share_is_known_to_the_rounding_of_two_digits(most, is_share):
+@pytest.mark.parametrize(
+    ("share", "most", "is_share"), [(0.3, 1.09, True), (0.3, 1.11, False), (0.02, 1.011, True), (0.02, 1.013, False)]
+)
+def test_a_share_is_known_to_its_rounding_and_beyond_chance(share, most, is_share):
     y = np.array([1.1, 1.9, 4.2, 7.7, 16.5])
-    data = {"x": [1, 2, 4, 8, 16], "y": se.measured(y, 0.1 * y * [1, 1, most, 1, 1])}
+    data = {"x": [1, 2, 4, 8, 16], "y": se.measured(y, share * y * [1, 1, most, 1, 1])}
     assert ("fixed share" in se.fit("y = a + b*x", data).weighting) == is_share
+
+
+def test_a_u_that_is_set_by_x_is_taken_as_it_is():
+    x = np.arange(1.0, 9)
+    y = np.random.default_rng(0).normal(2 * x, 0.02 * x)
+    right = sm.WLS(y, sm.add_constant(x), x**-2).fit()
+    assert pairs(se.fit("y = a + b*x", {"x": x, "y": se.measured(y, 0.02 * x)}))[:, 0] == pytest.approx(right.params)
+
+
+def test_net_counts_with_the_root_of_the_gross_are_counts():
+    x, N = np.arange(9.0), np.array([31, 22, 13, 12, 9, 4, 0, 3, 2])
+    found = se.fit("y = A*exp(-k*x)", {"x": x, "y": se.measured((N - 2) / 10, np.sqrt(N) / 10)})
+    assert pairs(found) == pytest.approx(pairs(se.fit("counts(N) = 10*A*exp(-k*x) + 2", {"x": x, "N": N})))
+
+
+def test_a_new_row_may_be_given_its_weight():
+    x, n = np.arange(1.0, 7), np.array([1, 4, 2, 3, 1, 4])
+    y = np.random.default_rng(0).normal(2 * x, n**-0.5)
+    found, right = se.fit("y = b*x", {"x": x, "y": y, "n": n}, weights="n"), sm.WLS(y, x, n).fit()
+    assert found.predict_new(x=3, n=4).interval() == pytest.approx(
+        right.get_prediction([3], weights=[4]).conf_int(obs=True)[0]
+    )
+    assert found.calibrate([3 * right.params[0]], n=4).u == pytest.approx(
+        found.predict_new(x=3, n=4).u / right.params[0]
+    )
+    with pytest.raises(se.SymerrError, match="one sample"):
+        found.calibrate([[1, 2], [3, 4]], n=1)
 
 
 @seeds
@@ -282,6 +311,14 @@ def test_each_point_goes_to_its_likeliest_place(seed):
     found = se.fit("y = A*exp(-(x/s)**2)", {"x": se.measured(x, 0.2), "y": se.measured(y, 0.1)})
     assert found.chi2 == pytest.approx(right.fun, rel=2e-3)
     assert pairs(found)[:, 0] == pytest.approx(right.x, rel=5e-3)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_points_settle_beneath_the_crests_of_a_wave(seed):
+    rng, x = np.random.default_rng(seed), np.linspace(0, 10, 40)
+    data = {"x": se.measured(rng.normal(x, 0.05), 0.05), "y": se.measured(rng.normal(3 * np.sin(2 * x + 1), 0.1), 0.1)}
+    found = pairs(se.fit("y = A*sin(w*x + p)", data, start={"A": 3, "w": 2, "p": 1}))
+    assert abs((found[:, 0] - [3, 2, 1]) / found[:, 1]).max() < 3
 
 
 def test_an_unknown_scatter_beside_an_uncertain_x():

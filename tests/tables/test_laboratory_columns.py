@@ -76,3 +76,18 @@ def test_asymmetric_cells(tmp_path):
         ends = [se.monte_carlo(found[name][row] / scale, 100_000).interval(0.6827) for row in (0, 1, 3, 4)]
         assert np.ravel(ends) == close([4.9, 5.2, 6, 8, 6, 10, 9.9, 10.2], rel=0.01)
     assert se.monte_carlo(found["z"][3] - 2 * found["x"][3], 1000).u < 1e-3
+
+
+@pytest.mark.parametrize(("shape", "median"), [("ring", 1), ("disk", 0.5**0.5)])
+def test_the_parts_of_a_column_of_unknown_phase_are_drawn_together(tmp_path, shape, median):
+    (tmp_path / "in.csv").write_text("r\n1\n\n2\n")
+    twice = f"both(z) = re(z) + im(z); y = both({shape}(r)); w = both({shape}(r))"
+    se.table(tmp_path / "in.csv", twice, tmp_path / "once.csv")
+    assert se.correlation(*(se.load(tmp_path / "once.csv")[name][-1] for name in "yw"))[0, 1] == 0
+    z = getattr(se, shape)([1.0, 2.0])
+    frame = se.table(pd.DataFrame({"a": z.real.to_pandas(), "b": z.imag.to_pandas()}), "x = 2*a; y = 2*b")
+    frame.drop(columns=["a", "b"]).to_csv(tmp_path / "a.csv", index=False)
+    se.table(tmp_path / "a.csv", "q = y/2; p = x/2", tmp_path / "b.csv")
+    found = se.load(tmp_path / "b.csv")
+    lengths = se.monte_carlo(np.hypot(found["p"], found["q"])[1], 20_000).samples
+    assert np.median(lengths) == close(2 * median, rel=0.02) and lengths.max() < 2 + 1e-9
