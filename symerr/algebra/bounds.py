@@ -137,7 +137,7 @@ class _Bounder:
         if index in self._quotients:
             return self._of_complex_quotient(index, self._quotients[index])
         if op in ("mul", "div"):
-            return self._of_product(op, *args, in_shares=self._quick and self._is_among_products(index))
+            return self._of_product(op, args[0], args[1], self._quick and self._is_among_products(index))
         if self._quick and op in _IN_SHARES:
             return self._in_shares(op, args[0])
         return self._of_power(*args) if op == "pow" else self._of_function(index)

@@ -190,7 +190,8 @@ class Trajectory(Construct):
     kind = "trajectory"
     failure = (
         "the differential equation could not be integrated this far: "
-        "its solution grows without bound, leaves the domain of the equation, or needs too many steps"
+        "its solution grows without bound, leaves the domain of the equation, "
+        "needs too many steps, or is too sensitive to be found"
     )
 
     @property
@@ -232,7 +233,7 @@ KINDS = {kind.kind: kind for kind in (Derivative, Integral, System, Differential
 def switches(rates: Program) -> bool:
     """Whether the states of a trajectory set off a jump of its rates."""
     states = set(range(1, len(rates.outputs) + 1))
-    return moves_a_jump(rates, states, states)
+    return any(_is_flat(rates.steps[index].op) for index in depending_on(rates, states))
 
 
 def effort(program: Program) -> int:
@@ -253,7 +254,13 @@ def depending_on(program: Program, inputs: set[int]) -> set[int]:
 def moves_a_jump(program: Program, variables: set[int], by: set[int]) -> bool:
     """Whether these inputs shift a step of the function, such as that of sign(t - a), which no slope would show."""
     both = depending_on(program, variables) & depending_on(program, by)
-    return any(_is_flat(program.steps[index].op) for index in both)
+    return any(_can_jump(program, index, both) for index in both)
+
+
+def _can_jump(program: Program, index: int, moving: set[int]) -> bool:
+    """Besides the flat functions, an angle does at ±π, and so does x/abs(x)."""
+    op, args, _ = program.steps[index]
+    return _is_flat(op) or op == "atan2" or (op == "div" and args[1] in moving and program.steps[args[1]].op == "abs")
 
 
 @lru_cache(maxsize=256)

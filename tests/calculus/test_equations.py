@@ -141,6 +141,7 @@ def test_they_are_saved_whole():
         ("solve x = 1, y for x, y", "expected an equation"),
         ("solve y' = y**2, y(0) = 1 for y(t); y(2)", "could not be integrated"),
         ("solve y' = -sqrt(y), y(0) = -1 for y(t); y(2)", "could not be integrated"),
+        ("solve y' = 10*(y - sin(t)) + cos(t), y(0) = 0 for y(t); y(4)", "too sensitive"),
         ("solve y' = -y for y(t)", "initial value of y is missing"),
         ("solve y'' = -y, y(0) = 1 for y(t)", "initial value of y' is missing"),
         ("solve y'' = -y, y(0) = 1, y'(1) = 0 for y(t)", "at one point"),
@@ -155,6 +156,10 @@ def test_they_are_saved_whole():
 )
 def test_bad_input(text, cause):
     assert cause in refused(last, text)
+
+
+def test_an_unstable_equation_is_solved_while_its_errors_are_small():
+    assert last("solve y' = 10*(y - sin(t)) + cos(t), y(0) = 0 for y(t); y(1)").value == close(math.sin(1), rel=1e-6)
 
 
 def test_a_system_that_fails_defines_nothing():

@@ -89,6 +89,13 @@ def test_a_jump_that_moves_has_no_slope_under_the_sign():
 
 
 @pytest.mark.parametrize(
+    ("integrand", "slope"), [("atan2(t - a, -1)", math.atan2(2, -1) + 0.75 * math.pi), ("a + (t - a)/abs(t - a)", 1)]
+)
+def test_nor_has_a_jump_of_a_function_that_is_not_flat(integrand, slope):
+    assert last(f"a = 1 ± 0.01; integral({integrand}, t, 0, 3)").u == close(slope / 100, rel=0.03)
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("integral(1/t, t, 0, 1)", "diverges"),

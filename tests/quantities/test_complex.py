@@ -154,3 +154,16 @@ def test_it_is_saved_and_pickled_whole():
     z = np.fft.rfft(se.measured([1.0, 2, 4, 3], 0.1, unit="V")).named("S") * se.measured(1j, 0.01)
     for twin in (se.loads(se.dumps({"z": z}))["z"], pickle.loads(pickle.dumps(z)), copy.deepcopy(z)):
         assert twin.unit == "V" and twin.u == close(z.u) and np.abs((twin - z).u).max() < 1e-15
+
+
+@pytest.mark.parametrize(
+    "function", [np.arcsin, np.arccos, np.arctanh, np.arccosh, np.arcsinh, np.arctan, np.sqrt, np.log]
+)
+@pytest.mark.parametrize("axis", [1, 1j])
+def test_on_a_branch_cut_it_takes_numpys_side(function, axis):
+    x = np.array([-3, -0.5, 0.5, 3])
+    assert function(se.measured(x, 1e-6) * complex(axis)).value == close(function(x * axis + 0j))
+
+
+def test_log1p_keeps_the_digits_of_a_small_row_beside_a_large_one():
+    assert np.log1p(se.measured([1e-20 + 1e-20j, 3 + 0j], 1e-25)).value.real == close([1e-20, np.log(4)])

@@ -40,7 +40,7 @@ def _inner_integrals(program: Program) -> list[tuple[Watch, Program]]:
 
 def around_spots(program: Program, pieces: Spans, parameters: Array) -> Spans:
     """These pieces of the outer range, cut further."""
-    spots = []
+    spots: list[Spans] = []
     for watched, limits in _inner_integrals(program):
         ends = stacked(limits, [np.array(pieces[1:]), *parameters[:, pieces.owner]]).reshape(4, -1)
         inner = Spans(np.arange(pieces.owner.size), np.fmin.reduce(ends), np.fmax.reduce(ends))
@@ -59,8 +59,10 @@ def _closing_in(watched: Watch, step: int, outer: Spans, inner: Spans, parameter
         inner, outer = _split(inner._replace(owner=outer.owner), outer)
         rows, sizes = outer.owner, (outer.high - outer.low) * (inner.high - inner.low)
         cells = Cells(watched, *(np.vstack([x, y, parameters[:, rows]]) for x, y in zip(outer[1:], inner[1:])))
-        np.maximum.at(volumes, (slice(None), rows), np.nan_to_num(cells.heights() * sizes, posinf=0))
-        marked = cells.steep().get(step, False) | (step in watched.breaking and is_broken(cells.sides()[step]))
+        cells.raise_areas(volumes, rows, sizes)
+        marked = cells.steep().get(step, np.zeros(rows.size, dtype=bool))
+        if step in watched.breaking:
+            marked |= is_broken(cells.sides()[step])
         matters = (cells.effects({step: marked}) * sizes > NEGLIGIBLE * volumes[:, rows]).any(axis=0)
         matters &= np.bincount(rows, matters)[rows] <= _MOST_BOXES
         if not matters.any():

@@ -107,7 +107,7 @@ class Cells:
     Where a step is `held`, it keeps the value that it has at the start.
     """
 
-    def __init__(self, watched: Watch, starts: Array, ends: Array, held: Mapping[int, Mask] | None = None) -> None:
+    def __init__(self, watched: Watch, starts: Array, ends: Array, *, held: Mapping[int, Mask] | None = None) -> None:
         self._watch, self._starts, self._ends = watched, starts, ends
         self._ranges: dict[int, Range] = {}
         self._slopes: dict[int, Range] = {}  # by the share of the cell
@@ -181,12 +181,16 @@ class Cells:
         sizes = [np.maximum(*np.abs(self._ranges[at]))[1:] for at in self._watch.felt]
         return np.nan_to_num(sizes, posinf=0).min(axis=1)
 
+    def raise_areas(self, areas: Array, rows: Index, sizes: Array) -> None:
+        """`areas` is (felt steps, rows): the most that has been seen under each step in one cell."""
+        np.maximum.at(areas.T, rows, np.nan_to_num(self.heights() * sizes, posinf=0).T)
+
     def effects(self, marked: Mapping[int, Mask]) -> Array:
         """(felt steps, cells): how far the marked steps move each. It is infinite where there is no bound."""
         found = np.zeros((len(self._watch.felt), self._starts.shape[1]))
         if (some := reduce(np.logical_or, marked.values())).any():
             held = {at: mask[some] for at, mask in marked.items() if mask.any()}
-            still = Cells(self._watch, self._starts[:, some], self._ends[:, some], held)
+            still = Cells(self._watch, self._starts[:, some], self._ends[:, some], held=held)
             for row, at in enumerate(self._watch.felt):
                 shifts = [np.abs(a[0, some] - b[0]) for a, b in zip(self._ranges[at], still._ranges[at])]
                 found[row, some] = np.nan_to_num(np.maximum(*shifts), nan=np.inf, posinf=np.inf)

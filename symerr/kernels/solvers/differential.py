@@ -23,7 +23,8 @@ from symerr.kernels.source import on_floats
 
 MOST_STEPS = 200_000  # between one time that is wanted and the next
 MOST_RETAKEN = 2000  # stretches
-_TOLERANCE = 1e-11
+_TOLERANCE, _COARSE = 1e-11, 1e-9
+_MOST_DISAGREEMENT = 1e-3  # of the largest state
 # Of a state's scale, the sizes below which its relative error is let go: first, and if a result is as small as that.
 _FLOORS = (1e-8, 1e-100)
 _UNDRIVEN = 1e-10  # the scale of a state at zero that nothing drives, beside the largest
@@ -35,15 +36,29 @@ _NUMBERS_AT_ONCE = 2_000_000
 _lock = Lock()  # neither the solver nor the filter of its warnings is safe in threads
 
 
+def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
+    """`own` is the time that is wanted, the initial time and the initial states. Gives the states at that time.
+
+    Errors grow in an equation that is unstable or chaotic, so a row must agree with a coarser solution.
+    """
+    fine, earlier = np.split(_solved(rates, own, parameters, _TOLERANCE), [len(rates.outputs)])
+    if ROUGH.get():
+        return fine
+    span, gaps = own[0] - own[1], np.abs(_solved(rates, own, parameters, _COARSE)[:-1] - fine)
+    driven = [span * stacked(rates, [own[1] + share * span, *own[2:], *parameters]) for share in (0, 0.37)]
+    size = np.nan_to_num(np.abs(np.vstack([earlier, fine, *driven])), posinf=0).max(axis=0)
+    return np.where((gaps > _MOST_DISAGREEMENT * size).any(axis=0) & (size > 0), np.nan, fine)
+
+
 def trajectory_errors(rates: Program, own: Array, parameters: Array) -> Array:
-    """How far the states may be off, from a solution whose tolerance is a hundred times as wide."""
-    fine, coarse = (trajectories(rates, own, parameters, tolerance) for tolerance in (_TOLERANCE, 100 * _TOLERANCE))
+    """How far the states may be off."""
+    fine, coarse = (_solved(rates, own, parameters, tolerance)[:-1] for tolerance in (_TOLERANCE, _COARSE))
     return np.nan_to_num(np.abs(coarse - fine)) / 5 + 10 * _TOLERANCE * np.abs(fine) * (own[0] != own[1])
 
 
-def trajectories(rates: Program, own: Array, parameters: Array, tolerance: float = _TOLERANCE) -> Array:
-    """`own` is the time that is wanted, the initial time and the initial states. Gives the states at that time."""
-    spans, found = own[0] - own[1], own[2:].copy()
+def _solved(rates: Program, own: Array, parameters: Array, tolerance: float) -> Array:
+    """The states, and then a row with the largest size of any at an earlier cut."""
+    spans, found = own[0] - own[1], np.vstack([own[2:], 0 * own[0]])
     settings = np.vstack([own[1:], parameters])
     keys = np.vstack([settings, np.sign(spans)])
     order = np.lexsort([np.abs(spans), *keys[(keys != keys[:, :1]).any(axis=1)]])
@@ -79,15 +94,15 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
     end, kept = times[last], None
     survey = Survey(rates, np.minimum(start, end), np.maximum(start, end), parameters)
     if survey.is_unsettled.any():
-        return None if last.size > 1 else np.full((count, times.size), np.nan)
+        return None if last.size > 1 else np.full((count + 1, times.size), np.nan)
     # A time that is early beside the last one would be lost in the rounding of its share.
     earliest = np.minimum.reduceat(np.abs(times - start[problems]), np.r_[0, last[:-1] + 1])
     decade, problem = np.argwhere(np.multiply.outer(_EARLY, np.abs(end - start)) > earliest).T
     pieces = survey.pieces.cut(problem, start[problem] + _EARLY[decade] * (end - start)[problem])
     is_plain = not (survey.watch.curved or survey.watch.breaking)
     for floor in _FLOORS:
-        found, states, is_faint = np.full((count, times.size), np.nan), initial, False
-        pending, retaken = _stretches(pieces, start, end), 0
+        found, states, is_faint = np.full((count + 1, times.size), np.nan), initial, False
+        pending, retaken, earlier = _stretches(pieces, start, end), 0, np.zeros(last.size)
         while pending and np.isfinite(states).all() and retaken <= MOST_RETAKEN:
             low, high = pending.pop()
             shares = (times - low[problems]) / (high - low)[problems]
@@ -107,8 +122,10 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
             if stretch.is_watched and (reach := is_asleep * np.fmax.reduce(np.abs(path)).T).any():
                 floors = np.where(reach > 0, floor * _WOKEN * reach * np.fmax(1, np.abs(low / (high - low))), floors)
                 path = stretch.path(states, grid, floors, tolerance)
-            found[:, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
-            sizes = np.abs(found[:, rows])
+            earlier = np.maximum(earlier, np.abs(states).max(axis=0))
+            found[-1, rows] = earlier[problems[rows]]
+            found[:-1, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
+            sizes = np.abs(found[:-1, rows])
             is_faint |= bool(((sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])).any())
         if np.isnan(found).any():
             return kept if kept is not None or last.size > 1 else found

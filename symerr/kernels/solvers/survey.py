@@ -105,7 +105,7 @@ class Survey:
             elif (spans := spans.taken(~self.is_unsettled[pieces.owner[spans.owner]])).owner.size:
                 rows, width = pieces.owner[spans.owner], spans.high - spans.low
                 cells = Cells(self.watch, *(np.vstack([end, self._others[:, rows]]) for end in spans[1:]))
-                np.maximum.at(self.areas, (slice(None), rows), np.nan_to_num(cells.heights() * width, posinf=0))
+                cells.raise_areas(self.areas, rows, width)
                 marked, is_close = suspects(cells, spans), to_the_end & (width < _CLOSE * np.abs(spans.low))
                 effects = cells.effects({at: mask & ~is_close for at, mask in marked.items()})
                 matters = (effects * width > negligible * self.areas[:, rows]).any(axis=0)

@@ -31,8 +31,9 @@ def _log(z: Any) -> Any:
 
 
 def _log1p(z: Any) -> Any:
-    is_small = np.all(np.abs(z.value) < 0.5)  # then 1 + z would lose digits; otherwise this form could, near -1
-    real = np.log1p(z.real * (2 + z.real) + z.imag**2) / 2 if is_small else np.log(abs(1 + z))
+    is_small = np.abs(z.value) < 0.5  # then 1 + z would lose digits; otherwise the other form could, near -1
+    x, y = (np.where(is_small, part, 0) for part in (z.real, z.imag))
+    real = np.where(is_small, np.log1p(x * (2 + x) + y**2) / 2, np.log(abs(1 + z)))
     return ComplexQuantity(real, (1 + z).angle())
 
 
@@ -54,14 +55,19 @@ def _tanh(z: Any) -> Any:
     return ComplexQuantity(level * cosine, sine) / ComplexQuantity(cosine, level * sine)
 
 
+def _from(number: float, z: Any) -> ComplexQuantity:
+    """number - z, in which an imaginary zero changes its sign. That picks NumPy's side of a branch cut."""
+    return ComplexQuantity(number - z.real, -z.imag)
+
+
 def _arcsin(z: Any) -> Any:
     """This and the next two are in Kahan's forms, which keep their digits near 0 and far from it."""
-    below, above = _sqrt(1 - z), _sqrt(1 + z)
+    below, above = _sqrt(_from(1, z)), _sqrt(1 + z)
     return ComplexQuantity(np.arctan2(z.real, (below * above).real), np.arcsinh((below.conj() * above).imag))
 
 
 def _arccos(z: Any) -> Any:
-    below, above = _sqrt(1 - z), _sqrt(1 + z)
+    below, above = _sqrt(_from(1, z)), _sqrt(1 + z)
     return ComplexQuantity(2 * np.arctan2(below.real, above.real), np.arcsinh((above.conj() * below).imag))
 
 
@@ -71,7 +77,7 @@ def _arccosh(z: Any) -> Any:
 
 
 def _arctanh(z: Any) -> Any:
-    return (_log1p(z) - _log1p(-z)) / 2
+    return (_log1p(z) - _log1p(_from(0, z))) / 2
 
 
 def _turned(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
