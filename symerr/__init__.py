@@ -44,13 +44,13 @@ from symerr.propagation.validation import validate
 from symerr.propagation.weighting import weighted_mean
 from symerr.quantities.complex import ComplexQuantity, polar
 from symerr.quantities.quantity import Quantity
-from symerr.regression.comparison import compare
-from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit
 from symerr.regression.fitting import fit
 from symerr.regression.grouped import Fits
-from symerr.regression.hypotheses import test
-from symerr.regression.significance import pearson
+from symerr.regression.inference.comparison import compare
+from symerr.regression.inference.fieller import fieller
+from symerr.regression.inference.hypotheses import test
+from symerr.regression.inference.significance import pearson
 from symerr.reports.derive import derive
 from symerr.reports.plot import plot
 from symerr.reports.show import show

@@ -7,11 +7,7 @@ import numpy as np
 
 from symerr.arrays import Array, Mask, Numbers
 from symerr.errors import SymerrError, listed
-from symerr.first_order.chain_rule import jacobian
-from symerr.first_order.moments import norms
-from symerr.graph.maps import Selection
-from symerr.graph.sources import Source, new_key, new_source
-from symerr.graph.walk import ancestry, rebuilt, sources_of
+from symerr.graph.sources import Source, new_source
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.notation import is_exact
 from symerr.kernels.rows import common_shape
@@ -54,42 +50,6 @@ def proportion(k: Any, n: Any, *, name: str | None = None) -> Quantity:
 def _unseen(spreads: Numbers) -> float:
     """Rows of zero add no variance to a sum. But where all are zero, they share one event that might have been seen."""
     return 0.0 if np.any(spreads > 0) else 1 / max(1, int(np.count_nonzero(spreads == 0)))
-
-
-def with_zeros_alone(results: list[Quantity]) -> list[Quantity]:
-    """The same models, for a decision on each row of the first. A zero there gets the u that it would have alone.
-
-    Where rows are summed with others that have a u, they stay as they are.
-    """
-    for source in sources_of(ancestry(results[:1])):
-        if source.distribution not in ("counts", "proportion") or not np.ndim(source.value):
-            continue
-        if not (is_zero := _spreads(source) == 0).any():
-            continue
-        is_exact_row = norms(jacobian(results[0]).only([source])) == 0
-        if isinstance(source.u, float):  # from a table, which holds no slope for a row with no u
-            if np.any(is_exact_row):
-                hint = "load the numbers that were counted, and compute the result from those"
-                raise SymerrError("a zero among these counts has no uncertainty in its table", hint=hint)
-            continue
-        alone = _with_unseen(source, 1.0 * is_zero)
-        changed = rebuilt(results, {node: node.of(alone) for node in ancestry(results) if node.origin is source}.get)
-        part = jacobian(changed[0]).only([alone])
-        is_row_by_row = all([isinstance(block.plain, Selection) for block in part.per_row.values()])
-        if is_row_by_row or np.any(is_exact_row & (norms(part) > 0)):
-            results = [with_labels(new, labels_of(old)) for new, old in zip(changed, results)]
-    return results
-
-
-def _spreads(source: Source) -> Array:
-    events, trials = np.asarray(source.form[0]), source.form[1]
-    return events if source.distribution == "counts" else events * (trials - events)
-
-
-def _with_unseen(source: Source, unseen: Array) -> Source:
-    form = *source.form[:-1], unseen
-    u = np.sqrt(form[0] + unseen) if source.distribution == "counts" else proportion_deviation(*form)
-    return source.replaced(new_key(), u=u, form=form)
 
 
 def _whole_numbers(given: Any, what: str) -> Quantity:

@@ -86,8 +86,8 @@ def descend_together(
             over = which[is_over]
             found.values[:, over] = np.where(settled, ahead, values)[:, is_over]
             found.grams[..., over], found.settled[over] = here[..., is_over], (settled & (misfit < np.inf))[is_over]
-            state = which, values, here, damping, ahead, remaining, wanted
-            which, values, here, damping, ahead, remaining, wanted = (each[..., ~is_over] for each in state)
+            which, state = which[~is_over], (values, here, damping, ahead, remaining, wanted)
+            values, here, damping, ahead, remaining, wanted = (each[..., ~is_over] for each in state)
             if not which.size:
                 break
         tried = _step(here, values, bounds, damping)[0] if damping.max() > _LEAST_DAMPING else ahead

@@ -30,7 +30,7 @@ from symerr.laboratory.tabular import Tabular
 from symerr.propagation.arguments import as_scalar, title, with_parameters_as_inputs
 from symerr.quantities.arguments import as_factor, as_probability
 from symerr.quantities.quantity import Quantity
-from symerr.regression.prediction import NEW_OBSERVATION
+from symerr.regression.results.prediction import NEW_OBSERVATION
 from symerr.units.unit import parse_unit
 
 _ROWS_SHOWN = 40

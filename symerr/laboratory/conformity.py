@@ -13,7 +13,6 @@ from symerr.document.rounding import last_place
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.inputs.constructors import as_quantity, plain_number
-from symerr.inputs.counting import with_zeros_alone
 from symerr.inputs.notation import is_exact
 from symerr.kernels.rows import common_shape
 from symerr.laboratory.limits import as_limit, require_in_order
@@ -21,9 +20,10 @@ from symerr.laboratory.probability import probability_within, sampled_within
 from symerr.laboratory.tabular import Tabular, headed, row_names, shown_rows
 from symerr.propagation.arguments import as_scalar, title
 from symerr.quantities.arguments import as_factor, as_numbers, as_probability
-from symerr.quantities.labels import aligned_labels, group_labels
+from symerr.quantities.labels import aligned_labels, group_labels, labels_of, with_labels
 from symerr.quantities.operations import apply_elementary, at_rows
 from symerr.quantities.quantity import Quantity
+from symerr.sampling.zero_counts import with_zeros_alone
 
 _NEGLIGIBLE = 1e-4  # beside the scatter of draws
 
@@ -153,6 +153,7 @@ def conformity(
     if result.shape != shape:
         result = at_rows(result, np.broadcast_to(np.arange(result.size).reshape(result.shape), shape))
     if (alone := with_zeros_alone([result, *given]))[0] is not result:
+        alone = [with_labels(new, labels_of(old)) for new, old in zip(alone, [result, *given])]
         result, limits = alone[0], [None if limit is None else alone[end] for limit, end in zip(limits, (1, -1))]
     low, high = (end if limit is None else limit.value for limit, end in zip(limits, absent))
     require_in_order(low, high)

@@ -52,7 +52,7 @@ class GroupedLeastSquares(Primitive):
         factors = self._by_row(self.factors)
         gains = np.einsum("ikr,kr->ir", factors, np.einsum("jkr,jr->kr", factors, design)) * self.weights**2
         targets = np.arange(count * groups).reshape(count, groups)
-        sums = Sums((count * groups, count * rows), gains.ravel(), self._by_row(targets).ravel())
+        sums = Sums((count * groups, count * rows), gains.ravel(), np.repeat(targets, self.sizes, axis=1).ravel())
         gain = Product(sums, Selection((count * rows, rows), 1.0, np.tile(np.arange(rows), count)))
         slopes: list[LinearMap | None] = [*[None] * (len(args) - 1), gain]
         if radii[-1] is None or self.bounds is not None:

@@ -8,17 +8,17 @@ from symerr.document.model import Block, Paragraph
 from symerr.document.result import Result
 from symerr.errors import SymerrError
 from symerr.quantities.quantity import Quantity
-from symerr.regression.criteria import criteria
-from symerr.regression.diagnostics import Diagnostics, diagnostics
-from symerr.regression.hypotheses import parameter_test
-from symerr.regression.limits import Limits, limits
-from symerr.regression.predictor import Predictor
-from symerr.regression.profile import Profile, profile, profile_of
-from symerr.regression.region import Region, region
-from symerr.regression.residuals import RowStatistics, row_statistics
-from symerr.regression.scatter import lack_of_fit, sigma
-from symerr.regression.significance import Significance
-from symerr.regression.summary import full_summary, heading
+from symerr.regression.inference.criteria import criteria
+from symerr.regression.inference.diagnostics import Diagnostics, diagnostics
+from symerr.regression.inference.hypotheses import parameter_test
+from symerr.regression.inference.limits import Limits, limits
+from symerr.regression.inference.profile import Profile, profile, profile_of
+from symerr.regression.inference.region import Region, region
+from symerr.regression.inference.residuals import RowStatistics, row_statistics
+from symerr.regression.inference.scatter import lack_of_fit, sigma
+from symerr.regression.inference.significance import Significance
+from symerr.regression.inference.summary import full_summary, heading
+from symerr.regression.results.predictor import Predictor
 
 
 def _require_names(names: Sequence[Any], hint: str) -> None:

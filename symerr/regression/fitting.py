@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from symerr.quantities.foreign import is_lazy
-from symerr.regression.columns import columns_for
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits
 from symerr.regression.groups import fit_groups
+from symerr.regression.model.columns import columns_for
+from symerr.regression.model.request import Request, from_text
 from symerr.regression.partitioned_groups import fit_partitioned_groups
 from symerr.regression.partitions import fit_partitions
-from symerr.regression.request import Request, from_text
 from symerr.regression.single import fit_columns
 
 

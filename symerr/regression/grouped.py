@@ -16,9 +16,9 @@ from symerr.quantities.display import shown
 from symerr.quantities.labels import Axis, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
-from symerr.regression.labels import Label
-from symerr.regression.model import FitModel
-from symerr.regression.prediction import Scope, curve_at, given_predictors
+from symerr.regression.model.fit_model import FitModel
+from symerr.regression.model.labels import Label
+from symerr.regression.results.prediction import Scope, curve_at, given_predictors
 
 _GROUPS_SHOWN, _FAILURES_SHOWN = 40, 5
 

@@ -8,17 +8,17 @@ import numpy as np
 from symerr.errors import SymerrError, counted
 from symerr.quantities.operations import joined, restated, take
 from symerr.quantities.quantity import Quantity, operand
-from symerr.regression.columns import Columns
-from symerr.regression.data import models_for, snapshot
-from symerr.regression.equation import Equation
+from symerr.regression.estimation.stated_laws import MixedLaws
+from symerr.regression.estimation.weighting import Weighting
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits, GroupFigures
-from symerr.regression.prediction import Scope, scope_of
-from symerr.regression.request import Request
+from symerr.regression.model.columns import Columns
+from symerr.regression.model.data import models_for, snapshot
+from symerr.regression.model.equation import Equation
+from symerr.regression.model.request import Request
+from symerr.regression.results.prediction import Scope, scope_of
 from symerr.regression.single import fit_columns, require_a_predictor, require_rows_chosen, starts_and_bounds
-from symerr.regression.stated_laws import MixedLaws
 from symerr.regression.together import Together
-from symerr.regression.weighting import Weighting
 from symerr.units.unit import PLAIN
 
 _JOINED_AT_ONCE = 1000

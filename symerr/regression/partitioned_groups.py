@@ -9,14 +9,14 @@ import numpy as np
 from symerr.errors import SymerrError
 from symerr.quantities.grouping import groups_of
 from symerr.quantities.quantity import Quantity
-from symerr.regression.columns import columns_for
-from symerr.regression.data import models_for
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits, GroupFigures
 from symerr.regression.groups import Groups, require_one_fitted
+from symerr.regression.model.columns import columns_for
+from symerr.regression.model.data import models_for
+from symerr.regression.model.request import Request
 from symerr.regression.partitions import over_partitions, require_row_by_row
-from symerr.regression.prediction import Scope
-from symerr.regression.request import Request
+from symerr.regression.results.prediction import Scope
 from symerr.regression.single import no_row_chosen
 
 

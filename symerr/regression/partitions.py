@@ -17,23 +17,23 @@ from symerr.kernels.operations import extremes
 from symerr.primitives.implicit import LeastSquares
 from symerr.primitives.weights import row_weights, whitened
 from symerr.quantities.quantity import Quantity
-from symerr.regression.columns import columns_for
-from symerr.regression.data import Snapshot, snapshot
-from symerr.regression.descent import Point, only
-from symerr.regression.domain import require_inside, require_limits_at_zero
-from symerr.regression.estimator import Estimate, checked_triangle, first_solution, score_root
+from symerr.regression.estimation.domain import require_inside, require_limits_at_zero
+from symerr.regression.estimation.estimator import Estimate, checked_triangle, first_solution, score_root
+from symerr.regression.estimation.likelihood import Likelihood, counted_likelihood
+from symerr.regression.estimation.stated_laws import kinds_from, spreads
+from symerr.regression.estimation.weighting import Weighting
 from symerr.regression.fit import Fit
-from symerr.regression.likelihood import Likelihood, counted_likelihood
-from symerr.regression.linear import Dependent, solve_linear
-from symerr.regression.nonlinear import accepted, close_enough
-from symerr.regression.overlap import Observed, Sketch, merged_sketch, sketches_of
-from symerr.regression.prediction import Scope
-from symerr.regression.request import Request
-from symerr.regression.row_errors import column_beneath
+from symerr.regression.model.columns import columns_for
+from symerr.regression.model.data import Snapshot, snapshot
+from symerr.regression.model.overlap import Observed, Sketch, merged_sketch, sketches_of
+from symerr.regression.model.request import Request
+from symerr.regression.model.row_errors import column_beneath
+from symerr.regression.results.prediction import Scope
 from symerr.regression.single import explained, no_row_chosen, require_rows, starts_and_bounds
-from symerr.regression.stated_laws import kinds_from, spreads
-from symerr.regression.triangles import merged, triangle
-from symerr.regression.weighting import Weighting
+from symerr.regression.solvers.descent import Point, only
+from symerr.regression.solvers.linear import Dependent, solve_linear
+from symerr.regression.solvers.nonlinear import accepted, close_enough
+from symerr.regression.solvers.triangles import merged, triangle
 
 T = TypeVar("T")
 Kinds = set[str | None]

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from symerr.errors import SymerrError, counted, did_you_mean, listed
-from symerr.regression.columns import Columns
-from symerr.regression.data import Snapshot, snapshot
-from symerr.regression.descent import Bounds
-from symerr.regression.equation import Equation
-from symerr.regression.estimates import in_unit_of
-from symerr.regression.estimator import estimated
+from symerr.regression.estimation.estimator import estimated
+from symerr.regression.estimation.weighting import Weighting
 from symerr.regression.fit import Fit
-from symerr.regression.labels import unquoted
-from symerr.regression.linear import Dependent
-from symerr.regression.request import Condition, Request
-from symerr.regression.weighting import Weighting
+from symerr.regression.model.columns import Columns
+from symerr.regression.model.data import Snapshot, snapshot
+from symerr.regression.model.equation import Equation
+from symerr.regression.model.labels import unquoted
+from symerr.regression.model.request import Condition, Request
+from symerr.regression.results.estimates import in_unit_of
+from symerr.regression.solvers.descent import Bounds
+from symerr.regression.solvers.linear import Dependent
 from symerr.syntax.nodes import normalised
 
 

@@ -13,18 +13,18 @@ from symerr.primitives.scores import Segments
 from symerr.primitives.weights import own_weights
 from symerr.quantities.operations import take
 from symerr.quantities.quantity import Quantity
-from symerr.regression.curve import ALMOST_ZERO
-from symerr.regression.descent import Bounds
-from symerr.regression.description import described
+from symerr.regression.estimation.description import described
+from symerr.regression.estimation.laws import BINOMIAL, OF_EVENTS, RELATIVE
+from symerr.regression.estimation.weighting import Weighting
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import GroupFigures
-from symerr.regression.labels import Label
-from symerr.regression.laws import BINOMIAL, OF_EVENTS, RELATIVE
-from symerr.regression.mirrors import are_in_order, mirrors
-from symerr.regression.node import assumed_points
-from symerr.regression.nonlinear import off_any_kink
-from symerr.regression.row_errors import errors_for, with_errors
-from symerr.regression.weighting import Weighting
+from symerr.regression.model.curve import ALMOST_ZERO
+from symerr.regression.model.labels import Label
+from symerr.regression.model.row_errors import errors_for, with_errors
+from symerr.regression.results.node import assumed_points
+from symerr.regression.solvers.descent import Bounds
+from symerr.regression.solvers.mirrors import are_in_order, mirrors
+from symerr.regression.solvers.nonlinear import off_any_kink
 
 _STEPS, _ENOUGH = 60, 1e-5
 _APART = 1e-9  # the least share of a column's square that those before it must leave; with less, digits are lost

@@ -26,7 +26,7 @@ from symerr.laboratory.budget import budget
 from symerr.propagation.check import check
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
-from symerr.regression.prediction import NEW_OBSERVATION
+from symerr.regression.results.prediction import NEW_OBSERVATION
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable, named, partial
 from symerr.reports.construct_slopes import construct_slopes

@@ -10,11 +10,11 @@ from symerr.document.model import Block, Code, Inline, Number, Paragraph, Styled
 from symerr.document.widths import broken, chained, equation
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.display import shown
+from symerr.regression.estimation.laws import POISSON
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits
-from symerr.regression.laws import POISSON
-from symerr.regression.scatter import has_equal_weights, moves_points
-from symerr.regression.summary import brief_summary, full_summary, model_notes
+from symerr.regression.inference.scatter import has_equal_weights, moves_points
+from symerr.regression.inference.summary import brief_summary, full_summary, model_notes
 from symerr.reports import layout
 from symerr.reports.as_typed import is_printable, named, partial
 from symerr.reports.expressions import expression, is_short, typeset

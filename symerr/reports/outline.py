@@ -20,7 +20,7 @@ from symerr.primitives.linear import Gather, SegmentSum
 from symerr.propagation.covariance import correlation
 from symerr.propagation.formula import Formula
 from symerr.quantities.quantity import Quantity
-from symerr.regression.prediction import NEW_OBSERVATION
+from symerr.regression.results.prediction import NEW_OBSERVATION
 from symerr.reports.branches import with_branches_taken
 from symerr.reports.writing_out import written_out
 from symerr.units.unit import parse_unit

@@ -1,6 +1,7 @@
 """`show`: a table of columns or of single results, for a page or a spreadsheet."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,9 @@ from symerr.document.formulas import with_mathematics
 from symerr.document.model import Block, Style, Table, Text
 from symerr.document.result import Result
 from symerr.errors import SymerrError, counted
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.moments import are_rows_independent
+from symerr.graph.walk import ancestry, sources_of
 from symerr.inputs.constructors import as_quantity
 from symerr.primitives.elementwise import beneath_names
 from symerr.propagation.check import check
@@ -22,6 +26,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.reports import tables
 from symerr.reports.tables import Named
 from symerr.reports.wording import without_code
+from symerr.tables.parts import ENTANGLED, part_header
 
 MOST_ROWS = 2000  # on a page; a spreadsheet gets them all
 
@@ -93,6 +98,8 @@ def _single_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
 
 def _column_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
     cells: dict[str, Any] = {}
+    related = _related([each for _, each in named if isinstance(each, Quantity)])
+    marks: dict[str, Any] = {}  # by which `load` knows that it must not take these rows as independent
     for name, column in tables.labelled(named):
         if not isinstance(column, Quantity):
             cells[name or "group"] = column.tolist()
@@ -101,10 +108,19 @@ def _column_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
         cells[f"{name}{unit}"] = column.value
         if np.any(column.u):
             cells[f"u_{name}{unit}"] = column.u
+            marks |= {part_header(name, ENTANGLED): column.u} if any(column is each for each in related) else {}
             if (k := tables.factor(column, style)) is not None:
                 level = f"k = {style.k:g}" if style.k else "95%"
                 cells[f"U of {name} at {level}{unit}"] = k * column.u
-    return cells
+    return cells | marks
+
+
+def _related(columns: Sequence[Quantity]) -> list[Quantity]:
+    """Those whose rows are correlated with one another, or with another of these."""
+    owners = [{source.owner for source in sources_of(ancestry([each])) if not source.is_exact} for each in columns]
+    counts = Counter(owner for own in owners for owner in own)
+    pairs = zip(columns, owners)
+    return [each for each, own in pairs if any(counts[o] > 1 for o in own) or not are_rows_independent(jacobian(each))]
 
 
 def parts(name: str, given: Any) -> list[Named]:

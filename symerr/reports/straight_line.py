@@ -26,10 +26,10 @@ from symerr.document.math import (
 from symerr.document.model import Block, Number, Paragraph, Symbol, Words
 from symerr.document.widths import chained, equation
 from symerr.primitives.weights import whitened
+from symerr.regression.estimation.laws import RELATIVE
 from symerr.regression.fit import Fit
-from symerr.regression.laws import RELATIVE
-from symerr.regression.phrases import italic, stated
-from symerr.regression.scatter import moves_points
+from symerr.regression.inference.phrases import italic, stated
+from symerr.regression.inference.scatter import moves_points
 from symerr.reports.as_typed import partial
 from symerr.units.unit import PLAIN, Unit
 

@@ -21,6 +21,7 @@ from symerr.sampling.row_models import RowModel, WholeModel, affordable, row_mod
 from symerr.sampling.second_look import METHODS, Method
 from symerr.sampling.shapes import form_of
 from symerr.sampling.uncertainty import method, uncertainty
+from symerr.sampling.zero_counts import with_zeros_alone
 
 MOST_SHIFT = 0.25  # of an end, in half-widths
 _MOST_WIDTH_ERROR = 0.1
@@ -57,6 +58,9 @@ def coverage(node: Node, p: float) -> Coverage:
     notes = node.noted()
     if (kept := notes.coverage) is None or kept.p != p:
         kept = notes.coverage = judged(node, p)
+        if (is_exact := kept.above == kept.below).any() and (alone := with_zeros_alone([node])[0]) is not node:
+            found = judged(alone, p)
+            kept.below[is_exact], kept.above[is_exact] = found.below[is_exact], found.above[is_exact]
     return kept
 
 

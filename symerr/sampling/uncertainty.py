@@ -11,7 +11,7 @@ from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
 from symerr.first_order.solver_errors import solver_errors
 from symerr.graph.node import LINEAR, Node
-from symerr.graph.sources import Source
+from symerr.graph.sources import Source, require_known_correlations
 from symerr.graph.walk import ancestry, rebuilt, sources_of
 from symerr.kernels.failures import FailedRows, report
 from symerr.kernels.operations import stacked
@@ -79,13 +79,16 @@ def _with_known_u(node: Node) -> Node | None:
 def independent_sources(args: Sequence[Node]) -> dict[int, Numbers] | None:
     """The u of each uncertain argument by position, if every argument is a source and no two are related."""
     us: dict[int, Numbers] = {}
-    owners = set()
+    owners, observed = set(), []
     for position, arg in enumerate(args):
-        if type(source := arg.origin) is not Source or source.extract or source.observed:
+        if type(source := arg.origin) is not Source or source.extract:
             return None
         if type(source.u) is not float or source.u:
             us[position] = source.u
             owners.add(source.owner)
+            observed += [source] * (source.observed is not None)
+    if len(observed) > 1:
+        require_known_correlations(observed)
     return us if len(owners) == len(us) else None
 
 

@@ -6,7 +6,7 @@ from symerr.algebra.translate import names_used
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.regression.fitting import fit_in_memory
-from symerr.regression.request import Request, requested
+from symerr.regression.model.request import Request, requested
 from symerr.session.context import FITS, CommandSpec, Context
 from symerr.session.frozen_functions import EARLIER
 from symerr.session.workspace import Workspace, frozen_notes

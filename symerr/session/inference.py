@@ -9,12 +9,12 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError, located
 from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
-from symerr.regression.comparison import compare
-from symerr.regression.fieller import fieller
 from symerr.regression.fit import Fit
-from symerr.regression.hypotheses import test
-from symerr.regression.profile import Profile
-from symerr.regression.significance import pearson
+from symerr.regression.inference.comparison import compare
+from symerr.regression.inference.fieller import fieller
+from symerr.regression.inference.hypotheses import test
+from symerr.regression.inference.profile import Profile
+from symerr.regression.inference.significance import pearson
 from symerr.session.context import CommandSpec, Context, Handler
 from symerr.session.fits import DATA, DECAY, LINE
 from symerr.syntax.tree import Command, Node

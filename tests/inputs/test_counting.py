@@ -50,3 +50,10 @@ def test_chosen_rows_are_known_to_be_counted(route):
     events = route(counts([3, 0, 9]))
     assert as_counted(events[events > 1]) == ("counts", None)
     assert as_counted(2 * events) is as_counted(se.measured(4, 2)) is as_counted([1, 2]) is None
+
+
+def test_a_zero_among_other_counts_has_the_interval_that_it_would_have_alone():
+    column, alone = se.counts([0, 5, 0]), se.counts(0).interval()
+    assert alone[1] > 3 and column[0].interval() == pytest.approx(alone, abs=0.05)
+    assert np.transpose((column / 2).interval())[2] == pytest.approx(np.divide(alone, 2), abs=0.05)
+    assert column.sum().u == pytest.approx(5**0.5)

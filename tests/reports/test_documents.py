@@ -6,6 +6,7 @@ import subprocess
 import zipfile
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -400,3 +401,13 @@ def test_every_format_has_the_paper_the_footer_and_fitted_columns(tmp_path, pape
     size = re.search(rb"width: ([\d.]+)mm", (tmp_path / "a.typ").read_bytes())
     assert float(size[1]) == close(twips / 1440 * 25.4, abs=0.1) and f"{paper}paper" in (tmp_path / "a.tex").read_text()
     assert (tmp_path / "a.txt").read_text().startswith("Title\nA & B\n1 May\n")
+
+
+def test_shown_columns_do_not_come_back_without_their_correlations(tmp_path):
+    x, w = se.measured([1, 2], 0.1), se.measured([3, 4], 0.2)
+    se.show({"x": x, "y": 2 * x, "w": w, "z": se.measured(5, 1) * np.array([1, 2])}, to=tmp_path / "t.csv")
+    table = se.load(tmp_path / "t.csv")
+    assert (2 * table["w"]).u == pytest.approx([0.4, 0.4]) and table["y"].u == pytest.approx([0.2, 0.2])
+    for name in "xyz":
+        with pytest.raises(se.SymerrError, match="correlated"):
+            _ = table[name].sum().u

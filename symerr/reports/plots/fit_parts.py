@@ -16,9 +16,9 @@ from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits
-from symerr.regression.model import FitModel
-from symerr.regression.prediction import response_of, untransform
-from symerr.regression.residuals import row_us
+from symerr.regression.inference.residuals import row_us
+from symerr.regression.model.fit_model import FitModel
+from symerr.regression.results.prediction import response_of, untransform
 
 Values = Mapping[str, Quantity]
 Labels = Mapping[str, Any]  # by the name of their column

@@ -1,0 +1,1 @@
+"""Weights that follow the curve, and the root of the score equation."""

@@ -1,0 +1,117 @@
+"""The one estimator: the root of the score equation Σ w²·J·r = 0, whose weights may follow the curve."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array
+from symerr.errors import SymerrError
+from symerr.regression.estimation.domain import require_inside, require_limits_at_zero
+from symerr.regression.estimation.weighting import Weighting
+from symerr.regression.estimation.widening import widened, widened_for_scatters
+from symerr.regression.solvers.descent import Bounds, Point, Triangle, descend, length, only, remaining
+from symerr.regression.solvers.errors_in_variables import ErrorsInVariables
+from symerr.regression.solvers.linear import Solution, solve_linear
+from symerr.regression.solvers.nonlinear import MANY_ROWS, accepted, close_enough, solve_nonlinear
+from symerr.regression.solvers.problem import Problem
+from symerr.regression.solvers.projection import some_rows
+from symerr.regression.solvers.triangles import lapack
+
+_MOST_ROUNDS, _MOST_SETBACKS = 5000, 200  # Huber's weights may close in by only a hundredth each round
+_STALLED = 1e-6  # of the residual, or of a standard error
+
+
+class Estimate(NamedTuple):
+    weighting: Weighting
+    problem: Problem  # with the last weights, but without Huber's
+    solution: Solution
+    bounds: Bounds
+
+
+def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> Estimate:
+    problem = weighting.first_problem()
+    solution = first_solution(problem, start, bounds, is_final=not weighting.is_reweighted)
+    if weighting.follows_curve(problem, solution.values):
+        with np.errstate(all="ignore"):
+            enough, weighted = close_enough(problem.rows), weighting.triangle
+            point, settled = score_root(
+                weighted, lambda at: weighting.problem(at).triangle, solution.values, bounds, enough
+            )
+            problem = weighting.problem(point.values, robust=False)
+            require_inside(weighting, problem, point, bounds, problem.rows)
+        if not settled:
+            hint = "give start values nearer the answer, or fit with weights = observed"
+            raise SymerrError("the fit did not converge: its weights and its curve keep changing each other", hint=hint)
+        solution = accepted(
+            problem.curve, Point(point.values, problem.triangle(point.values)) if weighting.robust else point, bounds
+        )
+    if isinstance(problem, ErrorsInVariables):
+        solution = widened(problem, solution)
+    if weighting.has_own_scatter and len(weighting.runs) > 1:
+        solution = widened_for_scatters(weighting, problem, solution)
+    if problem.curve.singular_at_zero:
+        require_limits_at_zero(problem, solution.values)
+    return Estimate(weighting, problem, solution, bounds)
+
+
+def first_solution(problem: Problem, start: dict[int, float], bounds: Bounds, is_final: bool) -> Solution:
+    if not is_final and problem.rows > MANY_ROWS:
+        try:
+            return first_solution(some_rows(problem, MANY_ROWS // 2), start, bounds, is_final)
+        except SymerrError:
+            pass  # the rows that were left out may be the ones that decide
+    if problem.curve.is_linear and type(problem) is Problem and not bounds.are_set:
+        return solve_linear(checked_triangle(problem), problem.curve.parameters, problem)
+    return solve_nonlinear(problem, start, bounds, is_final)
+
+
+def checked_triangle(problem: Problem) -> Array:
+    found = problem.triangle(None)
+    if not math.isfinite(found.item(-1)):
+        problem.refuse_rows_outside_domain(None)
+        raise SymerrError("the weighted data are too large to hold")
+    return found
+
+
+def score_root(
+    weighted: Triangle, fixed: Callable[[Array], Triangle], start: Array, bounds: Bounds, enough: float
+) -> tuple[Point, bool]:
+    """Fisher's scoring, and whether it settled. `weighted` has each point's own weights, and `fixed` one point's.
+
+    Where a step does not bring the score down, the whole way is gone with the weights held; or less, if it swings.
+    """
+    point, share, last_move = Point(start, weighted(start)), 1.0, np.zeros(len(start))
+
+    def towards(target: Array) -> Point:
+        values = np.clip(point.values + share * (target - point.values), *bounds)
+        return Point(values, weighted(values))
+
+    setbacks = 0
+    for _ in range(_MOST_ROUNDS):
+        free = bounds.unpressed_at(point)
+        left, reduced = remaining(point, free), only(point.triangle, free)
+        if not left < np.inf:
+            break
+        step, is_singular = lapack().dtrtrs(reduced[:-1, :-1], reduced[:-1, -1]) if free else (np.empty(0), 0)
+        if is_singular:
+            break
+        target = point.values + np.bincount(free, step, len(start))
+        rounding = 1e-13 * length(abs(point.triangle[:, :-1]) @ abs(point.values))
+        if left <= enough * point.misfit + rounding:
+            return point.moved_to(np.clip(target, *bounds)), True
+        stepped = towards(target)
+        if not remaining(stepped, bounds.unpressed_at(stepped)) < left:
+            if (setbacks := setbacks + 1) > _MOST_SETBACKS:
+                break
+            target = descend(fixed(point.values), point.values, bounds, 200).values
+            if length(point.triangle[:, :-1] @ (target - point.values)) <= _STALLED * point.misfit + rounding:
+                return point, True
+            turns_back = (point.triangle[:, :-1] @ (target - point.values)) @ (point.triangle[:, :-1] @ last_move) < 0
+            share = max(share / 2, 1 / 64) if turns_back else min(2 * share, 1.0)
+            stepped = towards(target)
+        if not stepped.misfit < np.inf:
+            break
+        point, last_move = stepped, stepped.values - point.values
+    return point, False

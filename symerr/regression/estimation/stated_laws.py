@@ -1,0 +1,162 @@
+"""Whether the left side's stated uncertainties follow its observed values, and by which law."""
+
+import numpy as np
+
+from symerr.arrays import Array, Index, Numbers
+from symerr.errors import SymerrError
+from symerr.graph.maps import at
+from symerr.inputs.counting import as_counted
+from symerr.primitives.scores import Law
+from symerr.quantities.quantity import Quantity
+from symerr.regression.estimation.laws import (
+    AS_ROUNDED,
+    BINOMIAL,
+    POISSON,
+    ROOT,
+    SHARE,
+    RowLaw,
+    polynomial_law,
+    program_of,
+)
+from symerr.regression.model.row_errors import descent
+
+_POWERS = {0.0: None, 0.5: ROOT, 1.0: SHARE}  # of the value, to which u is proportional
+_BEYOND_CHANCE = 0.6  # of the scatter that ratios would have if u followed the true values, and not the observed
+_EXACTLY = 1e-7
+_ROWS_TO_TRY = 200
+
+
+def spreads(values: Array, us: Array, starts: Index) -> Array:
+    """In each run of rows, the least and the most of u over each power of the value: (2, powers, runs)."""
+    found = np.empty((2, len(_POWERS), starts.size))
+    for position, power in enumerate(_POWERS):
+        with np.errstate(all="ignore"):
+            ratios = us / (np.abs(values) if power == 1 else values) ** power
+        if power == 0.5:  # people give a count of zero any u
+            ratios = np.where(values == 0, np.nan, np.where(values < 0, np.inf, ratios))
+        if power == 1:
+            ratios[values == 0] = np.inf
+        found[:, position] = np.fmin.reduceat(ratios, starts), np.fmax.reduceat(ratios, starts)
+    return found
+
+
+def kinds_from(found: Array) -> set[str | None]:
+    """For each run of `spreads`, the power that its u follow best, if they follow it to their rounding.
+
+    That must also be closer than they would if they followed the true values, as a u that is set by x does.
+    """
+    with np.errstate(all="ignore"):
+        ranges = np.nan_to_num(found[1] / found[0], nan=np.inf, posinf=np.inf)
+        noise = np.array(list(_POWERS))[:, None] * found[1, -1]  # where the ratio to a share is infinite, so is this
+    ranges[1:][ranges[1:] > np.fmin(AS_ROUNDED, 1 + _BEYOND_CHANCE * noise[1:] + 1e-9)] = np.inf
+    best = ranges.round(12).argmin(axis=0)
+    return {list(_POWERS.values())[each] for each in np.unique(best)}
+
+
+class MixedLaws(Exception):
+    """The groups' uncertainties do not all follow one law."""
+
+
+def stated_law(left: Quantity, us: Array, starts: Index, kinds: set[str | None] | None = None) -> RowLaw | None:
+    """From the left side's own uncertainties, or those of a column that it only scales and shifts.
+
+    `starts` has the first row of each group. `kinds` are those of the whole, if these rows are a part of it.
+    """
+    levels = [each for each in descent(left, ()) if each[3] and np.all(each[2])]
+    for node, rows, slopes, _ in levels[::-1]:
+        values = at(np.ravel(node.value), rows)
+        if counted := as_counted(node):
+            trials = None if counted.trials is None else at(np.broadcast_to(counted.trials, node.shape).ravel(), rows)
+            return _counting(values, trials, left, slopes)
+    for node, rows, slopes, _ in levels[:1] if kinds else levels:
+        values, own = at(np.ravel(node.value), rows), us / np.abs(slopes)
+        if _are_counts(values, own) and (not kinds or kinds == {ROOT}):
+            return _counting(values, None, left, slopes)
+        if len(kinds_found := kinds or kinds_from(spreads(values, own, starts))) > 1:
+            raise MixedLaws
+        if kind := next(iter(kinds_found)):
+            return _proportional(kind, values, us, left, slopes, starts)
+    values = np.asarray(left.value)
+    if (
+        not (found := _exact_function(left, us))
+        and starts.size > 1
+        and _polynomial_in(values[: starts[1]], us[: starts[1]]) is not None
+    ):
+        raise MixedLaws
+    return found
+
+
+def _polynomial_in(values: Array, us: Array) -> Array | None:
+    """If u² is just such a function of the value, its coefficients: (square, slope, constant)."""
+    size, spread = np.abs(values).max(), us.max()
+    if not (1e-70 < size < 1e70 and 1e-70 < spread < 1e70) or np.ptp(us) <= 1e-3 * spread:
+        return None
+    some = slice(None, None, 1 + values.size // _ROWS_TO_TRY)
+    for degree in (1, 2):
+        if np.unique(values[some]).size >= degree + 3:
+            found = np.linalg.lstsq(np.vander(values[some] / size, degree + 1), us[some] ** 2)[0] / size ** np.arange(
+                degree, -1, -1
+            )
+            if all(
+                [
+                    np.all(abs(np.polyval(found, values[rows]) - us[rows] ** 2) <= _EXACTLY * spread**2)
+                    for rows in (some, ...)
+                ]
+            ):
+                return np.pad(found, (2 - degree, 0))
+    return None
+
+
+def _exact_function(left: Quantity, us: Array) -> RowLaw | None:
+    """Such as √(y + background) or a share with a floor, worked out from the observed y."""
+    values = np.asarray(left.value)
+    if (found := _polynomial_in(values, us)) is None:
+        return None
+    square, slope, constant = found.tolist()
+    if not square:
+        events = np.maximum((values + constant / slope) / slope, 0.0)
+        if np.all(abs(events - np.rint(events)) < 1e-6):
+            return _counting(np.rint(events), None, left, slope)
+    if square > 0 and not us.all():
+        return None  # a share of zero is no uncertainty
+    least = np.min(us[us > 0]) ** 2
+    return polynomial_law(square, slope, constant, least / 4, np.maximum(us * us, least))
+
+
+def _are_counts(values: Array, us: Array) -> bool:
+    is_root = abs(us * us - values) <= (AS_ROUNDED - 1) * values
+    return bool(np.all((is_root | (values == 0)) & (values == np.rint(values))))
+
+
+def _law(kind: str, k: Numbers, values: Array, left: Quantity, slopes: Numbers) -> Law:
+    offset = 0.0 if np.may_share_memory(values, left.value) else values - left.value / slopes
+    if np.ndim(offset) and np.all(np.abs(offset) <= 1e-12 * abs(values)):
+        offset = 0.0
+    return Law(program_of(kind), (k, offset, 1 / slopes))
+
+
+def _counting(values: Array, trials: Array | None, left: Quantity, slopes: Numbers) -> RowLaw:
+    k = slopes * slopes if trials is None else slopes * slopes / trials
+    if trials is None:
+        eased = np.maximum(values, 0.5)
+        law = _law(POISSON, k, values, left, slopes)
+        return RowLaw(POISSON, law, k * eased, None, left.value + slopes * (eased - values))
+    eased = (values * trials + 0.5) / (trials + 1)
+    law = _law(BINOMIAL, k, values, left, slopes)
+    return RowLaw(BINOMIAL, law, k * eased * (1 - eased), trials, left.value + slopes * (eased - values))
+
+
+def _proportional(kind: str, values: Array, us: Array, left: Quantity, slopes: Numbers, starts: Index) -> RowLaw:
+    sizes, present = np.diff(starts, append=values.size), values != 0
+    if not (np.all(us < 1e150) and np.all(us[present] > 1e-150)):
+        hint = "change their unit, or fit with weights = observed"
+        raise SymerrError("these uncertainties are too far from 1 to be taken at the fitted values", hint=hint)
+    unit = float(
+        np.median(abs(values[present]) if kind == SHARE else np.square(us / slopes)[present] / values[present])
+    )
+    values, slopes = values / unit, slopes * unit  # so that a root is that of a number of events
+    with np.errstate(all="ignore"):
+        k = np.where(present, us * us / (values * values if kind == SHARE else values), np.nan)
+    k = np.where(present, k, np.repeat(np.fmax.reduceat(k, starts), sizes))
+    least = np.repeat(np.minimum.reduceat(np.where(values == 0, np.inf, us * us), starts), sizes)
+    return RowLaw(kind, _law(kind, k, values, left, slopes), np.where(values == 0, least, us * us))

@@ -1,0 +1,187 @@
+"""Tests of hypotheses, and Pearson's correlation."""
+
+import math
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from symerr.arrays import Array
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Text, Words, inlines
+from symerr.document.result import Result
+from symerr.errors import SymerrError
+from symerr.quantities.arguments import as_numbers, as_probability
+from symerr.quantities.labels import aligned_labels
+from symerr.regression.inference.phrases import (
+    CHI2,
+    LEAST_P,
+    LEAST_P_IN_A_REPORT,
+    NEXT,
+    between,
+    interval_title,
+    italic,
+    level,
+    p_stated,
+    stated,
+    with_dof,
+)
+from symerr.regression.model.columns import as_variable
+from symerr.sampling.distributions import coverage_factor
+
+_FROM_ITS_DISTRIBUTION = {"own": ", from its own distribution", "sampled": ", by Monte Carlo, since first order fails"}
+
+
+def special() -> ModuleType:
+    import scipy.special
+
+    return scipy.special
+
+
+def two_sided_p(statistic: float, dof: float) -> float:
+    return (
+        math.erfc(abs(statistic) / math.sqrt(2))
+        if dof == math.inf
+        else float(2 * special().stdtr(dof, -abs(statistic)))
+    )
+
+
+def ratio(above: float, below: float) -> float:
+    """A perfect fit has no scatter to divide by."""
+    return above / below if below else math.copysign(math.inf, above) if above else math.nan
+
+
+def as_risk(given: Any, name: str = "alpha") -> float:
+    if type(risk := as_numbers(given, name)) is not float or not 0 < risk < 0.5:
+        raise SymerrError(f"{name} is the risk of a wrong verdict, between 0 and 0.5", hint="for 5%, write 0.05")
+    return risk
+
+
+@dataclass(frozen=True, repr=False)
+class Significance(Result):
+    hypothesis: str
+    distribution: str  # "t", "z", "F" or "χ²"; or "own" or "sampled", where p is from the quantity's distribution
+    statistic: float
+    dof: tuple[float, ...]
+    p: float
+    alternative: str = "two-sided"
+    alpha: float = 0.05
+    _title: Text = ""  # what is printed before the figures, if that is not just the hypothesis
+    _least_p: float = 0.0  # that the trials can show
+
+    @property
+    def rejected(self) -> bool:
+        return self.p < self.alpha
+
+    def titled(self, title: Text, alpha: float) -> "Significance":
+        return replace(self, _title=title, alpha=alpha)
+
+    def _sentence(self, least_p: float) -> Paragraph:
+        chance = p_stated(self.p, max(least_p, self._least_p))
+        if self.distribution in _FROM_ITS_DISTRIBUTION:
+            figures: list[Inline] = [chance, Words(_FROM_ITS_DISTRIBUTION[self.distribution])]
+        else:
+            symbol = CHI2 if self.distribution == "χ²" else italic(self.distribution)
+            figures = [stated(symbol, Number(self.statistic)), with_dof(*self.dof), NEXT, chance]
+        outcome = "rejected" if self.alternative == "two-sided" else "significant"
+        verdict = Words([f"; {'' if self.rejected else 'not '}{outcome} at the ", *level(self.alpha), " level."])
+        return Paragraph([*inlines(self._title or [Words("Test of "), self.hypothesis]), ": ", *figures, verdict])
+
+    def blocks(self) -> list[Block]:
+        return [self._sentence(LEAST_P)]
+
+    def report_blocks(self) -> list[Block]:
+        return [self._sentence(LEAST_P_IN_A_REPORT)]
+
+
+def t_test(hypothesis: str, statistic: float, dof: float, alternative: str = "two-sided") -> Significance:
+    kind, dofs = ("z", ()) if dof == math.inf else ("t", (dof,))
+    p = two_sided_p(statistic, dof)
+    if alternative != "two-sided":
+        p = p / 2 if (statistic > 0) == (alternative == "greater") else 1 - p / 2
+    return Significance(hypothesis, kind, statistic, dofs, p, alternative)
+
+
+def f_test(hypothesis: str, explained: float, terms: int, left: float, dof: int) -> Significance:
+    """`explained` and `left` are the roots of the sums of squares."""
+    statistic = ratio(explained, left) * ratio(explained, left) * dof / terms
+    return Significance(hypothesis, "F", statistic, (terms, dof), float(special().fdtrc(terms, dof, statistic)))
+
+
+def chi2_test(hypothesis: str, statistic: float, dof: int) -> Significance:
+    return Significance(hypothesis, "χ²", statistic, (dof,), float(special().chdtrc(dof, statistic)))
+
+
+@dataclass(frozen=True, repr=False)
+class Pearson(Result):
+    r: float
+    n: int
+    test: Significance
+
+    @property
+    def statistic(self) -> float:
+        return self.test.statistic
+
+    @property
+    def p(self) -> float:
+        return self.test.p
+
+    def interval(self, p: float = 0.95) -> tuple[float, float]:
+        """By Fisher's z."""
+        if self.n <= 3:
+            return -1.0, 1.0
+        half_width = coverage_factor(as_probability(p), math.inf) / math.sqrt(self.n - 3)
+        return math.tanh(_fisher(self.r) - half_width), math.tanh(_fisher(self.r) + half_width)
+
+    def _estimate(self) -> Paragraph:
+        low, high = (Number(end, 3) for end in self.interval())
+        pairs = Words(f" from {self.n:,} pairs", ["; ", stated(italic("n"), Number(self.n, None))])
+        r = stated(italic("r"), Number(self.r))
+        return Paragraph([Words("Pearson's "), r, pairs, "; ", interval_title(0.95, " "), *between(low, high)])
+
+    def blocks(self) -> list[Block]:
+        return [self._estimate(), *self.test.blocks()]
+
+    def report_blocks(self) -> list[Block]:
+        return [self._estimate(), *self.test.report_blocks()]
+
+    def data(self) -> dict[str, Any]:
+        return {"r": self.r, "n": self.n, "statistic": self.statistic, "p": self.p, "interval": self.interval()}
+
+
+def _fisher(r: float) -> float:
+    return math.atanh(r) if abs(r) < 1 else math.copysign(math.inf, r)
+
+
+def _standardised(column: Array, name: str) -> Array:
+    """In place."""
+    if not (span := np.ptp(column)):
+        raise SymerrError(f"{name} is the same in every row, so it has no correlation")
+    column -= column[0]
+    column /= span
+    column -= column.mean()
+    return np.divide(column, math.sqrt(np.einsum("i,i", column, column)), out=column)
+
+
+def pearson(x: Any, y: Any, rho: float = 0) -> Pearson:
+    """Pearson's r of two columns, tested against `rho`: by t at 0, else by Fisher's z. Incomplete rows are left out."""
+    columns = [as_variable(x, "x"), as_variable(y, "y")]
+    aligned_labels(columns)
+    if not columns[0].shape or columns[0].shape != columns[1].shape:
+        raise SymerrError("pearson takes two columns of the same length")
+    if not isinstance(given := as_numbers(rho, "rho"), float) or not -1 < given < 1:
+        raise SymerrError("rho lies between -1 and 1")
+    rho = given
+    values = [np.asarray(as_numbers(column.value, column.name or "a column")) for column in columns]
+    if (missing := np.isnan(values[0]) | np.isnan(values[1])).any():
+        values = [each[~missing] for each in values]
+    n, needed = len(values[0]), 4 if rho else 3
+    if n < needed:
+        raise SymerrError(f"this test needs at least {needed} complete rows, not {n}")
+    a, b = (_standardised(each, column.name or "a column") for each, column in zip(values, columns))
+    r = float(np.clip(np.einsum("i,i", a, b), -1, 1))
+    if rho:
+        test = t_test(f"rho = {rho:g}", (_fisher(r) - _fisher(rho)) * math.sqrt(n - 3), math.inf)
+    else:
+        test = t_test("rho = 0", ratio(r * math.sqrt(n - 2), math.sqrt((1 - r) * (1 + r))), n - 2)
+    return Pearson(r, n, test.titled([Words("Test of "), stated(Symbol("rho"), Number(rho, None))], test.alpha))

@@ -1,0 +1,1 @@
+"""A fit's equation and its data, as one program and its rows."""

@@ -1,0 +1,1 @@
+"""A solution as quantities, and its use forwards and backwards."""

@@ -1,0 +1,1 @@
+"""Least squares with fixed weights, and the search for its minimum."""

@@ -1,0 +1,150 @@
+"""From a start to the nearest minimum.
+
+The solvers are given only the R factor of [Jacobian | residual], which has the same normal equations and the same norm.
+So their work does not grow with the rows.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symerr.arrays import Array
+from symerr.regression.solvers.triangles import lapack, triangle
+
+Triangle = Callable[[Array], Array]
+
+_FAR_WORSE = 1e100
+_POLISHING_STEPS = 200
+_SEEN_IN_THE_MISFIT = 1e-6  # a step that removes less of the residual changes its length only by rounding
+
+
+class Bounds(NamedTuple):
+    low: Array
+    high: Array
+
+    @property
+    def are_set(self) -> bool:
+        return any(map(math.isfinite, self.low.tolist() + self.high.tolist()))
+
+    def of(self, positions: int | list[int]) -> "Bounds":
+        return Bounds(self.low[positions], self.high[positions])
+
+    def free_at(self, point: "Point") -> list[int]:
+        """The parameters that do not sit at a bound, where the way to it would change the fit by next to nothing."""
+        if not self.are_set:
+            return list(range(len(self.low)))
+        room = np.minimum(point.values - self.low, self.high - point.values)
+        touches = room * np.linalg.norm(point.triangle[:, :-1], axis=0) <= 1e-7 * point.misfit
+        return np.flatnonzero(~touches).tolist()
+
+    def unpressed_at(self, point: "Point") -> list[int]:
+        """Those, and any that the residual draws away from its bound."""
+        free = self.free_at(point)
+        if len(free) == len(self.low):
+            return free
+        inwards = np.sign((self.high - point.values) - (point.values - self.low))
+        return sorted({*free, *np.flatnonzero(inwards * (point.triangle[:, -1] @ point.triangle[:, :-1]) > 0).tolist()})
+
+
+class Point:
+    __slots__ = ("misfit", "triangle", "values")
+
+    def __init__(self, values: Array, triangle: Array) -> None:
+        self.values, self.triangle = values, triangle
+        self.misfit = length(triangle[:, -1]) if math.isfinite(length(triangle.ravel("K"))) else math.inf
+
+    def moved_to(self, values: Array) -> "Point":
+        """By a step so short that it leaves the Jacobian as it is."""
+        moved = self.triangle.copy()
+        moved[:, -1] -= moved[:, :-1] @ (values - self.values)
+        return Point(values, moved)
+
+
+def length(vector: Array) -> float:
+    return math.hypot(*vector.tolist())
+
+
+def only(found: Array, positions: Sequence[Any]) -> Array:
+    """The R of these columns of the Jacobian, in this order, and the residual."""
+    return found if [*positions] == [*range(len(found) - 1)] else triangle(found.T[[*positions, -1]])
+
+
+def descend(at: Triangle, start: Array, bounds: Bounds, most_steps: int = 2000, enough: float = 1e-7) -> Point:
+    """Gauss–Newton steps while they do as they promise, which is all that most fits need; then a trust region.
+
+    It stops when a step could remove only `enough` of the residual.
+    """
+    first = Point(start, at(start))
+    if not bounds.are_set and start.size:
+        point = polish(at, first, bounds, enough, must_descend=True)
+        if remaining(point, range(start.size)) <= enough * point.misfit < np.inf:
+            return point
+    return polish(at, _in_trust_region(at, first, bounds, most_steps, max(enough**2, 1e-14)), bounds, enough)
+
+
+def _in_trust_region(at: Triangle, last: Point, bounds: Bounds, most_steps: int, tolerance: float) -> Point:
+    from scipy.optimize import least_squares, leastsq
+
+    start = last.values
+    if not 0 < (scale := last.misfit) < np.inf or not start.size:
+        return last
+
+    def evaluated(values: Array) -> Point:
+        nonlocal last
+        if values.tolist() != last.values.tolist():
+            last = Point(values.copy(), at(values))
+        return last
+
+    def residual(values: Array) -> Array:
+        point = evaluated(values)
+        return (
+            point.triangle[:, -1] / scale if point.misfit / scale < _FAR_WORSE else np.full(len(start) + 1, _FAR_WORSE)
+        )
+
+    def slopes(values: Array) -> Array:
+        point = evaluated(values)
+        return point.triangle[:, :-1] / -scale if point.misfit < np.inf else np.zeros((len(start) + 1, len(start)))
+
+    if bounds.are_set:
+        options = {"x_scale": "jac", "ftol": tolerance, "xtol": tolerance, "max_nfev": most_steps}
+        # This solver measures steps in absolute terms, so it works on the parameters over their natural sizes.
+        size = np.where(start != 0, np.abs(start), 1.0)
+        within = (bounds.low / size, bounds.high / size)
+        scaled = (lambda x: residual(x * size)), start / size, (lambda x: slopes(x * size) * size)
+        return evaluated(np.clip(least_squares(*scaled, within, "trf", gtol=None, **options).x * size, *bounds))
+    options = {"ftol": tolerance, "xtol": tolerance, "gtol": tolerance, "maxfev": most_steps, "full_output": True}
+    return evaluated(leastsq(residual, start, Dfun=slopes, **options)[0])
+
+
+def remaining(point: Point, free: Sequence[int]) -> float:
+    """How much of the residual a Gauss–Newton step in the free parameters could still remove."""
+    return length(only(point.triangle, free)[:-1, -1]) if point.misfit < np.inf else np.inf
+
+
+def polish(at: Triangle, point: Point, bounds: Bounds, enough: float, must_descend: bool = False) -> Point:
+    """Gauss–Newton steps, for as long as they shrink. They gain digits that the sum of squares no longer shows."""
+    free, are_bounded = bounds.free_at(point), bounds.are_set
+    left = remaining(point, free)
+    for _ in range(_POLISHING_STEPS):
+        if not 0 < left < np.inf:
+            break
+        reduced = only(point.triangle, free)
+        step, is_singular = lapack().dtrtrs(reduced[:-1, :-1], reduced[:-1, -1])
+        if is_singular:
+            break
+        if are_bounded:
+            values = np.clip(point.values + np.bincount(free, step, len(point.values)), *bounds)
+        else:
+            values = point.values + step
+        if left <= enough * point.misfit:
+            return point.moved_to(values)
+        stepped = Point(values, at(values))
+        ceiling = point.misfit + left
+        if must_descend and left > _SEEN_IN_THE_MISFIT * point.misfit:
+            ceiling = point.misfit * math.sqrt(1 - (left / point.misfit) ** 2 / 2)
+        if not ((still := remaining(stepped, free)) < 0.98 * left and stepped.misfit <= ceiling):
+            break
+        point, left = stepped, still
+    return point
