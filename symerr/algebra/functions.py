@@ -332,6 +332,8 @@ def no_value(name: str, arguments: list[float], span: Span | None) -> DomainErro
     """Why a function has no finite value at these arguments."""
     if name == "div" and arguments[1] == 0:
         return DomainError("division by zero", span)
+    if any(map(math.isnan, arguments)):  # the only constant with no value is the slope of a jump
+        return DomainError("this derivative cannot be taken under the sign, since it moves a jump", span)
     if name == "root":
         return DomainError("no root of this equation was found", span)
     if (row := FUNCTIONS.get(name)) is None:

@@ -104,6 +104,8 @@ def test_nor_has_a_jump_of_a_function_that_is_not_flat(integrand, slope):
         ("integral(1/t**1.5, t, 0, 1)", "diverges"),
         ("integral(sin(t), t, 0, inf)", "diverges"),
         ("integral(sqrt(1 - t**2), t, 0, 1.001)", "no value"),
+        ("a = 1; derivative(integral(sign(t - a), t, 0, 3), a)", "moves a jump"),
+        ("a = 1; derivative(derivative(integral(abs(t - a), t, 0, 3), a), a)", "moves a jump"),
         ("integral(t, t, 1 m, 2 s)", "dimensions differ"),
         ("y = integral(t, 0, 1)", "two limits"),
         ("y = derivative(x**2, 2)", "a formula and a name"),
