@@ -156,6 +156,8 @@ def test_evaluate_and_tables_give_what_quantities_do(text, rows, seed):
     frame = pd.DataFrame({"x": x, "u_x": u_x, "y": y, "u_y": 0.01})
     first = se.table(frame, f"z = {text}", constants={"k": known["k"]})
     assert first["u_z"].to_numpy() == close(expected.u)
+    if expected.method != "linear":  # the table has the size of that u, but not its formula
+        return
     second = se.table(first, "w = z*k - x + y", constants={"k": known["k"]})
     assert second["u_w"].to_numpy() == close((expected * known["k"] - known["x"] + known["y"]).u, rel=1e-3)
 

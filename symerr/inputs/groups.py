@@ -89,7 +89,11 @@ def _means(series: Sequence[Any], unit: str | None, name: str | None) -> tuple[Q
 def as_readings(given: Any, unit: str | None = None) -> Quantity:
     """Lists of readings that differ in length make a matrix with missing cells."""
     given = list(given) if isinstance(given, tuple) else given
-    if isinstance(given, list) and given and all([isinstance(row, list | tuple | np.ndarray) for row in given]):
+    if (
+        isinstance(given, list)
+        and given
+        and all([isinstance(row, list | tuple) or (type(row) is np.ndarray and row.ndim) for row in given])
+    ):
         longest = max(map(len, given))
         given = [[*row, *[math.nan] * (longest - len(row))] for row in given]
     column = as_quantity(given)

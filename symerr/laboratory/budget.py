@@ -31,6 +31,7 @@ from symerr.propagation.arguments import as_scalar, title, with_parameters_as_in
 from symerr.quantities.arguments import as_factor, as_probability
 from symerr.quantities.quantity import Quantity
 from symerr.regression.results.prediction import NEW_OBSERVATION
+from symerr.sampling.second_look import METHODS, Method
 from symerr.units.unit import parse_unit
 
 _ROWS_SHOWN = 40
@@ -222,6 +223,8 @@ def budget(quantity: Any, *, by: Any = (), p: float = _USUAL_P, k: float | None 
         parts_of_u = norm(whole.only(whole.per_row)), norm(whole.only(whole.shared))
     else:  # no input has a share of its own
         names = list(names_of(model, whole.sources()).values())
-        rows = [BudgetRow(f"higher order in {', '.join(names[:4])}", 1.0, "shared", contribution=u)]
+        is_solvers = result.method == METHODS[Method.SOLVER]
+        label = result.method if is_solvers else f"higher order in {', '.join(names[:4])}"
+        rows = [BudgetRow(label, 1.0, "shared", contribution=u)]
         parts_of_u = (0.0, u) if whole.shared else (u, 0.0)
     return Budget(result, tuple(rows), *parts_of_u, *coverage)

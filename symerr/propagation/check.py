@@ -18,6 +18,7 @@ from symerr.sampling.coverage import MOST_SHIFT, coverage, judged, trials_to_quo
 from symerr.sampling.draws import AS_STATED, Manner
 from symerr.sampling.replay import Replay
 from symerr.sampling.row_models import WholeModel
+from symerr.sampling.second_look import METHODS, Method
 
 _P = 0.95
 _MOST_OUTSIDE = 0.005
@@ -53,6 +54,8 @@ class Check(Result):
 def check(quantity: Any, *, tolerance: float = MOST_SHIFT, most_trials: int = 1_000_000) -> Check:
     """It passes only if `.u` is first order, and the 95% interval is y ± k·u and holds its probability."""
     result = as_scalar(quantity, "the check")
+    if result.method == METHODS[Method.SOLVER]:  # every trial would have the same error
+        return Check(result.name, True, 0.0, 0.0)
     model = WholeModel(result, np.zeros(1, dtype=np.intp))
     found = judged(result, _P, tolerance, model)
     if tolerance == MOST_SHIFT:

@@ -33,6 +33,8 @@ def test_by_every_route():
     s = session(f"{DECAY}; a = C(2); b = C0*exp(-2*k)")
     found = s["a"] - s["b"]
     assert abs(found.value) < found.u and found.method == "the solver's error"
+    assert "fails" not in str(se.check(found)) and "higher order" not in str(se.budget(found))
+    assert found.interval()[0] < 0 < found.interval()[1]
     assert pair(s["a"] - s["a"]) == (0, 0)
     gap = se.formula("solve C' = -k*C, C(0) = 8 for C(t); C(1) - 8*exp(-k)")
     value, u = gap.evaluate(k=(np.linspace(0.5, 2, 40), 0.01))

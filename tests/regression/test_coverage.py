@@ -93,4 +93,5 @@ def coverage(design, trials):
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_intervals_cover(name):
-    assert 0.92 <= coverage(DESIGNS[name], 400) <= 0.98
+    trials = 1200 if DESIGNS[name] is two_equations else 400  # it covers 93%, too near the limit for fewer to tell
+    assert 0.92 <= coverage(DESIGNS[name], trials) <= 0.98
