@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from symerr.cli.output import Printer, progress_bar, show_error, shown_warnings
+from symerr.codegen.code import export
 from symerr.document.files import cause_of, decoded, read_text
 from symerr.document.formats import ENDINGS, format_for
 from symerr.errors import SymerrError
-from symerr.export.code import export
 from symerr.session.data import LIST_OPTIONS, LOAD_OPTIONS
 from symerr.session.presentation import presented
 from symerr.session.session import Session, report

@@ -119,8 +119,8 @@ def _by_position(data: Snapshot, given: Any, what: str) -> dict[int, Any]:
 
 
 def _number(data: Snapshot, position: int, given: Any) -> float:
-    if type(given) is float and abs(given) < np.inf:
-        return given
+    if type(given) in (float, int) and abs(given) < 1e308:
+        return float(given)
     name = data.curve.parameters[position]
     value = in_unit_of(given, data.model.units[name.partition("[")[0]], name).value
     if type(value) is not float:

@@ -26,7 +26,7 @@ class Manner(NamedTuple):
 AS_STATED = Manner()
 
 
-def generator_for(seed: int, *place: int) -> np.random.Generator:
+def generator_for(seed: int, *place: int) -> "np.random.Generator":
     return np.random.Generator(np.random.SFC64(np.random.SeedSequence(seed, spawn_key=place)))
 
 
@@ -38,11 +38,11 @@ class Chance(NamedTuple):
     trials: int
     manner: Manner = AS_STATED
 
-    def generator(self, *place: int) -> np.random.Generator:
+    def generator(self, *place: int) -> "np.random.Generator":
         return generator_for(self.seed, self.block, *place)
 
 
-def normals(generator: np.random.Generator, rows: int, trials: int) -> Array:
+def normals(generator: "np.random.Generator", rows: int, trials: int) -> Array:
     """By Box and Muller's method in single precision, which NumPy vectorises: seven digits, out to 6.7."""
     size = rows * trials
     pairs = np.empty((2, (size + 1) // 2))
@@ -116,7 +116,7 @@ class Draws:
         factor = factor_of(needed)
         return factor / np.linalg.norm(factor, axis=1, keepdims=True)
 
-    def drawn(self, generator: np.random.Generator, trials: int, manner: Manner) -> Array:
+    def drawn(self, generator: "np.random.Generator", trials: int, manner: Manner) -> Array:
         """With a row for each that is wanted, at its source's place."""
         draws = normals(generator, self.rows, trials)
         for members, factor in self._groups:

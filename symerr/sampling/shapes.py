@@ -36,7 +36,7 @@ def _bounded(half_width: Callable[..., Numbers], reach: Callable[..., Array], pa
 
         return from_signed(erf(draws / math.sqrt(2)), *form)
 
-    def direct(generator: np.random.Generator, out: Array, *form: Numbers) -> Array:
+    def direct(generator: "np.random.Generator", out: Array, *form: Numbers) -> Array:
         return from_signed(2 * generator.random(out=out) - 1, *form)
 
     return Shape(from_normal, direct, half_width, None, parameters, lambda *form: _all_within(form, 1))
@@ -46,7 +46,7 @@ def _all_within(form: tuple[Numbers, ...], most: float = math.inf) -> bool:
     return not any([np.any((each < 0) | (each > most)) for each in form])
 
 
-def _rectangular(generator: np.random.Generator, out: Array) -> Array:
+def _rectangular(generator: "np.random.Generator", out: Array) -> Array:
     return (2 * generator.random(out=out) - 1) * math.sqrt(3)
 
 
@@ -67,7 +67,7 @@ def _curvilinear_reach(p: Array, doubt: Numbers) -> Array:
     return np.where(flat <= 1 - doubt, flat, (1 + doubt) * np.exp(-gammaincinv(2, 2 * doubt * (1 - p) / (1 + doubt))))
 
 
-def _curvilinear(generator: np.random.Generator, out: Array, doubt: Numbers) -> Array:
+def _curvilinear(generator: "np.random.Generator", out: Array, doubt: Numbers) -> Array:
     limit = (1 + doubt * generator.uniform(-1, 1, out.shape)) * _curvilinear_half_width(doubt)
     return limit * generator.uniform(-1, 1, out.shape)
 
@@ -114,7 +114,7 @@ def _counts(draws: Array, events: Numbers, unseen: Numbers) -> Array:
     return (found - events) / np.sqrt(shape)
 
 
-def _counts_direct(generator: np.random.Generator, out: Array, events: Numbers, unseen: Numbers) -> Array:
+def _counts_direct(generator: "np.random.Generator", out: Array, events: Numbers, unseen: Numbers) -> Array:
     shape = _or_one(events + unseen)
     return (generator.standard_gamma(shape, out.shape) - events) / np.sqrt(shape)
 
@@ -136,7 +136,7 @@ def _proportion(draws: Array, k: Numbers, n: Numbers, unseen: Numbers) -> Array:
     return (betaincinv(*_beta(k, n, unseen), ndtr(draws)) - k / n) / _or_one(proportion_deviation(k, n, unseen))
 
 
-def _proportion_direct(generator: np.random.Generator, out: Array, k: Numbers, n: Numbers, unseen: Numbers) -> Array:
+def _proportion_direct(generator: "np.random.Generator", out: Array, k: Numbers, n: Numbers, unseen: Numbers) -> Array:
     return (generator.beta(*_beta(k, n, unseen), out.shape) - k / n) / _or_one(proportion_deviation(k, n, unseen))
 
 
@@ -147,7 +147,7 @@ def _inverse_chi(draws: Array, dof: Numbers) -> Array:
     return (np.sqrt(dof / chdtri(dof, ndtr(np.minimum(draws, 8)))) - 1) * np.sqrt(2 * dof)
 
 
-def _inverse_chi_direct(generator: np.random.Generator, out: Array, dof: Numbers) -> Array:
+def _inverse_chi_direct(generator: "np.random.Generator", out: Array, dof: Numbers) -> Array:
     return (np.sqrt(dof / generator.chisquare(dof, out.shape)) - 1) * np.sqrt(2 * dof)
 
 
@@ -207,7 +207,7 @@ class Form(NamedTuple):
     def from_normal(self, draws: Array) -> Array:
         return self.shape.from_normal(draws, *self.parameters)
 
-    def drawn(self, generator: np.random.Generator, normals: Array) -> Array:
+    def drawn(self, generator: "np.random.Generator", normals: Array) -> Array:
         """Independent draws, in place of these."""
         direct = self.shape.direct
         return direct(generator, normals, *self.parameters) if direct else self.from_normal(normals)

@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from symerr.algebra.ordering import dependency_order
+from symerr.codegen.code import ExportedCode, export
 from symerr.document.formulas import with_mathematics
 from symerr.document.model import WORDED_OPTIONS, Paragraph, Style, style_of
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, located
-from symerr.export.code import ExportedCode, export
 from symerr.inputs.text import TextResult
 from symerr.propagation.formula import Formula
 from symerr.reports.derive import derive, derive_unspecified

@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import accumulate
 
 import numpy as np
 
@@ -84,7 +85,7 @@ class Snapshot:
     @property
     def runs(self) -> list[tuple["Snapshot", slice]]:
         """Each equation, with its place among the rows."""
-        stops = np.cumsum([len(part.target) for part in self.parts or [self]]).tolist()
+        stops = accumulate([len(part.target) for part in self.parts or [self]])
         return [(part, slice(stop - len(part.target), stop)) for part, stop in zip(self.parts or [self], stops)]
 
     def index_of(self, row: int) -> int:

@@ -9,9 +9,10 @@ import numpy as np
 from symerr.algebra.program import Program
 from symerr.arrays import Array
 from symerr.kernels.rows import RowKernel, row_kernel
-from symerr.kernels.threads import share_out
+from symerr.kernels.threads import cores, share_out
 
 _BLOCK_CELLS = 100_000
+_BLOCKS_WORTH_A_THREAD = 12
 _PANEL_CELLS = 8000  # below this, BLAS keeps to one thread and the panel stays in cache
 
 
@@ -84,5 +85,5 @@ def _over_blocks(
             compute(given, list(columns))
             found[job] = _weighted_triangle(columns, None if weights is None else weights[part])
 
-    share_out(len(starts), work)
+    share_out(len(starts), work, min(cores(), 1 + len(starts) // _BLOCKS_WORTH_A_THREAD))
     return merged(found)

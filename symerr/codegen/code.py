@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import Any
 
+from symerr.codegen.languages import LANGUAGES
+from symerr.codegen.plan import plan_of_formula, plan_of_quantity
 from symerr.document.model import Block, Code
 from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
-from symerr.export.languages import LANGUAGES
-from symerr.export.plan import plan_of_formula, plan_of_quantity
 from symerr.propagation.arguments import as_scalar
 from symerr.propagation.formula import Formula
 

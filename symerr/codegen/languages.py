@@ -9,10 +9,10 @@ import sympy as sp
 from sympy.codegen import cfunctions
 
 from symerr.algebra.functions import COMPARISONS, CONDITIONS, FUNCTIONS
+from symerr.codegen.c_names import is_taken_in_c
+from symerr.codegen.plan import Plan
 from symerr.document.text import in_ascii
 from symerr.errors import SymerrError
-from symerr.export.c_names import is_taken_in_c
-from symerr.export.plan import Plan
 
 _DEEPEST_INLINING = 4
 _MATLAB_WORDS = """break case catch classdef continue do else elseif end endif for function global if otherwise parfor

@@ -9,7 +9,7 @@ from support import by_mpmath, close, refused, session
 
 import symerr as se
 from symerr.algebra.functions import BY_SPELLING
-from symerr.export.c_names import is_taken_in_c
+from symerr.codegen.c_names import is_taken_in_c
 
 ARITIES = {row.name: row.arity for row in BY_SPELLING.values() if row.is_common and row.name not in ("gamma", "acosh")}
 TEXT = " + ".join(f"{k + 1}*{name}({', '.join('xy'[:arity])})" for k, (name, arity) in enumerate(ARITIES.items()))
