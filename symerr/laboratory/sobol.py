@@ -11,6 +11,8 @@ import numpy as np
 from symerr.arrays import Array
 from symerr.document.model import Block, Paragraph, Symbol, Table, Text, Words, percent
 from symerr.errors import SymerrError
+from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.moments import norm
 from symerr.graph.sources import Group, Source, new_key
 from symerr.graph.walk import ancestry, degrees, rebuilt, sources_of
 from symerr.inputs.constructors import plain_number
@@ -69,7 +71,7 @@ def sobol(quantity: Any, trials: int | None = None, seed: int = 0) -> Sobol:
     inputs: dict[int, list[Source]] = {}
     for source in sources_of(ancestry([result])):
         inputs.setdefault(source.owner, []).append(source)
-    if not result.u:
+    if not norm(jacobian(result)) > 0 and not result.u:  # a slope spares the draws that u may need
         raise SymerrError(f"{result.name or 'this result'} does not vary, so there is no variance to share out")
     if len(inputs) > MAX_INPUTS:
         raise SymerrError(f"sobol takes at most {MAX_INPUTS} inputs, not {len(inputs):,}", hint="join them in columns")

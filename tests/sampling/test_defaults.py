@@ -228,3 +228,11 @@ def test_a_shared_source_behind_a_kink_is_not_averaged_away():
 
 def test_a_step_out_of_the_domain_is_not_taken_for_no_uncertainty():
     assert "outside the domain" in refused(lambda: (1 / np.floor(se.measured(1, 0.1))).u)
+
+
+@pytest.mark.parametrize(("a", "is_blind"), [(0.25, True), (0.35, False)])
+def test_the_interval_holds_on_both_sides_of_being_blind(a, is_blind):
+    x = se.measured(0, 1)
+    y = x + a * x**2 + 2 * x**3
+    assert y.u == pytest.approx(math.sqrt(73 + 2 * a * a) if is_blind else 1, rel=0.02)
+    assert y.interval() == pytest.approx([z + a * z * z + 2 * z**3 for z in (-1.959964, 1.959964)], rel=0.03)
