@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, optimize, stats
 from support import close, pair, refused, session
 
 import symerr as se
@@ -235,4 +235,5 @@ def test_the_interval_holds_on_both_sides_of_being_blind(a, is_blind):
     x = se.measured(0, 1)
     y = x + a * x**2 + 2 * x**3
     assert y.u == pytest.approx(math.sqrt(73 + 2 * a * a) if is_blind else 1, rel=0.02)
-    assert y.interval() == pytest.approx([z + a * z * z + 2 * z**3 for z in (-1.959964, 1.959964)], rel=0.03)
+    low, high = (optimize.brentq(lambda z, end=end: z + a * z * z + 2 * z**3 - end, -9, 9) for end in y.interval())
+    assert stats.norm.cdf(high) - stats.norm.cdf(low) == pytest.approx(0.95, abs=0.003)
