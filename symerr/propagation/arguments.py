@@ -1,6 +1,7 @@
 """What the analyses of a single result share."""
 
 import math
+from collections.abc import Collection
 from functools import partial
 from operator import is_not
 from typing import Any
@@ -16,10 +17,13 @@ from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.groups import from_factor
+from symerr.primitives.elementwise import Operation
 from symerr.primitives.implicit import LeastSquares
 from symerr.primitives.linear import Gather
+from symerr.quantities.operations import elementary
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.shifting import shifted_by
+from symerr.units.unit import PLAIN
 
 
 def as_scalar(given: Any, analysis: str) -> Quantity:
@@ -46,6 +50,25 @@ def title(name: str | None) -> Inline:
     return Symbol(name) if name else Words("the result", Symbol("y"))
 
 
+def _row_taken(node: Quantity, fit: Quantity) -> int | None:
+    """Which parameter a single number is. One for a level is a row of a column of them."""
+    if node.shape or not isinstance(node.origin, Gather):
+        return None
+    row, whole = int(node.origin.rows), node.arguments[0]
+    while whole.shape and (isinstance(step := whole.origin, Gather) or _only_renames(whole)):
+        row = int(np.ravel(step.rows)[row]) if isinstance(step, Gather) else row
+        whole = whole.arguments[0]
+    return row if whole is fit else None
+
+
+def _only_renames(node: Quantity) -> bool:
+    return isinstance(node.origin, Operation) and node.origin.program == elementary("same", (PLAIN,)).program
+
+
+def _is_outside(nodes: Collection[Quantity], node: Quantity) -> bool:
+    return node not in nodes
+
+
 def with_parameters_as_inputs(result: Quantity) -> Quantity:
     """The same result to first order, with a fit's parameters in place of rows that reach it only so."""
     nodes = ancestry([result], lambda node: not isinstance(node.origin, LeastSquares))
@@ -54,12 +77,10 @@ def with_parameters_as_inputs(result: Quantity) -> Quantity:
         elsewhere = {source.owner for source in sources_of(ancestry([result], partial(is_not, fit)))}
         whole = jacobian(fit)
         own = whole.only([source for source in whole.per_row if source.owner not in elsewhere])
-        picks = {
-            node: node.origin.rows for node in nodes if isinstance(node.origin, Gather) and node.arguments[0] is fit
-        }
-        if not own or any(node.shape for node in picks):
+        picks = {node: row for node in nodes if (row := _row_taken(node, fit)) is not None}
+        if not own or any([node is fit for node in ancestry([result], partial(_is_outside, picks))]):
             continue
-        rest, used = whole.without(own.sources()), {int(row): node for node, row in picks.items()}
+        rest, used = whole.without(own.sources()), {row: node for node, row in picks.items()}
         own = own.take(np.array(sorted(used)))
         parameters = [used[row] for row in sorted(used)]
         pools = {source.pool for source in own.sources()}
@@ -75,5 +96,5 @@ def with_parameters_as_inputs(result: Quantity) -> Quantity:
             row: shifted_by(each, rest.take(row), used[row].name) if rest else each
             for row, each in zip(sorted(used), made)
         }
-        inputs |= {node: by_row[int(row)] for node, row in picks.items()}
+        inputs |= {node: by_row[row] for node, row in picks.items()}
     return rebuilt([result], inputs.get)[0] if inputs else result

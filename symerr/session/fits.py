@@ -13,6 +13,7 @@ from symerr.session.workspace import Workspace, frozen_notes
 from symerr.syntax.tree import Command, Node
 
 _BY_A_FIT = "a fit"
+_CLAUSES = {"by": "by day", "where": "where x > 0", "weights": "with weights = 1/x**2", "robust": "with robust"}
 _WORDS = ("rescale", "robust", "full")
 
 
@@ -64,6 +65,9 @@ def _fit(context: Context, command: Command) -> Result:
     workspace, clauses = context.workspace, command.clauses
     if not command.items:
         return context.fit(groups=True)
+    for item in command.items[1:]:
+        if item.kind == "equation" and (word := item.children[0].data) in _CLAUSES and not workspace.has(word):
+            raise SymerrError(f"{word} is not an equation of the fit", item.span, f"write: {_CLAUSES[word]}")
     words, weights = _options(command)
     where, by = _only(command, "where", (), "one condition"), _only(command, "by", ("name",), "the name of one column")
     used = [name for item in (*command.items, where, weights) if item for name in names_used(item)]

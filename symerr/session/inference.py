@@ -7,6 +7,7 @@ from typing import Any
 from symerr.algebra.translate import names_used
 from symerr.document.result import Result
 from symerr.errors import SymerrError, located
+from symerr.graph.walk import ancestry
 from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
 from symerr.regression.fit import Fit
@@ -83,9 +84,14 @@ def _limits(context: Context, command: Command) -> Result:
 
 
 def _owner(context: Context, operands: list[Node]) -> Fit:
-    """The fit that they name, as m1.A/m1.k does, or else the latest."""
+    """The fit that they name, as m1.A/m1.k does, or that they were computed from, or else the latest."""
     stems = [Node("name", node.span, data=name.partition(".")[0]) for node in operands for name in names_used(node)]
-    return next(filter(None, map(context.fit_named, stems)), None) or context.fit()
+    if named := next(filter(None, map(context.fit_named, stems)), None):
+        return named
+    known = [context.workspace.value(stem.data) for stem in stems if stem.data in context.workspace.cells]
+    beneath = set(ancestry([each for each in known if isinstance(each, Quantity)]))
+    fits = [*context.fits[::-1], *context.workspace.holders.values()] if beneath else []
+    return next((fit for fit in fits if isinstance(fit, Fit) and fit.node() in beneath), None) or context.fit()
 
 
 def _profile(context: Context, command: Command) -> Result:

@@ -366,3 +366,35 @@ def test_groups_of_a_dask_frame():
         assert np.array([found.value, found.u]) == pytest.approx(
             np.array([wanted.value, wanted.u]), rel=1e-4, nan_ok=True
         )
+
+
+def two_levels():
+    frame = decays(0, groups=2)
+    session = se.Session()
+    for name in ("t", "y"):
+        session[name] = frame[name].to_numpy()
+    session.run(f"g = {frame.g.tolist()}")
+    session.run('own = fit y = A[g]*exp(-k[g]*t) + B; r = own.k["s00"]/own.k["s01"]')
+    return session, se.fit("y = A[g]*exp(-k[g]*t) + B", frame)
+
+
+def test_a_budget_lists_the_parameters_of_levels():
+    session, fit = two_levels()
+    (a, b), (u_a, u_b) = fit.params["k"].value, fit.params["k"].u
+    for ratio in (session["r"], fit.params["k"][0] / fit.params["k"][1]):
+        found = sorted(row.contribution for row in se.budget(ratio).rows if row.contribution)
+        assert found == pytest.approx(sorted([u_a / b, a * u_b / b**2]))
+
+
+def test_a_profile_finds_the_fit_behind_a_name():
+    session, fit = two_levels()
+    found = session.run("later = fit y = A*exp(-k*t) + B; profile r")[-1]
+    assert found["r"] == pytest.approx(fit.profile(fit.params["k"][0] / fit.params["k"][1]))
+
+
+def test_a_comma_may_stand_before_a_clause():
+    session, _ = two_levels()
+    plain, with_commas = (session.run(f"each = fit {DECAY}{c} where t > 1{c} by g")[-1] for c in ("", ","))
+    assert with_commas.params["k"].value == pytest.approx(plain.params["k"].value)
+    with pytest.raises(se.SymerrError, match="by is not an equation"):
+        session.run(f"fit {DECAY}, by = g")

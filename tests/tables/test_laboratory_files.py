@@ -123,3 +123,10 @@ def test_a_total_beneath_a_file_of_several_blocks(saved, monkeypatch):
     text = "lot,y\n" + "a,2.5\n" * 490
     assert "rows = 490" in refused(se.table, saved(text + ",1225\n"), "z = 2*y")
     assert se.table(saved(text + ",1224\n"), "z = 2*y").height == 491
+
+
+@pytest.mark.parametrize("cell", ["+9.90000000E+37", "-9.9E37", "9.91e+37"])
+def test_an_overload_is_no_reading(saved, cell):
+    assert "line 3" in str(error := refused(se.load, saved(f"t,U\n1,0.5\n2,{cell}\n3,0.7\n")))
+    assert "out of range" in str(error)
+    assert se.load(saved(f"t,L\n1,2e36\n2,{cell}\n"))["L"].value[1] == float(cell)
