@@ -43,7 +43,7 @@ class Sweep:
                         slopes, is_small = origin.slopes_of(a, b), low < a < high and low < b < high
                     else:
                         values = [arg.value for arg in args]
-                        slopes, is_small = origin.slopes_of(*values), sum([abs(value) for value in values]) < high
+                        slopes, is_small = origin.slopes_of(*values), sum(map(math.fabs, values)) < high
                 except (ArithmeticError, ValueError):
                     slopes, is_small = (0.0,) * len(args), False
                 if not (is_small and low < adjoint < high):
