@@ -169,7 +169,29 @@ def _within(program: Program) -> list[list[Construct]]:
     return [[each, *chain] for each in inner for chain in _within(each.program)] + roots or [[]]
 
 
+def _hides_features(integral: Integral, depth: int, given: Sequence[set[int]]) -> bool:
+    """Whether a function three integrals deep mixes the outermost variable with another, where no search looks.
+
+    `given` has, for each of the integral's parameters, the depths of the variables that it holds.
+    """
+    holds = [{depth}, *given]
+    for step in integral.program.steps[len(holds) :]:
+        args = [holds[arg] for arg in step.args]
+        holds.append(set().union(*args))
+        if isinstance(step.data, Integral) and _hides_features(step.data, depth + 1, args[step.data.own :]):
+            return True
+        bent = args[1] if step.op == "div" else holds[-1]
+        if depth == DEEPEST and step.op not in ("add", "sub", "mul", "neg") and 1 in bent and len(bent) > 1:
+            return True
+    return False
+
+
 def _require_solvable(construct: Construct, node: Node) -> None:
+    if isinstance(construct, Integral) and _hides_features(construct, 1, [set()] * (construct.program.arity - 1)):
+        message = (
+            "a function in this triple integral holds the outermost variable with another, so a peak could be missed"
+        )
+        raise SymerrError(message, node.span, "write it as a product of functions, or change the variables")
     for chain in _within(construct.program):
         numeric = [each for each in (construct, *chain) if not isinstance(each, Derivative)]
         if len(numeric) > DEEPEST or len(chain) >= 2 * DEEPEST:

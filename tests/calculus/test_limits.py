@@ -25,6 +25,13 @@ def test_three_integrals_within_each_other():
     assert "nested too deeply" in refused(last, f"integral({text}*w, w, 0, 1)")
 
 
+def test_a_triple_integral_is_refused_where_a_peak_could_hide():
+    text = "k = 2; integral(integral(integral({}, x, 0, 1), y, 0, 1), z, 0, 1)".format
+    assert last(text("exp(-k*x - y)*exp(-z)/k")).value == close((1 - math.exp(-2)) / 4 * (1 - 1 / math.e) ** 2)
+    for integrand in ("exp(-k*(x - z)**2)", "x/(k + y*z)"):
+        assert "a peak could be missed" in refused(last, text(integrand))
+
+
 def test_six_derivatives_within_each_other():
     text = "derivative(" * 6 + "x**7" + ", x)" * 6
     assert last(f"x = 2; {text}").value == close(2 * math.factorial(7))
