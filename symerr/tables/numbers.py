@@ -143,11 +143,13 @@ class NumberReader:
         return self.decimal or "."
 
     def _finite(self, name: str, cells: pl.Series, lines: Lines, column: Column) -> Column:
-        if (infinite := np.isinf(column.value + column.u if np.ndim(column.u) else column.value)).any():
-            hint = "empty the cell to mark it missing"
+        sizes = column.value + column.u if np.ndim(column.u) else column.value
+        if np.fmin.reduce(sizes, initial=0.0) > -1e37 and np.fmax.reduce(sizes, initial=0.0) < 1e37:
+            return column
+        hint = "empty the cell to mark it missing"
+        if (infinite := np.isinf(sizes)).any():
             raise self.error(name, cells, lines, int(infinite.argmax()), "is not a finite number", hint)
         if (row := _first_overload(column.value)) is not None:
-            hint = "empty the cell to mark it missing"
             raise self.error(name, cells, lines, row, "is what an instrument writes for a reading out of range", hint)
         return column
 
@@ -158,8 +160,6 @@ class NumberReader:
 
 def _first_overload(values: Array) -> int | None:
     """SCPI's stand-ins for infinity and for no number, unless the column's other values are vast too."""
-    if np.fmin.reduce(values, initial=0.0) > -1e37 and np.fmax.reduce(values, initial=0.0) < 1e37:
-        return None
     is_overload = np.isin(abs(values), (9.9e37, 9.91e37))
     return int(is_overload.argmax()) if is_overload.any() and not (abs(values[~is_overload]) > 1e25).any() else None
 
