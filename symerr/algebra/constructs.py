@@ -4,7 +4,7 @@ The derivative of each is made of steps of the same kind, so they can be differe
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import ClassVar
@@ -242,7 +242,7 @@ def effort(program: Program) -> int:
     return max(costs, default=0)
 
 
-def depending_on(program: Program, inputs: set[int]) -> set[int]:
+def depending_on(program: Program, inputs: Iterable[int]) -> set[int]:
     """These steps, and all that are computed from them."""
     found = set(inputs)
     for index, step in enumerate(program.steps):

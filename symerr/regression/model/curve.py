@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from symerr.algebra.constructs import effort
+from symerr.algebra.constructs import depending_on, effort
 from symerr.algebra.derivatives import at_zero, gradient, is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Builder, Program
@@ -63,13 +63,13 @@ class Curve:
     @cached_property
     def intercept(self) -> int | None:
         """Which basis function is the same in every row."""
-        varying = moved_by(self.design, [at for at, varies in enumerate(self.is_column) if varies])
+        varying = depending_on(self.design, [at for at, varies in enumerate(self.is_column) if varies])
         return next((at for at, output in enumerate(self.design.outputs[:-1]) if output not in varying), None)
 
     @cached_property
     def phases(self) -> Program:
         """The program, giving the argument of each sine and cosine that holds a parameter."""
-        moved = moved_by(self.program, range(len(self.parameters)))
+        moved = depending_on(self.program, range(len(self.parameters)))
         waves = [step.args[0] for step in self.program.steps if step.op in ("sin", "cos") and step.args[0] in moved]
         return replace(self.program, outputs=tuple(waves))
 
@@ -77,11 +77,13 @@ class Curve:
     def signed(self) -> list[int]:
         """The parameters that are better positive. A phase is as good either way."""
         waves = set(self.phases.outputs)
-        return [at for at in range(len(self.parameters)) if not waves or waves.isdisjoint(moved_by(self.program, [at]))]
+        return [
+            at for at in range(len(self.parameters)) if not waves or waves.isdisjoint(depending_on(self.program, [at]))
+        ]
 
     @cached_property
     def has_kinks(self) -> bool:
-        moved = moved_by(self.program, range(len(self.parameters)))
+        moved = depending_on(self.program, range(len(self.parameters)))
         return any(step.op in _KINKED and at in moved for at, step in enumerate(self.program.steps))
 
     @cached_property
@@ -100,7 +102,7 @@ class Curve:
     @cached_property
     def terms(self) -> list[list[int]]:
         """For each linear parameter, the nonlinear ones in its term, by their position among those."""
-        reach = [moved_by(self.linear_part, [position]) for position in self.other_parameters]
+        reach = [depending_on(self.linear_part, [position]) for position in self.other_parameters]
         found = [[at for at, steps in enumerate(reach) if output in steps] for output in self.linear_part.outputs[:-1]]
         return [list(term) for term in dict.fromkeys(map(tuple, found)) if term]
 
@@ -147,15 +149,6 @@ def require_few_enough(parameters: int) -> None:
     if parameters > MAX_PARAMETERS:
         hint = "for a fit of each group, use by"
         raise SymerrError(f"a model may have at most {MAX_PARAMETERS:,} parameters, not {parameters:,}", hint=hint)
-
-
-def moved_by(program: Program, inputs: Sequence[int]) -> set[int]:
-    """The steps that depend on these inputs."""
-    moved = set(inputs)
-    for index, step in enumerate(program.steps):
-        if not moved.isdisjoint(step.args):
-            moved.add(index)
-    return moved
 
 
 def _chosen(builder: Builder, code: int, options: Sequence[int]) -> int:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from symerr.algebra.constructs import depending_on
 from symerr.arrays import Array
-from symerr.regression.model.curve import moved_by
 from symerr.regression.model.data import Snapshot
 from symerr.regression.solvers.descent import Bounds
 from symerr.regression.solvers.problem import Problem
@@ -49,9 +49,9 @@ def _offset_from(part: Snapshot, name: str) -> Array | None:
     """The predictor to which this parameter is added, as a peak's centre is."""
     model = part.model
     program, count = model.curve.program, len(model.parameters)
-    own = moved_by(program, [model.parameters.index(name)])
+    own = depending_on(program, [model.parameters.index(name)])
     for position in model.curve.predictors:
-        varying = moved_by(program, [count + position])
+        varying = depending_on(program, [count + position])
         for op, args, _ in program.steps:
             if op in ("add", "sub", "min", "max", "lt", "le", "gt", "ge") and count + position in args:
                 (other,) = set(args) - {count + position} or args[:1]

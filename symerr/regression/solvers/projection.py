@@ -28,7 +28,7 @@ def some_rows(problem: Problem, count: int) -> Problem:
         order = np.argsort(codes, kind="stable")
         _, starts, sizes = np.unique(codes[order], return_index=True, return_counts=True)
         chosen.append(order[(starts + np.linspace(0, 1, _OF_EACH_LABEL)[:, None] * (sizes - 1)).astype(int).ravel()])
-    rows = np.sort(np.concatenate(chosen))
+    rows = np.sort(np.concatenate(chosen))  # np.unique takes as long here as the warm-up itself
     return problem.subset(rows[np.diff(rows, prepend=-1) > 0])
 
 

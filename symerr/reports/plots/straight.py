@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from symerr.algebra.constructs import depending_on
 from symerr.algebra.program import Builder
 from symerr.arrays import Array
 from symerr.document.model import Text
@@ -70,14 +71,9 @@ def _term(part: Part, step: int) -> _Term:
 def _written_terms(part: Part) -> Iterator[_Term]:
     """The pieces of the right side that hold a column and no parameter, the simplest first."""
     model, right = part.model, part.model.right
-    moving = {at for at, name in enumerate(right.input_names) if name in model.predictors}
-    fitted = set(range(len(model.parameters)))
-    for index, step in enumerate(right.written.steps):
-        for marked in (moving, fitted):
-            if not marked.isdisjoint(step.args):
-                marked.add(index)
-        if index in moving and index not in fitted:
-            yield _term(part, index)
+    moving = depending_on(right.written, [at for at, name in enumerate(right.input_names) if name in model.predictors])
+    fitted = depending_on(right.written, range(len(model.parameters)))
+    return (_term(part, index) for index in sorted(moving - fitted))
 
 
 def _candidates(part: Part) -> Iterator[_Term]:
