@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import mpmath
+import numpy as np
 import pytest
 from hypothesis import strategies as st
 
@@ -87,3 +88,14 @@ def _joined(parts):
 
 formulas = _joined(st.recursive(_LEAVES, _joined, max_leaves=4)).map(lambda text: f"{text}*a + b/(7*c)")
 small_inputs = st.fixed_dictionaries({name: st.tuples(st.floats(0.5, 3), st.floats(1e-4, 1e-3)) for name in "abc"})
+
+
+def assert_no_jump(result_at, start, stop):
+    """Where the answer moves most, steps a twentieth as long move it less than a fifth as far."""
+    largest = []
+    for _ in range(3):
+        places = np.linspace(start, stop, 21)
+        steps = abs(np.diff([(each.value, each.u) for each in map(result_at, places)], axis=0)).max(axis=1)
+        largest.append(steps.max())
+        start, stop = places[steps.argmax() :][:2]
+    assert 0 < largest[2] < largest[1] / 5

@@ -35,12 +35,14 @@ from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, rebuilt, sources_of
 from symerr.inputs.constructors import as_quantity
 from symerr.primitives.weights import unwhitened, weights_of, whitened
+from symerr.propagation.following import Rows, following_of
 from symerr.quantities.operations import reduction, sums_of, take
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.uncertainty import beyond_first_order
 
 MAX_SHARED_CELLS = 50_000_000  # rows times the variables that they share
 MOST_ROUNDS = 50  # of weighting and fitting in turn
+_ROUNDS_AT_THE_MEAN = 8  # each leaves a small part of the last one's change
 _DOF_FOR_HALF = 32  # at which a step between variances keeps half its size; with fewer, intervals cover too little
 _BY_CHANCE = 0.9999  # the quantile of F up to which a step may be chance
 _NO_DOUBT = 1e9  # dof
@@ -212,32 +214,41 @@ def weighted_mean(*quantities: object, by: object = None) -> Quantity:
     return reduction(column, "weighted_mean", by=by, weights=weights)
 
 
-def _power_of_the_value(column: Quantity, values: Array, variances: Array) -> int:
-    """That which the variances follow, as in counts and shares, so that low rows would count for too much.
+def _at_the_mean(column: Quantity, variances: Array, groups: Index) -> Array:
+    """The variances as they would be if each row had read its mean, so far as they follow the values."""
+    rows = Rows(np.asarray(column.value), np.sqrt(variances), groups, int(groups.max()) + 1)
 
-    But for counts, that is heeded only where it would bias the mean by half its u.
-    """
-    if not (values.min() > 0 and variances.min() > 0):
-        return 0
-    shares = variances / values**2
-    if np.allclose(events := 1 / shares, np.rint(events), rtol=1e-9, atol=0):
-        sources = [source for source in sources_of(ancestry([column])) if np.ndim(source.u)]
-        if sources and all([source.distribution == "counts" for source in sources]):
-            return 1
-    for power, ratios in ((1, shares * values), (2, shares)) if values.size >= 8 else ():
-        if np.ptp(ratios) < 1e-9 * ratios[0] and power**2 * shares.sum() > 0.25:
-            return power
-    return 0
+    def means(variances: Array) -> Array:
+        weights = variances.min() / variances
+        with np.errstate(all="ignore"):
+            return rows.spread(rows.totals(weights * rows.values) / rows.totals(weights))
+
+    if _are_counts(column, rows):
+        return variances * means(variances / rows.values) / rows.values
+    if not (following := following_of(rows, rows.values - means(variances))).any():
+        return variances
+    law = rows.law(following, rows.values)
+    for _ in range(_ROUNDS_AT_THE_MEAN):
+        variances = law.variances(means(variances))
+    return variances
+
+
+def _are_counts(column: Quantity, rows: Rows) -> bool:
+    """Each may be over a time of its own."""
+    events = np.square(rows.values / rows.us)
+    if rows.values.min() <= 0 or not np.allclose(events, np.rint(events), rtol=1e-9, atol=0):
+        return False
+    return {source.distribution for source in sources_of(ancestry([column])) if np.ndim(source.u)} == {"counts"}
 
 
 def _mean_weights(column: Quantity, groups: Index) -> Array:
     unit = float(np.median(column.u))  # in which no square overflows
     scaled = column * (1 / unit) if not (column.origin.unit.offset or 1e-100 < unit < 1e100) else column
     parts, values = parts_of(scaled), np.asarray(scaled.value)
-    covariance = steadier_covariance(own_covariance(scaled, parts.own), parts.own, groups)
-    if covariance.ndim == 1 and (power := _power_of_the_value(scaled, values, covariance)):
-        centres = np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
-        covariance = covariance * (centres / values) ** power
+    stated = own_covariance(scaled, parts.own)
+    covariance = steadier_covariance(stated, parts.own, groups)
+    if covariance is stated and stated.ndim == 1 and 0 < stated.min() < stated.max():
+        covariance = _at_the_mean(scaled, stated, groups)
 
     def divided(numbers: Array, shared: Array | None) -> Array:
         """By the covariance within each group."""

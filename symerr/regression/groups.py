@@ -94,7 +94,11 @@ class Groups:
             or (weighting.us and request.rescale)
         ):
             return None
-        return Together(weighting, sizes, start, bounds, self._alone)
+        together = Together(weighting, sizes, start, bounds, self._alone)
+        if not weighting.in_doubt():
+            return together
+        weighting.follow(together.fitted())
+        return together if weighting.in_doubt() else Together(weighting, sizes, start, bounds, self._alone)
 
     def _one_by_one(self) -> GroupFigures:
         fits = [self._alone(group) for group in range(len(self._labels))]

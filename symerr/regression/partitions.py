@@ -21,9 +21,8 @@ from symerr.quantities.quantity import Quantity
 from symerr.regression.estimation.domain import require_inside, require_limits_at_zero
 from symerr.regression.estimation.estimator import Estimate, checked_triangle, first_solution, score_root
 from symerr.regression.estimation.likelihood import Likelihood, counted_likelihood
-from symerr.regression.estimation.rounded_laws import Pattern, rounded_pattern
-from symerr.regression.estimation.stated_laws import kinds_from, spreads
-from symerr.regression.estimation.weighting import Weighting
+from symerr.regression.estimation.stated_laws import Pattern, following_shown, kinds_from, spreads
+from symerr.regression.estimation.weighting import ONE_GROUP, Weighting
 from symerr.regression.fit import Fit
 from symerr.regression.model.columns import columns_for
 from symerr.regression.model.data import Snapshot, snapshot
@@ -117,7 +116,7 @@ def _survey(request: Request, sampled: int, frame: "pd.DataFrame") -> _Survey:
         frame.iloc[drawn if data.kept is None else data.kept[drawn]],
         weighting.is_known,
         [extremes(np.asarray(data.given[name].value)) for name in data.model.columns],
-        spreads(data.target, weighting.us[weighting.left], np.zeros(1, np.intp)) if weighting.is_known else None,
+        spreads(data.target, weighting.us[weighting.left], ONE_GROUP) if weighting.is_known else None,
         checked_triangle(weighting.first_problem()) if data.curve.is_linear else None,
     )
 
@@ -212,8 +211,15 @@ def _pattern_of(request: Request, parts: Sequence[_Survey], sample: Snapshot) ->
     least, most = np.stack([np.asarray(part.spreads) for part in parts], axis=1)
     if kind := kinds_from(np.array([np.fmin.reduce(least), np.fmax.reduce(most)])).pop():
         return Pattern(kind)
-    left, rows = sample.quantities[-1], sum(part.rows for part in parts)
-    return rounded_pattern(sample.target, np.asarray(left.u), 1.0, rows)
+    if not (weighting := Weighting(sample, request, whole=_AS_STATED)).in_doubt():
+        return _AS_STATED
+    try:
+        near = first_solution(weighting.first_problem(), *starts_and_bounds(request, sample), is_final=True)
+    except Dependent:  # the rows that were left out may be the ones that decide
+        return _AS_STATED
+    residuals, rows = sample.target - weighting.fitted(near.values), sum(part.rows for part in parts)
+    stated = sample.quantities[-1], weighting.us[weighting.left], ONE_GROUP
+    return Pattern(None, following_shown(*stated, residuals, rows / residuals.size))
 
 
 def fit_partitions(request: Request, frame: "dd.DataFrame") -> Fit:

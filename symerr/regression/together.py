@@ -115,7 +115,7 @@ class Together:
     def _limits(self) -> Array | None:
         return np.array(self._bounds) if self._bounds.are_set else None
 
-    def _fitted(self, points: list[Array] | None = None) -> Array:
+    def fitted(self, points: list[Array] | None = None) -> Array:
         inputs = [*np.repeat(self._values, self._sizes, axis=1), *(points or self._problem.points)[:-1]]
         return repaired_outputs(self._curve.program, inputs, (self._problem.rows,))[0]
 
@@ -126,14 +126,14 @@ class Together:
         """Whether the usual route might refuse what a group has found, or find something else."""
         doubts, law, points = np.isnan(self._misfits), self._law, self._problem.points
         if law and law.kind == RELATIVE:
-            doubts |= self._in_any_row(~(law.law.variances(self._fitted()) > 0))
+            doubts |= self._in_any_row(~(law.law.variances(self.fitted()) > 0))
         elif law and law.kind in OF_EVENTS:
-            expected = law.counted(self._fitted())
+            expected = law.counted(self.fitted())
             rarer = np.minimum(expected, 1 - expected) * law.trials if law.kind == BINOMIAL else expected
             doubts |= self._in_any_row(rarer < 0.01)
         if self._curve.singular_at_zero:
             further = [np.where(abs(each) == ALMOST_ZERO, each * ALMOST_ZERO**-0.4, each) for each in points]
-            doubts |= self._in_any_row(~(abs(self._fitted(further) - self._fitted()) <= 1e-6 * np.ptp(points[-1])))
+            doubts |= self._in_any_row(~(abs(self.fitted(further) - self.fitted()) <= 1e-6 * np.ptp(points[-1])))
         return np.asarray(doubts | self._are_unlike(leader) | self._show_a_pattern() if leader else doubts)
 
     def _are_unlike(self, leader: Fit) -> Mask:
@@ -151,7 +151,7 @@ class Together:
 
     def _show_a_pattern(self) -> Mask:
         weights, count = self._problem.weights, len(self._values)
-        residuals = (self._problem.points[-1] - self._fitted()) * (1.0 if weights is None else weights)
+        residuals = (self._problem.points[-1] - self.fitted()) * (1.0 if weights is None else weights)
         keys = [self._problem.points[at] for at in self._curve.predictors[:1]]
         residuals = residuals[np.lexsort([*keys, np.repeat(self._starts, self._sizes)])]
         products = residuals * np.roll(residuals, 1)
@@ -192,7 +192,7 @@ class Together:
         rows, variances = np.flatnonzero(np.repeat(is_fitted, self._sizes)), weighting.variances(None)
         variances = np.ones(self._problem.rows) if variances is None else variances
         if self._law:
-            variances[rows] = self._law.law.variances(self._fitted())[rows]
+            variances[rows] = self._law.law.variances(self.fitted())[rows]
         points = assumed_points(weighting, variances, [None], None)
         if not weighting.is_known:
             points = [*points[:-1], with_errors(points[-1], self._errors(np.sqrt(variances)))]

@@ -5,6 +5,7 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 from scipy.optimize import brentq, minimize, minimize_scalar
+from support import assert_no_jump
 
 import symerr as se
 
@@ -337,3 +338,28 @@ def test_a_robust_fit_of_coarse_readings_keeps_a_scatter():
     y = np.array([5, 5, 5, 5, 5, 6, 4, 6, 5, 4.0])
     (mean,) = se.fit("y = a", {"y": y}, robust=True).params.values()
     assert mean.value == pytest.approx(5) and mean.u == pytest.approx(stats.sem(y), rel=0.3)
+
+
+@pytest.mark.parametrize("offset", [0, 1e6, -3e9])
+def test_coarse_readings_keep_their_scatter_far_from_zero(offset):
+    y = np.array([5, 5, 5, 5, 5, 6, 6, 6, 5, 5.0])
+    assert se.fit("y = a", {"y": y + offset}, robust=True).params["a"].u == pytest.approx(stats.sem(y), rel=0.3)
+
+
+@pytest.mark.parametrize("outlier", [-999, -99999, 1e6])
+def test_a_gross_outlier_does_not_widen_a_robust_fit(outlier):
+    x = np.arange(20.0)
+    y = np.where(x == 7, outlier, np.random.default_rng(0).normal(1 + 2 * x, 0.001))
+    right = sm.RLM(y, sm.add_constant(x)).fit(maxiter=500, tol=1e-14, conv="coefs")
+    assert pairs(se.fit("y = a + b*x", {"x": x, "y": y}, robust=True)) == pytest.approx(theirs(right), rel=0.01)
+
+
+def test_standard_errors_widen_with_no_jump_as_x_gets_noisier():
+    rng, true = np.random.default_rng(0), np.linspace(1, 10, 40)
+    noise, y = rng.normal(size=40), se.measured(rng.normal(2 * true, 4), 4)
+
+    def fit(u):
+        return se.fit("y = a + b*x", {"x": se.measured(true + u * noise, u), "y": y})
+
+    assert "usual formula" not in str(fit(0.2)) and "usual formula" in str(fit(3))
+    assert_no_jump(lambda u: fit(u).params["b"], 0.2, 3)

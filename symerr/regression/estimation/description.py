@@ -1,6 +1,6 @@
 """How a fit's rows count, in words."""
 
-from symerr.regression.estimation.laws import BINOMIAL, POISSON, POLYNOMIAL, RELATIVE, ROOT, SHARE
+from symerr.regression.estimation.laws import APPARENT, BINOMIAL, POISSON, RELATIVE, ROOT, SHARE
 from symerr.regression.estimation.weighting import Weighting
 
 _SENTENCES = {
@@ -8,7 +8,7 @@ _SENTENCES = {
     BINOMIAL: "The proportions are fitted by their binomial likelihood.",
     ROOT: "Each u goes as the root of its row's value, so it is taken at the fitted value.",
     SHARE: "Each u is a fixed share of its row's value, so it is taken at the fitted value.",
-    POLYNOMIAL: "Each u follows its row's value, so it is taken at the fitted value.",
+    APPARENT: "So far as each u follows its row's value, it is taken at the fitted value.",
     RELATIVE: "The rows have relative weights.",
 }
 

@@ -33,6 +33,8 @@ class Estimate(NamedTuple):
 def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> Estimate:
     problem = weighting.first_problem()
     solution = first_solution(problem, start, bounds, is_final=not weighting.is_reweighted)
+    if weighting.in_doubt():
+        weighting.follow(weighting.fitted(solution.values))
     if weighting.follows_curve(problem, solution.values):
         with np.errstate(all="ignore"):
             enough, weighted = close_enough(problem.rows), weighting.triangle

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from symerr.regression.model.equation import Terms
 from symerr.regression.model.request import FITTED
 
 POISSON, BINOMIAL, ROOT, SHARE = "poisson", "binomial", "root", "share"
-POLYNOMIAL, RELATIVE = "polynomial", "relative"
+APPARENT, RELATIVE = "apparent", "relative"
 OF_EVENTS = POISSON, BINOMIAL, ROOT  # the laws whose variance ends at zero
 
 AS_ROUNDED = 1.1  # how far ratios that are meant to be equal can differ, if each u was written to two digits
@@ -71,19 +71,6 @@ def program_of(kind: str) -> Program:
     if kind == BINOMIAL:
         shape = builder.add("mul", shape, size(builder.add("sub", builder.const(1), mean), 2.0**-53))
     return builder.finish(inputs, [builder.add("mul", k, shape)])
-
-
-@cache
-def _polynomial() -> Program:
-    builder = FoldingBuilder()
-    fitted, least, *coefficients = inputs = builder.inputs(5)
-    total = reduce(lambda above, each: builder.add("add", builder.add("mul", above, fitted), each), coefficients)
-    return builder.finish(inputs, [builder.add("max", total, least)])
-
-
-def polynomial_law(square: Numbers, slope: Numbers, constant: Numbers, least: Numbers, first: Array) -> RowLaw:
-    """A variance that is a polynomial in the fitted value, but never below the least."""
-    return RowLaw(POLYNOMIAL, Law(_polynomial(), (least, square, slope, constant)), first)
 
 
 def relative_law(weights: Terms, data: Snapshot) -> RowLaw:

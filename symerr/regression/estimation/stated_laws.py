@@ -1,30 +1,29 @@
 """Whether the left side's stated uncertainties follow its observed values, and by which law."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from symerr.arrays import Array, Index, Numbers
+from symerr.arrays import Array, Index, Numbers, ramp
 from symerr.errors import SymerrError
 from symerr.graph.maps import at
 from symerr.inputs.counting import as_counted
 from symerr.primitives.scores import Law
+from symerr.propagation.following import Rows, following_of, towards
 from symerr.quantities.quantity import Quantity
-from symerr.regression.estimation.laws import (
-    AS_ROUNDED,
-    BINOMIAL,
-    POISSON,
-    ROOT,
-    SHARE,
-    RowLaw,
-    polynomial_law,
-    program_of,
-)
-from symerr.regression.estimation.rounded_laws import ROWS_TO_TRY, Pattern, rounded_pattern
-from symerr.regression.model.row_errors import descent
+from symerr.regression.estimation.laws import APPARENT, AS_ROUNDED, BINOMIAL, POISSON, ROOT, SHARE, RowLaw, program_of
+from symerr.regression.model.row_errors import Beneath, descent
 
 _POWERS = {0.0: None, 0.5: ROOT, 1.0: SHARE}  # of the value, to which u is proportional
 _BEYOND_CHANCE = 0.6  # of the scatter that ratios would have if u followed the true values, and not the observed
-_EXACTLY = 1e-7
-_GROUPS_TO_TRY = 12
+_FADED = 1.5  # times the most by which ratios may differ under a law; it counts less and less up to there
+
+
+class Pattern(NamedTuple):
+    """What all the rows of a column show, for a part of them: the kind of their law, or else how far they follow."""
+
+    kind: str | None = None
+    following: Array | None = None
 
 
 def spreads(values: Array, us: Array, starts: Index) -> Array:
@@ -41,17 +40,21 @@ def spreads(values: Array, us: Array, starts: Index) -> Array:
     return found
 
 
-def kinds_from(found: Array) -> set[str | None]:
-    """For each run of `spreads`, the power that its u follow best, if they follow it to their rounding.
+@np.errstate(all="ignore")
+def _ranges(found: Array) -> tuple[Array, Array]:
+    """For each power and run of `spreads`: by what share their ratios differ, and by what share they may.
 
-    That must also be closer than they would if they followed the true values, as a u that is set by x does.
+    That is their rounding, but less than they would if u followed the true values, as a u that is set by x does.
     """
-    with np.errstate(all="ignore"):
-        ranges = np.fmin(found[1] / found[0], np.inf)
-        noise = np.array(list(_POWERS))[:, None] * found[1, -1]  # where the ratio to a share is infinite, so is this
-    ranges[1:][ranges[1:] > np.fmin(AS_ROUNDED, 1 + _BEYOND_CHANCE * noise[1:] + 1e-9)] = np.inf
-    best = ranges.round(12).argmin(axis=0)
-    return {list(_POWERS.values())[each] for each in set(best.tolist())}
+    noise = np.array(list(_POWERS))[:, None] * found[1, -1]  # where the ratio to a share is infinite, so is this
+    return np.fmin(found[1] / found[0] - 1, np.inf), np.fmin(AS_ROUNDED - 1, _BEYOND_CHANCE * noise + 1e-9)
+
+
+def kinds_from(found: Array) -> set[str | None]:
+    """For each run of `spreads`, the power that its u follow best, if they follow it closely enough."""
+    ranges, allowed = _ranges(found)
+    ranges[1:][ranges[1:] > allowed[1:]] = np.inf
+    return {list(_POWERS.values())[each] for each in set(ranges.round(12).argmin(axis=0).tolist())}
 
 
 class MixedLaws(Exception):
@@ -63,7 +66,7 @@ def stated_law(left: Quantity, us: Array, starts: Index, whole: Pattern | None =
 
     `starts` has the first row of each group. If these rows are a part of more, `whole` is the pattern of them all.
     """
-    levels = [each for each in descent(left, ()) if each.is_straight and np.all(each.slopes)]
+    levels = _levels(left)
     for node, rows, slopes, _ in levels[::-1]:
         values = at(np.ravel(node.value), rows)
         if counted := as_counted(node):
@@ -78,65 +81,57 @@ def stated_law(left: Quantity, us: Array, starts: Index, whole: Pattern | None =
             raise MixedLaws
         if kind in (ROOT, SHARE):
             return _proportional(kind, values, us, left, slopes, starts)
-    if us.min() == us.max() and not (whole and whole.polynomial):
+    if net := _net_counts(np.asarray(left.value), us):
+        return _counting(net[0], None, left, net[1])
+    return apparent_law(left, us, starts, whole.following) if whole and whole.following is not None else None
+
+
+def _levels(left: Quantity) -> list[Beneath]:
+    return [each for each in descent(left, ()) if each.is_straight and np.all(each.slopes)]
+
+
+def _as_stated(left: Quantity, us: Array, starts: Index) -> tuple[Rows, Numbers]:
+    """The rows that were given these u, before any scaling and shifting; and the left side's slopes by them."""
+    levels = _levels(left)
+    node, rows, slopes, _ = next((each for each in levels[::-1] if np.any(each.column.value)), levels[0])
+    groups = np.repeat(np.arange(starts.size), np.diff(starts, append=us.size))
+    return Rows(at(np.ravel(node.value), rows), us / np.abs(slopes), groups, starts.size), slopes
+
+
+def following_shown(left: Quantity, us: Array, starts: Index, residuals: Array, times_as_many: float = 1.0) -> Array:
+    """For u with no `stated_law`, from the residuals of a fit that takes them as they are."""
+    rows, slopes = _as_stated(left, us, starts)
+    found = following_of(rows, residuals / slopes, times_as_many)
+    ranges, allowed = _ranges(spreads(rows.values, rows.us, starts))
+    for position, power in list(enumerate(_POWERS))[1:]:
+        is_best = ranges[position] < ranges[0]
+        found = towards(found, power, is_best * ramp(ranges[position] / allowed[position], _FADED, 1))
+    return found
+
+
+def apparent_law(left: Quantity, us: Array, starts: Index, following: Array) -> RowLaw | None:
+    if not following.any():
         return None
-    if found := _exact_function(left, us):
-        return found
-    values, scales = np.asarray(left.value), np.abs(levels[-1].slopes)
-    if starts.size > 1:
-        _require_no_law_in_a_group(values, us, scales, starts)
+    _require_squares(us)
+    rows, slopes = _as_stated(left, us, starts)
+    return RowLaw(APPARENT, rows.law(following, np.asarray(left.value), slopes), us * us)
+
+
+def _require_squares(us: Array) -> None:
+    if not (np.all(us < 1e150) and np.all(us > 1e-150)):
+        hint = "change their unit, or fit with weights = observed"
+        raise SymerrError("these uncertainties are too far from 1 to be taken at the fitted values", hint=hint)
+
+
+@np.errstate(all="ignore")
+def _net_counts(values: Array, us: Array) -> tuple[Array, float] | None:
+    """The gross counts and the worth of one, if these are counts less a background, with the root of the gross."""
+    worth = float(np.ptp(us * us) / np.ptp(values))
+    events = np.square(us / worth)
+    are_whole = np.all(abs(events - np.rint(events)) < 1e-6) and events.max() < 1e9
+    if not (are_whole and np.ptp(values / worth - events) < 1e-6 and np.unique(np.rint(events)).size > 3):
         return None
-    pattern = whole or rounded_pattern(values, us, scales, us.size)
-    if pattern.polynomial:
-        square, slope, constant, least = pattern.polynomial
-        return polynomial_law(square, slope, constant, least, us * us)
-    return _proportional(pattern.kind, values, us, left, 1.0, starts) if pattern.kind else None
-
-
-def _require_no_law_in_a_group(values: Array, us: Array, scales: Numbers, starts: Index) -> None:
-    """Judged on groups that are spread evenly through them all."""
-    ends, scales = np.append(starts[1:], us.size), np.broadcast_to(scales, us.size)
-    for group in range(0, starts.size, 1 + starts.size // _GROUPS_TO_TRY):
-        rows = slice(starts[group], ends[group])
-        own = values[rows], us[rows]
-        if _polynomial_in(*own) is not None or rounded_pattern(*own, scales[rows], own[0].size).kind:
-            raise MixedLaws
-
-
-def _polynomial_in(values: Array, us: Array) -> Array | None:
-    """If u² is just such a function of the value, its coefficients: (square, slope, constant)."""
-    size, spread = np.abs(values).max(), us.max()
-    if not (1e-70 < size < 1e70 and 1e-70 < spread < 1e70) or np.ptp(us) <= 1e-3 * spread:
-        return None
-    some = slice(None, None, 1 + values.size // ROWS_TO_TRY)
-    steps = np.diff(us[some][np.argsort(values[some])])
-    rises = steps[abs(steps) > 1e-3 * spread] > 0
-    if np.count_nonzero(rises[1:] != rises[:-1]) > 1:  # a parabola turns only once
-        return None
-    for degree in (1, 2):
-        if np.unique(values[some]).size >= degree + 3:
-            found = np.linalg.lstsq(np.vander(values[some] / size, degree + 1), us[some] ** 2)[0]
-            found /= size ** np.arange(degree, -1, -1)
-            misses = (abs(np.polyval(found, values[rows]) - us[rows] ** 2).max() for rows in (some, slice(None)))
-            if all(miss <= _EXACTLY * spread**2 for miss in misses):
-                return np.pad(found, (2 - degree, 0))
-    return None
-
-
-def _exact_function(left: Quantity, us: Array) -> RowLaw | None:
-    """Such as √(y + background) or a share with a floor, worked out from the observed y."""
-    values = np.asarray(left.value)
-    if (found := _polynomial_in(values, us)) is None:
-        return None
-    square, slope, constant = found.tolist()
-    if not square:
-        events = np.maximum((values + constant / slope) / slope, 0.0)
-        if np.all(abs(events - np.rint(events)) < 1e-6):
-            return _counting(np.rint(events), None, left, slope)
-    if square > 0 and not us.all():
-        return None  # a share of zero is no uncertainty
-    least = np.min(us[us > 0]) ** 2
-    return polynomial_law(square, slope, constant, least / 4, np.maximum(us * us, least))
+    return np.rint(events), worth
 
 
 def _are_counts(values: Array, us: Array) -> bool:
@@ -164,9 +159,7 @@ def _counting(values: Array, trials: Array | None, left: Quantity, slopes: Numbe
 
 def _proportional(kind: str, values: Array, us: Array, left: Quantity, slopes: Numbers, starts: Index) -> RowLaw:
     sizes, present = np.diff(starts, append=values.size), values != 0
-    if not (np.all(us < 1e150) and np.all(us[present] > 1e-150)):
-        hint = "change their unit, or fit with weights = observed"
-        raise SymerrError("these uncertainties are too far from 1 to be taken at the fitted values", hint=hint)
+    _require_squares(us[present])
     unit = float(
         np.median(abs(values[present]) if kind == SHARE else np.square(us / slopes)[present] / values[present])
     )

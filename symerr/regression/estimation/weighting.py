@@ -21,8 +21,7 @@ from symerr.regression.estimation.noise import (
     shared_variables,
     steadier,
 )
-from symerr.regression.estimation.rounded_laws import Pattern
-from symerr.regression.estimation.stated_laws import stated_law
+from symerr.regression.estimation.stated_laws import Pattern, apparent_law, following_shown, stated_law
 from symerr.regression.estimation.unknown_scatter import Scatter, above_rounding, scatters_of
 from symerr.regression.model.data import Snapshot
 from symerr.regression.model.request import Request
@@ -30,7 +29,7 @@ from symerr.regression.solvers.errors_in_variables import ErrorsInVariables
 from symerr.regression.solvers.problem import Problem
 from symerr.regression.solvers.triangles import spans, triangles_over_rows
 
-_ONE_GROUP = np.zeros(1, dtype=np.intp)
+ONE_GROUP = np.zeros(1, dtype=np.intp)
 
 
 class Weighting:
@@ -40,7 +39,7 @@ class Weighting:
     """
 
     def __init__(
-        self, data: Snapshot, request: Request, starts: Index = _ONE_GROUP, whole: Pattern | None = None
+        self, data: Snapshot, request: Request, starts: Index = ONE_GROUP, whole: Pattern | None = None
     ) -> None:
         self.data, self.noise, self.robust = data, noise_of(data), request.robust
         self.left, self.runs = len(data.points) - 1, data.runs
@@ -61,6 +60,7 @@ class Weighting:
         if self.is_known and not any(self.laws) and not request.as_observed:
             self.steadier = from_neighbours(data, self.noise, self.us[self.left])
             self.steadier = steadier(self.noise, self.us[self.left]) if self.steadier is None else self.steadier
+        self._starts, self._is_as_stated = starts, request.as_observed or self.steadier is not None
         self._refuse_what_cannot_be_weighted(request)
         self._stated = own_covariances(self.noise, self.us, self.is_independent, self.has_own_scatter)
         # Weights that are not the inverse of the rows' covariance leave each row's u to be carried through.
@@ -103,6 +103,20 @@ class Weighting:
     @property
     def is_reweighted(self) -> bool:
         return self.robust or self.has_own_scatter or any([law and law.follows_curve for law in self.laws])
+
+    def in_doubt(self) -> list[int]:
+        """The equations whose u have no law, but might yet follow the observed values."""
+        if self.left not in self.us or self._is_as_stated or not self.is_independent:
+            return []
+        parts = [self.us[self.left][rows] for _, rows in self.runs]
+        return [number for number, us in enumerate(parts) if not self.laws[number] and 0 < us.min() < us.max()]
+
+    def follow(self, fitted: Array) -> None:
+        """Give those the laws that the residuals from these values show."""
+        for number in self.in_doubt():
+            part, rows = self.runs[number]
+            stated = part.quantities[-1], self.us[self.left][rows], self._starts
+            self.laws[number] = apparent_law(*stated, following_shown(*stated, part.target - fitted[rows]))
 
     def follows_curve(self, first: Problem, values: Array) -> bool:
         """Whether the first problem, which this solves, is not yet the last."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from symerr.arrays import Array
+from symerr.arrays import Array, ramp
 from symerr.errors import SymerrError
 from symerr.primitives.weights import whitened
 from symerr.regression.estimation.weighting import Weighting
@@ -11,7 +11,7 @@ from symerr.regression.solvers.linear import Solution
 from symerr.regression.solvers.problem import Problem
 
 _LEAST_NOISE = 0.05  # of the variance of a column; with less, nothing would change
-_LEAST_WIDENING = 1.1  # below it the usual figures stand, which other programs give too
+_WIDENING = 1.1, 1.2  # up to the first, the usual figures stand, which other programs give too
 _STEP = 0.05  # standard errors
 
 
@@ -34,8 +34,8 @@ def widened(problem: ErrorsInVariables, solution: Solution) -> Solution:
     if not (np.isfinite(hessian).all() and np.linalg.eigvalsh(hessian)[0] > 0):
         raise SymerrError("the right side's columns vary too little beyond their uncertainty to fix the parameters")
     sandwich = np.linalg.solve(hessian, factor.T).T.astype(np.float64, copy=False)
-    found = solution._replace(wider=sandwich)
-    return solution if widening(found) < _LEAST_WIDENING else found
+    share = ramp(widening(solution._replace(wider=sandwich)), *_WIDENING)
+    return solution._replace(wider=factor + share * (sandwich - factor)) if share else solution
 
 
 def widening(solution: Solution) -> float:

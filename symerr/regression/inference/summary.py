@@ -237,7 +237,7 @@ def _remarks(fit: Estimates) -> list[Paragraph]:
         Paragraph([Symbol(name), " is held at its bound, which its u and interval do not allow for."], caution=True)
         for name in fit.solution.held
     ]
-    if not fit.equations and not fit.whole and (ratio := widening(fit.solution)) > 1:
+    if not fit.equations and not fit.whole and (ratio := widening(fit.solution)) > 1.05:
         cause = "The right side's columns are nearly as uncertain as they are spread"
         effect = f"the standard errors are up to {ratio:.2g} times those of the usual formula"
         found.append(Paragraph(f"{cause}, so {effect}.", caution=True))

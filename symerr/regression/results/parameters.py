@@ -26,18 +26,18 @@ from symerr.regression.results.node import FitNode, pool_for
 from symerr.regression.solvers.mirrors import mirrors, negatives
 from symerr.regression.solvers.problem import Problem
 
-_COLLAPSED = 1e-5
+_OF_THE_OTHERS, _OF_ITS_ROW = 1e-9, 3e-12  # what is left of a residual of zero, once a fit has settled
 
 
 def keeps_no_rows() -> SymerrError:
     return SymerrError("a fit of a Dask frame keeps no rows", hint="fit a sample in memory to look at its rows")
 
 
-def _robust_scales(residuals: Array, dof: int) -> tuple[float, float]:
+def _robust_scales(residuals: Array, observed: Array, dof: int) -> tuple[float, float]:
     """That of the residuals, and that which gives Huber's first form of the standard errors."""
-    scale, rows = robust_scale(residuals).item(), residuals.size
-    if scale < _COLLAPSED * (mean := float(np.mean(abs(residuals)))):  # most rows lie on the curve, as coarse ones may
-        scale = mean * math.sqrt(math.pi / 2)
+    scale, mean, rows = robust_scale(residuals).item(), float(np.mean(abs(residuals))), residuals.size
+    if scale < _OF_THE_OTHERS * mean + _OF_ITS_ROW * np.median(abs(observed)):
+        scale = mean * math.sqrt(math.pi / 2)  # most rows lie just on the curve, as coarse readings may
     inside = float(np.mean(abs(residuals) <= HUBER * scale))
     correction = 1 + (rows - dof) / rows * (1 - inside) / inside
     pulls = np.clip(residuals, -HUBER * scale, HUBER * scale)
@@ -71,7 +71,8 @@ class Parameters:
         if weighting.has_own_scatter and len(weighting.runs) == 1:
             self.s = weighting.scatters(self.solution.values)[0].s
         if self.robust:
-            self.s, self.scale = _robust_scales(whitened(self.residuals, problem.weights), self.dof)
+            residuals, observed = whitened(np.array([self.residuals, problem.points[-1]]), problem.weights)
+            self.s, self.scale = _robust_scales(residuals, observed, self.dof)
 
     @property
     def problem(self) -> Problem:

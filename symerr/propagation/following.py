@@ -1,0 +1,157 @@
+"""How far uncertainties that obey no one law still follow their observed values.
+
+If u was worked out from y, a row that reads low seems precise, and pulls a fit or a mean down. Rounding, a floor or a
+factor for each row hides the law, but leaves signs of it. Each sign counts by degrees, so that no answer jumps.
+
+What is found is an array (3, groups): the power of the value that u follows, its slope by the value, and by its size.
+"""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from symerr.algebra.folding import FoldingBuilder
+from symerr.algebra.program import Program
+from symerr.arrays import Array, Index, Numbers, ramp
+from symerr.graph.maps import totals_by
+from symerr.primitives.scores import Law
+
+# Each pair is where something starts to count, and where it counts in full.
+_BIAS = 0.2, 0.4  # standard errors; with less, 95% intervals still hold over 93%
+_EVIDENCE = 2.7, 3.3  # standard deviations
+_SAME_RATIO = 0.05, 0.01  # of the gap that chance would leave between two ratios
+_WHOLE = 0.04, 0.02  # from a whole number
+_MOST_ROWS = 0.4, 0.6  # the share of them that show a sign
+
+_LUCKY_ROWS = 2  # that may show a sign by chance
+_ODDS_OF_ANOTHER_LAW = 0.02  # against the root, or the share
+_MOST_FACTOR = 16.0  # by which a variance may change
+_ROWS_TO_SORT = 200
+_WAYS = _BY_POWER, _, _ = tuple(np.eye(3)[:, :, None])
+_USUAL_POWERS = 0.5, 1.0
+
+
+def towards(following: Array, power: float, share: Array) -> Array:
+    """This much of the way to a plain power."""
+    return np.asarray(following + share * (power * _BY_POWER - following))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Each of their groups, which count from 0, is judged apart."""
+
+    values: Array
+    us: Array  # all above zero
+    groups: Index
+    count: int = 1  # of groups
+
+    def totals(self, terms: Array) -> Array:
+        return terms.sum(keepdims=True) if self.count == 1 else totals_by(self.groups, terms, self.count)
+
+    def spread(self, of_groups: Array) -> Array:
+        return of_groups if self.count == 1 else of_groups[..., self.groups]
+
+    @property
+    def sizes(self) -> Array:
+        return self.totals(np.ones(self.us.size))
+
+    def law(self, following: Array, observed: Array, gains: Numbers = 1.0) -> Law:
+        """The variances of a column that is `observed` where these rows are, and moves by `gains` as they do by one."""
+        power, slope, by_size = self.spread(following)
+        size = np.maximum(abs(self.values), self.us)
+        signs = self.values / size
+        rates = signs / size / gains, (slope + by_size * signs) / self.us / gains
+        return Law(_program(), (observed, np.square(self.us * gains), 2 * power * np.ones(size.size), *rates))
+
+
+@np.errstate(all="ignore")
+def following_of(rows: Rows, residuals: Array, times_as_many: float = 1.0) -> Array:
+    """Zeros where the u can be taken as stated. The rows may be a sample, of so many times as many."""
+    shares = residuals / np.maximum(abs(rows.values), rows.us)
+    most_bias = 2 * np.sqrt(times_as_many * rows.totals(shares * shares))  # no usual law is steeper than a share
+    most_bias = np.nan_to_num(most_bias)  # of a group that could not be fitted
+    if most_bias.max() <= _BIAS[0]:
+        return np.zeros((3, rows.count))
+    found, bias = _by_residuals(rows, residuals)
+    found *= ramp(np.fmin(bias * times_as_many**0.5, most_bias), *_BIAS)
+    some = slice(None, None, 1 + int(rows.sizes.max()) // _ROWS_TO_SORT)
+    few = Rows(rows.values[some], rows.us[some], rows.groups[some], rows.count)
+    for power, share in (0.5, _with_twins(few, 0.5)), (1.0, _with_twins(few, 1.0)), (0.5, _counted(few)):
+        found = towards(found, power, ramp(share, *_MOST_ROWS) * ramp(power * most_bias, *_BIAS))
+    return found
+
+
+def _by_residuals(rows: Rows, residuals: Array) -> tuple[Array, Array]:
+    """By regression of log u on the residuals, since an honest u is independent of its row's; and the bias it shows.
+
+    Each of the three ways to follow is tried alone, and so are the root and the share. Their likelihoods average them.
+    """
+    fitted = rows.values - residuals
+    trend, size = _trend(rows, fitted), np.maximum(abs(fitted), rows.us)
+    chance, dof = _unexplained(rows, np.log(rows.us), trend), np.maximum(rows.sizes - len(trend) - 1, 0.5)
+    total, scatter = rows.totals(chance * chance), rows.totals(np.square(residuals / rows.us)) / dof
+    signs, t = fitted / size, np.zeros(rows.count)
+    laws, misfits, odds = [], [], []
+    for way, rates in zip(_WAYS, (signs / size, 1 / rows.us, signs / rows.us)):
+        moves = _unexplained(rows, rates * residuals, trend)  # of log u, if it followed wholly in this way
+        across, square = rows.totals(moves * chance), rows.totals(moves * moves)
+        best = np.clip(np.nan_to_num(across / square), 0, 1)
+        errors = rates * rows.us * (chance - rows.spread(best) * moves)
+        t = np.fmax(t, across / np.sqrt(scatter * rows.totals(errors * errors)))
+        for amount in [best, *(np.full(rows.count, power) for power in _USUAL_POWERS if way is _BY_POWER)]:
+            laws.append(way * amount)
+            misfits.append(total * (1 + 1e-9) - amount * (2 * across - amount * square))
+            odds.append([_ODDS_OF_ANOTHER_LAW if amount is best else 1.0])
+    least = np.min(misfits, axis=0)
+    weights = odds * (misfits / least) ** (-dof / 2)
+    evidence = np.sqrt((dof - 0.5) * np.log1p(t * t / dof))  # Wallace's normal deviate for Student's t
+    found = np.einsum("lg,lkg->kg", weights, laws) / weights.sum(axis=0) * ramp(evidence, *_EVIDENCE)
+    return np.nan_to_num(found), 2 * np.sqrt(np.fmax(total - least, 0))
+
+
+def _trend(rows: Rows, fitted: Array) -> list[Array]:
+    """Orthogonal terms of a parabola in the logarithm of the fitted value, or near zero in that value itself."""
+    terms, least_u = [np.ones(fitted.size)], np.full(rows.count, np.inf)
+    np.minimum.at(least_u, rows.groups, rows.us)
+    terms.append(_unexplained(rows, np.arcsinh(fitted / rows.spread(least_u)), terms))
+    return [*terms, _unexplained(rows, terms[1] ** 2, terms)]
+
+
+def _unexplained(rows: Rows, column: Array, orthogonal: list[Array]) -> Array:
+    """By those others, of which one that is only rounding explains nothing."""
+    for other in orthogonal:
+        column = column - other * rows.spread(rows.totals(other * column) / rows.totals(other * other + 1e-18))
+    return column
+
+
+def _with_twins(rows: Rows, power: float) -> Array:
+    """The share of the rows whose u over this power of the value is nearer another row's than chance would put it."""
+    logs = power * np.log(abs(rows.values))
+    ratios = np.log(rows.us) - logs
+    order = np.lexsort((logs, ratios, rows.groups))
+    groups, sizes = rows.groups[order], rows.sizes
+    by_chance = np.minimum(abs(np.diff(logs[order])), power * (rows.us / abs(rows.values))[order[1:]])
+    twins = ramp(np.diff(ratios[order]) / by_chance * sizes[groups[1:]], *_SAME_RATIO) * (np.diff(groups) == 0)
+    return totals_by(groups[1:], np.nan_to_num(twins), rows.count) / (sizes + _LUCKY_ROWS)
+
+
+def _counted(rows: Rows) -> Array:
+    """The share of the rows whose (y/u)² is whole, as a rate's is. A whole y/u, as round numbers give, says nothing."""
+    ratios = np.minimum(abs(rows.values / rows.us), 1e4)
+    whole, round_ones = (ramp(abs(each - np.rint(each)), *_WHOLE) for each in (ratios * ratios, ratios))
+    return rows.totals(whole * (1 - round_ones)) / (rows.totals(1 - round_ones) + _LUCKY_ROWS)
+
+
+@cache
+def _program() -> Program:
+    builder = FoldingBuilder()
+    fitted, observed, variance, power, *rates = inputs = builder.inputs(6)
+    change = builder.add("sub", fitted, observed)
+    grown, sloped = (builder.add("add", builder.const(1), builder.add("mul", rate, change)) for rate in rates)
+    powered = builder.add("pow", builder.add("abs", grown), power)
+    factor = builder.add("mul", powered, builder.add("mul", sloped, sloped))
+    factor = builder.add(
+        "max", builder.add("min", factor, builder.const(_MOST_FACTOR)), builder.const(1 / _MOST_FACTOR)
+    )
+    return builder.finish(inputs, [builder.add("mul", variance, factor)])
