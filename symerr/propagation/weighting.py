@@ -209,7 +209,7 @@ def weighted_mean(*quantities: object, by: object = None) -> Quantity:
     if not present.size or not np.all(rows.u > 0):
         raise SymerrError("a weighted mean needs an uncertainty in every row", hint="for plain numbers, use readings")
     groups, _ = sums_of(column.shape, None, by)
-    weights = np.zeros(column.shape)
+    weights = np.ones(column.shape)  # a missing row keeps one, so that it is counted as it is left out
     weights[present] = _mean_weights(rows, np.zeros(present.size, dtype=np.intp) if groups is None else groups[present])
     return reduction(column, "weighted_mean", by=by, weights=weights)
 
@@ -292,7 +292,7 @@ def _mean_weights(column: Quantity, groups: Index) -> Array:
 
 def _warn_if_contradictory(chi2: Array, groups: Index, own: Jacobian) -> None:
     """χ² of each group. Where the rows' uncertainties are themselves estimates, it is judged by F."""
-    free = np.bincount(groups) - 1
+    free = np.maximum(np.bincount(groups) - 1, 0)
     if not (doubtful := np.flatnonzero((chi2 > free + 3 * np.sqrt(free)) & (free > 0))).size:
         return
     from scipy.special import fdtrc

@@ -13,6 +13,7 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError, listed
 from symerr.first_order.matrices import same
 from symerr.primitives.weights import own_weights, whitened
+from symerr.regression.estimation.laws import APPARENT
 from symerr.regression.fit import Fit
 from symerr.regression.inference.criteria import Criteria, criteria, has_likelihood
 from symerr.regression.inference.nesting import is_nested
@@ -164,9 +165,19 @@ def _weighted_alike(a: Estimates, b: Estimates) -> bool:
     """Whether one rule gives the weights of both, though it may take them from each fit's own curve or scatter."""
     if a.equations and b.equations:
         return all(map(_weighted_alike, a.equations, b.equations))
+    if {fit.law and fit.law.kind for fit in (a, b)} in (
+        {APPARENT},
+        {APPARENT, None},
+    ):  # each fit's own residuals set it
+        return a.weighted == b.weighted and same(_stated_us(a), _stated_us(b))
     if a.weighted != b.weighted or not same(a.law and a.law.law, b.law and b.law.law):
         return False
     return bool(a.law) or not a.weighted or _have_the_same_weights(a, b)
+
+
+def _stated_us(fit: Estimates) -> Array:
+    weighting = fit.estimate.weighting
+    return weighting.us[weighting.left]
 
 
 def _have_the_same_weights(a: Estimates, b: Estimates) -> bool:

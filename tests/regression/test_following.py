@@ -126,3 +126,17 @@ def test_groups_and_partitions_find_the_same_law():
     assert values(se.fit(model, dd.from_pandas(frame, npartitions=10))) == close(values(se.fit(model, frame)))
     alone = [se.fit(model, frame, where=f"run == {run}").params["b"].value for run in (1, 2)]
     assert se.fit(model, frame, by="run").params["b"].value == close(alone, rel=1e-6)
+
+
+def test_nested_fits_are_tested_with_the_weights_of_the_larger():
+    y = with_share(0.15)
+    data = {"x": X, "y": se.measured(y, to_digits(0.15 * y, 1))}
+    smaller, larger = (se.fit(model, data) for model in ("y = a + b*x", "y = a + b*x + c*x**2"))
+    c = larger.params["c"]
+    assert se.compare(smaller, larger).tests[-1].statistic == close((c.value / c.u) ** 2, rel=1e-6)
+
+
+def test_a_label_with_no_values_has_no_weighted_mean():
+    with pytest.warns(se.SymerrWarning, match="leaves out"):
+        found = se.weighted_mean(se.measured([1, np.nan, 3, 4], [1, 2, 1, 3]), by=list("abcc"))
+    assert found.value[[0, 2]] == close([1, 3.1]) and np.isnan(found.value[1])

@@ -1,7 +1,5 @@
 """How a fit's rows count. Whatever in that depends on the curve is taken at the fitted values."""
 
-import math
-
 import numpy as np
 
 from symerr.arrays import Array, Index
@@ -86,6 +84,8 @@ class Weighting:
 
     @property
     def family(self) -> str:
+        if not any(self.laws):
+            return "normal"
         kinds = {law.kind if law and law.kind in (POISSON, BINOMIAL) else "normal" for law in self.laws}
         return kinds.pop() if len(kinds) == 1 else "normal"
 
@@ -198,14 +198,16 @@ class Weighting:
     def triangle(self, values: Array) -> Array:
         """The same as that of its problem at these parameters; where it can, in one pass."""
         data, law = self.data, self.laws[0]
-        if law and self.is_plain:
-            program = score_program(data.curve.program, len(values), law.law.program)
-            points = list(map(np.asarray, [*data.points, *law.law.constants]))
-            with np.errstate(all="ignore"):
-                found = triangles_over_rows(program, points, len(data.target), None)(values)
-            if math.isfinite(found.item(-1)):
-                return found
-        return self.problem(values).triangle(values)
+
+        def in_general(values: Array) -> Array:
+            return self.problem(values).triangle(values)
+
+        if not (law and self.is_plain):
+            return in_general(values)
+        program = score_program(data.curve.program, len(values), law.law.program)
+        points = list(map(np.asarray, [*data.points, *law.law.constants]))
+        with np.errstate(all="ignore"):
+            return triangles_over_rows(program, points, len(data.target), None, in_general)(values)
 
     def _with_scatter(self, own: Array, values: Array | None) -> Array:
         """At first, each equation is as uncertain as it is spread."""

@@ -73,6 +73,7 @@ class Parameters:
         if self.robust:
             residuals, observed = whitened(np.array([self.residuals, problem.points[-1]]), problem.weights)
             self.s, self.scale = _robust_scales(residuals, observed, self.dof)
+        self.node = FitNode(estimate, self.scale, self.scale_dof)
 
     @property
     def problem(self) -> Problem:
@@ -125,10 +126,6 @@ class Parameters:
         """The sources that its rows share."""
         parts = self.estimate.weighting.noise.shared.values()
         return list({source: None for part in parts for source in part.sources()})
-
-    @cached_property
-    def node(self) -> FitNode:
-        return FitNode(self.estimate, self.scale, self.scale_dof)
 
     @cached_property
     def factor(self) -> Array:

@@ -1,6 +1,5 @@
 """The least-squares problem that a solver sees: for given parameters, the weighted [Jacobian | residual]."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -67,13 +66,7 @@ class Problem:
 
         if not (self.weights is None or (isinstance(self.weights, np.ndarray) and self.weights.ndim == 1)):
             return carefully
-        quickly = triangles_over_rows(program, self.points, self.rows, self.weights)
-
-        def at(parameters: Array) -> Array:
-            found = quickly(parameters)
-            return found if math.isfinite(found.item(-1)) else carefully(parameters)
-
-        return at
+        return triangles_over_rows(program, self.points, self.rows, self.weights, carefully)
 
     def slopes(self, parameters: Array, by: Sequence[int]) -> list[Numbers]:
         """The residual, and then its derivative by each of these points."""

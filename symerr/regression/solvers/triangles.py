@@ -45,7 +45,8 @@ def triangle(columns: Array) -> Array:
     size, rows = columns.shape
     found, at_a_time = _zeros(size), 1 + size // 8  # of the reflections
     if rows * size <= _PANEL_CELLS and rows:
-        return cast(Array, lapack().dtpqrt(0, at_a_time, found, columns.T, False, True)[0])
+        found = lapack().dtpqrt(0, at_a_time, found, columns.T, False, True)[0]
+        return found
     if rows > 8 * size and (quick := _by_cholesky(columns.T)) is not None:
         return quick
     for start in range(0, rows, panel := max(_PANEL_CELLS // size, 8 * size)):
@@ -82,30 +83,31 @@ def spans(basis: Array, others: Array) -> bool:
     return bool(np.all(np.abs(found[len(basis) :]).max(axis=0) <= 1e-9 * np.abs(found).max(axis=0)))
 
 
-def triangles_over_rows(program: Program, points: Sequence[Array], rows: int, weights: Array | None) -> Triangle:
+def triangles_over_rows(
+    program: Program, points: Sequence[Array], rows: int, weights: Array | None, otherwise: Triangle
+) -> Triangle:
     """The R of the matrix whose columns are a program's outputs, times the weights. It is never held whole.
 
-    The program takes any parameters, and then the points. The function that comes back serves one thread.
+    The program takes any parameters, and then the points. Where a cell is not finite, `otherwise` is asked instead.
+    The function that comes back serves one thread.
     """
     held = np.empty(program.arity - len(points))
-    inputs = [*[held[at, ...] for at in range(held.size)], *points]
+    inputs = [held[at, ...] for at in range(held.size)] + [*points]
     kernel, width = row_kernel(program, tuple([column.ndim > 0 for column in inputs])), len(program.outputs)
     size = max(8 * width, min(kernel.block_rows, _BLOCK_CELLS // width))
     columns = np.empty((width, rows if rows <= size else 0))
     outputs = [columns[at] for at in range(width)]
 
     def at(parameters: Array) -> Array:
-        held[:] = parameters
+        held[...] = parameters
         if rows > size:
-            return _over_blocks(kernel, inputs, rows, weights, width, size)
-        kernel.once(inputs, outputs, rows)
-        return _weighted_triangle(columns, weights)
+            found = _over_blocks(kernel, inputs, rows, weights, width, size)
+        else:
+            kernel.once(inputs, outputs, rows)
+            found = triangle(columns if weights is None else np.multiply(columns, weights, out=columns))
+        return found if math.isfinite(found.item(-1)) else otherwise(parameters)
 
     return at
-
-
-def _weighted_triangle(columns: Array, weights: Array | None) -> Array:
-    return triangle(columns if weights is None else np.multiply(columns, weights, out=columns))
 
 
 def _over_blocks(
@@ -121,7 +123,7 @@ def _over_blocks(
             given = [column[part] if column.ndim else column for column in inputs]
             compute, columns = whole if count == size else (kernel.in_numpy(count), np.empty((width, count)))
             compute(given, list(columns))
-            found[job] = _weighted_triangle(columns, None if weights is None else weights[part])
+            found[job] = triangle(columns if weights is None else np.multiply(columns, weights[part], out=columns))
 
     share_out(len(starts), work, min(cores(), 1 + len(starts) // _BLOCKS_WORTH_A_THREAD))
     return merged(found)
