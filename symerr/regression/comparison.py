@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -106,8 +105,8 @@ class Comparison(Result):
     def report_blocks(self) -> list[Block]:
         return [self._table(), *self._verdicts(), *(block for test in self.tests for block in test.report_blocks())]
 
-    def data(self) -> Mapping[str, Any]:
-        found: dict[str, Any] = {"fits": [_label(fit) for fit in self.fits], "tests": self.tests}
+    def data(self) -> Mapping[str, object]:
+        found: dict[str, object] = {"fits": [_label(fit) for fit in self.fits], "tests": self.tests}
         if all(map(has_likelihood, self.fits)):
             found |= self._criteria()
         return found | (dict(self.tests[0].data()) if len(self.fits) == 2 and self.tests else {})

@@ -140,7 +140,7 @@ class Fit(Predictor, Result):
     def blocks(self) -> list[Block]:
         return [heading(self), *full_summary(self, self.where), *map(Paragraph, self.remarks)]
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         fields = (
             "params",
             "covariance",

@@ -1,7 +1,7 @@
 """`fit`, and the route that each kind of data takes."""
 
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from typing import TypedDict, Unpack, overload
 
 from symerr.quantities.foreign import is_lazy
 from symerr.regression.fit import Fit
@@ -14,6 +14,21 @@ from symerr.regression.partitions import fit_partitions
 from symerr.regression.single import fit_columns
 
 
+class _Options(TypedDict, total=False):
+    where: str | None
+    weights: str | None
+    robust: bool
+    start: Mapping[str, object] | None
+    bounds: Mapping[str, object] | None
+    rescale: bool
+    parameters: Collection[str]
+    functions: Mapping[str, object] | None
+
+
+@overload
+def fit(model: str | Sequence[str], data: object, *, by: None = None, **options: Unpack[_Options]) -> Fit: ...
+@overload
+def fit(model: str | Sequence[str], data: object, *, by: str, **options: Unpack[_Options]) -> Fits: ...
 def fit(
     model: str | Sequence[str],
     data: object,
@@ -26,8 +41,8 @@ def fit(
     bounds: Mapping[str, object] | None = None,
     rescale: bool = False,
     parameters: Collection[str] = (),
-    functions: Mapping[str, Any] | None = None,
-) -> Any:
+    functions: Mapping[str, object] | None = None,
+) -> Fit | Fits:
     """Fit an equation, several that share parameters, or a list of basis functions, to columns or a data frame.
 
     Names that the data lack are the parameters, with any that are listed in `parameters`. One that is written as
@@ -48,8 +63,8 @@ def fit(
     >>> se.fit("counts(N) = A*exp(-t/tau)", data).params
     {'A': 99.7 ± 8.8, 'tau': 1.99 ± 0.21}
     """
-    shared = from_text(model, where, by, weights, functions)
-    request = shared._replace(
+    request = from_text(model, where, by, weights, functions)
+    request = request._replace(
         robust=robust, rescale=rescale, start=start or {}, bounds=bounds or {}, parameters=parameters
     )
     if type(data) is not dict and is_lazy(data):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
@@ -135,7 +135,7 @@ class Fits(Result):
             *map(Paragraph, self.remarks),
         ]
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         failed = {str(label): cause for label, cause in self.failed.items()}
         labels = [label if isinstance(label, int | float) else str(label) for label in self.labels]
         found = {"model": self.model.equation.text, "by": self.by, "labels": labels, "params": self.params}

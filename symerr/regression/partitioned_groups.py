@@ -72,14 +72,8 @@ def fit_partitioned_groups(request: Request, frame: "dd.DataFrame") -> Fits:
     if not parts:
         raise no_row_chosen(request.where) if request.where else SymerrError(f"no row has a {request.by}")
     labels = [label for part in parts for label in part.labels]
-    order, model = (
-        np.argsort(
-            groups_of(
-                pd.Series(labels, dtype=frame[by].dtype if getattr(frame[by].dtype, "ordered", False) else object)
-            )[0]
-        ),
-        models_for(equation, columns)[0],
-    )
+    in_order = pd.Series(labels, dtype=frame[by].dtype if getattr(frame[by].dtype, "ordered", False) else object)
+    order, model = np.argsort(groups_of(in_order)[0]), models_for(equation, columns)[0]
 
     def joined(name: str) -> Any:
         return np.concatenate([getattr(part, name) for part in parts], axis=-1)[..., order]
@@ -88,16 +82,6 @@ def fit_partitioned_groups(request: Request, frame: "dd.DataFrame") -> Fits:
     labels, weighting = [labels[at] for at in order], max([part.weighting for part in parts], key=len)
     values, errors, rows, s = map(joined, ("values", "errors", "rows", "s"))
     failed = {label: failed[label] for label in labels if label in failed}
-    figures = GroupFigures(
-        labels,
-        model.parameters,
-        values,
-        errors,
-        rows,
-        s,
-        failed,
-        left_out,
-        weighting,
-    )
+    figures = GroupFigures(labels, model.parameters, values, errors, rows, s, failed, left_out, weighting)
     require_one_fitted(request, figures)
     return Fits(model, request.by or "", figures, _InMemory(request, frame))

@@ -246,6 +246,14 @@ def test_fiellers_ends_are_where_the_t_test_rejects(u):
         assert abs(gap.value) / gap.u == close(stats.t.ppf(0.975, 8))
 
 
+@pytest.mark.parametrize("form", ["-r", "r + 3", "3 + r", "r - 3", "3 - r", "r/4", "r*4", "-(1 - r)/4 + 2"])
+def test_fiellers_ends_go_through_a_constant_factor_or_term(form):
+    a, b = se.measured(6, 0.5), se.measured(2, 0.5)
+    ends = np.roots([4 - (Z := stats.norm.ppf(0.975) / 2) ** 2, -24, 36 - Z**2])
+    found, then = se.fieller(se.formula(form)(r=a / b)), se.formula(form)
+    assert [found.low, found.high] == close(sorted(then(r=end).value for end in ends))
+
+
 def test_pearson():
     y = Y + np.array([3, -2, 0, 4, -3, 1])
     ours, theirs = se.pearson(X, y), stats.pearsonr(X, y)

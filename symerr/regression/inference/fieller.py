@@ -2,11 +2,10 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from symerr.algebra.program import Builder
+from symerr.algebra.program import Builder, Program
 from symerr.document.model import Block, Inline, Number, Paragraph, Words
 from symerr.document.result import Result
 from symerr.errors import SymerrError
@@ -49,32 +48,49 @@ class Fieller(Result):
         return [Paragraph([*start, " is unbounded, since the denominator could be zero. ", *allowed], caution=True)]
 
 
+def _last_step(node: Quantity, program: Program) -> tuple[str, list[Quantity]]:
+    """Its operator, and its operands as plain numbers."""
+    builder = Builder()
+    inputs = builder.inputs(program.arity)
+    (last,) = builder.inline(program, inputs)
+    op, operands, _ = builder.steps[last]
+
+    def worked_out(step: int) -> Quantity:
+        return apply(Quantity, Operation(builder.finish(inputs, [step]), [PLAIN] * len(inputs)), node.arguments)
+
+    if op == "input":
+        return op, [node.arguments[last]]
+    is_ratio = op == "div" and bool(worked_out(operands[1]).u)
+    return op, [node.arguments[at] if at < program.arity and not is_ratio else worked_out(at) for at in operands]
+
+
+def _as_line(op: str, varying: int, other: float) -> tuple[float, float]:
+    """The slope and the intercept of a step, in the one operand that varies."""
+    match op:
+        case "add":
+            return 1.0, other
+        case "sub":
+            return (-1.0, other) if varying else (1.0, -other)
+        case "mul":
+            return other, 0.0
+        case "div":
+            return 1 / other, 0.0
+    return -1.0 if op == "neg" else 1.0, 0.0
+
+
 def _as_ratio(result: Quantity) -> tuple[Quantity, Quantity]:
     """The two sides of the last division, with any constant factor or term after it moved into the numerator."""
-    node: Any = beneath_names(result)
-    scale, shift = 1.0, 0.0
+    node, scale, shift = beneath_names(result), 1.0, 0.0
     while isinstance(node.origin, Operation):
-        program, args = node.origin.program, node.arguments
-        builder = Builder()
-        inputs = builder.inputs(program.arity)
-        (last,) = builder.inline(program, inputs)
-
-        def part(step: int, builder: Builder = builder, inputs: list[int] = inputs, args: Any = args) -> Quantity:
-            return apply(Quantity, Operation(builder.finish(inputs, [step]), [PLAIN] * len(inputs)), args)
-
-        op, operands, _ = builder.steps[last]
-        sides = [args[step] if step < program.arity else part(step) for step in operands]
+        op, sides = _last_step(node, node.origin.program)
         varying = [at for at, side in enumerate(sides) if side.u]
         if op == "div" and 1 in varying:
-            above, below = map(part, operands)
-            return scale * above + shift * below, below
-        if op != "input" and (op not in ("neg", "add", "sub", "mul", "div") or len(varying) != 1):
+            return scale * sides[0] + shift * sides[1], sides[1]
+        if op not in ("input", "neg", "add", "sub", "mul", "div") or len(varying) != 1:
             break
-        node = args[last] if op == "input" else sides[varying[0]]
-        other = float(sides[1 - varying[0]].value) if len(sides) == 2 else 0.0
-        slope = {"neg": -1, "sub": 1 - 2 * sum(varying), "mul": other, "div": 1 / (other or 1)}.get(op, 1)
-        shift += scale * {"add": other, "sub": -slope * other}.get(op, 0)
-        scale *= slope
+        node = sides.pop(varying[0])
+        slope, intercept = _as_line(op, varying[0], float(sides[0].value) if sides else 0.0)
+        scale, shift = scale * slope, shift + scale * intercept
     hint = "give the two parts, as in fieller(a, b)"
     raise SymerrError(f"{result.name or 'this'} is not a ratio with an uncertain denominator", hint=hint)
 

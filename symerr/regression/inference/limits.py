@@ -4,13 +4,12 @@ import math
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from symerr.arrays import Array
 from symerr.document.math import Script
-from symerr.document.model import Block, Number, Paragraph, Symbol, Table, Text, Words
+from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Table, Text, Words
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, listed
 from symerr.first_order.chain_rule import first_order
@@ -53,7 +52,7 @@ class Limits(Result):
             for (kind, limit), letter in zip(limits.items(), "CDQ")
         ]
         chosen = {"α": self.alpha, "β": self.beta, "k": self.k}
-        caption: list[Any] = [part for sign, x in chosen.items() for part in (NEXT, stated(italic(sign), Number(x)))]
+        caption: list[Inline] = [part for sign, x in chosen.items() for part in (NEXT, stated(italic(sign), Number(x)))]
         of = "one reading" if self.readings == 1 else f"the mean of {self.readings:,} readings"
         title = Words(f"Limits for {of}, with ", [stated(italic("m"), Number(self.readings, None)), "; "])
         found: list[Block] = [Table([Words("limit"), Symbol(self.name)], rows, [title, *caption[1:]])]

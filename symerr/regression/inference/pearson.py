@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -60,7 +59,7 @@ class Pearson(Result):
     def report_blocks(self) -> list[Block]:
         return [self._estimate(), *self.test.report_blocks()]
 
-    def data(self) -> dict[str, Any]:
+    def data(self) -> dict[str, object]:
         return {"r": self.r, "n": self.n, "statistic": self.statistic, "p": self.p, "interval": self.interval()}
 
 

@@ -1,6 +1,7 @@
 """Columns of labels, which choose a level or a group."""
 
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from symerr.inputs.notation import is_exact
 from symerr.quantities.grouping import groups_of
 from symerr.quantities.quantity import Quantity
 
-Label = Any  # text, a number or a date, as the data have it
+Label: TypeAlias = Hashable  # text, a number or a date, as the data have it
 
 _NO_QUOTES = str.maketrans("", "", "\"'“”")
 

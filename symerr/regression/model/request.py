@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from functools import lru_cache
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from symerr.algebra.from_sympy import host_functions
 from symerr.algebra.translate import Translator, UserFunction
@@ -82,7 +82,7 @@ def _condition(node: Node, functions: Mapping[str, UserFunction]) -> Condition:
 
 
 def from_text(
-    model: object, where: object, by: object, weights: object, functions: Mapping[str, Any] | None
+    model: object, where: object, by: object, weights: object, functions: Mapping[str, object] | None
 ) -> Request:
     if isinstance(model, list | tuple) and model and all([isinstance(each, str) for each in model]):
         model = ", ".join(model)
@@ -98,7 +98,11 @@ def from_text(
 
 @lru_cache(maxsize=256)
 def _parsed(
-    model: str, where: str | None, by: str | None, weights: str | None, functions: Mapping[str, Any] | None = None
+    model: str,
+    where: str | None,
+    by: str | None,
+    weights: str | None,
+    functions: Mapping[str, UserFunction] | None = None,
 ) -> Request:
     request = requested(parse_items(model), _one_item(where), _one_item(weights), functions or {})
     return request._replace(by=by and normalised(by))

@@ -5,7 +5,6 @@ import math
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -134,17 +133,17 @@ def new_errors(
 ) -> Quantity:
     """The error of new observations, or of their mean. It rests on the same s as the parameters, and shares its dof."""
     unit, shape = fit.model.left.unit.as_difference(), np.shape(value)
-    shared: dict[str, Any] = {"name": NEW_OBSERVATION, "unit": unit, "dof": fit.scale_dof, "pool": fit.pool}
     if stated is not None:
         u = width_in(as_quantity(stated), unit, value) * (fit.scale if fit.weighted else 1)  # rescaled as the rows were
-        shared |= {} if fit.rescaled and fit.weighted else {"dof": math.inf, "pool": None}
-        return Quantity.of(new_source(*as_measurement(np.zeros(shape), u, "u_new"), **shared))
-    if (found := _u_of_a_new_row(fit, value, at)) is None:
+    elif (of_one := _u_of_a_new_row(fit, value, at)) is not None:
+        u = of_one / math.sqrt(count)
+    else:
         hint = "state it, as in predict_new(x = 4, u_new = 0.1) or calibrate([0.71, 0.72] ± 0.01)"
         raise SymerrError("the rows have different uncertainties, so that of a new one is not known", hint=hint)
-    return Quantity.of(
-        new_source(*as_measurement(np.zeros(shape), found / math.sqrt(count), "a new row's u"), **shared)
-    )
+    rests_on_s = stated is None or (fit.rescaled and fit.weighted)
+    dof, pool = (fit.scale_dof, fit.pool) if rests_on_s else (math.inf, None)
+    numbers = as_measurement(np.zeros(shape), u, "a new row's u" if stated is None else "u_new")
+    return Quantity.of(new_source(*numbers, name=NEW_OBSERVATION, unit=unit, dof=dof, pool=pool))
 
 
 def _u_of_a_new_row(fit: Estimates, value: Numbers, at: Mapping[str, Quantity]) -> Numbers | None:

@@ -45,8 +45,7 @@ def triangle(columns: Array) -> Array:
     size, rows = columns.shape
     found, at_a_time = _zeros(size), 1 + size // 8  # of the reflections
     if rows * size <= _PANEL_CELLS and rows:
-        found = lapack().dtpqrt(0, at_a_time, found, columns.T, False, True)[0]
-        return found
+        return cast(Array, lapack().dtpqrt(0, at_a_time, found, columns.T, False, True)[0])
     if rows > 8 * size and (quick := _by_cholesky(columns.T)) is not None:
         return quick
     for start in range(0, rows, panel := max(_PANEL_CELLS // size, 8 * size)):
