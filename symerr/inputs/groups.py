@@ -15,7 +15,8 @@ from symerr.graph.sources import Group, Source, new_key, new_source
 from symerr.inputs.complex_values import parts_of
 from symerr.inputs.constructors import as_quantity, plain_number
 from symerr.inputs.notation import is_exact, width_in
-from symerr.inputs.repeats import group_means, warn_of_equal_readings
+from symerr.inputs.repeats import group_means, vector_norm, warn_of_equal_readings
+from symerr.kernels.operations import least
 from symerr.kernels.rows import common_shape
 from symerr.quantities.arguments import as_count, as_dof, as_numbers, is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex, real_or_complex
@@ -62,7 +63,7 @@ def readings(
     >>> se.readings([1.1, 1.3, 2.0, 2.4], by=["a", "a", "b", "b"])
     [1.20 ± 0.10, 2.20 ± 0.20]
     """
-    if any([option is not None for option in (by, axis, s, dof)]):
+    if not (by is axis is s is dof is None):
         return _one_series(series, by, axis, s, dof, unit, name)
     found = _complex_readings(series, unit, name) if any(map(is_complex, series)) else _means(series, unit, name)
     for position, mean in enumerate(found, 1):
@@ -73,32 +74,35 @@ def readings(
 
 def _means(series: Sequence[object], unit: str | None, name: str | None) -> tuple[Quantity, ...]:
     columns = [as_readings(each, unit) for each in series]
-    if not columns or any(column.ndim != 1 for column in columns):
+    shapes = {column.shape for column in columns}
+    if set(map(len, shapes)) != {1}:
         hint = "write readings([5.1, 4.8, 5.3]); for each row of a matrix, add axis = 1"
         raise SymerrError("readings takes one or more columns", hint=hint)
-    if len({column.shape for column in columns}) > 1:
+    if len(shapes) > 1:
         raise SymerrError(f"simultaneous series must be equally long, not {listed(str(len(c)) for c in columns)}")
     aligned_labels(columns)
     table = np.array([column.value for column in columns])
-    table = table[:, ~np.isnan(table).any(axis=0)]
+    if table.size and math.isnan(least(table)):
+        table = table[:, ~np.isnan(table).any(axis=0)]
     count = table.shape[1]
     if count < 2:
         raise SymerrError(f"an uncertainty from scatter needs at least 2 readings, not {count}")
-    means = np.array([math.fsum(row) for row in table / count])
-    means += (table - means[:, None]).mean(axis=1)
-    factor = triangle_of((table - means[:, None]).T).T / math.sqrt(count * (count - 1))
+    means = []
+    for row in table:  # the second pass takes out the rounding of the first, so that equal readings have no scatter
+        rough = float(np.add.reduce(row / count))
+        row -= rough
+        row -= (rest := float(np.add.reduce(row)) / count)
+        means.append(rough + rest)
+    spreads = triangle_of(table.T).T if len(table) > 1 else np.array([[vector_norm(table[0])]])
+    factor = spreads / math.sqrt(count * (count - 1))
     units = [unit_of(column) or parse_unit(unit) for column in columns]
-    return from_factor(means.tolist(), factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0)
+    return from_factor(means, factor, [name if len(columns) == 1 else None] * len(columns), units, count - 1.0)
 
 
 def as_readings(given: object, unit: str | None = None) -> Quantity:
     """Lists of readings that differ in length make a matrix with missing cells."""
     given = list(given) if isinstance(given, tuple) else given
-    if (
-        isinstance(given, list)
-        and given
-        and all([isinstance(row, list | tuple) or (type(row) is np.ndarray and row.ndim) for row in given])
-    ):
+    if isinstance(given, list) and given and all(map(_is_series, given)):
         longest = max(map(len, given))
         given = [[*row, *[math.nan] * (longest - len(row))] for row in given]
     column = as_quantity(given)
@@ -106,6 +110,10 @@ def as_readings(given: object, unit: str | None = None) -> Quantity:
         hint = "take the readings as plain numbers, then add the instrument's part, as in readings(x) ± 0.1"
         raise SymerrError("these readings have uncertainties of their own, which would be lost", hint=hint)
     return column.to(unit) if unit and column.unit else column
+
+
+def _is_series(given: object) -> bool:
+    return isinstance(given, (list, tuple)) or (type(given) is np.ndarray and given.ndim > 0)
 
 
 def _one_series(

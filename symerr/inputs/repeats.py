@@ -96,6 +96,13 @@ def _require_labels(by: object, members: Index, missing: Mask) -> None:
                 raise SymerrError(f"the reading at index {row} has no label", hint=hint)
 
 
+def vector_norm(numbers: Array) -> float:
+    """With no overflow or underflow in the squares."""
+    largest = max(map(abs, extremes(numbers))) or 1.0
+    scaled = numbers / largest
+    return largest * math.sqrt(scaled.dot(scaled))
+
+
 def warn_of_equal_readings(which: str = "") -> None:
     message = f"the readings{which} are all equal, so their scatter gives no uncertainty"
     warnings.warn(f"{message}; the resolution is needed, as in x + resolution(0, 0.01)", SymerrWarning, stacklevel=4)
