@@ -22,6 +22,7 @@ from symerr.document.model import (
 )
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import norm
 from symerr.graph.node import LINEAR, unit_of
 from symerr.laboratory.budget_rows import BudgetRow, rows_by_intermediate, rows_by_source
@@ -225,15 +226,16 @@ def budget(quantity: object, *, by: object = (), p: float = _USUAL_P, k: float |
     """
     result = as_scalar(quantity, "a budget")
     intermediates = [by] if isinstance(by, Quantity) else by
-    if not isinstance(intermediates, list | tuple) or not all([isinstance(each, Quantity) for each in intermediates]):
+    if not isinstance(intermediates, (list, tuple)) or not all([isinstance(each, Quantity) for each in intermediates]):
         raise SymerrError("by takes a list of the quantities that the result was computed from")
     coverage = (as_probability(p), None) if k is None else (None, as_factor(k))
-    model, u = with_parameters_as_inputs(result), float(result.u)
-    whole = jacobian(model)
+    model, whole, u = result, jacobian(result), float(result.u)
+    if whole.per_row:  # which may be the rows of a fit
+        whole = jacobian(model := with_parameters_as_inputs(result))
     if result.method == LINEAR:
-        rows = rows_by_intermediate(result, intermediates, u) if intermediates else rows_by_source(model, u)
+        rows = rows_by_intermediate(result, intermediates, u) if intermediates else rows_by_source(model, whole, u)
         rows.sort(key=lambda row: -abs(row.share))
-        parts_of_u = norm(whole.only(whole.per_row)), norm(whole.only(whole.shared))
+        parts_of_u = norm(Jacobian(1, per_row=whole.per_row)), norm(Jacobian(1, whole.shared))
     else:  # no input has a share of its own
         names = list(names_of(model, whole.sources()).values())
         is_solvers = result.method == METHODS[Method.SOLVER]

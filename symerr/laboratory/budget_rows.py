@@ -60,8 +60,8 @@ class Part(NamedTuple):
     jacobian: Jacobian  # how the result moves through it
 
 
-def rows_by_source(model: Quantity, u: float) -> list[BudgetRow]:
-    return _rows(model, jacobian(model), [], u)
+def rows_by_source(model: Quantity, whole: Jacobian, u: float) -> list[BudgetRow]:
+    return _rows(model, whole, [], u)
 
 
 def rows_by_intermediate(result: Quantity, intermediates: Sequence[Quantity], u: float) -> list[BudgetRow]:
@@ -208,12 +208,12 @@ def _natural(slope: float, model: Quantity, of_input: Unit) -> tuple[float, str]
     If its size is then awkward, another unit of the model may stand for the result's: -10 V, rather than -1e7 µV.
     """
     own = unit_of(model)
-    units = [own]
-    if slope and own and not 1e-3 <= abs(slope * _per(own, of_input, own)[0]) < 1e4:
-        others = dict.fromkeys(map(unit_of, ancestry([model])))
-        units += [unit for unit in others if (unit.dimension, unit.angle) == (own.dimension, own.angle)]
-    choices = [_per(own, of_input, unit) for unit in units]
-    scale, per = min(choices, key=lambda choice: abs(math.log(abs(slope * choice[0]) or 1)))
+    scale, per = _per(own, of_input, own)
+    if slope and not 1e-3 <= abs(slope * scale) < 1e4 and own:
+        units = dict.fromkeys([own, *map(unit_of, ancestry([model]))])
+        alike = [unit for unit in units if (unit.dimension, unit.angle) == (own.dimension, own.angle)]
+        choices = [_per(own, of_input, unit) for unit in alike]
+        scale, per = min(choices, key=lambda choice: abs(math.log(abs(slope * choice[0]) or 1)))
     return slope * scale, per
 
 

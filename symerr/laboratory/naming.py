@@ -11,11 +11,13 @@ from symerr.quantities.quantity import Quantity
 
 def names_of(result: Quantity, sources: Collection[Source]) -> dict[Source, str]:
     """One with no name goes by the definition that holds it, as "m (rectangular)", or else by its numbers."""
-    known = source_names(result)
-    names = {source: known.get(source) or source.name for source in sorted(sources)}
+    names = {source: source.name or "" for source in sorted(sources)}
+    if all(names.values()):
+        return names
+    keywords = source_names(result)
+    names = {source: name or keywords.get(source, "") for source, name in names.items()}
     unnamed = [source for source, name in names.items() if not name]
-    labels = _labels(result, unnamed) if unnamed else {}
-    return {source: name or labels[source] for source, name in names.items()}
+    return names | _labels(result, unnamed) if unnamed else names
 
 
 def _labels(result: Quantity, unnamed: list[Source]) -> dict[Source, str]:
