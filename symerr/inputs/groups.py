@@ -14,7 +14,7 @@ from symerr.graph.node import unit_of
 from symerr.graph.sources import Group, Source, new_key, new_source
 from symerr.inputs.complex_values import parts_of
 from symerr.inputs.constructors import as_quantity, plain_number
-from symerr.inputs.notation import is_exact, width_in
+from symerr.inputs.notation import is_exact
 from symerr.inputs.repeats import group_means, vector_norm, warn_of_equal_readings
 from symerr.kernels.operations import least
 from symerr.kernels.rows import common_shape
@@ -131,12 +131,11 @@ def _one_series(
     if not column.shape and s is None:
         raise SymerrError("an uncertainty from scatter needs at least 2 readings, not 1")
     own = unit_of(column) or parse_unit(unit)
-    scatter: Numbers | str | None = "pooled" if _is_pooled(s) else None
+    scatter: Quantity | str | None = "pooled" if _is_pooled(s) else None
     if s is not None and scatter is None:
-        stated = as_quantity(s)
-        if stated.shape or not is_exact(stated) or not stated.value > 0:
+        scatter = None if isinstance(s, str) and s.isalpha() else as_quantity(s)
+        if scatter is None or scatter.shape or not is_exact(scatter) or not scatter.value > 0:
             raise SymerrError('s must be one exact, positive number, or "pooled"')
-        scatter = width_in(stated, own)
     axis = None if axis is None else as_count(plain_number(axis), "axis", -column.ndim, column.ndim - 1)
     return group_means(column, by, axis, scatter, as_dof(plain_number(dof)), own, name)
 

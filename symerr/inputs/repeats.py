@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Index, Mask, Numbers, Shape
+from symerr.arrays import Array, Index, Mask, Shape
 from symerr.errors import SymerrError, SymerrWarning, listed
 from symerr.graph.maps import totals_by
 from symerr.graph.sources import new_key, new_source
+from symerr.inputs.notation import width_in
 from symerr.inputs.statistics import labelled_by
 from symerr.kernels.operations import extremes, least
 from symerr.quantities.labels import aligned_labels, group_labels
@@ -109,7 +110,7 @@ def warn_of_equal_readings(which: str = "") -> None:
 
 
 def group_means(
-    column: Quantity, by: object, axis: int | None, s: Numbers | str | None, dof: float, unit: Unit, name: str | None
+    column: Quantity, by: object, axis: int | None, s: Quantity | str | None, dof: float, unit: Unit, name: str | None
 ) -> Quantity:
     """`s` is the standard deviation of one reading, which has `dof`; or "pooled"; or None for each group's own."""
     groups, shape = in_groups(column, by, axis)
@@ -127,12 +128,12 @@ def group_means(
         return Quantity.of(new_source(*numbers, unit=unit, dof=dof, evaluation="A", **attributes))
 
     if s is not None:
-        s, dof = (groups.pooled, float(groups.dof)) if isinstance(s, str) else (s, dof)
+        deviation, dof = (groups.pooled, float(groups.dof)) if isinstance(s, str) else (width_in(s, unit, means), dof)
         if not sizes.any():
             raise SymerrError("there are no readings")
-        if not s:
+        if isinstance(s, str) and not deviation:
             warn_of_equal_readings(" in each group" * bool(shape))
-        u = s / np.sqrt(np.where(sizes, sizes, math.nan))
+        u = deviation / np.sqrt(np.where(sizes, sizes, math.nan))
         return labelled_by(made(slice(None), u, dof, name=name, pool=new_key() if dof < math.inf else None), by)
     if (sizes == 1).any() or not sizes.any():
         hint = 'give the standard deviation of one reading as s, or write s = "pooled"'

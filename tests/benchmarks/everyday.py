@@ -72,6 +72,8 @@ def _scalars():
     )
     series = [5.1, 4.8, 5.3, 5.0, 4.9, 5.2]
     yield "readings", lambda: se.readings(series).u, {"GTC": lambda: GTC.type_a.estimate(series).u}
+    long_series = np.random.default_rng(0).normal(size=1000).tolist()
+    yield "readings, 1,000", lambda: se.readings(long_series).u, {"GTC": lambda: GTC.type_a.estimate(long_series).u}
     yield "dof", lambda: (a * b / c).dof, {"GTC": lambda: (ta * tb / tc).df}
     yield (
         "coverage_factor",

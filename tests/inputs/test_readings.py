@@ -59,3 +59,9 @@ def test_equal_readings_need_the_resolution(options):
 )
 def test_refusals(text, cause):
     assert cause in refused(last, text)
+
+
+def test_a_relative_s_is_a_share_of_each_mean():
+    assert se.readings([[49, 51], [199, 201]], axis=1, s="2%").u == close(np.array([1, 4]) / 2**0.5)
+    assert pair(last("readings([-49, -51] [V], s = 2%)")) == close((-50, 2**-0.5))
+    assert '"pooled"' in refused(se.readings, [1, 2], s="Pooled")
