@@ -21,6 +21,7 @@ from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
 from symerr.laboratory.naming import names_of
+from symerr.primitives.linear import Gather
 from symerr.propagation.arguments import with_parameters_as_inputs
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.shapes import form_of
@@ -66,8 +67,9 @@ def rows_by_source(model: Quantity, whole: Jacobian, u: float) -> list[BudgetRow
 
 def rows_by_intermediate(result: Quantity, intermediates: Sequence[Quantity], u: float) -> list[BudgetRow]:
     """Sources that reach the result by no intermediate result keep rows of their own."""
-    stand_ins = {each: _stand_in(each) for each in intermediates}
-    (model,) = rebuilt([result], stand_ins.get)
+    stand_ins = {each: _stand_in(each) for each in {_place(each): each for each in intermediates}.values()}
+    by_place = {_place(each): stand_in for each, stand_in in stand_ins.items()}
+    (model,) = rebuilt([result], lambda node: by_place.get(_place(node)))
     beneath = {source.owner for source in sources_of(ancestry(intermediates))}
     if beneath.isdisjoint([source.owner for source in sources_of(ancestry([model]))]):
         model = with_parameters_as_inputs(model)
@@ -108,12 +110,19 @@ def _with_copies_joined(whole: Jacobian) -> Jacobian:
     return Jacobian.total(1, parts)
 
 
+def _place(node: Quantity) -> tuple[int, int | None]:
+    """Each y[1] is a new quantity, but they are all the same row."""
+    if isinstance(node.origin, Gather) and not node.shape:
+        return id(node.arguments[0]), int(node.origin.rows)
+    return id(node), None
+
+
 def _stand_in(intermediate: Quantity) -> Quantity:
     """With a u of one, its weights are sensitivities."""
     return Quantity.of(new_source(intermediate.value, 1.0, unit=unit_of(intermediate), name="stand-in"))
 
 
-def _only_entry(block: Block) -> tuple[int, float] | None:
+def only_entry(block: Block) -> tuple[int, float] | None:
     """The one row of a column that reaches the result, with its weight."""
     if type(block) is not Block:  # its rows are not in memory
         return None
@@ -124,7 +133,7 @@ def _only_entry(block: Block) -> tuple[int, float] | None:
 
 
 def _input(name: str, source: Source, part: Jacobian, model: Quantity, total: float) -> Part:
-    entry = (None, float(part.shared[source])) if part.shared else _only_entry(part.per_row[source])
+    entry = (None, float(part.shared[source])) if part.shared else only_entry(part.per_row[source])
     index, weight = entry or (None, None)
     u = source.u if isinstance(source.u, float) else None if index is None else source.u.item(index)
     u = None if source.is_bare else u
@@ -177,8 +186,9 @@ def _intermediate(name: str, quantity: Quantity, slopes: Jacobian, model: Quanti
     weights = [*slopes.shared.values(), *(block.written()[0] for block in slopes.per_row.values())]
     sensitivities, found = np.ravel(weights[0]) if weights else np.zeros(quantity.size), first_order(quantity)
     step = Sums((1, quantity.size), sensitivities) if quantity.shape else _times(sensitivities[0])
-    part, notes = found.jacobian.mapped(step), quantity.notes
-    description = quantity.origin.description if isinstance(quantity.origin, Source) else notes and notes.description
+    part, description = found.jacobian.mapped(step), quantity.notes and quantity.notes.description
+    if isinstance(quantity.origin, Source) and part:
+        return _input(name, quantity.origin, part, model, total)
     row = BudgetRow(
         name,
         share=(norm(part) / total) ** 2 if total else 0.0,

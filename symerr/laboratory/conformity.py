@@ -154,8 +154,8 @@ def conformity(
         raise SymerrError("give the limits one by one, not as a pair", hint="write conformity(y, low, high)")
     result = as_quantity(quantity)
     result = result if result.shape else as_scalar(result, "conformity")
-    unit, absent = unit_of(result), (-math.inf, math.inf)
-    limits = [as_limit(low, unit, "the low limit", absent[0]), as_limit(high, unit, "the high limit", absent[1])]
+    absent = -math.inf, math.inf
+    limits = [as_limit(low, result, "the low limit", absent[0]), as_limit(high, result, "the high limit", absent[1])]
     if not (given := list(filter(None, limits))):
         raise SymerrError("conformity needs a limit", hint="give low, high or both")
     if getattr(guard, "unit", "") not in ("", "%") or np.shape(getattr(guard, "value", guard)):
@@ -183,7 +183,9 @@ def conformity(
         bands = {margin: guard * margin.expanded(p, k=k) for margin in dict.fromkeys(margins)}
         acceptance = low + bands[margins[0]], high - bands[margins[1]]
     probability = found.reshape(shape) if shape else found.item()
-    accepted = (acceptance[0] <= result.value) & (result.value <= acceptance[1]) & (probability >= 0)  # not missing
+    accepted = probability >= 0  # not missing
+    accepted &= acceptance[0] <= result.value
+    accepted &= result.value <= acceptance[1]
     accepted = accepted if shape else bool(accepted)
     return Conformity(result, low, high, guard, probability, acceptance, accepted, None if k else p, k)
 

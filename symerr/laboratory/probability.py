@@ -8,6 +8,7 @@ import numpy as np
 
 from symerr.arrays import Array, Index, Numbers
 from symerr.first_order.chain_rule import first_order
+from symerr.first_order.dof import effective_dof
 from symerr.first_order.moments import norms
 from symerr.graph.maps import at
 from symerr.graph.node import LINEAR
@@ -17,11 +18,12 @@ from symerr.kernels.operations import least
 from symerr.kernels.threads import share_out
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.coverage import degrees_of_freedom
-from symerr.sampling.draws import AS_STATED
+from symerr.sampling.draws import AS_STATED, Manner
 from symerr.sampling.row_models import RowModel, affordable, row_models
 from symerr.sampling.shapes import form_of
 
 MOST_TRIALS = 2**19
+AS_ASSUMED = Manner(2.0**-10, with_shapes=False)  # at so small a scale, a model is its own linearisation
 _LEAST_TRIALS = 2**12
 _USUAL_COST = 4  # of one trial of a row
 _BLOCK = 2**16  # rows
@@ -49,17 +51,20 @@ def probability_within(result: Quantity, low: Numbers, high: Numbers) -> Array:
     values, u = np.ravel(result.value), np.ravel(result.u)
     dof = degrees_of_freedom(result) if has_dof(result) else None
     found = (_by_formula if values.size <= _BLOCK else _in_blocks)(values, u, low, high, dof)
-    if not is_normal(result) and (rows := _doubtful(result, _margins(values, u, low, high), u)).size:
+    if not is_normal(result) and (rows := _doubtful(result, values, u, low, high)).size:
         found[rows] = sampled_within(result, rows, low, high)
     return found
 
 
 def sampled_within(result: Quantity, rows: Index, low: Numbers, high: Numbers) -> Array:
     """The same for these rows alone, always by draws."""
-    values, found = np.ravel(result.value), np.empty(rows.size)
+    values, found, linear = np.ravel(result.value), np.empty(rows.size), first_order(result)
+    estimated = [each for each in linear.jacobian.sources() if each.distribution == "normal"]
+    dof = effective_dof(linear.jacobian.only(estimated), linear.u)
     for own, model in row_models(result, rows, with_dof=True):
         chosen = rows[own]
-        found[own] = _by_draws(model, at(low, chosen) - values[chosen], at(high, chosen) - values[chosen])
+        limits = [at(end, chosen) - values[chosen] for end in (low, high)]
+        found[own] = _by_draws(model, np.array(np.broadcast_arrays(*limits, at(linear.u, chosen), at(dof, chosen))))
     return found
 
 
@@ -69,23 +74,20 @@ def _in_blocks(values: Array, u: Array, low: Numbers, high: Numbers, dof: Number
     _rows_done += values.size * (dof is None)
     compiled = compiled_within() if dof is None and _rows_done >= _ROWS_WORTH_COMPILING else None
     found = np.empty(values.size)
+    columns = np.broadcast_arrays(values, u, low, high, *([] if dof is None else [dof]))
 
     def work(blocks: Iterator[int]) -> None:
         for block in blocks:
             rows = slice(block * _BLOCK, (block + 1) * _BLOCK)
-            own = values[rows], u[rows], _of_rows(low, rows), _of_rows(high, rows)
+            own = [column[rows] for column in columns]
             if compiled:
                 first, second = _margins(*own)
                 compiled(first, second, found[rows])
             else:
-                found[rows] = _by_formula(*own, None if dof is None else _of_rows(dof, rows))
+                found[rows] = _by_formula(*own)
 
     share_out(-(-values.size // _BLOCK), work)
     return found
-
-
-def _of_rows(numbers: Numbers, rows: slice) -> Numbers:
-    return numbers[rows] if isinstance(numbers, np.ndarray) and numbers.ndim else numbers
 
 
 @np.errstate(all="ignore")
@@ -94,12 +96,12 @@ def _margins(values: Array, u: Array, low: Numbers, high: Numbers) -> list[Array
     inside = [values - low, high - values]
     for each in inside:
         each /= u
-    if least(u) > 0:
+    if not u.size or least(u) > 0:
         return inside
     return [np.where((u == 0) & (values == end), math.inf, each) for each, end in zip(inside, (low, high))]
 
 
-def _by_formula(values: Array, u: Array, low: Numbers, high: Numbers, dof: Numbers | None) -> Array:
+def _by_formula(values: Array, u: Array, low: Numbers, high: Numbers, dof: Numbers | None = None) -> Array:
     from scipy.special import ndtr, stdtr
 
     inside, below = _margins(values, u, low, high), ndtr if dof is None else partial(stdtr, dof)
@@ -108,44 +110,68 @@ def _by_formula(values: Array, u: Array, low: Numbers, high: Numbers, dof: Numbe
 
 
 @np.errstate(all="ignore")
-def _doubtful(result: Quantity, inside: list[Array], u: Array) -> Index:
+def _doubtful(result: Quantity, values: Array, u: Array, low: Numbers, high: Numbers) -> Index:
     """By the leading terms of Edgeworth's series: a shift by the curvature, then the skewness and the kurtosis."""
-    found, by_shapes, skewness = first_order(result), np.zeros(u.size), np.zeros(u.size)
+    found = first_order(result)
+    by_shapes: Numbers = 0.0
+    skewness: Numbers = 0.0
     for source in found.jacobian.sources():
         if source.distribution != "normal":
             share = (norms(found.jacobian.only([source])) / u) ** 2
             form = form_of(source)
             by_shapes += 0.035 * share**2
             skewness += math.sqrt(form.departure / 6) * share**1.5 if form.shape.skewness else 0.0
-    bend = np.nan_to_num(found.remainder / u, nan=math.inf)
-    error = np.zeros(u.size)
+    bend, by_shapes = found.remainder / u, by_shapes + 0.07 * skewness
+    if result.method != LINEAR:
+        bend[~np.isclose(u, found.u, rtol=1e-9, atol=0)] = math.inf
+    trials = affordable(_USUAL_COST * u.size, 1, MOST_TRIALS, limit=2**62)
+    allowed = 0.5 / math.sqrt(max(trials, _LEAST_TRIALS))  # the scatter of the draws that could be afforded
+    (rows,) = (~(bend <= (allowed / 2 - by_shapes) / 0.4)).nonzero()  # the others are safe at any limits
+    inside = _margins(values[rows], u[rows], at(low, rows), at(high, rows))
+    bend, error = bend[rows], np.zeros(rows.size)
     for z in inside:
         squares = np.minimum(z * z, _FAR**2)
         near = 0.4 * np.exp(-squares / 2 / (1 + _FAR * bend) ** 2) * np.maximum(squares, 1) * bend
-        error += np.where(np.isinf(z), 0.0, near + (by_shapes + 0.07 * skewness) * (abs(z) < _FAR * (1 + skewness)))
-    if result.method != LINEAR:
-        error[~np.isclose(u, found.u, rtol=1e-9, atol=0)] = math.inf
-    error[~(u > 0) | np.isnan(inside[0] + 0 * np.sign(inside[1]))] = 0
-    at_most = int(np.count_nonzero(~(error <= _scatter(MOST_TRIALS))))
-    return np.flatnonzero(~(error <= _scatter(affordable(_USUAL_COST * at_most, 1, MOST_TRIALS, limit=2**62))))
+        error += np.where(np.isinf(z), 0.0, near + at(by_shapes, rows) * (abs(z) < _FAR * (1 + at(skewness, rows))))
+    return rows[~(error <= allowed) & (u[rows] > 0) & ~np.isnan(inside[0]) & ~np.isnan(inside[1])]
 
 
-def _scatter(trials: int) -> float:
-    return 0.5 / math.sqrt(max(trials, _LEAST_TRIALS))
-
-
-def _by_draws(whole: RowModel, low: Array, high: Array) -> Array:
-    """The limits are changes from each row's value. Draws outside the domain are left out."""
+def _by_draws(whole: RowModel, figures: Array) -> Array:
+    """The figures are each row's limits, as changes from its value; and its u and dof to first order."""
     model, repeats = whole.distinct()
     trials = affordable(model.cost, _LEAST_TRIALS, MOST_TRIALS)
     order, count = np.argsort(repeats, kind="stable"), model.values.size
     members = np.split(order, np.cumsum(np.bincount(repeats, minlength=count))[:-1])
     found, size = np.empty(repeats.size), max(1, 2**22 // trials)
+    limits, us, dofs = figures[:2], figures[2], figures[3]
+    are_estimated = np.isfinite(dofs) & (us > 0)
     for start in range(0, count, size):
+        some = model.subset(np.arange(start, min(start + size, count)))
         with np.errstate(all="ignore"):
-            changes = model.subset(np.arange(start, min(start + size, count))).changes(trials, AS_STATED)
-        for draws, rows in zip(changes, members[start : start + size]):
-            draws = np.sort(draws[np.isfinite(draws)])
-            within = np.searchsorted(draws, high[rows], "right") - np.searchsorted(draws, low[rows], "left")
-            found[rows] = within / draws.size if draws.size else math.nan
+            changes = some.changes(trials, AS_STATED)
+            assumed = some.changes(trials, AS_ASSUMED) if are_estimated.any() else changes
+        for draws, plain, rows in zip(changes, assumed, members[start : start + size]):
+            below = _shares_below(draws, limits[:, rows])
+            if are_estimated[row := rows[0]]:
+                below = _at_the_effective_dof(below, plain / (AS_ASSUMED.scale * us[row]), dofs[row])
+            found[rows] = below[1] - below[0]
     return found
+
+
+def _shares_below(draws: Array, limits: Array) -> Array:
+    """Draws outside the domain are left out, and those on a limit are within it."""
+    draws = np.sort(draws[np.isfinite(draws)])
+    counts = np.array([np.searchsorted(draws, limits[0], "left"), np.searchsorted(draws, limits[1], "right")])
+    return np.asarray(counts / (draws.size or math.nan))
+
+
+def _at_the_effective_dof(shares: Array, assumed: Array, dof: float) -> Array:
+    """What finite dof alone do is left to Welch–Satterthwaite, as it is in an interval and in the formula.
+
+    `assumed` are the draws of the same model made linear and normal, in standard uncertainties. A sum of t variables
+    is wider than the one t that stands for it, so each share is moved to where that t has it.
+    """
+    from scipy.special import stdtr
+
+    places = np.interp(shares * assumed.size - 0.5, np.arange(assumed.size), np.sort(assumed))
+    return np.where((shares > 0) & (shares < 1), stdtr(dof, places), shares)

@@ -15,13 +15,13 @@ from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import channels_of, covariance_matrix
 from symerr.graph.maps import Dense
-from symerr.graph.node import LINEAR, unit_of
+from symerr.graph.node import LINEAR
 from symerr.graph.sources import Source
 from symerr.inputs.complex_values import parts_of
 from symerr.inputs.constructors import as_quantity, plain_number
 from symerr.kernels.rows import common_shape
 from symerr.laboratory.limits import in_unit_of_result
-from symerr.laboratory.probability import is_normal
+from symerr.laboratory.probability import AS_ASSUMED, is_normal
 from symerr.propagation.arguments import as_scalar
 from symerr.propagation.covariance import correlation
 from symerr.quantities.arguments import as_count, as_probability, is_complex
@@ -33,7 +33,6 @@ from symerr.sampling.row_models import affordable
 
 _MOST_RESULTS = 100
 _MOST_TRIALS = 2**17
-_TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
 
 
 @dataclass(frozen=True, repr=False)
@@ -70,7 +69,7 @@ class Region(Result):
         given += [named.pop(name) for name in self.names[len(given) :] if name in named]
         if named or len(given) != len(self.names):
             raise SymerrError(f"give a value for each of {listed(self.names)}")
-        points = [in_unit_of_result(each, unit_of(own), "a value").value for each, own in zip(given, self.results)]
+        points = [in_unit_of_result(each, own, "a value").value for each, own in zip(given, self.results)]
         common_shape(list(map(np.shape, points)), self.names)
         changes = (np.stack(np.broadcast_arrays(*points), -1) - self.centre) / self.us
         inside = np.square(changes @ _whitening(self.correlation).T).sum(axis=-1) <= self.k**2
@@ -144,7 +143,7 @@ def region(*results: object, p: float = 0.95) -> Region:
     else:
         k = _factor(Jacobian.stacked(list(map(jacobian, scalars))).mapped(Dense(whitening)), p)
         if not all(map(is_normal, scalars)):  # as for an interval, finite dof alone are left to the formula
-            as_assumed = _sampled_factor(scalars, whitening, p, Manner(_TINY_SCALE, with_shapes=False))
+            as_assumed = _sampled_factor(scalars, whitening, p, AS_ASSUMED)
             k *= _sampled_factor(scalars, whitening, p, Manner()) / as_assumed
     return Region(tuple(scalars), tuple(names), p, k, matrix)
 
@@ -160,16 +159,20 @@ def _sampled_factor(results: list[Quantity], whitening: Array, p: float, manner:
     return float(np.quantile(distances, p))
 
 
-def _estimates(whitened: Jacobian) -> Iterator[tuple[Array, Numbers]]:
-    """The part of the covariance that rests on each estimate of scatter, as stacks of matrices with their dof."""
+def _estimates(whitened: Jacobian) -> Iterator[tuple[Array, Numbers, bool]]:
+    """The part of the covariance that rests on each estimate of scatter, as stacks of matrices with their dof.
+
+    The last says whether only the size of that part was estimated, and not its correlations too.
+    """
     pools: dict[int, list[Source]] = {}
     for source in whitened.sources():
         if source.dof < math.inf:
             pools.setdefault(source.estimate, []).append(source)
     for first, *others in pools.values():
         part = whitened.only([first, *others])
+        is_a_scale = all([each.loadings.size == 1 for each in part.sources()])
         if first.pool or not part.per_row:
-            yield covariance_matrix(part)[None], first.dof
+            yield covariance_matrix(part)[None], first.dof, is_a_scale
             continue
         weights = np.stack([block.written() for block in channels_of(part).per_row.values()], axis=-1)
         rows = np.flatnonzero(weights.any(axis=(0, 2)))
@@ -177,29 +180,30 @@ def _estimates(whitened: Jacobian) -> Iterator[tuple[Array, Numbers]]:
         reached, members = np.unique(labels[rows], return_inverse=True)
         shares = np.zeros((reached.size, part.rows, part.rows))
         np.add.at(shares, members, np.einsum("irc,jrc->rij", weights[:, rows], weights[:, rows]))
-        yield shares, dof[reached]
+        yield shares, dof[reached], is_a_scale
 
 
 def _factor(whitened: Jacobian, p: float) -> float:
     """For normal results, whose Jacobian has been turned and scaled to give them a unit covariance.
 
     If one estimate of scatter scales the whole covariance, as in a fit, k² is m·F. If the covariance's form is
-    estimated too, k² is Hotelling's T², at the effective dof of Nel and van der Merwe.
+    estimated too, k² is Hotelling's T², at the effective dof of Nel and van der Merwe. That has m - 1 dof fewer than
+    F. In between, more of those are lost the more the form is in doubt.
     """
     from scipy.special import chdtri, fdtri
 
-    count, spread, largest = whitened.rows, 0.0, 0.0
-    for shares, dof in _estimates(whitened):
-        traces = np.trace(shares, axis1=1, axis2=2)
-        spread += float(np.sum((np.square(shares).sum(axis=(1, 2)) + traces**2) / dof))
-        largest = max(largest, traces.max(initial=0.0))
-    is_one_scale = math.isclose(largest, count) and all([each.loadings.size == 1 for each in whitened.sources()])
+    count, spread, of_the_form = whitened.rows, 0.0, 0.0
+    for shares, dof, is_a_scale in _estimates(whitened):
+        squares, traces = np.square(shares).sum(axis=(1, 2)), np.trace(shares, axis1=1, axis2=2) ** 2
+        spread += float(np.sum((squares + traces) / dof))
+        # The variance of the estimate's entries, less that of their common size.
+        entries, size = (squares + squares, traces) if is_a_scale else (squares + traces, squares)
+        of_the_form += float(np.sum((entries - 2 * size / count) / dof))
     if spread < 1e-12:
         return math.sqrt(chdtri(count, 1 - p))
     dof = count * (count + 1) / spread
-    if is_one_scale:
-        return math.sqrt(count * fdtri(count, dof, p))
-    if dof < count - 1 + 1e-6:
-        message = f"a region of {counted(count, 'result')} needs more than {count - 1} dof, but these have {dof:.3g}"
+    lost = min(count - 1, count * of_the_form / spread)  # all of them, if each result has an estimate of its own
+    if dof < lost + 1e-6:
+        message = f"a region of {counted(count, 'result')} needs more than {lost:.3g} dof, but these have {dof:.3g}"
         raise SymerrError(message, hint="take more readings")
-    return math.sqrt(dof * count / (dof - count + 1) * fdtri(count, dof - count + 1, p))
+    return math.sqrt(dof * count / (dof - lost) * fdtri(count, dof - lost, p))

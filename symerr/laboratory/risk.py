@@ -1,16 +1,14 @@
 """The global risks of inspecting a process by measurement (JCGM 106, 9.5)."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from symerr.arrays import Array, Numbers
-from symerr.document.model import Block, Number, Symbol, Table, Text, Words
-from symerr.document.result import Result
+from symerr.document.model import Block, Number, Symbol, Table, Text, Words, uncertainty
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
 from symerr.graph.node import unit_of
@@ -18,31 +16,18 @@ from symerr.inputs.constructors import as_quantity, plain_number
 from symerr.inputs.notation import is_exact, width_in
 from symerr.kernels.rows import common_shape
 from symerr.laboratory.conformity import interval_text
+from symerr.laboratory.inspection import LEAST_RISK, Ends, Figures, inspection_of
 from symerr.laboratory.limits import as_limit, require_in_order
-from symerr.laboratory.probability import MOST_TRIALS, has_dof, is_normal
-from symerr.laboratory.tabular import shown_rows
+from symerr.laboratory.tabular import Tabular, headed, shown_rows
 from symerr.propagation.arguments import title
 from symerr.quantities.arguments import as_numbers
 from symerr.quantities.quantity import Quantity
-from symerr.sampling.draws import AS_STATED
-from symerr.sampling.row_models import affordable, row_models
 
-_BEYOND = 40.0  # standard deviations, past which a normal tail is zero
-_LEAST_RISK = 1e-12  # that rounding leaves a meaning
-_LEAST_SAMPLED_RISK = 1e-5
 _MOST_ROWS = 10_000
-
-Ends = tuple[float, float]
-
-
-class _Figures(NamedTuple):
-    consumer: float
-    producer: float
-    conforming: float
 
 
 @dataclass(frozen=True, repr=False)
-class Risk(Result):
+class Risk(Tabular):
     """The global risks, as shares of all the items that are made. For a column, each has an entry for each row."""
 
     process: Quantity
@@ -52,17 +37,33 @@ class Risk(Result):
     consumer: Numbers  #: out of tolerance, and accepted
     producer: Numbers  #: within tolerance, and rejected
     conforming: Numbers  #: within tolerance
+    least: float  #: the risk below which the figures say only that it is smaller
+
+    def _rows(self) -> Array:
+        given = self.u, *self.tolerance, *self.acceptance, self.conforming, self.consumer, self.producer
+        return np.array(np.broadcast_arrays(*given)).reshape(len(given), -1).T
+
+    def columns(self) -> Mapping[str, Array]:
+        unit = unit_of(self.process)
+        limits = [headed(name, str(unit)) for name in ("low", "high", "accept_from", "accept_to")]
+        names = [headed("u", str(unit.as_difference())), *limits, "conforming", "consumer", "producer"]
+        return {name: column for name, column in zip(names, self._rows().T) if not np.isinf(column).all()}
 
     def blocks(self) -> list[Block]:
-        given = self.u, *self.tolerance, *self.acceptance, self.conforming, self.consumer, self.producer
-        rows = np.array(np.broadcast_arrays(*given)).reshape(len(given), -1).T
+        rows, step, shows_u = self._rows(), str(unit_of(self.process).as_difference()), bool(np.ndim(self.u))
+
+        def percentage(share: float) -> Text:
+            if share < self.least:
+                return ["< ", Number(100 * self.least, 1, "%")]
+            return Number(100 * share, 3 + (share > 0.99), "%")
 
         def cells(row: int) -> list[Text]:
             u, *ends = rows[row, :5]
             limits = [interval_text(ends[at], ends[at + 1], self.process.unit, u / 10) for at in (0, 2)]
-            return [*limits, *(Number(100 * share, 3 + (share > 0.99), "%") for share in rows[row, 5:])]
+            return [*[uncertainty(u, step)] * shows_u, *limits, *map(percentage, rows[row, 5:])]
 
-        header = [Words("tolerance", Symbol("T")), Words("acceptance", Symbol("A")), Words("conforming", Symbol("p_C"))]
+        header: list[Text] = [*[Symbol("u")] * shows_u, Words("tolerance", Symbol("T"))]
+        header += [Words("acceptance", Symbol("A")), Words("conforming", Symbol("p_C"))]
         header += [Words("consumer's risk", Symbol("R_C")), Words("producer's risk", Symbol("R_P"))]
         return [Table(header, shown_rows(len(rows), cells), [Words("Global risks of "), title(self.process.name)], "r")]
 
@@ -111,20 +112,21 @@ def risk(
     if math.prod(shape) > _MOST_ROWS:
         raise SymerrError(f"risk takes at most {_MOST_ROWS:,} rows, not {math.prod(shape):,}")
     places = np.broadcast_to(np.arange(process.size).reshape(process.shape), shape).ravel().tolist()
-    is_plain, found = is_normal(process) and not has_dof(process), []
+    inspect, found, least = inspection_of(process), [], 0.0
     for place, row in zip(places, np.array(np.broadcast_arrays(*given)).reshape(len(given), -1).T.tolist()):
         centre, spread, error, wanted = row[:4]
         within, passing = (row[4] - centre, row[5] - centre), (row[6] - centre, row[7] - centre)
-        figures = partial(_normal, spread, error, within) if is_plain else _sampled(process, place, error, within)
-        if wanted < _LEAST_SAMPLED_RISK and not is_plain:
-            message = f"a process that is not normal is sampled, which cannot show a risk below {_LEAST_SAMPLED_RISK:g}"
-            raise SymerrError(message)
+        figures, resolved = inspect(place, error, within)
+        least = max(least, resolved)
+        if LEAST_RISK <= wanted < resolved:
+            raise SymerrError(f"this process is sampled, which cannot show a risk below {resolved:g}")
         if consumer is not None:
             band = _guard_band(figures, within, math.hypot(spread, error), wanted)
             row[6:], passing = (row[4] + band, row[5] - band), (within[0] + band, within[1] - band)
         found.append((*row[6:], *figures(passing)))
-    lows, highs, *risks = (each.reshape(shape) if shape else each.item() for each in np.array(found).T)
-    return Risk(process, u, tolerated, (lows, highs), *risks)
+    columns = (each.reshape(shape) if shape else each.item() for each in np.reshape(found, (-1, 5)).T)
+    lows, highs, consumers, producers, conforming = columns
+    return Risk(process, u, tolerated, (lows, highs), consumers, producers, conforming, least)
 
 
 def _limits(
@@ -137,7 +139,7 @@ def _limits(
     elif not is_pair or len(given) != 2:
         raise SymerrError(f"the {what}s come as a pair, low and high")
     absent = -math.inf, math.inf
-    limits = [as_limit(each, unit_of(process), f"a {what}", end) for each, end in zip(given, absent)]
+    limits = [as_limit(each, process, f"a {what}", end) for each, end in zip(given, absent)]
     if not any(limits) or not all([is_exact(each) and not np.isnan(each.value).any() for each in limits if each]):
         raise SymerrError(f"the {what}s must be exact numbers, and there must be at least one")
     low, high = (end if limit is None else limit.value for limit, end in zip(limits, absent))
@@ -145,55 +147,14 @@ def _limits(
     return low, high
 
 
-def _normal(spread: float, u: float, tolerance: Ends, acceptance: Ends) -> _Figures:
-    """The true and the measured value are jointly normal, and Owen's T gives the probability of each corner."""
-    from scipy.special import ndtr, owens_t
-
-    measured = math.hypot(spread, u)
-    rho, rest = spread / measured, u / measured
-    h, k = (
-        np.array([min(max(end / scale, -_BEYOND), _BEYOND) or 1e-150 for end in ends])
-        for ends, scale in ((tolerance, spread), (acceptance, measured))
-    )
-    conforming, accepted = float(ndtr(h[1]) - ndtr(h[0])), float(ndtr(k[1]) - ndtr(k[0]))
-    h = h[:, None]
-    # Of the four corners' probabilities, only these terms do not cancel.
-    corners = owens_t(h, (k - rho * h) / (h * rest)) + owens_t(k, (h - rho * k) / (k * rest)) + 0.5 * (h * k < 0)
-    both = float(corners[0, 1] + corners[1, 0] - corners[0, 0] - corners[1, 1])
-    return _Figures(max(accepted - both, 0.0), max(conforming - both, 0.0), conforming)
-
-
-def _sampled(process: Quantity, row: int, u: float, tolerance: Ends) -> Callable[[Ends], _Figures]:
-    """Only the true values are drawn. The chance that each is accepted is known."""
-    from scipy.special import ndtr
-
-    ((_, model),) = row_models(process, np.array([row]), with_dof=True)
-    with np.errstate(all="ignore"):
-        (draws,) = model.changes(affordable(model.cost, 2**14, MOST_TRIALS), AS_STATED)
-    draws = np.sort(draws[np.isfinite(draws)])
-    is_good = (tolerance[0] <= draws) & (draws <= tolerance[1])
-
-    def accepted(items: Array, low: float, high: float) -> float:
-        """Only those near a limit are in doubt."""
-        counts = []
-        for end in (low, high):
-            first, last = np.searchsorted(items, [end - 9 * u, end + 9 * u])
-            counts.append(first + ndtr((end - items[first:last]) / u).sum())
-        return float(counts[1] - counts[0]) / draws.size
-
-    good, bad = draws[is_good], draws[~is_good]
-    conforming = good.size / draws.size
-    return lambda ends: _Figures(accepted(bad, *ends), max(conforming - accepted(good, *ends), 0.0), conforming)
-
-
-def _guard_band(figures: Callable[[Ends], _Figures], tolerance: Ends, scale: float, wanted: float) -> float:
+def _guard_band(figures: Callable[[Ends], Figures], tolerance: Ends, scale: float, wanted: float) -> float:
     """The limits are changes from the process's mean, and `scale` is the spread of the measured values."""
     from scipy.optimize import brentq
 
     def excess(band: float) -> float:
         return figures((tolerance[0] + band, tolerance[1] - band)).consumer - wanted
 
-    if not _LEAST_RISK <= wanted < 1:
+    if not LEAST_RISK <= wanted < 1:
         raise SymerrError(f"a consumer's risk of {wanted:g} cannot be reached", hint="for 2%, write 0.02")
     reach = max([abs(end) for end in tolerance if math.isfinite(end)]) + 1e3 * scale
     if (uninspected := excess(-reach) + wanted) <= wanted:

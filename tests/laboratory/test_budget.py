@@ -170,3 +170,13 @@ def test_a_scatter_that_differs_from_row_to_row_has_no_one_u():
     data = {"x": [1, 2, 3, 4.0], "y": [2.1, 3.9, 6.3, 7.7]}
     whole, part = (se.fit("y = b*x", data, weights="1/x**2", where=rows).params["b"] for rows in ("x > 0", "x > 1"))
     assert {row.u for row in se.budget(whole - part).rows} == {None}
+
+
+def test_an_input_that_is_named_by_keeps_how_it_was_stated():
+    row = last("a = certificate(5, 0.6, k = 3); b = 1 ± 0.1; budget a*b by a").rows[1]
+    assert (row.name, row.distribution, row.half_width, row.divisor) == ("a", "normal", close(0.6), 3)
+
+
+def test_a_budget_by_one_row_of_a_column():
+    found = last("x = [1, 2, 3] ± 0.1; y = x**2; budget 3*y[1] + y[2] by y[1]")
+    assert [(row.name, row.contribution) for row in found.rows] == [("y[1]", close(1.2)), ("x", close(0.6))]

@@ -220,7 +220,76 @@ def test_a_mean_of_readings_is_no_process():
 
 
 def test_draws_cannot_set_limits_for_a_tiny_risk():
-    process = se.lognormal(1, 0.3)
+    process = se.lognormal(1, 0.3) + se.measured(0, 0.01)
     assert se.risk(process, 0.05, high=2, consumer=1.1e-5).consumer == close(1.1e-5, rel=1e-6)
     with pytest.raises(se.SymerrError, match="cannot show a risk below"):
         se.risk(process, 0.05, high=2, consumer=0.9e-5)
+
+
+def test_a_risk_that_draws_cannot_see_is_not_shown_as_zero():
+    assert "< 0.001 %" in se.risk(se.lognormal(1, 0.2) + se.measured(0, 0.01), 0.1, high=4).render()
+
+
+_SIGMA = math.sqrt(math.log(1.04))
+
+
+@pytest.mark.parametrize("u", [1e-5, 0.02, 0.5])
+@pytest.mark.parametrize(
+    ("process", "items", "high"),
+    [
+        (se.lognormal(1, 0.2), stats.lognorm(_SIGMA, scale=1.04**-0.5), 3),
+        (se.measured(1, 0.2, dof=30), stats.t(30, 1, 0.2), 2.5),
+        (se.rectangular([5, 0], [3, 1])[1] * 2, stats.uniform(-2, 4), 1.9),
+        (-se.exponential(1) + 30, stats.weibull_max(1, 30), 29),
+    ],
+)
+def test_the_risks_of_one_input_hold_far_into_its_tails(process, items, high, u):
+    def misjudged(side):
+        span = min(9 * u, abs(items.support()[side > 0] - high))
+        return integrate.quad(lambda d: items.pdf(high + side * d) * stats.norm.sf(d / u), 0, span, epsabs=0)[0]
+
+    found = se.risk(process, u, high=high)
+    assert (found.consumer, found.producer) == close((misjudged(1), misjudged(-1)), rel=1e-3, abs=1e-14)
+
+
+def test_risks_as_a_table():
+    found = se.risk(se.measured(0, 1, unit="V"), [0.1, 0.25], high=2)
+    assert list(found.to_frame()) == ["u [V]", "high [V]", "accept_to [V]", "conforming", "consumer", "producer"]
+    assert found.to_frame()["conforming"].tolist() == close([stats.norm.cdf(2)] * 2) and "0.25 V" in found.render()
+
+
+@pytest.mark.parametrize("dof", [2, 5])
+@pytest.mark.parametrize("half_width", [0.5, 0.8, 0.9, 1.2])
+def test_the_probability_within_an_interval_is_its_coverage_with_or_without_draws(dof, half_width):
+    y = se.measured(0, 1, dof=dof) + se.measured(0, 1) + se.rectangular(0, half_width)
+    u = math.sqrt(2 + half_width**2 / 3)
+    U = stats.t.ppf(0.975, dof * u**4) * u
+    assert se.conformity(y, -U, U).probability == close(0.95, abs=0.003)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("conformity (0.2 ± 0.1) [K], low = -0.5 [degC], high = 0.5 [degC]", "only one seems to be a temperature"),
+        ("conformity (20 ± 0.1) [degC], high = 0.5 [K]", "only one seems to be a temperature"),
+        ("conformity (68 ± 0.1) [degF], high = 100 [delta_degC]", "only one seems to be a temperature"),
+        ("risk (0 ± 0.1) [mK], u = 0.01, high = 0.5 [degF]", "only one seems to be a temperature"),
+        ("conformity 1 ± 0.1, high = 1, high = 2", "high is given twice"),
+        ("conformity 1 ± 0.1, high = 1, p = 0.9, k = 2", "either"),
+    ],
+)
+def test_limits_and_options_with_two_meanings(text, cause):
+    assert cause in refused(last, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "(70 ± 1) [K], high = -202.15 [degC]",
+        "(-203.15 ± 1) [degC], high = 71 [K]",
+        "(300 ± 1) [K], high = 27.85 [degC]",
+        "(21 ± 1) [degC] - 20 [degC], high = 3.6 [degF]",
+    ],
+)
+def test_limits_on_another_scale_of_temperature(text):
+    assert last(f"conformity {text}").probability == close(stats.norm.cdf(1))

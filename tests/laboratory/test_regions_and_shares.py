@@ -125,3 +125,9 @@ def test_a_fits_parameters():
     for wrong in (lambda: found.contains([1, 2], [1, 2, 3]), lambda: found.outline("x")):
         with pytest.raises(se.SymerrError):
             wrong()
+
+
+@pytest.mark.parametrize("extra", [1e-9, 1e-5, 1e-3])
+def test_a_trace_of_another_error_leaves_a_fits_region_as_it_is(extra):
+    a, b = se.fit("y = a + b*x", {"x": [1, 2, 3, 4, 5], "y": [1, 2.1, 2.9, 4.2, 4.9]}).params.values()
+    assert se.region(a + se.measured(0, extra), b).k ** 2 == close(2 * stats.f.ppf(0.95, 2, 3), rel=1e-3)
