@@ -14,7 +14,7 @@ from symerr.graph.node import unit_of
 from symerr.graph.sources import new_source
 from symerr.inputs.groups import as_readings
 from symerr.inputs.repeats import in_groups, warn_of_equal_readings
-from symerr.laboratory.tabular import mean_line
+from symerr.laboratory.tabular import as_spread, mean_line
 from symerr.propagation.arguments import title
 from symerr.quantities.labels import library_of
 from symerr.quantities.quantity import Quantity
@@ -40,6 +40,11 @@ class Anova(Result):
     def total(self) -> float:
         """The standard deviation of one reading in a new group: the reproducibility, or intermediate precision."""
         return math.hypot(self.within, self.between)
+
+    def figures(self) -> dict[str, Quantity]:
+        """What the prompt keeps under a name."""
+        spreads = {"within": self.within, "between": self.between, "total": self.total}
+        return {"mean": self.mean} | {name: as_spread(size, self.mean) for name, size in spreads.items()}
 
     def data(self) -> dict[str, Any]:
         return {**super().data(), "total": self.total}

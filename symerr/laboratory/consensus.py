@@ -13,17 +13,23 @@ from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Sym
 from symerr.errors import SymerrError, counted
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import are_rows_independent, require_matrix_allowed
+from symerr.graph.maps import Sums
 from symerr.graph.node import unit_of
-from symerr.graph.sources import Group, Source, key_for, new_source
+from symerr.graph.sources import Group, Source, key_for, new_key, new_source
+from symerr.graph.walk import rebuilt
 from symerr.inputs.constructors import as_quantity, plain_number
-from symerr.laboratory.tabular import Tabular, headed, mean_line, row_names, shown_rows
+from symerr.inputs.repeats import vector_norm
+from symerr.kernels.operations import least
+from symerr.laboratory.tabular import Tabular, as_spread, headed, mean_line, row_names, shown_rows
+from symerr.primitives.linear import SegmentSum
 from symerr.propagation.weighting import own_covariance, parts_of, shared_at, shared_factor
 from symerr.quantities.arguments import as_factor
-from symerr.quantities.operations import total
+from symerr.quantities.operations import apply_elementary
 from symerr.quantities.quantity import Quantity
 from symerr.regression.results.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
 
 METHODS = {"PM": "Paule and Mandel", "DL": "DerSimonian and Laird"}
+_ONE_VARIABLE = np.ones((1, 1))
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,6 +61,11 @@ class Consensus(Tabular):
     def En(self) -> Array:
         """Each deviation over its expanded uncertainty. Beyond ± 1, a result does not bear out its claim."""
         return np.asarray(self.deviations.value / (self.k * self.deviations.u))
+
+    def figures(self) -> dict[str, Quantity]:
+        """What the prompt keeps under a name."""
+        tau = as_spread(self.tau, self.mean)
+        return {"mean": self.mean, "tau": tau, "deviations": self.deviations, "En": as_quantity(self.En)}
 
     def data(self) -> Mapping[str, Any]:
         return {**super().data(), "p": self.p, "deviations": self.deviations, "En": self.En}
@@ -111,30 +122,47 @@ def consensus(results: object, method: str = "PM", *, labels: object = None, k: 
     if (chosen := str(method).upper()) not in METHODS:
         raise SymerrError(f"there is no method {method}", hint='use "PM" or "DL"')
     column, names = _participants(results, labels)
-    (rows,) = (~np.isnan(column.value)).nonzero()
-    present = column if rows.size == column.size else column[rows]
+    (rows,) = np.equal(column.value, column.value).nonzero()
     if rows.size < 2:
         raise SymerrError(f"a consensus needs at least 2 results, not {rows.size}")
-    if not (is_uncertain := np.greater(present.u, 0)).all():
-        message = f"every result needs an uncertainty, but index {rows[np.argmin(is_uncertain)]} has none"
+    present = column if rows.size == column.size else column[rows]
+    values, us = np.asarray(present.value), np.asarray(present.u)
+    if not least(us) > 0:
+        message = f"every result needs an uncertainty, but index {rows[np.argmin(us > 0)]} has none"
         raise SymerrError(message, hint="for groups of plain readings, use anova")
-    tau, chi2, own = _estimates(present, chosen)
-    weights = np.zeros(column.size)
-    weights[rows] = own
-    mean = total(column, weights=weights, kind="weighted_mean")
-    dof, between = rows.size - 1, tau * math.sqrt(own.dot(own))
+    tau, chi2, weights = _estimates(present, values, us, chosen)
+    mean = _mean(present, weights, tau, chi2)
+    return Consensus(column, names, chosen, mean, tau, chi2, rows.size - 1, as_factor(plain_number(k)))
+
+
+def _mean(results: Quantity, weights: Array, tau: float, chi2: float) -> Quantity:
+    """Only their scatter vouches for the results' own errors, even if τ is zero, so those rest on its dof too.
+
+    Where a few results carry the weight, it matters how far those few are off, of which the others say little.
+    """
+    unit, squares, source = unit_of(results), float(weights.dot(weights)), results.origin
+    own = {source} if isinstance(source, Source) else set(parts_of(results).own.sources())
+    scatter = key_for("tau", f"{chi2:.9g}", *sorted(map(int, own)))  # every consensus of these results shares it
+    pooled = {"dof": max(1.0, min(weights.size - 1.0, 1 / squares)), "pool": scatter, "evaluation": "A"}
+
+    def on_the_scatter(node: Quantity) -> Quantity | None:
+        if not isinstance(source := node.origin, Source) or source not in own:
+            return None
+        return Quantity.of(source.twin(new_key(), distribution="normal", form=(), batches=None, **pooled))
+
+    rows = on_the_scatter(results) or rebuilt([results], on_the_scatter)[0]
+    summing = SegmentSum("weighted_mean", Sums((1, weights.size), weights), (), unit, None if tau else "mean")
+    mean, between = Quantity.made(float(weights.dot(rows.value)), summing, (rows,)), tau * math.sqrt(squares)
     if tau:
-        stated = {"unit": unit_of(column).as_difference(), "dof": float(dof), "description": "Unexplained scatter"}
-        group = Group(np.ones((1, 1)), key_for("tau", chi2, dof))  # every consensus of these results shares it
-        scatter = new_source(0.0, between, name="tau", pool=group.key, group=group, **stated)
-        mean = mean + Quantity.of(scatter)
-    mean = mean.named("mean")
-    if isinstance(column.origin, Source):  # independent rows need no chain rule
-        mean.known_u = math.hypot(between, *(own * present.u).tolist())
-    return Consensus(column, names, chosen, mean, tau, chi2, dof, as_factor(plain_number(k)))
+        stated = {"name": "tau", "unit": unit.as_difference(), "description": "Unexplained scatter"}
+        unexplained = new_source(0.0, between, group=Group(_ONE_VARIABLE, scatter), **stated, **pooled)
+        mean = apply_elementary("add", mean, Quantity.of(unexplained), name="mean")
+    if isinstance(source, Source):  # independent rows need no chain rule
+        mean.known_u = math.hypot(between, vector_norm(weights * source.u))
+    return mean
 
 
-def _participants(results: object, labels: Any) -> tuple[Quantity, Sequence[str]]:
+def _participants(results: object, labels: object) -> tuple[Quantity, Sequence[str]]:
     if isinstance(results, Mapping):
         results, labels = list(map(as_quantity, results.values())), list(results) if labels is None else labels
     if isinstance(results, list | tuple) and all([isinstance(each, Quantity) for each in results]):
@@ -143,29 +171,28 @@ def _participants(results: object, labels: Any) -> tuple[Quantity, Sequence[str]
     column = as_quantity(results)
     if column.ndim != 1:
         raise SymerrError("a consensus needs a column of at least 2 results")
-    given = row_names(column) if labels is None else np.ravel(getattr(labels, "value", labels)).tolist()
+    given = row_names(column) if labels is None else np.asarray(getattr(labels, "value", labels)).ravel().tolist()
     if len(given) not in (0, column.size):
         raise SymerrError(f"{column.size:,} results cannot have {counted(len(given), 'label')}")
     return column, [f"{each:.15g}" if isinstance(each, float) else str(each) for each in given]
 
 
 @np.errstate(over="ignore")
-def _estimates(results: Quantity, method: str) -> tuple[float, float, Array]:
+def _estimates(results: Quantity, values: Array, us: Array, method: str) -> tuple[float, float, Array]:
     """τ, χ² and the weights. Correlated results are first turned into independent combinations of themselves."""
-    values, us = np.asarray(results.value), np.asarray(results.u)
-    scale = math.sqrt(least := us.min()) * math.sqrt(us.max())
-    weights = (least / us) ** 2
-    centre = float(weights @ values / weights.sum())
-    variances, axes = _independent(results, centre, scale)
-    ones, changes = np.ones(values.size), (values - centre) / scale
-    if axes is not None:
+    best = us.argmin()
+    scale = math.sqrt(us.item(best)) * math.sqrt(us.item(us.argmax()))
+    variances, ones, changes = np.square(us / scale), np.ones(values.size), (values - values.item(best)) / scale
+    axes = None
+    if not (isinstance(results.origin, Source) or are_rows_independent(jacobian(results))):
+        variances, axes = _combinations(results, float(np.average(values, weights=(us[best] / us) ** 2)), scale)
         ones, changes = ones @ axes, changes @ axes
 
     def chi2_and_slope(excess: float) -> tuple[float, float]:
-        weights = 1 / (variances + excess)
-        shares = weights * ones
+        totals = variances + excess
+        shares = ones / totals
         residuals = changes - ones * (shares.dot(changes) / shares.dot(ones))
-        pulls = weights * residuals
+        pulls = residuals / totals
         return float(pulls.dot(residuals)), -float(pulls.dot(pulls))
 
     dof, excess = values.size - 1, 0.0
@@ -179,18 +206,17 @@ def _estimates(results: Quantity, method: str) -> tuple[float, float, Array]:
             chi2, slope = chi2_and_slope(excess)
     elif stated > dof:
         shares = ones * ones / variances
-        others, largest = shares.sum() - shares, shares.argmax()
-        others[largest] = shares[:largest].sum() + shares[largest + 1 :].sum()  # subtracting it could lose every digit
-        excess = (stated - dof) * float(shares.sum() / (others / variances).sum())
+        # Each pair of results counts once. The usual difference of two sums could lose every digit.
+        before, weights = shares.cumsum(), 1 / variances
+        pairs = weights[1:].dot(before[:-1]) + shares[1:].dot(weights.cumsum()[:-1])
+        excess = (stated - dof) * float(before[-1] / pairs)
     weights = ones / (variances + excess)
     weights = weights if axes is None else axes @ weights
     return scale * math.sqrt(excess), stated, weights / weights.sum()
 
 
-def _independent(results: Quantity, centre: float, scale: float) -> tuple[Array, Array | None]:
-    """Variances in units of scale², and the combinations that have them, unless those are the results themselves."""
-    if isinstance(results.origin, Source) or are_rows_independent(jacobian(results)):
-        return (np.asarray(results.u) / scale) ** 2, None
+def _combinations(results: Quantity, centre: float, scale: float) -> tuple[Array, Array]:
+    """The variances of independent combinations of the results, in units of scale², and those combinations."""
     require_matrix_allowed(results.size)
     parts = parts_of(results)
     own = own_covariance(results, parts.own)

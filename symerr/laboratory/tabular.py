@@ -9,6 +9,8 @@ from typing import Any
 from symerr.document.model import Paragraph, Symbol, Text, Words, inlines
 from symerr.document.result import Result
 from symerr.errors import SymerrError
+from symerr.graph.node import unit_of
+from symerr.graph.sources import new_source
 from symerr.quantities.labels import group_labels, labels_of
 from symerr.quantities.quantity import Quantity
 
@@ -69,6 +71,11 @@ def shown_rows(count: int, cells: Callable[[int], list[Text]]) -> list[list[Text
         return list(map(cells, range(count)))
     first, last = (list(map(cells, rows)) for rows in (range(_ROWS_AT_EACH_END), range(count)[-_ROWS_AT_EACH_END:]))
     return [*first, ["..."] * len(first[0]), *last]
+
+
+def as_spread(size: float, of: Quantity) -> Quantity:
+    """A standard deviation as an exact number with its unit."""
+    return Quantity.of(new_source(size, 0.0, unit=unit_of(of).as_difference()))
 
 
 def mean_line(mean: Quantity) -> Paragraph:

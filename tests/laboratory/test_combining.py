@@ -151,3 +151,37 @@ def test_two_consensus_values_of_the_same_results_share_their_scatter():
 
 def test_a_group_of_one_reading_may_be_a_number():
     assert se.anova({"a": [1, 3], "b": 5}).within == pytest.approx(2**0.5)
+
+
+@pytest.mark.parametrize("method", ["PM", "DL"])
+@pytest.mark.parametrize(("us", "tau"), [([1, 3], 5), ([1, 1, 1], 2), ([0.3, 1, 3], 1), ([0.2, *[1] * 7], 0.5)])
+def test_the_interval_of_a_consensus_holds_the_truth(us, tau, method):
+    draws = np.random.default_rng(0).normal(0, np.hypot(us, tau), (500, len(us)))
+    ends = np.array([se.consensus(se.measured(values, us), method).mean.interval() for values in draws])
+    assert np.mean((ends[:, 0] < 0) & (ends[:, 1] > 0)) > 0.915
+
+
+@pytest.mark.parametrize("step", [0.2, 1 - 1e-9, 1 + 1e-9, 4])
+@pytest.mark.parametrize("make", [se.measured, lambda x, u: se.rectangular(x, u * 3**0.5) * 1])
+def test_equal_results_have_students_interval_whether_or_not_they_agree(step, make):
+    mean = se.consensus(make([-step, 0, step], 1)).mean
+    U = stats.t.ppf(0.975, 2) * max(step, 1) / 3**0.5
+    assert mean.interval() == close((-U, U)) and se.loads(se.dumps({"m": mean}))["m"].dof == close(2)
+
+
+def test_a_shared_error_keeps_its_own_dof():
+    mean = se.consensus(se.measured([-1, 0, 1], 3**0.5) + se.measured(0, 3)).mean
+    assert mean.dof == close(2 * 10**2)
+
+
+def test_other_results_with_the_same_chi2_have_a_scatter_of_their_own():
+    first, second = (se.consensus(se.measured(values, 0.5)).mean for values in ([1, 2, 3], [11, 12, 13]))
+    assert (first - second).u == close((2 / 3) ** 0.5)
+
+
+def test_figures_kept_at_the_prompt():
+    text = "x = [10, 11, 12] ± 0.5 mV; consensus x as ref; anova [1, 3, 5, 7] [V] by [1, 1, 2, 2] as days"
+    assert pair(last(f"{text}; 2*ref.mean -> uV")) == close((22_000, 2000 / 3**0.5))
+    assert last(f"{text}; x - ref.mean - ref.deviations").u == close([0, 0, 0], abs=1e-12)
+    assert last(f"{text}; hypot(ref.tau, 0.5 [mV])").value == close(1)
+    assert last(f"{text}; days.between**2 -> V^2").value == close(7)

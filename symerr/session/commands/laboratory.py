@@ -1,16 +1,17 @@
 """The commands of the laboratory. Each passes its operands and options to the Python function of its name."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import asdict
 
 from symerr.document.result import Result
-from symerr.errors import SymerrError, did_you_mean, listed
+from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
 from symerr.inputs.constructors import plain_number
 from symerr.inputs.interpreter import call_with
-from symerr.laboratory.anova import anova
+from symerr.laboratory.anova import Anova, anova
 from symerr.laboratory.budget import budget
 from symerr.laboratory.conformity import conformity
-from symerr.laboratory.consensus import consensus
+from symerr.laboratory.consensus import Consensus, consensus
 from symerr.laboratory.region import region
 from symerr.laboratory.risk import risk
 from symerr.laboratory.sobol import sobol
@@ -18,6 +19,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.session.commands.operands import Written, target_of
 from symerr.session.commands.spec import CommandSpec, Handler
 from symerr.session.context import Context
+from symerr.session.freezing import hold
 from symerr.syntax.tree import Command, Node
 
 Reader = Callable[[Context, Node], object]
@@ -44,6 +46,13 @@ _READERS: dict[tuple[str, str], Reader] = {
 }
 
 
+def _keep(context: Context, name: str, result: Result, command: Command) -> None:
+    """Later formulas can then use its figures, as in ref.mean."""
+    assert isinstance(result, Consensus | Anova)
+    for note in hold(context.workspace, name, result.figures(), command.name):
+        warnings.warn(note, SymerrWarning, stacklevel=2)
+
+
 def _calling(function: Callable[..., Result], *options: str) -> Handler:
     def run(context: Context, command: Command) -> Result:
         def read(option: str, node: Node) -> object:
@@ -54,18 +63,24 @@ def _calling(function: Callable[..., Result], *options: str) -> Handler:
         for item in (*command.items, *command.clauses.get("with", ())):
             if item.kind != "equation" or item.children[0].kind != "name":
                 operands.append(context.real_or_complex(item) if function is region else context.quantity(item))
-            elif (name := item.children[0].data) in options:
+            elif (name := item.children[0].data) in chosen:
+                raise SymerrError(f"{name} is given twice", item.children[0].span)
+            elif name in options:
                 chosen[name] = read(name, item.children[1])
             else:
                 hint = did_you_mean(name, options) or f"its options are {listed(options)}"
                 raise SymerrError(f"{command.name} has no option {name}", item.children[0].span, hint)
         if nodes := command.clauses.get("by"):  # by a, b is by = [a, b]
             chosen["by"] = read("by", Node("column", command.span, nodes) if nodes[1:] else nodes[0])
+        if {"p", "k"} <= chosen.keys():
+            raise SymerrError("give either the coverage probability p or the factor k", command.span)
         if "k" in options and context.style.k and not {"p", "k"} & chosen.keys():
             chosen["k"] = context.style.k
         if function is consensus and len(operands) > 1:
             operands = [operands]
         result: Result = call_with(function, command.name, [*operands, *chosen.values()], list(chosen))
+        if name := context.name_given(command):
+            _keep(context, name, result, command)
         if not (path := target_of(context, command)):
             return result
         result.save(path, **asdict(context.style))
@@ -127,7 +142,7 @@ COMMANDS = {
             "low, high": "one such limit alone",
             "acceptance": "the limits within which a measurement is accepted",
             "consumer": "find the acceptance limits that give this consumer's risk",
-            **_TO_A_DOCUMENT,
+            **_TO_A_TABLE,
         },
         example="R = 1500 ± 0.12  # the spread of what is made\n"
         "risk R, u = 0.04, tolerance = [1499.8, 1500.2], consumer = 1%",
@@ -138,25 +153,30 @@ COMMANDS = {
         summary="One value from results that may disagree",
         about="Takes a weighted mean that allows for scatter which the results' uncertainties do not explain, and "
         "says how far each result lies from it.",
-        usage='consensus x [, method = "PM" | "DL"] [, labels = lab] [, k = 2] [to "deviations.csv"]',
+        usage='consensus x [, method = "PM" | "DL"] [, labels = lab] [, k = 2] [as name] [to "table.csv"]',
         options={
             "method": "Paule and Mandel's, unless you ask for DerSimonian and Laird's",
             "labels": "a column that names the participants",
             "k": "the coverage factor of the deviations; 2 unless given",
+            "as": "keep name.mean, name.tau, name.deviations and name.En for later formulas",
             **_TO_A_TABLE,
         },
         example='lab = ["A", "B", "C"]; x = [34.3, 32.4, 35.8] ± [1.0, 0.3, 0.4]\nconsensus x, labels = lab',
-        clauses=("to",),
+        clauses=("as", "to"),
     ),
     "anova": CommandSpec(
         _calling(anova, "by"),
         summary="The scatter within and between groups",
         about="Tells the scatter of repeated readings from that between their groups, such as days, and gives the "
         "mean with an uncertainty that allows for both.",
-        usage="anova x by labels",
-        options={"by": "a column that gives the group of each reading", **_TO_A_DOCUMENT},
+        usage="anova x by labels [as name]",
+        options={
+            "by": "a column that gives the group of each reading",
+            "as": "keep name.mean, name.within, name.between and name.total for later formulas",
+            **_TO_A_DOCUMENT,
+        },
         example="day = [1, 1, 2, 2, 3, 3]; x = [1, 3, 5, 7, 10, 12]\nanova x by day",
-        clauses=("by", "to"),
+        clauses=("by", "as", "to"),
     ),
     "region": CommandSpec(
         _calling(region, "p"),
