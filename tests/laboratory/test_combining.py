@@ -184,4 +184,5 @@ def test_figures_kept_at_the_prompt():
     assert pair(last(f"{text}; 2*ref.mean -> uV")) == close((22_000, 2000 / 3**0.5))
     assert last(f"{text}; x - ref.mean - ref.deviations").u == close([0, 0, 0], abs=1e-12)
     assert last(f"{text}; hypot(ref.tau, 0.5 [mV])").value == close(1)
+    assert "mean = 11.00 ± 0.58 mV" in last(f"{text}; ref").render()
     assert last(f"{text}; days.between**2 -> V^2").value == close(7)

@@ -1,9 +1,10 @@
 """The commands of the laboratory. Each passes its operands and options to the Python function of its name."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 
+from symerr.document.model import Block
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
 from symerr.inputs.constructors import plain_number
@@ -46,10 +47,32 @@ _READERS: dict[tuple[str, str], Reader] = {
 }
 
 
+class _Kept(Mapping[str, Quantity], Result):
+    """A result's figures by name. Asked for as a whole, it shows the result again."""
+
+    def __init__(self, result: Consensus | Anova) -> None:
+        self._result, self._figures = result, result.figures()
+
+    def __getitem__(self, name: str) -> Quantity:
+        return self._figures[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._figures)
+
+    def __len__(self) -> int:
+        return len(self._figures)
+
+    def blocks(self) -> list[Block]:
+        return self._result.blocks()
+
+    def report_blocks(self) -> list[Block]:
+        return self._result.report_blocks()
+
+
 def _keep(context: Context, name: str, result: Result, command: Command) -> None:
     """Later formulas can then use its figures, as in ref.mean."""
     assert isinstance(result, Consensus | Anova)
-    for note in hold(context.workspace, name, result.figures(), command.name):
+    for note in hold(context.workspace, name, _Kept(result), command.name):
         warnings.warn(note, SymerrWarning, stacklevel=2)
 
 
