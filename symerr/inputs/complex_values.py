@@ -15,7 +15,9 @@ def parts_of(given: Any) -> tuple[Any, ...]:
     return (given.real, given.imag) if isinstance(given, ComplexQuantity) else (given,)
 
 
-def by_part(change: Callable[[Quantity, str | None], Quantity], z: ComplexQuantity, name: str | None) -> Any:
+def by_part(
+    change: Callable[[Quantity, str | None], Quantity], z: ComplexQuantity, name: str | None
+) -> ComplexQuantity:
     """`change` takes a part and the name for it."""
     real, imag = map(change, parts_of(z), part_names(name))
     return type(z)(real, imag, name)
@@ -36,7 +38,7 @@ class InPolarForm(ComplexQuantity):
         return InPolarForm(self.real, self.imag, name)
 
 
-def in_polar_form(z: Any) -> InPolarForm:
+def in_polar_form(z: object) -> InPolarForm:
     if not isinstance(z, ComplexQuantity):
         raise SymerrError("polar takes a magnitude and an angle, or one complex quantity to show in that form")
     return InPolarForm(z.real, z.imag)

@@ -144,7 +144,9 @@ def _is_pooled(s: object) -> bool:
     return isinstance(s, str) and s == "pooled"
 
 
-def _complex_readings(series: Sequence[object], unit: str | None, name: str | None) -> tuple[Any, ...]:
+def _complex_readings(
+    series: Sequence[object], unit: str | None, name: str | None
+) -> tuple[Quantity | ComplexQuantity, ...]:
     """The two parts of each series are simultaneous series of their own."""
     columns = [
         [(z := as_complex(real_or_complex(each))).real, z.imag] if is_complex(each) else [each] for each in series

@@ -1,7 +1,6 @@
 """The language's functions that read between the rows of a table."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from symerr.quantities.quantity import Quantity
 MOST_UNCERTAIN_KNOTS = 5000  # every row acts on every other, so memory goes as the square
 
 
-def _checked(name: str, x: Any, xs: Any, ys: Any) -> tuple[Quantity, Quantity, Quantity]:
+def _checked(name: str, x: object, xs: object, ys: object) -> tuple[Quantity, Quantity, Quantity]:
     """With x in the table's unit, and the table in rising order."""
     if any(is_text(each) or isinstance(each, tuple) for each in (x, xs, ys)):
         raise SymerrError(f"{name} takes only numbers and quantities")

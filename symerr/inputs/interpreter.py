@@ -265,17 +265,17 @@ def _strictly() -> Iterator[None]:
         yield
 
 
-def _is_plain(arg: Any) -> bool:
+def _is_plain(arg: object) -> bool:
     return isinstance(arg, Quantity | ComplexQuantity) and not arg.unit
 
 
-def _refuse_several(written: Program, inputs: Mapping[int, Any]) -> None:
+def _refuse_several(written: Program, inputs: Mapping[int, object]) -> None:
     for position, given in inputs.items():
         if isinstance(given, tuple):
             raise SymerrError("this is several quantities, where one quantity is needed", written.spans.get(position))
 
 
-def call_with(procedure: Callable[..., Any], name: str, args: Sequence[Any], keywords: Sequence[str]) -> Any:
+def call_with(procedure: Callable[..., Any], name: str, args: Sequence[object], keywords: Sequence[str]) -> Any:
     """Call a function of the language, whose last arguments have these names."""
     count = len(args) - len(keywords)
     named = dict(zip(keywords, args[count:]))

@@ -47,19 +47,21 @@ def _unit_after(value: Quantity, width: Quantity, is_written_out: bool) -> Unit:
     return own
 
 
-def _quantities(*args: Any) -> None:
+def _quantities(*args: object) -> None:
     if not all(isinstance(arg, Quantity | ComplexQuantity) for arg in args):
         raise SymerrError("only numbers and quantities can stand here")
 
 
-def _measure(is_written_out: bool, name: str | None, value: Any, *widths: Any) -> Any:
+def _measure(
+    is_written_out: bool, name: str | None, value: Quantity | ComplexQuantity, *widths: Quantity | ComplexQuantity
+) -> Quantity | ComplexQuantity:
     """On a complex value, a real uncertainty holds for each part, and a complex one gives that of each."""
     _quantities(value, *widths)
     if not isinstance(value, ComplexQuantity):
         if any(isinstance(width, ComplexQuantity) for width in widths):
             hint = "for an uncertain imaginary number, write (4 ± 0.1)j"
             raise SymerrError("the uncertainty of a real value cannot be complex", hint=hint)
-        return _measure_real(is_written_out, name, value, *widths)
+        return _measure_real(is_written_out, name, value, *[parts_of(width)[0] for width in widths])
     if any(is_relative(unit_of(parts_of(width)[0]), unit_of(value.real)) for width in widths):
         hint = "for the magnitude, multiply by (1 ± 2%); for each part, write ± (0.02*abs(z))"
         raise SymerrError("a relative uncertainty of a complex value could be meant in several ways", hint=hint)
@@ -98,7 +100,7 @@ def _cells(cells: tuple[tuple[float, float], ...], name: str | None) -> Quantity
     return Quantity.of(new_source(*as_measurement(values, us if us.any() else 0.0, name)))
 
 
-def _column(_: None, name: str | None, *cells: Any) -> Any:
+def _column(_: None, name: str | None, *cells: Any) -> object:
     """Of numbers or of text; or, of columns, a matrix that has them as its rows."""
     if all(isinstance(cell, str) for cell in cells):
         return np.array(cells, dtype=object)
@@ -112,11 +114,11 @@ def _column(_: None, name: str | None, *cells: Any) -> Any:
     return np.stack(cells) if cells[0].shape else stack(cells)
 
 
-def _index(_: None, name: str | None, column: Any, *subscripts: Any) -> Any:
+def _index(_: None, name: str | None, column: object, *subscripts: object) -> object:
     return chosen_rows(column, *subscripts)
 
 
-def _slice(given: tuple[bool, ...], name: str | None, *bounds: Any) -> slice:
+def _slice(given: tuple[bool, ...], name: str | None, *bounds: object) -> slice:
     positions = map(position_of, bounds)
     rows = slice(*[next(positions) if present else None for present in given])
     if rows.step == 0:
@@ -124,7 +126,9 @@ def _slice(given: tuple[bool, ...], name: str | None, *bounds: Any) -> slice:
     return rows
 
 
-def _matmul(_: None, name: str | None, left: Any, right: Any) -> Any:
+def _matmul(
+    _: None, name: str | None, left: Quantity | ComplexQuantity, right: Quantity | ComplexQuantity
+) -> Quantity | ComplexQuantity:
     _quantities(left, right)
     return left @ right
 

@@ -4,11 +4,11 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Index, Mask, Shape
+from symerr.arrays import Array, Index, Mask, Numbers, Shape
 from symerr.errors import SymerrError, SymerrWarning, listed
 from symerr.graph.maps import totals_by
 from symerr.graph.sources import new_key, new_source
@@ -121,11 +121,12 @@ def group_means(
         names = [f'"{labels[row]}"' if labels else f"row {row}" for row in np.flatnonzero(chosen)[:1000]]
         return f" of {listed(names)}" if shape and names else ""
 
-    def made(rows: Mask | slice, u: Array, dof: float, **attributes: Any) -> Quantity:
-        numbers: list[Any] = [means[rows], u[rows]]
-        if numbers[0].size == means.size:
-            numbers = [each.reshape(shape) if shape else each.item() for each in numbers]
-        return Quantity.of(new_source(*numbers, unit=unit, dof=dof, evaluation="A", **attributes))
+    def made(rows: Mask | slice, u: Array, dof: float, **attributes: object) -> Quantity:
+        value: Numbers = means[rows]
+        width: Numbers = u[rows]
+        if np.size(value) == means.size:
+            value, width = (each.reshape(shape) if shape else each.item() for each in (means, u))
+        return Quantity.of(new_source(value, width, unit=unit, dof=dof, evaluation="A", **attributes))
 
     if s is not None:
         deviation, dof = (groups.pooled, float(groups.dof)) if isinstance(s, str) else (width_in(s, unit, means), dof)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.functions import CONDITIONS
+from symerr.arrays import Numbers
 from symerr.errors import SymerrError, counted, did_you_mean, listed
 from symerr.graph.node import Node, unit_of
 from symerr.graph.walk import ancestry
@@ -29,19 +30,19 @@ def is_condition(quantity: Quantity) -> bool:
     return all(isinstance(each, Operation) and each.written.steps[-1].op in CONDITIONS for each in origins)
 
 
-def position_of(given: Any) -> int:
-    _require_exact(given)
-    return as_count(given.value, "a row's index", -(2**53), 2**53)
+def position_of(given: object) -> int:
+    return as_count(_exact(given), "a row's index", -(2**53), 2**53)
 
 
-def _require_exact(given: Any) -> None:
+def _exact(given: object) -> Numbers:
     if not isinstance(given, Quantity) or unit_of(given):
         raise SymerrError("a row's index is a plain whole number")
     if np.any(given.u > 0):
         raise SymerrError("a row's index must be exact")
+    return given.value
 
 
-def _labelled_row(column: Any, label: str) -> int:
+def _labelled_row(column: object, label: str) -> int:
     if not (labels := group_labels(column)):
         raise SymerrError("these rows have no labels", hint=f'choose them by a condition, as in x[kind == "{label}"]')
     if label not in labels:
@@ -50,7 +51,7 @@ def _labelled_row(column: Any, label: str) -> int:
     return labels.index(label)
 
 
-def _subscript(column: Any, rows: int, given: Any) -> Any:
+def _subscript(column: object, rows: int, given: Any) -> Any:
     """What NumPy takes for one axis, which has so many rows."""
     if isinstance(given, slice):
         return given
@@ -64,8 +65,7 @@ def _subscript(column: Any, rows: int, given: Any) -> Any:
         return given.value == 1
     if not getattr(given, "shape", ()):
         return position_of(given)
-    _require_exact(given)
-    positions = given.value
+    positions = np.asarray(_exact(given))
     if not np.all((positions == np.rint(positions)) & (abs(positions) < 2**53)):
         raise SymerrError("a row's index must be a whole number")
     if positions.size == rows > 2 and np.isin(positions, (0, 1)).all():
@@ -74,7 +74,7 @@ def _subscript(column: Any, rows: int, given: Any) -> Any:
     return positions.astype(np.intp)
 
 
-def chosen_rows(column: Any, *subscripts: Any) -> Any:
+def chosen_rows(column: Any, *subscripts: object) -> Any:
     """Rows are chosen once, by value: Monte Carlo keeps the same ones in every trial."""
     shape = getattr(column, "shape", ())
     if len(subscripts) > len(shape):

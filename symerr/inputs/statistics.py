@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from symerr.algebra.complex_parts import TAKE_A_PART
+from symerr.arrays import Index, Numbers
 from symerr.errors import SymerrError, SymerrWarning, counted
 from symerr.inputs.constructors import as_quantity
 from symerr.inputs.rows import is_condition
@@ -21,7 +22,7 @@ from symerr.quantities.quantity import Quantity, operand
 _MOST_LABELS = 100_000
 
 
-def numbers_for(name: str, given: Any) -> Quantity:
+def numbers_for(name: str, given: object) -> Quantity:
     if is_text(given):
         raise SymerrError(f"{name} needs numbers, but this is text")
     if isinstance(given, ComplexQuantity):
@@ -29,11 +30,11 @@ def numbers_for(name: str, given: Any) -> Quantity:
     return as_quantity(given)
 
 
-def _part_by_part(function: Callable[..., Quantity]) -> Callable[..., Any]:
+def _part_by_part(function: Callable[..., Quantity]) -> Callable[..., Quantity | ComplexQuantity]:
     """A linear function of a real column, for complex ones too."""
 
     @wraps(function)
-    def procedure(*args: Any, **options: Any) -> Any:
+    def procedure(*args: object, **options: object) -> Quantity | ComplexQuantity:
         if args and isinstance(args[0], ComplexQuantity):
             return args[0].whole_rows().by_part(lambda part: function(part, *args[1:], **options))
         return function(*args, **options)
@@ -41,7 +42,7 @@ def _part_by_part(function: Callable[..., Quantity]) -> Callable[..., Any]:
     return procedure
 
 
-def _column_for(name: str, given: Any, least: int = 1) -> Quantity:
+def _column_for(name: str, given: object, least: int = 1) -> Quantity:
     column = numbers_for(name, given)
     if column.ndim != 1:
         raise SymerrError(f"{name} needs a column, not {'a matrix' if column.shape else 'a single number'}")
@@ -50,13 +51,13 @@ def _column_for(name: str, given: Any, least: int = 1) -> Quantity:
     return column
 
 
-def _label_text(label: Any) -> str:
+def _label_text(label: object) -> str:
     if label is None or label != label:
         return ""
     return f"{label:.15g}" if isinstance(label, float) else str(label)
 
 
-def labelled_by(result: Quantity, by: Any) -> Quantity:
+def labelled_by(result: Quantity, by: object) -> Quantity:
     """A result with a row for each group, which is to show the group's label."""
     if by is None or not result.shape or result.size > _MOST_LABELS:
         return result
@@ -66,16 +67,16 @@ def labelled_by(result: Quantity, by: Any) -> Quantity:
 
 
 @_part_by_part
-def _sum(column: Any, by: Any = None) -> Quantity:
+def _sum(column: object, by: object = None) -> Quantity:
     return labelled_by(numbers_for("sum", column).sum(by=by), by)
 
 
 @_part_by_part
-def _mean(column: Any, by: Any = None) -> Quantity:
+def _mean(column: object, by: object = None) -> Quantity:
     return labelled_by(numbers_for("mean", column).mean(by=by), by)
 
 
-def _groups(column: Any, by: Any) -> tuple[Any, int]:
+def _groups(column: Any, by: object) -> tuple[Index, int]:
     aligned_labels([column, by])
     groups, count = groups_of(getattr(by, "value", by))
     if groups.shape != column.shape:
@@ -83,7 +84,7 @@ def _groups(column: Any, by: Any) -> tuple[Any, int]:
     return groups.ravel(), count
 
 
-def _count(column: Any, by: Any = None) -> Quantity:
+def _count(column: Any, by: object = None) -> Quantity:
     """The rows that have a value; or, of a condition, those in which it holds."""
     if is_text(column):
         column = np.asarray(column, dtype=object)
@@ -98,7 +99,7 @@ def _count(column: Any, by: Any = None) -> Quantity:
 
 
 def _summary(
-    name: str, summarise: Callable[[Quantity], Quantity], least: int, /, column: Any, by: Any = None
+    name: str, summarise: Callable[[Quantity], Quantity], least: int, /, column: object, by: object = None
 ) -> Quantity:
     column = numbers_for(name, column)
     if not column.shape:
@@ -114,14 +115,14 @@ def _summary(
     require_stackable(count)
     sizes = np.bincount(groups[rows], minlength=count)
     if sizes.min(initial=least) < least:
-        label = _label_text(np.ravel(getattr(by, "value", by))[np.argmax(groups == sizes.argmin())])
+        label = _label_text(np.asarray(getattr(by, "value", by)).ravel()[np.argmax(groups == sizes.argmin())])
         needed = f"{name} needs at least {counted(least, 'value')} in each group"
         raise SymerrError(f'{needed}, but "{label}" has {sizes.min()}')
     members = np.split(rows[np.argsort(groups[rows], kind="stable")], np.cumsum(sizes)[:-1])
     return labelled_by(stack([summarise(take(column, each)) for each in members]), by)
 
 
-def _position(name: str, find: Callable[[Any], Any], /, column: Any) -> Quantity:
+def _position(name: str, find: Callable[[Numbers], np.intp], /, column: object) -> Quantity:
     values = _column_for(name, column).value
     if np.isnan(values).all():
         raise SymerrError(f"{name} needs at least 1 value, not 0")
@@ -129,7 +130,7 @@ def _position(name: str, find: Callable[[Any], Any], /, column: Any) -> Quantity
 
 
 @_part_by_part
-def _cumsum(column: Any) -> Quantity:
+def _cumsum(column: object) -> Quantity:
     return running_sum(_column_for("cumsum", column))
 
 
@@ -184,7 +185,7 @@ def _var(column: Any) -> Any:
 
 
 # Each gives one number, or with `by` one for each group.
-SUMMARIES: dict[str, Callable[..., Quantity]] = {
+SUMMARIES: dict[str, Callable[..., Quantity | ComplexQuantity]] = {
     "sum": _sum,
     "mean": _mean,
     "count": _count,
@@ -194,7 +195,7 @@ SUMMARIES: dict[str, Callable[..., Quantity]] = {
     "min": partial(_summary, "min", partial(ranked, choice="min"), 1),
     "max": partial(_summary, "max", partial(ranked, choice="max"), 1),
 }
-ALONG_ROWS: dict[str, Callable[..., Quantity]] = {
+ALONG_ROWS: dict[str, Callable[..., Quantity | ComplexQuantity]] = {
     "argmin": partial(_position, "argmin", np.nanargmin),
     "argmax": partial(_position, "argmax", np.nanargmax),
     "cumsum": _cumsum,

@@ -17,7 +17,7 @@ from symerr.quantities.quantity import operand
 _MOST_SHOWN = 30
 
 
-def is_text(given: Any) -> bool:
+def is_text(given: object) -> bool:
     return isinstance(given, str | np.ndarray)
 
 
@@ -28,7 +28,7 @@ def require_only_compared(program: Program, texts: Sequence[int]) -> None:
             raise SymerrError("this is text, where one quantity is needed", program.spans.get(arg))
 
 
-def with_text_as_codes(program: Program, args: Sequence[Any]) -> list[Any]:
+def with_text_as_codes(program: Program, args: Sequence[object]) -> list[object]:
     """Each label becomes its rank among them all, so that comparing the numbers compares the text."""
     texts = [position for position, arg in enumerate(args) if is_text(arg)]
     require_only_compared(program, texts)
@@ -59,5 +59,5 @@ class TextResult(Result):
         rest = f", ...]  ({counted(len(self.value), 'row')})" if len(self.value) > _MOST_SHOWN else "]"
         return [Paragraph([*start, f"[{cells}{rest}"])]
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {"name": self.name, "value": self.value if isinstance(self.value, str) else self.value.tolist()}

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -46,7 +45,7 @@ class Anova(Result):
         spreads = {"within": self.within, "between": self.between, "total": self.total}
         return {"mean": self.mean} | {name: as_spread(size, self.mean) for name, size in spreads.items()}
 
-    def data(self) -> dict[str, Any]:
+    def data(self) -> dict[str, object]:
         return {**super().data(), "total": self.total}
 
     def report_blocks(self) -> list[Block]:

@@ -10,6 +10,7 @@ from symerr.document.math import Glyph, Root, applied
 from symerr.document.model import (
     Advice,
     Block,
+    Inline,
     Number,
     Paragraph,
     Symbol,
@@ -77,7 +78,7 @@ class Budget(Tabular):
         """The expanded uncertainty."""
         return self.k * float(self.result.u)
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {**super().data(), "k": self.k, "U": self.U}
 
     def _in_style(self, style: Mapping[str, Any]) -> "Budget":
@@ -94,15 +95,15 @@ class Budget(Tabular):
     def _unit(self) -> str:
         return str(unit_of(self.result).as_difference())
 
-    def columns(self) -> Mapping[str, Any]:
+    def columns(self) -> Mapping[str, object]:
         return self._columns(self.rows)
 
-    def _columns(self, rows: Sequence[BudgetRow]) -> dict[str, Any]:
+    def _columns(self, rows: Sequence[BudgetRow]) -> Mapping[str, object]:
         found = {field: [getattr(row, field) for row in rows] for field in f"{_SAVED} contribution".split()}
         found["contribution_unit"] = [self._unit] * len(rows)
         return found | {field: [getattr(row, field) for row in rows] for field in ("share", "correlation")}
 
-    def _saved_columns(self) -> Mapping[str, Any]:
+    def _saved_columns(self) -> Mapping[str, object]:
         """With two more rows: the combined u, and U as a half-width whose divisor is k."""
         result, name = self.result, self.result.name or "result"
         combined = BudgetRow(name, 1.0, "", float(result.value), float(result.u), result.unit, dof=float(result.dof))
@@ -138,7 +139,7 @@ class Budget(Tabular):
         if result.u:
             level = f"{100 * self.p:g}%" if self.p else ""
             opening = Words(f"Expanded uncertainty{level and f' at {level}'}: ", [Symbol("U"), " = "])
-            factor: Any = [
+            factor: list[Inline] = [
                 Words(" with ", ", "),
                 Symbol("k"),
                 " = ",

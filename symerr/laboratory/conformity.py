@@ -55,13 +55,13 @@ class Conformity(Tabular):
     def _heading(self) -> str:
         return "group" if group_labels(self.quantity) else "row"
 
-    def columns(self) -> Mapping[str, Any]:
+    def columns(self) -> Mapping[str, object]:
         quantity, limits = self.quantity, ("low", "high", "accept_from", "accept_to")
         found = {quantity.name or "value": quantity.value, "U": self.U}
         found |= dict(zip(limits, (self.low, self.high, *self.acceptance)))
         found = {headed(name, quantity.unit): each for name, each in found.items() if not np.isinf(each).all()}
         labels = {self._heading: list(names)} if (names := row_names(quantity)) else {}
-        figures: dict[str, Any] = {**found, "probability": self.probability, "accepted": self.accepted}
+        figures: dict[str, ArrayLike] = {**found, "probability": self.probability, "accepted": self.accepted}
         return labels | {name: self._flat(each) for name, each in figures.items()}
 
     def blocks(self) -> list[Block]:

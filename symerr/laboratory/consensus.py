@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -67,25 +66,27 @@ class Consensus(Tabular):
         tau = as_spread(self.tau, self.mean)
         return {"mean": self.mean, "tau": tau, "deviations": self.deviations, "En": as_quantity(self.En)}
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {**super().data(), "p": self.p, "deviations": self.deviations, "En": self.En}
 
     def _labels(self) -> list[str]:
         return list(self.labels) or list(map(str, range(self.results.size)))
 
-    def columns(self) -> Mapping[str, Any]:
+    def _numbers(self) -> dict[str, Array]:
         results, deviations = self.results, self.deviations
         figures = {"value": results.value, "u": results.u, "deviation": deviations.value}
         figures["U_deviation"] = self.k * deviations.u
-        found = {headed(name, results.unit): np.array(each) for name, each in figures.items()}
-        return {"participant": self._labels(), **found, "En": self.En}
+        return {headed(name, results.unit): np.array(each) for name, each in figures.items()}
+
+    def columns(self) -> Mapping[str, object]:
+        return {"participant": self._labels(), **self._numbers(), "En": self.En}
 
     def report_blocks(self) -> list[Block]:
         return self.blocks(LEAST_P_IN_A_REPORT)
 
     def blocks(self, least_p: float = LEAST_P) -> list[Block]:
         results, step = self.results, str(unit_of(self.results).as_difference())
-        labels, values, us, deviations, expanded, scores = self.columns().values()
+        labels, (values, us, deviations, expanded), scores = self._labels(), self._numbers().values(), self.En
 
         def cells(row: int) -> list[Text]:
             if math.isnan(values[row]):

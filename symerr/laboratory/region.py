@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -83,7 +82,7 @@ class Region(Result):
         circle = self.k * np.array([np.cos(angles), np.sin(angles)])
         return np.asarray(self.centre[:, None] + self.us[:, None] * (np.linalg.cholesky(self.correlation) @ circle))
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {**super().data(), "extents": self.extents}
 
     def blocks(self) -> list[Block]:
@@ -105,7 +104,7 @@ def _real_parts(given: object) -> Sequence[object]:
     return parts_of(as_complex(given)) if is_complex(given) else [given]
 
 
-def _listed(given: object) -> list[Any]:
+def _listed(given: object) -> list[object]:
     if isinstance(given, Mapping):
         return [(each if is_complex(each) else as_quantity(each)).named(str(name)) for name, each in given.items()]
     return given if isinstance(given, list) else [given]

@@ -4,7 +4,6 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,7 @@ class Sobol(Tabular):
     total: dict[str, float]  #: the share that would stay if all the others were known
     trials: int
 
-    def columns(self) -> Mapping[str, Any]:
+    def columns(self) -> Mapping[str, object]:
         return {"name": list(self.first), "first": list(self.first.values()), "total": list(self.total.values())}
 
     def blocks(self) -> list[Block]:

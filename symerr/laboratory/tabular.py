@@ -23,11 +23,11 @@ class Tabular(Result):
 
     __slots__ = ()
 
-    def columns(self) -> Mapping[str, Any]:
+    def columns(self) -> Mapping[str, object]:
         """By their headers, with every digit."""
         raise NotImplementedError
 
-    def _saved_columns(self) -> Mapping[str, Any]:
+    def _saved_columns(self) -> Mapping[str, object]:
         return self.columns()
 
     def to_frame(self, library: str = "pandas") -> Any:
