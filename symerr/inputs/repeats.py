@@ -4,7 +4,7 @@ import math
 import warnings
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from symerr.arrays import Array, Index, Mask, Numbers, Shape
 from symerr.errors import SymerrError, SymerrWarning, listed
 from symerr.graph.maps import totals_by
 from symerr.graph.sources import new_key, new_source
+from symerr.inputs.notation import width_in
 from symerr.inputs.statistics import labelled_by
 from symerr.kernels.operations import extremes, least
 from symerr.quantities.labels import aligned_labels, group_labels
@@ -96,13 +97,20 @@ def _require_labels(by: object, members: Index, missing: Mask) -> None:
                 raise SymerrError(f"the reading at index {row} has no label", hint=hint)
 
 
+def vector_norm(numbers: Array) -> float:
+    """With no overflow or underflow in the squares."""
+    largest = max(map(abs, extremes(numbers))) or 1.0
+    scaled = numbers / largest
+    return largest * math.sqrt(scaled.dot(scaled))
+
+
 def warn_of_equal_readings(which: str = "") -> None:
     message = f"the readings{which} are all equal, so their scatter gives no uncertainty"
     warnings.warn(f"{message}; the resolution is needed, as in x + resolution(0, 0.01)", SymerrWarning, stacklevel=4)
 
 
 def group_means(
-    column: Quantity, by: object, axis: int | None, s: Numbers | str | None, dof: float, unit: Unit, name: str | None
+    column: Quantity, by: object, axis: int | None, s: Quantity | str | None, dof: float, unit: Unit, name: str | None
 ) -> Quantity:
     """`s` is the standard deviation of one reading, which has `dof`; or "pooled"; or None for each group's own."""
     groups, shape = in_groups(column, by, axis)
@@ -113,19 +121,20 @@ def group_means(
         names = [f'"{labels[row]}"' if labels else f"row {row}" for row in np.flatnonzero(chosen)[:1000]]
         return f" of {listed(names)}" if shape and names else ""
 
-    def made(rows: Mask | slice, u: Array, dof: float, **attributes: Any) -> Quantity:
-        numbers: list[Any] = [means[rows], u[rows]]
-        if numbers[0].size == means.size:
-            numbers = [each.reshape(shape) if shape else each.item() for each in numbers]
-        return Quantity.of(new_source(*numbers, unit=unit, dof=dof, evaluation="A", **attributes))
+    def made(rows: Mask | slice, u: Array, dof: float, **attributes: object) -> Quantity:
+        value: Numbers = means[rows]
+        width: Numbers = u[rows]
+        if np.size(value) == means.size:
+            value, width = (each.reshape(shape) if shape else each.item() for each in (means, u))
+        return Quantity.of(new_source(value, width, unit=unit, dof=dof, evaluation="A", **attributes))
 
     if s is not None:
-        s, dof = (groups.pooled, float(groups.dof)) if isinstance(s, str) else (s, dof)
+        deviation, dof = (groups.pooled, float(groups.dof)) if isinstance(s, str) else (width_in(s, unit, means), dof)
         if not sizes.any():
             raise SymerrError("there are no readings")
-        if not s:
+        if isinstance(s, str) and not deviation:
             warn_of_equal_readings(" in each group" * bool(shape))
-        u = s / np.sqrt(np.where(sizes, sizes, math.nan))
+        u = deviation / np.sqrt(np.where(sizes, sizes, math.nan))
         return labelled_by(made(slice(None), u, dof, name=name, pool=new_key() if dof < math.inf else None), by)
     if (sizes == 1).any() or not sizes.any():
         hint = 'give the standard deviation of one reading as s, or write s = "pooled"'

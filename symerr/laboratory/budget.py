@@ -10,6 +10,7 @@ from symerr.document.math import Glyph, Root, applied
 from symerr.document.model import (
     Advice,
     Block,
+    Inline,
     Number,
     Paragraph,
     Symbol,
@@ -22,6 +23,7 @@ from symerr.document.model import (
 )
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
+from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import norm
 from symerr.graph.node import LINEAR, unit_of
 from symerr.laboratory.budget_rows import BudgetRow, rows_by_intermediate, rows_by_source
@@ -76,7 +78,7 @@ class Budget(Tabular):
         """The expanded uncertainty."""
         return self.k * float(self.result.u)
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {**super().data(), "k": self.k, "U": self.U}
 
     def _in_style(self, style: Mapping[str, Any]) -> "Budget":
@@ -93,15 +95,15 @@ class Budget(Tabular):
     def _unit(self) -> str:
         return str(unit_of(self.result).as_difference())
 
-    def columns(self) -> Mapping[str, Any]:
+    def columns(self) -> Mapping[str, object]:
         return self._columns(self.rows)
 
-    def _columns(self, rows: Sequence[BudgetRow]) -> dict[str, Any]:
+    def _columns(self, rows: Sequence[BudgetRow]) -> Mapping[str, object]:
         found = {field: [getattr(row, field) for row in rows] for field in f"{_SAVED} contribution".split()}
         found["contribution_unit"] = [self._unit] * len(rows)
         return found | {field: [getattr(row, field) for row in rows] for field in ("share", "correlation")}
 
-    def _saved_columns(self) -> Mapping[str, Any]:
+    def _saved_columns(self) -> Mapping[str, object]:
         """With two more rows: the combined u, and U as a half-width whose divisor is k."""
         result, name = self.result, self.result.name or "result"
         combined = BudgetRow(name, 1.0, "", float(result.value), float(result.u), result.unit, dof=float(result.dof))
@@ -137,7 +139,7 @@ class Budget(Tabular):
         if result.u:
             level = f"{100 * self.p:g}%" if self.p else ""
             opening = Words(f"Expanded uncertainty{level and f' at {level}'}: ", [Symbol("U"), " = "])
-            factor: Any = [
+            factor: list[Inline] = [
                 Words(" with ", ", "),
                 Symbol("k"),
                 " = ",
@@ -225,15 +227,16 @@ def budget(quantity: object, *, by: object = (), p: float = _USUAL_P, k: float |
     """
     result = as_scalar(quantity, "a budget")
     intermediates = [by] if isinstance(by, Quantity) else by
-    if not isinstance(intermediates, list | tuple) or not all([isinstance(each, Quantity) for each in intermediates]):
+    if not isinstance(intermediates, (list, tuple)) or not all([isinstance(each, Quantity) for each in intermediates]):
         raise SymerrError("by takes a list of the quantities that the result was computed from")
     coverage = (as_probability(p), None) if k is None else (None, as_factor(k))
-    model, u = with_parameters_as_inputs(result), float(result.u)
-    whole = jacobian(model)
+    model, whole, u = result, jacobian(result), float(result.u)
+    if whole.per_row:  # which may be the rows of a fit
+        whole = jacobian(model := with_parameters_as_inputs(result))
     if result.method == LINEAR:
-        rows = rows_by_intermediate(result, intermediates, u) if intermediates else rows_by_source(model, u)
+        rows = rows_by_intermediate(result, intermediates, u) if intermediates else rows_by_source(model, whole, u)
         rows.sort(key=lambda row: -abs(row.share))
-        parts_of_u = norm(whole.only(whole.per_row)), norm(whole.only(whole.shared))
+        parts_of_u = norm(Jacobian(1, per_row=whole.per_row)), norm(Jacobian(1, whole.shared))
     else:  # no input has a share of its own
         names = list(names_of(model, whole.sources()).values())
         is_solvers = result.method == METHODS[Method.SOLVER]

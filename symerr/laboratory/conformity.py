@@ -55,13 +55,13 @@ class Conformity(Tabular):
     def _heading(self) -> str:
         return "group" if group_labels(self.quantity) else "row"
 
-    def columns(self) -> Mapping[str, Any]:
+    def columns(self) -> Mapping[str, object]:
         quantity, limits = self.quantity, ("low", "high", "accept_from", "accept_to")
         found = {quantity.name or "value": quantity.value, "U": self.U}
         found |= dict(zip(limits, (self.low, self.high, *self.acceptance)))
         found = {headed(name, quantity.unit): each for name, each in found.items() if not np.isinf(each).all()}
         labels = {self._heading: list(names)} if (names := row_names(quantity)) else {}
-        figures: dict[str, Any] = {**found, "probability": self.probability, "accepted": self.accepted}
+        figures: dict[str, ArrayLike] = {**found, "probability": self.probability, "accepted": self.accepted}
         return labels | {name: self._flat(each) for name, each in figures.items()}
 
     def blocks(self) -> list[Block]:
@@ -154,8 +154,8 @@ def conformity(
         raise SymerrError("give the limits one by one, not as a pair", hint="write conformity(y, low, high)")
     result = as_quantity(quantity)
     result = result if result.shape else as_scalar(result, "conformity")
-    unit, absent = unit_of(result), (-math.inf, math.inf)
-    limits = [as_limit(low, unit, "the low limit", absent[0]), as_limit(high, unit, "the high limit", absent[1])]
+    absent = -math.inf, math.inf
+    limits = [as_limit(low, result, "the low limit", absent[0]), as_limit(high, result, "the high limit", absent[1])]
     if not (given := list(filter(None, limits))):
         raise SymerrError("conformity needs a limit", hint="give low, high or both")
     if getattr(guard, "unit", "") not in ("", "%") or np.shape(getattr(guard, "value", guard)):
@@ -183,7 +183,9 @@ def conformity(
         bands = {margin: guard * margin.expanded(p, k=k) for margin in dict.fromkeys(margins)}
         acceptance = low + bands[margins[0]], high - bands[margins[1]]
     probability = found.reshape(shape) if shape else found.item()
-    accepted = (acceptance[0] <= result.value) & (result.value <= acceptance[1]) & (probability >= 0)  # not missing
+    accepted = probability >= 0  # not missing
+    accepted &= acceptance[0] <= result.value
+    accepted &= result.value <= acceptance[1]
     accepted = accepted if shape else bool(accepted)
     return Conformity(result, low, high, guard, probability, acceptance, accepted, None if k else p, k)
 
