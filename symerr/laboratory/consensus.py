@@ -12,7 +12,7 @@ from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Sym
 from symerr.errors import SymerrError, counted
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import are_rows_independent, require_matrix_allowed
-from symerr.graph.maps import Sums
+from symerr.graph.maps import Sums, totals_by
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Group, Source, key_for, new_key, new_source
 from symerr.graph.walk import rebuilt
@@ -25,6 +25,7 @@ from symerr.propagation.weighting import own_covariance, parts_of, shared_at, sh
 from symerr.quantities.arguments import as_factor
 from symerr.quantities.operations import apply_elementary
 from symerr.quantities.quantity import Quantity
+from symerr.regression.model.row_errors import column_beneath
 from symerr.regression.results.phrases import LEAST_P, LEAST_P_IN_A_REPORT, p_stated
 
 METHODS = {"PM": "Paule and Mandel", "DL": "DerSimonian and Laird"}
@@ -143,7 +144,8 @@ def _mean(results: Quantity, weights: Array, tau: float, chi2: float) -> Quantit
     """
     unit, squares, source = unit_of(results), float(weights.dot(weights)), results.origin
     own = {source} if isinstance(source, Source) else set(parts_of(results).own.sources())
-    scatter = key_for("tau", f"{chi2:.9g}", *sorted(map(int, own)))  # every consensus of these results shares it
+    keys = sorted(map(int, own))
+    scatter = key_for("tau", f"{chi2:.9g}", *keys)  # every consensus of these results shares it
     pooled = {"dof": max(1.0, min(weights.size - 1.0, 1 / squares)), "pool": scatter, "evaluation": "A"}
 
     def on_the_scatter(node: Quantity) -> Quantity | None:
@@ -152,15 +154,23 @@ def _mean(results: Quantity, weights: Array, tau: float, chi2: float) -> Quantit
         return Quantity.of(source.twin(new_key(), distribution="normal", form=(), batches=None, **pooled))
 
     rows = on_the_scatter(results) or rebuilt([results], on_the_scatter)[0]
-    summing = SegmentSum("weighted_mean", Sums((1, weights.size), weights), (), unit, None if tau else "mean")
-    mean, between = Quantity.made(float(weights.dot(rows.value)), summing, (rows,)), tau * math.sqrt(squares)
+    mean = _weighted(rows, weights, None if tau else "mean")
     if tau:
+        column, kept, _ = column_beneath(results, ())
+        # Each participant has an unexplained effect, which is the same in a consensus of only some of them.
+        group = Group(_ONE_VARIABLE, key_for("effects", column.size, *keys))
         stated = {"name": "tau", "unit": unit.as_difference(), "description": "Unexplained scatter"}
-        unexplained = new_source(0.0, between, group=Group(_ONE_VARIABLE, scatter), **stated, **pooled)
-        mean = apply_elementary("add", mean, Quantity.of(unexplained), name="mean")
+        effects = Quantity.of(new_source(np.zeros(column.size), tau, group=group, **stated, **pooled))
+        unexplained = _weighted(effects, weights if kept is None else totals_by(kept, weights, column.size))
+        mean = apply_elementary("add", mean, unexplained, name="mean")
     if isinstance(source, Source):  # independent rows need no chain rule
-        mean.known_u = math.hypot(between, vector_norm(weights * source.u))
+        mean.known_u = math.hypot(tau * math.sqrt(squares), vector_norm(weights * source.u))
     return mean
+
+
+def _weighted(column: Quantity, weights: Array, name: str | None = None) -> Quantity:
+    summing = SegmentSum("weighted_mean", Sums((1, weights.size), weights), (), unit_of(column), name)
+    return Quantity.made(float(weights.dot(column.value)), summing, (column,))
 
 
 def _participants(results: object, labels: object) -> tuple[Quantity, Sequence[str]]:

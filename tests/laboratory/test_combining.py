@@ -186,3 +186,14 @@ def test_figures_kept_at_the_prompt():
     assert last(f"{text}; hypot(ref.tau, 0.5 [mV])").value == close(1)
     assert "mean = 11.00 ± 0.58 mV" in last(f"{text}; ref").render()
     assert last(f"{text}; days.between**2 -> V^2").value == close(7)
+
+
+def test_a_consensus_without_one_participant_shares_the_effects_of_the_others():
+    us = np.array([1.03, 0.69, 0.83, 0.29, 0.4, 0.38])
+    results = se.measured([34.3, 32.9, 34.53, 32.42, 31.9, 35.8], us)
+    whole, part = se.consensus(results), se.consensus(results[1:])
+    of_whole, of_part = 1 / (us**2 + whole.tau**2), np.r_[0, 1 / (us[1:] ** 2 + part.tau**2)]
+    of_whole, of_part = of_whole / of_whole.sum(), of_part / of_part.sum()
+    right = np.linalg.norm([(of_whole - of_part) * us, of_whole * whole.tau - of_part * part.tau])
+    again = se.loads(se.dumps({"whole": whole.mean, "part": part.mean}))
+    assert [(whole.mean - part.mean).u, (again["whole"] - again["part"]).u] == pytest.approx([right, right])
