@@ -193,15 +193,15 @@ def _carried_scatter(step: LinearMap, found: FirstOrder) -> Array:
     return total if is_aligned else total + _carried(step, np.abs, np.abs(found.scatter - own))
 
 
-def _of_sources(sweep: Sweep, radii: dict[Node, float]) -> FirstOrder:
-    remainder = 0.0 if sweep.is_linear else sweep.remainder(radii)
+def _of_sources(sweep: Sweep) -> FirstOrder:
+    remainder = 0.0 if sweep.is_linear else sweep.remainder()
     return FirstOrder(Jacobian(1, sweep.weights), remainder, remainder)
 
 
 def _swept(sweep: Sweep) -> _Step:
     """Single rows are taken from their column all at once, since a loop may have taken very many."""
     if not sweep.ends:
-        return _Step((), lambda _: _of_sources(sweep, {}))
+        return _Step((), lambda _: _of_sources(sweep))
     taken: dict[Node, list[tuple[Node, int]]] = {}
     for end in sweep.ends:
         column, row = (end.arguments[0], end.origin.rows) if isinstance(end.origin, Gather) else (end, 0)
@@ -209,7 +209,6 @@ def _swept(sweep: Sweep) -> _Step:
 
     def finish(beneath: list[FirstOrder]) -> FirstOrder:
         slopes: list[LinearMap] = [Selection((1, 1))]
-        radii: dict[Node, float] = {}
         parts: list[FirstOrder] = []
         for (column, ends), found in zip(taken.items(), beneath):
             adjoints, rows = np.array([sweep.ends[end] for end, _ in ends]), np.array([row for _, row in ends])
@@ -222,8 +221,9 @@ def _swept(sweep: Sweep) -> _Step:
                 slopes += [Product(Sums((1, rows.size), adjoints), Selection((rows.size, column.size), 1.0, rows))]
             parts += [found] * (len(slopes) - 1 - len(parts))
             if not sweep.is_linear:
-                radii.update(zip([end for end, _ in ends], np.full(rows.size, found.radius(rows)).tolist()))
-        own = _of_sources(sweep, radii)
+                for (end, _), radius in zip(ends, np.full(rows.size, found.radius(rows)).tolist()):
+                    end.radius = radius
+        own = _of_sources(sweep)
         return _chained(1, Expansion(slopes, own.remainder), [FirstOrder(own.jacobian), *parts])
 
     return _Step(list(taken), finish, list(taken))

@@ -2,7 +2,7 @@
 
 import itertools
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self, TypeVar
@@ -19,7 +19,7 @@ LINEAR = "linear"
 EXACT = new_source(0.0, 0.0)  # the origin of every unnamed exact number
 
 _building = threading.Lock()
-_countdown = itertools.count(0, -1)
+_turns = itertools.count()
 
 
 @dataclass(slots=True)
@@ -39,14 +39,16 @@ UNBUILT = Notes()
 
 
 class Node:
-    __slots__ = ("args", "known_u", "known_value", "notes", "origin", "row_labels", "turn")
+    __slots__ = ("args", "known_u", "known_value", "notes", "origin", "plain", "radius", "row_labels", "turn")
 
     origin: Origin
     args: tuple[Any, ...]  # read `arguments`, unless the notes are known not to be UNBUILT
     known_u: Numbers | None
     notes: Notes | None
+    plain: float | None  # its value, if that is one float with no unit
+    radius: Numbers | None  # how far a scalar can move: a source's u, or the last bound that a sweep found for it
     row_labels: tuple[Any, ...]  # set only if its rows came from another library with labels
-    turn: int  # it counts down, so a node's is lower than those of the nodes beneath it
+    turn: int  # it counts up, so a node's is higher than those of the nodes beneath it
     known_value: Numbers  # as `value`, which cannot be assigned to but is slower to read
 
     if TYPE_CHECKING:
@@ -62,8 +64,10 @@ class Node:
         if not isinstance(value, float):
             value.setflags(False)  # type: ignore[call-arg]  # the stubs ask for a keyword, which is slower
         node = cls()
-        node.known_value, node.known_u, node.origin, node.args, node.notes = value, u, origin, args, None
-        node.turn = next(_countdown)
+        node.known_value, node.origin, node.args = value, origin, args
+        node.known_u = node.radius = u
+        node.plain = value if type(value) is float and origin.unit is PLAIN else None
+        node.notes, node.turn = None, next(_turns)
         return node
 
     @classmethod
@@ -119,18 +123,29 @@ def unit_of(node: Node) -> Unit:
     return node.origin.unit
 
 
-def unbuilt_node_source(value: str, u: str, args: str) -> tuple[str, dict[str, object]]:
+def unbuilt_node_source(value: str, u: str, args: str, unit: Unit) -> tuple[str, dict[str, object]]:
     """Python that makes `node`, a `kind` of this `origin`, inside a generated function; and the names that it reads."""
     fields = {"known_value": value, "known_u": u, "origin": "origin", "args": args, "notes": "UNBUILT"}
-    lines = ["node = kind()", *(f"node.{name} = {text}" for name, text in fields.items()), "node.turn = next(turns)"]
-    return "; ".join(lines), {"UNBUILT": UNBUILT, "turns": _countdown}
+    fields |= {"plain": "node.known_value" if unit is PLAIN else "None", "turn": "next(turns)"}
+    lines = ["node = kind()", *(f"node.{name} = {text}" for name, text in fields.items())]
+    return "; ".join(lines), {"UNBUILT": UNBUILT, "turns": _turns}
+
+
+def arguments_source(arity: int, uses: Sequence[int]) -> list[str]:
+    """Python that names a scalar `node`'s arguments n0, n1, ... and reads x0, x1, ...: their values, then their radii.
+
+    It reads only the numbers that have `uses`.
+    """
+    fields = [f"n{at}.{field}" for field in ("known_value", "radius") for at in range(arity)]
+    reading = [f"x{at} = {field}" for at, (field, count) in enumerate(zip(fields, uses)) if count]
+    return [f"[{', '.join(f'n{at}' for at in range(arity))}] = node.args", *reading]
 
 
 def quick_operator(
     origin: Primitive,
     compute: Callable[[float, float], float],
     reflected: bool,
-    exact: Callable[[float], N],
+    exact: Mapping[float, N],
     coerce: Callable[[Any], N | None],
     general: Callable[[N, N], N],
     declined: Callable[[N, Any], N],
@@ -139,27 +154,30 @@ def quick_operator(
 
     def method(self: N, other: Any) -> N:
         kind = type(self)
-        if type(other) is float or type(other) is int:
-            other = exact(other)
-        elif type(other) is not kind:
-            if (coerced := coerce(other)) is None:
+        if type(other) is not kind:
+            if type(other) is float or type(other) is int:
+                other = exact[other]
+            elif (coerced := coerce(other)) is None:
                 return declined(self, other)
-            other = coerced
-        args = left, right = (other, self) if reflected else (self, other)
-        a, b = left.known_value, right.known_value
-        if type(a) is float and type(b) is float and left.origin.unit is PLAIN is right.origin.unit:
+            else:
+                other = coerced
+        if reflected:
+            self, other = other, self
+        a = self.plain
+        b = other.plain
+        if a is not None and b is not None:
             try:
                 value = compute(a, b)
             except ZeroDivisionError:
-                return general(left, right)
-            if value - value == 0:
+                return general(self, other)
+            if value - value == 0.0:
                 node = kind()
-                node.known_value = value
+                node.known_value = node.plain = value
                 node.origin = origin
-                node.args = args
+                node.args = self, other
                 node.known_u = node.notes = None
-                node.turn = next(_countdown)
+                node.turn = next(_turns)
                 return node
-        return general(left, right)
+        return general(self, other)
 
     return method

@@ -15,14 +15,14 @@ from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Array, Index, Numbers, Shape
 from symerr.graph.maps import LinearMap, Product, Selection
-from symerr.graph.node import EXACT, N, Node
+from symerr.graph.node import EXACT, N, Node, arguments_source
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.graph.sources import Source
 from symerr.kernels.careful import careful_value
 from symerr.kernels.operations import reports_its_range
 from symerr.kernels.propagating import slopes_over_rows
 from symerr.kernels.rows import common_shape, on_trials
-from symerr.kernels.source import on_floats
+from symerr.kernels.source import define, on_floats, print_steps
 from symerr.kernels.variance import slopes_program, value_program
 from symerr.units.dimensions import resolve
 from symerr.units.unit import PLAIN, Unit
@@ -71,13 +71,14 @@ class Operation(Primitive):
         return on_floats(value_program(self.program))
 
     @cached_property
-    def slopes_of(self) -> Callable[..., tuple[float, ...]]:
-        return on_floats(slopes_program(self.program))
+    def slopes_at(self) -> Callable[[Node], tuple[tuple[Node, float], ...]]:
+        """Each argument of a scalar node, with the slope by it."""
+        return _slopes_at(self.program)
 
     @cached_property
-    def bound_of(self) -> Callable[..., tuple[float, ...]]:
-        """From the arguments and then their radii: its own radius and remainder."""
-        return on_floats(bound_program(self.program, tuple(range(self.program.arity))))
+    def bound_at(self) -> Callable[[Node], tuple[float, float]]:
+        """A scalar node's radius and remainder, from the radii of its arguments."""
+        return _bound_at(self.program)
 
     def cost(self, rows: int) -> int:
         return rows * (1 + effort(self.program))
@@ -165,6 +166,24 @@ class Operation(Primitive):
 
     def __reduce__(self) -> tuple[object, ...]:
         return Operation, (self.written, self.units, self.name, self.input_names, self.exact, self.stated)
+
+
+@lru_cache(maxsize=1024)
+def _slopes_at(program: Program) -> Callable[[Node], tuple[tuple[Node, float], ...]]:
+    pairs = "".join(f"(n{at}, {{}}), " for at in range(program.arity))
+    return _of_a_node(slopes_program(program), program.arity, f"({pairs})")
+
+
+@lru_cache(maxsize=1024)
+def _bound_at(program: Program) -> Callable[[Node], tuple[float, float]]:
+    return _of_a_node(bound_program(program, tuple(range(program.arity))), program.arity, "{}, {}")
+
+
+def _of_a_node(program: Program, arity: int, result: str) -> Callable[[Node], Any]:
+    """A generated function, which returns the program's outputs in the places that `result` leaves for them."""
+    lines, outputs, namespace = print_steps(program)
+    reading = arguments_source(arity, program.uses()[: program.arity])
+    return define("node", [*reading, *lines, f"return {result.format(*outputs)}"], namespace)
 
 
 def _degree(program: Program, varying: Sequence[bool]) -> float:

@@ -67,7 +67,8 @@ def _pair_source(parts: Sequence[Part], values: Sequence[str], count: int) -> tu
     names = {leaf: name for operation, leaves in parts for leaf, name in zip(leaves, operation.input_names)}
     lines = ["built = {}", *(f"l{at} = partial(shared, built, names[{at}], x{at}, x{count + at})" for at in names)]
     for at, (part, value) in enumerate(zip(parts, values)):
-        build, needed = unbuilt_node_source(value, f"u{at}", "".join(f"l{leaf}, " for leaf in part.leaves))
+        leaves = "".join(f"l{leaf}, " for leaf in part.leaves)
+        build, needed = unbuilt_node_source(value, f"u{at}", leaves, part.operation.unit)
         lines += [f"origin = origins[{at}]", build, f"part{at} = node"]
     own = {"partial": partial, "shared": _shared_leaf, "names": names, "origins": [part.operation for part in parts]}
     return "; ".join([*lines, "return pair(part0, part1, name)"]), {**needed, **own, "pair": ComplexQuantity}
@@ -98,7 +99,7 @@ def scalar_call(
         finish = build if keep else f"return complex({', '.join(values)}), complex(u0, u1)"
     else:
         leaves = "".join(f"(x{at}, x{count + at}), " for at in range(count)) if complex_inputs else given
-        build, needed = unbuilt_node_source(values[0], "u0", leaves)
+        build, needed = unbuilt_node_source(values[0], "u0", leaves, parts[0].operation.unit)
         finish = f"{build}; return node" if keep else f"return {values[0]}, u0"
     are_trusted = " and ".join(f"{u} > 0.0" for u in us)
     attempt = [*unpack, *lines, *map("{} = {}".format, us, outputs[1::2]), f"if {are_trusted} and not rest: {finish}"]

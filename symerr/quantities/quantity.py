@@ -5,7 +5,7 @@ import math
 import operator
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any, cast
 
 import numpy as np
@@ -57,19 +57,26 @@ UFUNCS = {row.array.__name__: row.name for row in FUNCTIONS.values() if isinstan
     **{name: name for name in ("erf", "erfc", "gamma")},
 }
 _MANY_TRIALS = 10_000
+_NUMBERS_KEPT = 256
 _REALS = (int, float, np.integer, np.floating)
 _OPERANDS = (float, int, tuple, list)
 
 
-@lru_cache(maxsize=256)
-def _exact(number: float) -> "Quantity":
-    """A loop uses the same few numbers at every turn."""
-    return operand(number)
+class _ExactNumbers(dict[float, "Quantity"]):
+    """A loop uses the same few numbers at every turn. This finds them in half the time that `lru_cache` takes."""
+
+    def __missing__(self, number: float) -> "Quantity":
+        if len(self) > _NUMBERS_KEPT:
+            self.clear()
+        return self.setdefault(number, operand(number))
+
+
+_exact = _ExactNumbers()
 
 
 def _coerced(other: Any) -> "Quantity | None":
     if type(other) is float or type(other) is int:
-        return _exact(other)
+        return _exact[other]
     is_numbers = isinstance(other, _OPERANDS) or is_foreign(other)
     refuse_units_attribute()
     return operand(other) if is_numbers and not (is_holder(other) or is_lazy(other) or is_complex(other)) else None
@@ -96,11 +103,11 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
 
 def _comparison(ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:
     def method(self: "Quantity", other: Any) -> Any:
-        if type(self.value) is float and self.origin.unit is PLAIN:
+        if self.plain is not None:
             if type(other) is float or type(other) is int:
-                return compare(self.value, other)
-            if type(other) is Quantity and type(other.value) is float and other.origin.unit is PLAIN:
-                return compare(self.value, other.value)
+                return compare(self.plain, other)
+            if type(other) is Quantity and other.plain is not None:
+                return compare(self.plain, other.plain)
         if not _is_operand(other):
             return NotImplemented
         found = numpy_functions.call(ufunc.__name__, (self, operand(other) if type(other) is tuple else other), {})
@@ -334,7 +341,7 @@ class Quantity(Node, Result, ArrayMethods):
 
     def __pow__(self, exponent: Any) -> "Quantity":
         if isinstance(exponent, _REALS) and exponent == exponent:  # NaN is a missing operand
-            return self._unary("power", float(_exact(exponent).value))
+            return self._unary("power", float(_exact[cast(float, exponent)].value))
         if is_holder(exponent) or is_complex(exponent):
             return cast(Quantity, numpy_functions.call("power", (self, exponent), {}))
         if is_lazy(exponent):
