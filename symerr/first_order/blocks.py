@@ -28,8 +28,10 @@ from symerr.graph.maps import LinearMap, Selection, at, totals_by
 
 _MOST_BASES = 6  # that are written out; more are joined into one
 _CANCELLED = 1e-6  # a variance this small beside its terms has lost digits, and is found again from the row itself
-_ROUNDING = 1e-14
-_WORK_TO_REDO = 2**26
+_WORK_TO_REDO = 2**26  # beyond it, only the rows that are left with too few digits are
+_TOO_FEW_DIGITS = 1e-9  # a variance this small beside its terms may give u to fewer than six digits
+_ROUNDING = 1e-24  # of the terms; what a row that cancels wholly is left with when it is found again
+_PROBES = 4
 
 
 class OwnBlock(LinearMap):
@@ -111,10 +113,17 @@ class Block:
         if not (rows := (total < _CANCELLED * size).nonzero()[0]).size:
             return total
         if rows.size * self.cost > _WORK_TO_REDO:
-            return np.where(total < _ROUNDING * size, 0.0, total)
+            rows = np.flatnonzero(total < _TOO_FEW_DIGITS * size)
+            total[rows] = 0
+            rows = rows[self._rough_variances()[rows] > _ROUNDING * size[rows]] if rows.size else rows
         for block in in_passes(rows.size, self.cost):
             total[rows[block]] = np.square(self.written(rows[block])).sum(axis=1)
         return total
+
+    def _rough_variances(self) -> Array:
+        """From a few random directions, in which the terms cancel before they are squared."""
+        directions = np.random.default_rng(0).standard_normal((self.shape[1], _PROBES))
+        return cast(Array, np.square(self.dot(directions)).mean(axis=1))
 
     def row_dots(self, other: "Block") -> Array:
         """The diagonal of self·otherᵀ."""
