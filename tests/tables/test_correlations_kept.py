@@ -256,5 +256,13 @@ def test_a_loaded_result_cancels_against_its_own_formula(tmp_path):
     se.table(tmp_path / "in.csv", "y = a*b", tmp_path / "out.csv")
     a, b, y = map(se.load(tmp_path / "out.csv").get, "aby")
     assert [*(y - a * b).u, (y / (a * b))[0].u, (y - a * b).mean().u] == close([0, 0, 0, 0], abs=1e-15)
-    assert (y - 1.001 * a * b).u == close(0.001 * (a * b).u)
+    assert (y - a * b + se.measured(0, 1e-6)).u == close([1e-6, 1e-6])
     assert ((y - 3 * a) ** 2).u[0] == close(2**0.5 * 0.1**2, rel=1e-3)
+
+
+@pytest.mark.parametrize("near_zero", [0, 0.001])
+def test_but_not_against_another_that_only_has_its_slope_in_some_rows(tmp_path, near_zero):
+    table = through_a_table(tmp_path, "y = sin(x)", [near_zero, 1.0], 0.1)
+    gap = table["y"] - np.tan(table["x"]) - table["x"] ** 2
+    assert LOST in refused(lambda: gap.u) and LOST in refused(lambda: gap[0].u)
+    assert gap[1].u == close(0.1 * (2 + np.cos(1) ** -2 - np.cos(1)))
