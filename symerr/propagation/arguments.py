@@ -9,10 +9,9 @@ import numpy as np
 
 from symerr.document.model import Inline, Symbol, Words
 from symerr.errors import SymerrError
-from symerr.first_order.chain_rule import first_order, jacobian
+from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.dof import effective_dof
 from symerr.first_order.moments import covariance_factor, norms
-from symerr.graph.node import LINEAR
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
 from symerr.inputs.constructors import as_quantity
@@ -23,7 +22,7 @@ from symerr.primitives.linear import Gather
 from symerr.quantities.operations import elementary
 from symerr.quantities.quantity import Quantity
 from symerr.quantities.shifting import shifted_by
-from symerr.sampling.zero_counts import with_zeros_alone
+from symerr.sampling.zero_counts import where_exact
 from symerr.units.unit import PLAIN
 
 
@@ -35,10 +34,7 @@ def as_scalar(given: object, analysis: str) -> Quantity:
         raise SymerrError(f"{analysis} needs a single number, but {quantity.name or 'this'} is a column", hint=hint)
     if math.isnan(quantity.value):
         raise SymerrError(f"{analysis} needs a value, but {quantity.name or 'this'} is missing")
-    if quantity.known_u is None or quantity.method != LINEAR:
-        (alone,) = with_zeros_alone([quantity])
-        if alone is not quantity and not first_order(quantity).u:
-            return alone
+    quantity = where_exact(quantity)
     if quantity.known_u is not None and not math.isnan(quantity.known_u):
         return quantity
     if any([np.isnan(source.u).any() for source in sources_of(ancestry([quantity]))]) and math.isnan(quantity.u):

@@ -21,7 +21,7 @@ from symerr.sampling.row_models import RowModel, WholeModel, affordable, row_mod
 from symerr.sampling.second_look import METHODS, Method
 from symerr.sampling.shapes import form_of
 from symerr.sampling.uncertainty import method, uncertainty
-from symerr.sampling.zero_counts import with_zeros_alone
+from symerr.sampling.zero_counts import where_exact
 
 MOST_SHIFT = 0.25  # of an end, in half-widths
 _MOST_WIDTH_ERROR = 0.1
@@ -59,9 +59,8 @@ def coverage(node: Node, p: float) -> Coverage:
     kept: Coverage | None = notes.coverage
     if kept is None or kept.p != p:
         kept = notes.coverage = judged(node, p)
-        is_exact = (kept.above == kept.below) | (not node.shape and not first_order(node).u)
-        if is_exact.any() and (alone := with_zeros_alone([node])[0]) is not node:
-            found = judged(alone, p)
+        if (alone := where_exact(node)) is not node:
+            found, is_exact = judged(alone, p), np.broadcast_to(first_order(node).u == 0, node.size)
             kept.below[is_exact], kept.above[is_exact] = found.below[is_exact], found.above[is_exact]
     return kept
 

@@ -23,7 +23,7 @@ from symerr.sampling.lost_curvature import cancels_with_a_table, require_second_
 from symerr.sampling.row_models import FormulaModel, RowModel, row_models
 from symerr.sampling.second_look import METHODS, Looked, Method, edge_error, second_look
 from symerr.sampling.shapes import NORMAL
-from symerr.sampling.zero_counts import with_zeros_alone
+from symerr.sampling.zero_counts import where_exact
 
 _ONLY_ROW = np.zeros(1, dtype=np.intp)
 _AT_THE_EDGE = "its input is at the edge of the domain, so it has no uncertainty"
@@ -52,6 +52,9 @@ def _of_scalar(node: Node) -> float:
     u = float(found.u)
     if u != u and _has_unknown_u(node):
         return u
+    if not u and (alone := where_exact(node)) is not node and (spread := _of_scalar(alone)):
+        node.noted().method = METHODS[Method.MONTE_CARLO]
+        return spread
     if not found.scatter <= MOST_REMAINDER * u and u != math.inf and not cancels_with_a_table(node, _ONLY_ROW).item():
         ((_, model),) = row_models(node, _ONLY_ROW, with_dof=False)
         looked = second_look(model, np.array([u]), np.array([found.scatter]))
@@ -61,8 +64,6 @@ def _of_scalar(node: Node) -> float:
         require_second_look_unaffected(node, _ONLY_ROW, looked)
         u = looked.u.item()
         _note(node, looked)
-    if not u and (alone := with_zeros_alone([node])[0]) is not node and (u := _of_scalar(alone)):
-        node.noted().method = METHODS[Method.MONTE_CARLO]
     if not math.isfinite(u):
         raise SymerrError("this result has no uncertainty: that of a row is missing, or it is too large to hold")
     return u

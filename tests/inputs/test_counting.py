@@ -70,3 +70,9 @@ def test_a_weighted_mean_of_counts_or_shares_is_not_pulled_down():
     y = [8.1, 9.0, 9.4, 9.9, 10.2, 10.7, 11.1, 12.0]
     assert se.weighted_mean(se.measured(y, "15%")).value == close(sum(y) / 8)
     assert se.weighted_mean(se.measured([10, 12], "10%")).value == close((10 + 12 / 1.44) / (1 + 1 / 1.44))
+
+
+def test_a_zero_is_a_lone_zero_beside_a_term_that_first_order_misses():
+    blind = se.measured(0, 0.1) ** 2
+    taken, alone = se.counts([0, 5])[0] + blind, se.counts(0) + blind
+    assert taken.u == close(1) == alone.u and taken.interval() == close(alone.interval(), abs=0.05)
