@@ -8,7 +8,7 @@ import numpy as np
 
 from symerr.algebra.constructs import Construct
 from symerr.algebra.derivatives import jacobian
-from symerr.algebra.functions import FUNCTIONS
+from symerr.algebra.functions import COMPARISONS, FUNCTIONS
 from symerr.algebra.host import HostFunction
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Array, Numbers, Shape
@@ -17,6 +17,8 @@ from symerr.kernels.roots import find_roots
 LEAST_U = 1e-100  # below it, a square may have underflowed
 _FEW = 10_000
 HUGE = 1e100  # an underflow times two numbers of this size is still nothing beside the least u
+# Steps that are no ufunc, but either cannot leave the range of floats or do so in a ufunc.
+_AS_GOOD_AS_UFUNCS = ("xlogy", "trusted", "when", *COMPARISONS)
 _HUGE_AS_BITS = int(np.float64(HUGE).view(np.uint64))  # as bits, NaN and negative numbers are larger still
 
 
@@ -79,7 +81,7 @@ def array_form(step: Step) -> Callable[..., Array]:
 @lru_cache(maxsize=256)
 def reports_its_range(program: Program) -> bool:
     """NumPy's own functions signal an overflow or an underflow. SciPy's, a host's and AVX-512's arctan2 do not."""
-    functions = [array_form(step) for step in program.steps if step.args and step.op not in ("xlogy", "trusted")]
+    functions = [array_form(step) for step in program.steps if step.args and step.op not in _AS_GOOD_AS_UFUNCS]
     return all([isinstance(function, np.ufunc) and function is not np.arctan2 for function in functions])
 
 

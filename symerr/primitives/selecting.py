@@ -45,10 +45,13 @@ class Ranked(Primitive):
             return np.sort(args[0], self.axis)
         return cast(Array, (np.min if self.choice == "min" else np.max)(args[0], self.axis))
 
-    def _chosen(self, values: Array) -> Index:
+    def positions(self, values: Array) -> Index:
+        """The flat position of each row that it chooses, with the axis kept."""
         if self.choice == "sort":
-            return np.argsort(values, self.axis, kind="stable")
-        return cast(Index, (np.argmin if self.choice == "min" else np.argmax)(values, self.axis, keepdims=True))
+            chosen = np.argsort(values, self.axis, kind="stable")
+        else:
+            chosen = (np.argmin if self.choice == "min" else np.argmax)(values, self.axis, keepdims=True)
+        return np.take_along_axis(np.arange(values.size).reshape(values.shape), chosen, self.axis)
 
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         """A row that may trade places with another can move by as much as that one can.
@@ -56,8 +59,7 @@ class Ranked(Primitive):
         There is no slope at a tie of rows that differ in their u, since only their order would choose between them.
         """
         values, axis = np.asarray(args[0]), self.axis
-        radius, chosen = np.broadcast_to(np.asarray(radii[0]), values.shape), self._chosen(values)
-        positions = np.take_along_axis(np.arange(values.size).reshape(values.shape), chosen, axis)
+        radius, positions = np.broadcast_to(np.asarray(radii[0]), values.shape), self.positions(values)
         reach = RADII_APART * (values.ravel()[positions] * 0 + radius.ravel()[positions])
         if self.choice == "sort":
             widest = np.fmax.reduce(radius, axis, keepdims=True, initial=0.0)
@@ -67,7 +69,7 @@ class Ranked(Primitive):
             is_tied = _unequal_ties(steps, radius.ravel()[positions], axis)
         else:
             is_rival = ~(abs(values - values.ravel()[positions]) >= reach + RADII_APART * radius)
-            np.put_along_axis(is_rival, chosen, False, axis)
+            is_rival.put(positions, False)
             remainder = np.where(is_rival, radius, 0.0).max(axis)
             is_tied = ((values == values.ravel()[positions]) & _differ(radius, radius.ravel()[positions])).any(axis)
         slopes = np.where(is_tied, np.nan, 1.0).ravel() if is_tied.any() else 1.0

@@ -35,6 +35,7 @@ Axes: TypeAlias = int | Sequence[int] | None
 
 MAX_STACKED = 5000
 _SMALL_MATRIX = 16  # rows
+_MOST_ROWS_LOOKED_AT_UNASKED = 1000  # a second look at more waits until their u is wanted, which a mean does not need
 MAX_JOINED_CELLS = 100_000_000
 _shared_positions: WeakValueDictionary[int, Index] = WeakValueDictionary()
 
@@ -57,7 +58,8 @@ def apply(kind: type[N], operation: Operation, args: Sequence[Node], with_u: boo
         return with_labels(kind.made(value, operation, tuple(args)), labels)
     found = propagate_rows(operation.program, values, us, shapes.pop())
     node = kind.made(found.value, operation, tuple(args))
-    settle(node, found)
+    if found.doubtful.size <= _MOST_ROWS_LOOKED_AT_UNASKED:
+        settle(node, found)
     return with_labels(node, labels)
 
 
@@ -159,7 +161,7 @@ def take(node: N, rows: Index | int) -> N:
         return node.made(value.take(rows), Gather(rows, origin.unit, origin.name), (node,))
     picked = value.item(row := int(rows))
     if isinstance(u, np.ndarray):
-        u = u.item(row) or None  # a count of zero has a u once it is taken alone
+        u = u.item(row) or None  # whether a row with no u is exact by itself is judged afresh
     is_known = u is not None and math.isfinite(u) and (notes is None or notes.method == LINEAR)
     labels = group_labels(node) if origin.name and labels_of(node) else ()
     name = origin.name and (f'{origin.name}["{labels[row]}"]' if labels else f"{origin.name}[{row}]")

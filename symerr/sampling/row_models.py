@@ -28,6 +28,7 @@ from symerr.primitives.unrolling import Rows, Unlike, unrolled
 from symerr.sampling.draws import AS_STATED, Manner, even_normals
 from symerr.sampling.replay import Replay
 from symerr.sampling.shapes import NORMAL, Form, form_of
+from symerr.sampling.smooth import with_choices_fixed
 
 MAX_WORK = 2**33  # trials times the rows that each goes through
 MOST_LEAVES = 64  # for a formula to be written out
@@ -86,13 +87,9 @@ class RowModel(ABC):
     def changes(self, trials: int, manner: Manner) -> Array:
         """(rows, trials). As many trials in another manner rest on the same draws."""
 
+    @abstractmethod
     def quadratic(self, trials: int) -> Array:
-        """The standard deviation of the second-order term, here from the even part of small changes.
-
-        A kink nearby can inflate it at one scale, and rounding at a smaller one, so the lesser of two counts.
-        """
-        near, nearest = (deviations(self.parts(trials, scale)[1]) for scale in (NEAR, _NEAREST))
-        return np.where(near > 100 * self.rounding(), np.fmin(near / NEAR**2, nearest / _NEAREST**2), 0.0)
+        """The standard deviation of the second-order term."""
 
     def parts(self, trials: int, scale: float) -> tuple[Array, Array]:
         """The odd and the even part of the changes, with finite dof left out."""
@@ -154,6 +151,19 @@ class WholeModel(RowModel):
             even = largest(self.parts(4, _NEAREST)[1])
             self._rounding = np.fmin(even, 1e-11 * self.replay.magnitude) + np.spacing(abs(self.values))
         return self._rounding
+
+    @cached_property
+    def smooth(self) -> "WholeModel":
+        """The model whose series counts."""
+        return self if (root := with_choices_fixed(self._root)) is self._root else WholeModel(root, self._rows)
+
+    def quadratic(self, trials: int) -> Array:
+        """From the even part of small changes.
+
+        A sharp bend nearby can inflate it at one scale, and rounding at a smaller one, so the lesser of two counts.
+        """
+        near, nearest = (deviations(self.smooth.parts(trials, scale)[1]) for scale in (NEAR, _NEAREST))
+        return np.where(near > 100 * self.smooth.rounding(), np.fmin(near / NEAR**2, nearest / _NEAREST**2), 0.0)
 
     def subset(self, rows: Index) -> "WholeModel":
         return self if rows.size == self._rows.size else WholeModel(self._root, self._rows[rows])

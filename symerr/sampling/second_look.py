@@ -16,7 +16,7 @@ from symerr.errors import SymerrError
 from symerr.graph.node import LINEAR
 from symerr.kernels.careful import careful_value, domain_error
 from symerr.sampling.draws import Manner
-from symerr.sampling.row_models import NEAR, FormulaModel, RowModel, affordable, deviations, largest
+from symerr.sampling.row_models import NEAR, FormulaModel, RowModel, WholeModel, affordable, deviations, largest
 from symerr.sampling.spreads import Spreads, spreads_of
 
 METHODS = (LINEAR, "second order", "Monte Carlo", "the central 68%", "the solver's error")
@@ -86,8 +86,10 @@ def _probed_and_drawn(model: RowModel, first: Array, remainder: Array) -> Looked
     to_draw = (varies | has_steps[rows]) & (valued > 0) & ~is_explained
     if not (rows := rows[to_draw]).size:
         return Looked(u, methods, 0)
-    trials, spreads, how = _drawn(model.subset(rows))
+    trials, spreads = _drawn(model.subset(rows))
     second, first, rounding = second[rows], u[rows], rounding[to_draw]
+    how = np.where(spreads.has_variance, Method.MONTE_CARLO, Method.CENTRAL)
+    how[spreads.inside < 1 - _MOST_OUTSIDE] = Method.OUTSIDE
     replaced = np.isnan(first) | (spreads.central > np.maximum(2 * first, rounding))
     replaced |= (first == 0) & (how == Method.OUTSIDE)  # as 1/floor(x) is at 1, though no draw within it varies
     if not is_exact and (undecided := np.flatnonzero(~replaced)).size:
@@ -104,9 +106,11 @@ def _probed(probes: int, model: RowModel) -> list[Array]:
     """The second-order term, or more; and of draws pushed well out, the spread, its nonlinear part and the largest."""
     far = _changes(model, probes, _FAR)
     spread, reach = deviations(far) / _FAR, abs(far).max(axis=1)
-    if isinstance(model, FormulaModel):
+    if not isinstance(model, WholeModel):
         return [model.quadratic(probes), spread, spread + np.inf, reach]
     odd, even = model.parts(probes, NEAR)
+    if model.smooth is not model:
+        even = model.smooth.parts(probes, NEAR)[1]
     return [deviations(even) / NEAR**2, spread, deviations(far / _FAR - odd / NEAR), reach]
 
 
@@ -118,20 +122,12 @@ def _probed_further(probes: int, model: RowModel) -> list[Array]:
     return [model.rounding(), misfit, np.isfinite(far).sum(axis=1, dtype=float)]
 
 
-def _drawn(whole: RowModel) -> tuple[int, Spreads, Index]:
-    """The number of trials; and for each row its spreads, and the method of the first."""
+def _drawn(whole: RowModel) -> tuple[int, Spreads]:
+    """The number of trials, and the spreads of each row."""
     model, repeats = whole.distinct()
     trials = affordable(model.cost, model.least_trials, _MOST_TRIALS)
-
-    def summary(part: RowModel) -> list[Array]:
-        changes = _changes(part, trials, 1.0)
-        spreads = spreads_of(part, changes)
-        how = np.where(spreads.has_variance, Method.MONTE_CARLO, Method.CENTRAL)
-        how[np.isfinite(changes).mean(axis=1) < 1 - _MOST_OUTSIDE] = Method.OUTSIDE
-        return [spreads.whole, spreads.bulk, spreads.central, how]
-
-    sampled, bulk, central, how = (each[repeats] for each in model.summarised(trials, summary))
-    return trials, Spreads(sampled, bulk, central, how != Method.CENTRAL), how.astype(np.intp)
+    figures = model.summarised(trials, lambda part: spreads_of(part, _changes(part, trials, 1.0)))
+    return trials, Spreads(*[each[repeats] for each in figures])
 
 
 def edge_error(model: RowModel) -> SymerrError:

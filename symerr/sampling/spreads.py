@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Array, Mask
+from symerr.arrays import Array
 from symerr.sampling.draws import Manner, even_normals
 from symerr.sampling.row_models import FormulaModel, RowModel, deviations, largest
 
@@ -20,13 +20,14 @@ class Spreads(NamedTuple):
     whole: Array  # the standard deviation, or if there is none, `central`
     bulk: Array  # the same with the farthest few draws pulled in
     central: Array  # half the width of the central 68%
-    has_variance: Mask
+    has_variance: Array  # 1 or 0
+    inside: Array  # the share of the draws that lie in the domain
 
 
 def spreads_of(model: RowModel, changes: Array) -> Spreads:
     whole, count = deviations(changes), changes.shape[1]
     low, _, high = _central_points(np.sort(changes[:, :_DRAWS_FOR_THE_CENTRE], axis=1))
-    found = Spreads(whole, whole.copy(), (high - low) / 2, np.ones(len(changes), dtype=bool))
+    found = Spreads(whole, whole.copy(), (high - low) / 2, np.ones(len(changes)), np.isfinite(changes).mean(axis=1))
     if not (rows := np.flatnonzero(largest(changes) > math.sqrt(_RULING * count) * whole)).size:
         return found
     ordered = np.sort(changes[rows], axis=1)

@@ -12,6 +12,7 @@ from symerr.first_order import blocks, chain_rule, terms
 from symerr.first_order.moments import require_matrix_allowed
 from symerr.graph import maps
 from symerr.primitives import convolution, fourier, linear
+from symerr.quantities import operations
 from symerr.sampling import coverage, replay
 
 X = np.random.default_rng(0).uniform(1, 2, 150)
@@ -41,6 +42,28 @@ def test_a_variance_that_cancels_keeps_its_digits(share):
     assert 5e-4**2 < blocks._CANCELLED < 2e-3**2 / 2
     x = se.measured(X, 1)
     assert (np.cumsum(x * (1 + share)) - np.cumsum(x)).u == close(share * np.arange(1, 151) ** 0.5, rel=1e-6)
+
+
+@pytest.mark.parametrize("work", [0, 2**26])
+@pytest.mark.parametrize("share", [5e-4, 1e-4, 1e-5, 1e-8, 0])
+def test_it_does_so_too_where_finding_the_rows_again_is_dear(share, work, monkeypatch):
+    assert 1e-5**2 < blocks._TOO_FEW_DIGITS < 1e-4**2 / 2
+    monkeypatch.setattr(blocks, "_WORK_TO_REDO", work)
+    x = se.measured(X, 1)
+    found = (np.cumsum(x * (1 + share)) - np.cumsum(x[::-1][::-1])).u
+    assert found == close(share * np.arange(1, 151) ** 0.5, rel=1e-6, abs=1e-15)
+
+
+def test_a_long_column_that_cancels_is_exact_or_refused():
+    x = se.measured(np.ones(100_000), 1)
+    assert not (np.diff(np.cumsum(x)) - x[1:]).u.any()
+    assert "the limit is" in refused(lambda: (np.cumsum(x * (1 + 1e-8)) - np.cumsum(x)).u)
+
+
+@pytest.mark.parametrize("more", [0, 1])
+def test_rows_get_their_second_look_at_once_or_when_it_is_wanted(more):
+    rows = operations._MOST_ROWS_LOOKED_AT_UNASKED + more
+    assert se.formula("x**2")(x=se.measured(np.zeros(rows), 1)).u == close(np.full(rows, 2**0.5))
 
 
 @pytest.mark.parametrize("size", [1e-51, 1e-49, 1e49, 1e51, 1e-141, 1e-139, 1e139, 1e141])
@@ -133,6 +156,24 @@ def test_a_tie_does_not_depend_on_the_order_of_its_rows(choose):
         assert choose(se.measured(values[order], us[order])).u == close(expected, rel=0.01)
         nearly_alike = choose(se.measured(values[order], np.array([0.4999, 0.5, 0.1])[order]))
         assert nearly_alike.u == close(0.5 * math.sqrt(1 - 1 / math.pi), rel=0.01)
+
+
+@pytest.mark.parametrize("rows", [100, 20_000])
+@pytest.mark.parametrize(
+    ("job", "slopes"),
+    [
+        (np.median, lambda x: np.array([0.5, 0.5])),
+        (lambda x: np.exp(np.median(x)), lambda x: np.exp(np.median(x)) * np.array([0.5, 0.5])),
+        (lambda x: se.formula("if(x > 0, x + 0.1, x)")(x=x).sum(), np.ones_like),
+        (lambda x: (0.9 * x + 0.1 * (x % 1)).sum(), np.ones_like),
+        (lambda x: (x + 0.1 * np.floor(x)).sum(), np.ones_like),
+        (lambda x: (x + 0.1 * np.round(x + 0.5)).sum(), np.ones_like),
+    ],
+)
+def test_many_rows_beside_a_choice_do_not_pass_for_curvature(job, slopes, rows):
+    values = np.random.default_rng(0).normal(0, 0.01, rows)
+    result = job(se.measured(values, 0.1))
+    assert (result.u, result.method) == (close(0.1 * np.linalg.norm(slopes(values))), "linear")
 
 
 @pytest.mark.parametrize("square", [0, 0.25, 0.35, 0.8, 1.2, 1.3, 3])
