@@ -1,6 +1,7 @@
 """Intervals that hold their probability: y ± k·u, unless the propagated distribution's own is too far from that."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -29,7 +30,7 @@ _SURE_SHIFT, _SURE_SHAPE = 0.15, 0.04  # bounds below these need no draws
 _TRIALS_TO_JUDGE, _TRIALS_TO_QUOTE = 2**14, 2**19
 _WORK_TO_JUDGE = 2**25
 _IN_THE_TAILS = 12  # draws, at the least
-_TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
+_TINY_SCALE = 2.0**-10  # at which the odd part of a model is its linearisation
 
 
 class Coverage(NamedTuple):
@@ -129,6 +130,12 @@ def trials_to_quote(model: RowModel, p: float) -> int:
     return _trials(model, p, _TRIALS_TO_QUOTE, 4 * _WORK_TO_JUDGE)
 
 
+def _tangent(changes: Callable[[Manner], Array], with_shapes: bool = True) -> Array:
+    """The draws of a model's linear part. It takes both sides, since a cone looks the same at every scale."""
+    up, down = (changes(Manner(side * _TINY_SCALE, with_shapes=with_shapes)) for side in (1, -1))
+    return (up - down) / (2 * _TINY_SCALE)
+
+
 class _Judge(NamedTuple):
     """It writes its findings into `result`."""
 
@@ -169,15 +176,14 @@ class _Judge(NamedTuple):
     def _bend(self, probes: int, model: RowModel) -> list[Array]:
         """The most that a few draws, pushed well out, differ from the linearisation."""
         scale = max(2.0, coverage_factor(self.result.p, math.inf))
-        far, near = (model.changes(probes, Manner(each)) for each in (scale, _TINY_SCALE))
-        return [abs(far - near * (scale / _TINY_SCALE)).max(axis=1)]
+        far = model.beside_smooth(probes, Manner(scale))[0]
+        return [abs(far - scale * _tangent(lambda manner: model.beside_smooth(probes, manner)[1])).max(axis=1)]
 
     def _figures(self, trials: int, model: RowModel) -> list[Array]:
         changes = model.changes(trials, Manner())
         figures = [1 - np.isfinite(changes).mean(axis=1), *ends_of(changes, self.result.p)]
         if self.has_dof:
-            as_assumed = model.changes(trials, Manner(_TINY_SCALE, with_shapes=False))
-            figures += [end / _TINY_SCALE for end in ends_of(as_assumed, self.result.p)]
+            figures += ends_of(_tangent(partial(model.smooth.changes, trials), with_shapes=False), self.result.p)
         return figures
 
     def _compared(self, rows: Index, whole: RowModel, trials: int) -> tuple[Array, Array, Array]:

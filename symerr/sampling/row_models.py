@@ -91,6 +91,15 @@ class RowModel(ABC):
     def quadratic(self, trials: int) -> Array:
         """The standard deviation of the second-order term."""
 
+    @property
+    def smooth(self) -> "RowModel":
+        """The model whose series counts."""
+        return self
+
+    def beside_smooth(self, trials: int, manner: Manner) -> Sequence[Array]:
+        """Its changes and those of its `smooth` form, on the same draws."""
+        return [self.changes(trials, manner)] * 2
+
     def parts(self, trials: int, scale: float) -> tuple[Array, Array]:
         """The odd and the even part of the changes, with finite dof left out."""
         up, down = (self.changes(trials, Manner(each, with_dof=False)) for each in (scale, -scale))
@@ -153,17 +162,27 @@ class WholeModel(RowModel):
         return self._rounding
 
     @cached_property
+    def _smooth_root(self) -> Node:
+        return with_choices_fixed(self._root)
+
+    @property
     def smooth(self) -> "WholeModel":
-        """The model whose series counts."""
-        return self if (root := with_choices_fixed(self._root)) is self._root else WholeModel(root, self._rows)
+        return self if self._smooth_root is self._root else WholeModel(self._smooth_root, self._rows)
+
+    def beside_smooth(self, trials: int, manner: Manner) -> Sequence[Array]:
+        if self._smooth_root is self._root:
+            return super().beside_smooth(trials, manner)
+        both = Replay([self._root, self._smooth_root], [self._rows if self._root.shape else None] * 2)
+        return np.split(both.outcomes(trials, manner) - both.values[:, None], 2)
 
     def quadratic(self, trials: int) -> Array:
         """From the even part of small changes.
 
         A sharp bend nearby can inflate it at one scale, and rounding at a smaller one, so the lesser of two counts.
         """
-        near, nearest = (deviations(self.smooth.parts(trials, scale)[1]) for scale in (NEAR, _NEAREST))
-        return np.where(near > 100 * self.smooth.rounding(), np.fmin(near / NEAR**2, nearest / _NEAREST**2), 0.0)
+        smooth = self.smooth
+        near, nearest = (deviations(smooth.parts(trials, scale)[1]) for scale in (NEAR, _NEAREST))
+        return np.where(near > 100 * smooth.rounding(), np.fmin(near / NEAR**2, nearest / _NEAREST**2), 0.0)
 
     def subset(self, rows: Index) -> "WholeModel":
         return self if rows.size == self._rows.size else WholeModel(self._root, self._rows[rows])

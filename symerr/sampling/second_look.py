@@ -109,8 +109,8 @@ def _probed(probes: int, model: RowModel) -> list[Array]:
     if not isinstance(model, WholeModel):
         return [model.quadratic(probes), spread, spread + np.inf, reach]
     odd, even = model.parts(probes, NEAR)
-    if model.smooth is not model:
-        even = model.smooth.parts(probes, NEAR)[1]
+    if (smooth := model.smooth) is not model:
+        even = smooth.parts(probes, NEAR)[1]
     return [deviations(even) / NEAR**2, spread, deviations(far / _FAR - odd / NEAR), reach]
 
 

@@ -237,3 +237,26 @@ def test_the_interval_holds_on_both_sides_of_being_blind(a, is_blind):
     assert y.u == pytest.approx(math.sqrt(3 + 6 * a + 15 * a * a) if is_blind else 1, rel=0.02)
     low, high = (optimize.brentq(lambda z, end=end: z + z * z + a * z**3 - end, -9, 9) for end in y.interval())
     assert stats.norm.cdf(high) - stats.norm.cdf(low) == pytest.approx(0.95, abs=0.003)
+
+
+@pytest.mark.parametrize("rows", [9, 3001])
+@pytest.mark.parametrize(
+    ("job", "quantile"),
+    [
+        (np.linalg.norm, lambda p, n: stats.chi(n).ppf(p)),
+        (np.std, lambda p, n: stats.chi(n - 1).ppf(p) / n**0.5),
+        (np.max, lambda p, n: stats.norm.ppf(p ** (1 / n))),
+        (np.median, lambda p, n: stats.norm.ppf(stats.beta((n + 1) / 2, (n + 1) / 2).ppf(p))),
+    ],
+)
+def test_a_model_that_looks_the_same_at_every_scale_is_not_taken_for_a_straight_one(job, quantile, rows):
+    expected = quantile(np.array([0.025, 0.975]), rows)
+    assert job(se.measured(np.zeros(rows), 1)).interval() == close(expected, rel=0, abs=0.03 * np.ptp(expected))
+
+
+@pytest.mark.parametrize("x", [0, 1e-9, 1e-3])
+def test_nor_is_it_where_its_inputs_have_finite_dof(x):
+    assert abs(se.measured(x, 1, dof=4)).interval() == close(stats.t(4).ppf([0.5125, 0.9875]), rel=0, abs=0.05)
+    pair = se.measured([x, 0], 1, dof=4)
+    for result in (np.hypot(pair[0], pair[1]), np.median(se.measured(np.full(9, x), 1, dof=4))):
+        assert result.interval() == close(se.monte_carlo(result, 200_000).interval(), rel=0, abs=0.06)

@@ -13,7 +13,7 @@ from symerr.first_order.moments import require_matrix_allowed
 from symerr.graph import maps
 from symerr.primitives import convolution, fourier, linear
 from symerr.quantities import operations
-from symerr.sampling import coverage, replay
+from symerr.sampling import coverage, draws, replay, shapes
 
 X = np.random.default_rng(0).uniform(1, 2, 150)
 US = X / 1000
@@ -187,3 +187,18 @@ def test_a_variance_that_lies_far_out_in_the_tails():
     assert (x**8).u == close(math.sqrt(stats.norm.moment(16) - stats.norm.moment(8) ** 2), rel=0.01)
     assert np.exp(3 * x).u == close(stats.lognorm(3).std(), rel=0.01)
     assert np.exp(9 * x).method == "the central 68%"
+
+
+@pytest.mark.parametrize("events", [shapes._NEARLY_NORMAL - 1, shapes._NEARLY_NORMAL])
+def test_the_quantiles_of_a_count_on_both_sides_of_being_nearly_normal(events):
+    normals = np.linspace(-3, 3, 13)
+    expected = (stats.gamma(events).ppf(stats.norm.cdf(normals)) - events) / events**0.5
+    assert shapes.Form("counts", (events, 0.0)).from_normal(normals) == close(expected, rel=0, abs=0.002)
+
+
+@pytest.mark.parametrize("size", [2**6, 2**17])
+def test_the_size_of_a_block_of_trials_changes_no_distribution(size, monkeypatch):
+    monkeypatch.setattr(replay, "_LARGEST_ARRAY", size)
+    monkeypatch.setattr(draws, "_PAIRS_AT_A_TIME", size // 4)
+    found = se.monte_carlo((se.measured(np.zeros(4), 1) ** 2).sum(), 20_000)
+    assert found.interval() == close(stats.chi2(4).interval(0.95), rel=0.06)
