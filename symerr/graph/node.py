@@ -146,10 +146,10 @@ def quick_operator(
     compute: Callable[[float, float], float],
     reflected: bool,
     exact: Mapping[float, N],
-    coerce: Callable[[Any], N | None],
+    coerce: Callable[[object], N | None],
     general: Callable[[N, N], N],
-    declined: Callable[[N, Any], N],
-) -> Callable[[N, Any], N]:
+    declined: Callable[[N, object], N],
+) -> Callable[[N, object], N]:
     """An operator method that makes a node of two plain finite floats itself, since Python loops live on its speed."""
 
     def method(self: N, other: Any) -> N:

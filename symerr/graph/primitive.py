@@ -79,7 +79,7 @@ class Primitive(ABC):
         return None
 
     @abstractmethod
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         """Its settings, as numbers, arrays, text and programs. The keys never change."""
 
     @classmethod

@@ -7,7 +7,7 @@ import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import Any, NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -98,7 +98,7 @@ class Source(int):
     group: Group | None = None
     member: int = 0  # its row in the group's factor
     column: str | None = None  # the name under which a table holds it
-    links: Any = ()  # to the variables of the uncertainties package that it came from
+    links: Sequence[object] = ()  # to the variables of the uncertainties package that it came from
 
     @property
     def is_exact(self) -> bool:

@@ -70,15 +70,18 @@ def rebuilt(roots: Sequence[N], replacement: Callable[[N], N | None]) -> list[N]
         new[node] = replacement(node)
         return new[node] is None
 
+    def latest(node: N) -> N:
+        return node if (found := new[node]) is None else found
+
     for node in ancestry(roots, is_kept):
         if not node.args:
             new[node] = replacement(node)
         elif new[node] is None and any([new[arg] is not None for arg in node.args]):
-            new[node] = _remade(node, tuple([arg if new[arg] is None else new[arg] for arg in node.args]))
-    return [root if (found := new[root]) is None else found for root in roots]
+            new[node] = _remade(node, tuple(map(latest, node.args)))
+    return list(map(latest, roots))
 
 
-def _remade(node: N, args: tuple[Any, ...]) -> N:
+def _remade(node: N, args: tuple[N, ...]) -> N:
     value, origin = node.value, node.origin
     if not isinstance(origin, Source) and any([new.value is not old.value for new, old in zip(args, node.args)]):
         values = [as_trial(arg.value) for arg in args]

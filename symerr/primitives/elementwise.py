@@ -14,6 +14,7 @@ from symerr.algebra.derivatives import is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Array, Index, Numbers, Shape
+from symerr.document.model import Block
 from symerr.graph.maps import LinearMap, Product, Selection
 from symerr.graph.node import EXACT, N, Node, arguments_source
 from symerr.graph.primitive import Expansion, Primitive, require
@@ -36,7 +37,7 @@ class Operation(Primitive):
     """A row-by-row program, for arguments in given units."""
 
     kind, since = "operation", 1
-    remarks: Sequence[Any] = ()  # blocks to show with a result, such as a prediction in the original variable
+    remarks: Sequence[Block] = ()  # blocks to show with a result, such as a prediction in the original variable
     complex_form: Any = None  # if it is a part of a complex formula: that program, its inputs' names, and its name
 
     def __init__(
@@ -150,7 +151,7 @@ class Operation(Primitive):
     def for_rows(self, rows: Index, shape: Shape, shapes: Sequence[Shape]) -> tuple[Primitive, list[Index]]:
         return self, [rows if own == shape else _rows_beneath(rows, own, shape) for own in shapes]
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {"operation": self}
 
     @classmethod

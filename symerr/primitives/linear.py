@@ -23,7 +23,7 @@ def _by_rows(trials: Array) -> Array:
     return trials.reshape(-1, trials.shape[-1])
 
 
-def _as_rows(saved: Any, count: int, size: int) -> Index:
+def _as_rows(saved: Numbers, count: int, size: int) -> Index:
     rows = np.ravel(saved).astype(np.intp)
     require(rows.size == count and ((rows >= 0) & (rows < size)).all(), "rows are out of range")
     return rows
@@ -59,7 +59,7 @@ class Gather(Linear):
     def summands(self, rows: Index, shapes: Sequence[Shape], most: int) -> list[Summand]:
         return [Summand(0, np.ravel(self.rows)[rows])]
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {"rows": self.rows if isinstance(self.rows, int) else self.rows.ravel()}
 
     @classmethod
@@ -106,7 +106,7 @@ class Concatenate(Linear):
         position = int(self.pattern(rows[:1], shapes)[0])
         return [Summand(position, rows - self.starts[position])]
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {}
 
     @classmethod
@@ -155,7 +155,7 @@ class SegmentSum(Linear):
         by_sum = terms[np.argsort(self.sums.targets()[terms], kind="stable")].reshape(distinct.size, -1)
         return [Summand(0, each, at(self.sums.weights, each)) for each in by_sum[np.searchsorted(distinct, rows)].T]
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {"of": self.of, "weights": self.sums.weights, "groups": self.sums.groups}
 
     @classmethod
@@ -229,7 +229,7 @@ class CumulativeSum(Linear):
         shape, axis = np.shape(value), self.axis
         return Expansion([Running((math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])))])
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {"axis": self.axis}
 
     @classmethod

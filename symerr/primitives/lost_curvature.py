@@ -35,7 +35,7 @@ class LostCurvature(Primitive):
     def summands(self, rows: Index, shapes: Sequence[Shape], most: int) -> list[Summand]:
         return [Summand(0, rows, 0.0)]
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {"column": self.column, "key": f"{self.key:x}"}
 
     @classmethod

@@ -75,7 +75,7 @@ class Ranked(Primitive):
         slopes = np.where(is_tied, np.nan, 1.0).ravel() if is_tied.any() else 1.0
         return Expansion([Selection((positions.size, values.size), slopes, positions.ravel())], np.ravel(remainder))
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {"choice": self.choice, "axis": self.axis}
 
     @classmethod

@@ -7,7 +7,7 @@ import numpy as np
 from symerr.arrays import Numbers
 from symerr.graph.sources import Source
 from symerr.kernels.operations import least
-from symerr.kernels.rows import BLOCK_ROWS, row_kernel
+from symerr.kernels.rows import BLOCK_ROWS, RowKernel, row_kernel
 from symerr.kernels.variance import variance_program
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.quantity import Quantity
@@ -22,7 +22,8 @@ class ColumnCall:
     def __init__(self, operation: Operation) -> None:
         self._operation = operation
         self._names: Any = operation.input_names
-        self._last: tuple[Any, ...] = None, None, None  # which inputs were arrays, which uncertain, and their kernel
+        # Which inputs were arrays, which were uncertain, and their kernel.
+        self._last: tuple[list[bool], list[int], RowKernel | None] = [], [], None
 
     def numbers(self, inputs: dict[str, Any]) -> tuple[Numbers, Numbers] | None:
         values, us, uncertain = [], [], []
@@ -69,7 +70,7 @@ class ColumnCall:
         if not 0 < rows <= BLOCK_ROWS:
             return None
         last_per_row, last_uncertain, kernel = self._last
-        if per_row != last_per_row or uncertain != last_uncertain:
+        if kernel is None or per_row != last_per_row or uncertain != last_uncertain:
             if not (us and True in per_row[: len(values)]):
                 return None
             program = variance_program(self._operation.program, tuple(uncertain))

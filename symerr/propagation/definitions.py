@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from symerr.algebra.binding import variable_of
 from symerr.algebra.ordering import computed_from, dependency_order
 from symerr.algebra.translate import Translator, UserFunction, names_used, refuse_names_as_units
-from symerr.errors import SymerrError
+from symerr.errors import Span, SymerrError
 from symerr.inputs.complex_values import in_polar_form
 from symerr.inputs.constructors import INPUTS
 from symerr.inputs.counting import counts, proportion
@@ -95,6 +95,6 @@ def join(
     return Joined(name, tuple(filter(translator.inputs.__contains__, inputs)), model)
 
 
-def _uses(key: str, statement: Definition | FunctionDefinition | Expression) -> dict[str, Any]:
+def _uses(key: str, statement: Definition | FunctionDefinition | Expression) -> dict[str, Span]:
     parameters = getattr(statement, "parameters", ())
     return {name: span for name, span in names_used(statement.body, key).items() if name not in parameters}

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 import numpy as np
+import sympy as sp
 
 from symerr.algebra.from_sympy import host_functions, text_of
 from symerr.algebra.symbolic import Symbolic, taylor_variance
@@ -83,7 +84,7 @@ class Formula(Result):
     def __reduce__(self) -> tuple[object, ...]:
         return Formula, (self.text, self._functions, self.model.constants)
 
-    def _first(self, call: str, /, **inputs: Any) -> Any:
+    def _first(self, call: str, /, **inputs: object) -> object:
         """Stands in for a call until plain numbers show that generating its function is worth the time."""
         general = self._call if call == "__call__" else self._evaluate
         values = {name: given[0] if type(given) is tuple and given else given for name, given in inputs.items()}
@@ -115,7 +116,7 @@ class Formula(Result):
         reads_all = len({leaf for part in parts for leaf in part.leaves}) == len(self.inputs) + len(complex_inputs)
         return parts if reads_all and len(parts) == len(pieces) else []
 
-    def _matched(self, inputs: dict[str, Any]) -> dict[str, Any]:
+    def _matched(self, inputs: dict[str, object]) -> dict[str, object]:
         if len(inputs) == len(self.inputs) and all([name in inputs for name in self.inputs]):
             return inputs
         inputs = {normalised(name): given for name, given in inputs.items()}
@@ -127,7 +128,7 @@ class Formula(Result):
             raise SymerrError(f"no value was given for {listed(missing)}", self.model.span_of(missing[0]), mend)
         return inputs
 
-    def _call(self, inputs: dict[str, Any]) -> Any:
+    def _call(self, inputs: dict[str, object]) -> Quantity | ComplexQuantity | LazyQuantity:
         if self._columns and (quick := self._columns.quantity(inputs)):
             return quick
         inputs = self._matched(inputs)
@@ -139,7 +140,7 @@ class Formula(Result):
             raise SymerrError("a formula must give one quantity")
         return result
 
-    def _on_dask(self, inputs: dict[str, Any]) -> LazyQuantity:
+    def _on_dask(self, inputs: dict[str, object]) -> LazyQuantity:
         if not self.model.is_row_by_row:
             raise SymerrError("on Dask, a formula goes row by row", hint="take the mean first, and pass it as an input")
         args = [
@@ -178,19 +179,19 @@ class Formula(Result):
         return evaluated(self._direct, values, us, shape)
 
     @property
-    def expr(self) -> Any:
+    def expr(self) -> sp.Expr:
         """The SymPy expression, in real symbols."""
         self.model.require_real(complex_result_is_fine=True)
         return self._symbolic.expression
 
     @property
-    def partials(self) -> dict[str, Any]:
+    def partials(self) -> dict[str, sp.Expr]:
         """The derivative by each input, and by each measurement or mean that the text itself holds."""
         self.model.require_real(complex_result_is_fine=True)
         found = dict(zip(self.model.result.symbol_names(), self._symbolic.partials))
         return {name: found[name] for name in self.inputs if name in found} | found
 
-    def variance(self, correlated: bool = True) -> Any:
+    def variance(self, correlated: bool = True) -> sp.Expr:
         """The Taylor variance, in symbols named u(V) and cov(V,A)."""
         self.model.require_real()
         return taylor_variance(self.partials, correlated)
@@ -205,7 +206,7 @@ class Formula(Result):
         return f"formula({self.text!r})"
 
 
-def _as_input(given: Any, name: str) -> Quantity | ComplexQuantity:
+def _as_input(given: object, name: str) -> Quantity | ComplexQuantity:
     """A tuple is a value and its u, whether real or complex."""
     if isinstance(given, Quantity | ComplexQuantity):
         return given

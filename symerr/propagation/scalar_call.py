@@ -62,7 +62,7 @@ def _shared_leaf(built: dict[str | None, Quantity], name: str | None, value: flo
     return built.setdefault(name, Quantity.of(new_source(value, u, name=name)))
 
 
-def _pair_source(parts: Sequence[Part], values: Sequence[str], count: int) -> tuple[str, dict[str, Any]]:
+def _pair_source(parts: Sequence[Part], values: Sequence[str], count: int) -> tuple[str, dict[str, object]]:
     """Python that returns the complex quantity; and the names that it reads."""
     names = {leaf: name for operation, leaves in parts for leaf, name in zip(leaves, operation.input_names)}
     lines = ["built = {}", *(f"l{at} = partial(shared, built, names[{at}], x{at}, x{count + at})" for at in names)]
@@ -78,7 +78,7 @@ def scalar_call(
     parts: Sequence[Part],
     names: Sequence[Any],
     complex_inputs: Collection[int],
-    general: Callable[[dict[str, Any]], Any],
+    general: Callable[[dict[str, object]], object],
     keep: bool,
     name: str | None = None,
 ) -> Callable[..., Any]:
@@ -105,7 +105,7 @@ def scalar_call(
     attempt = [*unpack, *lines, *map("{} = {}".format, us, outputs[1::2]), f"if {are_trusted} and not rest: {finish}"]
     body = ["try:", *(f" {line}" for line in attempt), "except (ArithmeticError, ValueError, KeyError): pass"]
 
-    def hand_over(values: tuple[Any, ...], rest: dict[str, Any]) -> Any:
+    def hand_over(values: tuple[object, ...], rest: dict[str, object]) -> object:
         return general({name: value for name, value in zip(names, values) if value is not _ABSENT} | rest)
 
     namespace.update(needed, kind=Quantity, name=name, complex_casts=_COMPLEX_TYPES)

@@ -43,7 +43,7 @@ def as_numbers(given: object, what: str, copy: bool = True, may_be_missing: bool
     return given
 
 
-def _as_array(given: Any, what: str) -> Numbers:
+def _as_array(given: object, what: str) -> Numbers:
     if not isinstance(given, list | tuple) and is_complex(given):
         hint = "take its real or imaginary part, its magnitude or its angle"
         raise SymerrError(f"{what} must be a real number or an array of them, but is complex", hint=hint)
@@ -63,23 +63,26 @@ def _as_array(given: Any, what: str) -> Numbers:
     raise SymerrError(f"{what} must be a real number or an array of them, but is {shown}")
 
 
-def as_measurement(value: Any, u: Any, name: str | None, copy: bool = True) -> tuple[Numbers, Numbers]:
+def as_measurement(value: object, u: object, name: str | None, copy: bool = True) -> tuple[Numbers, Numbers]:
     """A value, and a u that is one float or is shaped like it."""
     value = as_numbers(value, name or "a value", copy, may_be_missing=True)
     u = as_numbers(u, f"the uncertainty of {name}" if name else "an uncertainty", copy, may_be_missing=True)
-    if u < 0 if type(u) is float else copy and u.size and not least(u) >= 0 and (u < 0).any():
+    if u < 0 if isinstance(u, float) else copy and u.size and not least(u) >= 0 and (u < 0).any():
         raise SymerrError(
             f"an uncertainty cannot be negative, but {f'u({name})' if name else 'it'} is {np.nanmin(u):g}"
         )
-    if type(u) is not float and np.shape(value) != u.shape:
+    if not isinstance(u, float) and np.shape(value) != u.shape:
         try:
             value, u = (np.array(each) for each in np.broadcast_arrays(value, u))
         except ValueError:
-            raise SymerrError(f"{name or 'the input'} has {np.size(value)} values but {u.size} uncertainties") from None
+            sizes = f"{np.size(value)} values but {np.size(u)} uncertainties"
+            raise SymerrError(f"{name or 'the input'} has {sizes}") from None
     return value, u
 
 
-def as_stated(value: Any, width: Any, name: str | None, unit: Unit = PLAIN) -> tuple[Numbers, Numbers, Unit, Labels]:
+def as_stated(
+    value: object, width: object, name: str | None, unit: Unit = PLAIN
+) -> tuple[Numbers, Numbers, Unit, Labels]:
     """As `as_measurement`, for a value and a width that may each bring a unit and labels from another library."""
     value, own, labels = contents_of(value, name or "a value")
     width, of_width, width_labels = contents_of(width, f"the uncertainty of {name}" if name else "an uncertainty")

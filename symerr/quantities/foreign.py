@@ -38,12 +38,12 @@ class WithDask:
     expect_series: ClassVar[Callable[[], None]]  # before a Dask series on the left tries an operator
 
 
-def is_foreign(given: Any) -> bool:
+def is_foreign(given: object) -> bool:
     """Whether it is an array or has a unit, so that an operator should take it."""
     return hasattr(type(given), "__array__") or library_of(given) in ("pint", "astropy")
 
 
-def is_lazy(given: Any) -> bool:
+def is_lazy(given: object) -> bool:
     """Whether it is in Dask, or is a lazy quantity or a pair with one of these in it."""
     if type(given) is tuple:
         return any(map(is_lazy, given))
@@ -82,7 +82,7 @@ def contents_of(given: Any, what: str) -> Contents:
     return Contents(given)
 
 
-def _unknown(given: Any, what: str) -> SymerrError:
+def _unknown(given: object, what: str) -> SymerrError:
     message = f"{what} is a {type(given).__name__}, which may carry more than numbers"
     return SymerrError(message, hint="if its numbers are all that matters, pass numpy.asarray(...)")
 
@@ -106,7 +106,7 @@ def _scaled(cells: Any, scale: float, offset: float) -> Any:
     return cells * scale + offset
 
 
-def _of_cells(given: Sequence[Any], what: str) -> Contents:
+def _of_cells(given: Sequence[object], what: str) -> Contents:
     """In the unit of the first that has one."""
     if set(map(type, given)) <= _PLAIN_KINDS:
         return Contents(given)

@@ -4,6 +4,7 @@ import numbers
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symerr.arrays import Index
 from symerr.errors import SymerrError
@@ -11,7 +12,7 @@ from symerr.quantities.foreign import contents_of
 from symerr.quantities.labels import library_of
 
 
-def groups_of(by: Any) -> tuple[Index, int]:
+def groups_of(by: object) -> tuple[Index, int]:
     """Each row's group, in the shape of `by`, and how many there are. Rows with no label are the last group."""
     labels = _as_array(by)
     if labels.dtype != object:
@@ -27,7 +28,7 @@ def groups_of(by: Any) -> tuple[Index, int]:
     return np.array([group[cell] for cell in cells], dtype=np.intp).reshape(labels.shape), len(position)
 
 
-def _sort_key(label: Any) -> tuple[int, str, Any]:
+def _sort_key(label: object) -> tuple[int, str, object]:
     if label is None or type(label).__name__ == "NAType" or label != label:
         return 3, "", 0
     if isinstance(label, numbers.Number | np.bool_):
@@ -35,13 +36,13 @@ def _sort_key(label: Any) -> tuple[int, str, Any]:
     return (2, "", label) if isinstance(label, str) else (1, type(label).__name__, label)
 
 
-def _as_array(by: Any) -> Any:
+def _as_array(by: Any) -> NDArray[np.generic]:
     library, kind = library_of(by), getattr(by, "dtype", None)
     if library == "pandas" and getattr(kind, "ordered", False):
         codes = getattr(by, "cat", by).codes
         return np.where(codes < 0, len(kind.categories), codes)  # type: ignore[union-attr]
     if library == "polars" and type(kind).__name__ == "Enum":
-        return by.to_physical().to_numpy()
+        return np.asarray(by.to_physical().to_numpy())
     # A null beside long integers would turn them into floats, and a number beside text would turn into text.
     if library == "pandas" and not isinstance(kind, np.dtype):
         return np.asarray(by.astype(object))

@@ -1,6 +1,6 @@
 """The indexes of pandas and the dimensions of xarray. Rows are paired by position, so their labels must agree."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from symerr.graph.node import N, Node
 
 
 class Axis(NamedTuple):
-    name: Any  # xarray's name for it, or None
+    name: Hashable  # xarray's name for it, or None
     index: Any  # a pandas index; an array of plain labels, once it has been saved; or None
     groups: tuple[str, ...] = ()  # the label of each row, if the rows are groups; they are only shown
     whole: Any = None  # the index out of which these rows were picked by their positions
@@ -29,7 +29,7 @@ UNLABELLED = Axis(None, None)
 Labels = tuple[Axis, ...]  # of an array's last axes, as NumPy broadcasts them
 
 
-def library_of(given: Any) -> str:
+def library_of(given: object) -> str:
     """The nearest library among its classes, so that a user's subclass of a series is still pandas'."""
     kind: type = type(given)
     return _library_of(kind)
@@ -125,7 +125,7 @@ def labels_along(node: Node, axes: Iterable[int]) -> Labels:
     return tuple(map(_of_every_axis(node).__getitem__, axes)) if labels_of(node) else ()
 
 
-def saved_labels(node: Node) -> list[dict[str, Any]]:
+def saved_labels(node: Node) -> list[dict[str, object]]:
     return [
         {
             "name": None if axis.name is None else str(axis.name),
@@ -147,12 +147,13 @@ def restored_labels(records: list[dict[str, Any]], shape: Shape) -> Labels:
     return tuple(labels)
 
 
-def group_labels(column: Any) -> tuple[str, ...]:
-    labels = labels_of(column) if isinstance(column, Node) else ()
-    return labels[-1].groups if labels and column.shape == (len(labels[-1].groups),) else ()
+def group_labels(column: object) -> tuple[str, ...]:
+    if not isinstance(column, Node) or not (labels := labels_of(column)):
+        return ()
+    return labels[-1].groups if column.shape == (len(labels[-1].groups),) else ()
 
 
-def aligned_labels(arrays: Iterable[Any]) -> Labels:
+def aligned_labels(arrays: Iterable[object]) -> Labels:
     """The labels that these quantities or arrays share. It is an error if they differ."""
     several = [labels for each in arrays if (labels := labels_of(each))]
     return common_labels(several) if several else ()
@@ -165,7 +166,7 @@ def with_labels(node: N, labels: Labels) -> N:
     return node
 
 
-def keeping_labels(result: Any, given: Any) -> Any:
+def keeping_labels(result: Any, given: object) -> Any:
     """For a function that leaves each row in its place."""
     is_alike = isinstance(result, Node) and result is not given and result.shape == getattr(given, "shape", None)
     return with_labels(result, labels_of(given)) if is_alike else result

@@ -76,17 +76,19 @@ def scalar_value(operation: Operation, *values: Numbers) -> float:
 
 
 @lru_cache(maxsize=1024)
-def elementary(op: str, units: tuple[Unit, ...], data: Any = None, name: str | None = None) -> Operation:
+def elementary(
+    op: str, units: tuple[Unit, ...], data: float | Unit | None = None, name: str | None = None
+) -> Operation:
     """One function or operator; or "power", to a constant; or "same", which only gives a name."""
     if op not in ("power", "same"):
         return Operation(single_step(op, len(units), data), units, name)
     builder = Builder()
     base = builder.input()
-    result = builder.add("pow", base, builder.const(data)) if op == "power" else base
+    result = builder.add("pow", base, builder.const(data)) if isinstance(data, float | int) else base
     return Operation(builder.finish([base], [result]), units, name)
 
 
-def apply_elementary(op: str, *args: N, data: Any = None, name: str | None = None) -> N:
+def apply_elementary(op: str, *args: N, data: float | Unit | None = None, name: str | None = None) -> N:
     operation = elementary(op, tuple(map(unit_of, args)), data, name)
     return apply(type(args[0]), minding_pi(operation, args) if op in ("mul", "div") else operation, args)
 
@@ -127,7 +129,7 @@ def pick(node: N, index: Any) -> N:
         raise SymerrError(f"{name or 'this'} is a single number, and has no rows")
     if is_mask := getattr(index, "dtype", None) == np.bool_:
         aligned_labels([node, index])
-    rows: Any
+    rows: Index | int
     try:
         if isinstance(index, int | np.integer) and value.ndim == 1:
             rows = range(value.size)[index]

@@ -16,7 +16,7 @@ from symerr.document.model import Block
 from symerr.document.result import Result
 from symerr.document.rounding import Digits
 from symerr.errors import SymerrError
-from symerr.graph.node import EXACT, LINEAR, Node, quick_operator, unit_of
+from symerr.graph.node import EXACT, LINEAR, Node, Origin, quick_operator, unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.graph.walk import ancestry
 from symerr.primitives.elementwise import beneath_names
@@ -74,7 +74,7 @@ class _ExactNumbers(dict[float, "Quantity"]):
 _exact = _ExactNumbers()
 
 
-def _coerced(other: Any) -> "Quantity | None":
+def _coerced(other: object) -> "Quantity | None":
     if type(other) is float or type(other) is int:
         return _exact[other]
     is_numbers = isinstance(other, _OPERANDS) or is_foreign(other)
@@ -82,14 +82,14 @@ def _coerced(other: Any) -> "Quantity | None":
     return operand(other) if is_numbers and not (is_holder(other) or is_lazy(other) or is_complex(other)) else None
 
 
-def _is_operand(other: Any) -> bool:
+def _is_operand(other: object) -> bool:
     return isinstance(other, (Quantity, *_OPERANDS)) or is_foreign(other)
 
 
-def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Quantity"]:
+def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", object], "Quantity"]:
     general = partial(apply_elementary, op)
 
-    def declined(self: "Quantity", other: Any) -> Any:
+    def declined(self: "Quantity", other: object) -> Any:
         inputs = (other, self) if reflected else (self, other)
         if is_holder(other):
             return in_holders(FUNCTIONS[op].array, inputs)
@@ -101,8 +101,8 @@ def _binary(op: str, reflected: bool = False) -> Callable[["Quantity", Any], "Qu
     return quick_operator(origin, FUNCTIONS[op].scalar, reflected, _exact, _coerced, general, declined)
 
 
-def _comparison(ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Callable[["Quantity", Any], Any]:
-    def method(self: "Quantity", other: Any) -> Any:
+def _comparison(ufunc: np.ufunc, compare: Callable[[float, float], bool]) -> Callable[["Quantity", object], Any]:
+    def method(self: "Quantity", other: object) -> Any:
         if self.plain is not None:
             if type(other) is float or type(other) is int:
                 return compare(self.plain, other)
@@ -116,10 +116,10 @@ def _comparison(ufunc: np.ufunc, compare: Callable[[Any, Any], Any]) -> Callable
     return method
 
 
-def _equality(name: str) -> Callable[["Quantity", Any], Any]:
+def _equality(name: str) -> Callable[["Quantity", object], Any]:
     """Row by row if either side is an array. Between scalars Python falls back on identity, so that they hash."""
 
-    def method(self: "Quantity", other: Any) -> Any:
+    def method(self: "Quantity", other: object) -> Any:
         if other is self and not self.shape and math.isnan(self.value):  # libraries ask x != x to find a missing value
             return name == "not_equal"
         if not _is_operand(other) or not (self.shape or isinstance(other, list) or getattr(other, "shape", ())):
@@ -129,8 +129,8 @@ def _equality(name: str) -> Callable[["Quantity", Any], Any]:
     return method
 
 
-def _dividing(name: str, reflected: bool = False) -> Callable[["Quantity", Any], Any]:
-    def method(self: "Quantity", other: Any) -> Any:
+def _dividing(name: str, reflected: bool = False) -> Callable[["Quantity", object], Any]:
+    def method(self: "Quantity", other: object) -> Any:
         if not (type(other) is Quantity or is_holder(other)) and (other := _coerced(other)) is None:
             return NotImplemented
         return numpy_functions.call(name, (other, self) if reflected else (self, other), {})
@@ -246,15 +246,15 @@ class Quantity(Node, Result, ArrayMethods):
         """The same quantity under a name, for derivations and reports."""
         return self if self.name == name else apply_elementary("same", self, name=name)
 
-    def sum(self, axis: Axes = None, *, by: Any = None, **options: Any) -> "Quantity":
+    def sum(self, axis: Axes = None, *, by: object = None, **options: Any) -> "Quantity":
         """With `by`, a label for each row, there is one sum for each label, in sorted order."""
         return self._reduced("sum", axis, by, options)
 
-    def mean(self, axis: Axes = None, *, by: Any = None, **options: Any) -> "Quantity":
+    def mean(self, axis: Axes = None, *, by: object = None, **options: Any) -> "Quantity":
         """The mean, with the uncertainty that the rows' own give it. For one from their scatter, see `readings`."""
         return self._reduced("mean", axis, by, options)
 
-    def _reduced(self, kind: str, axis: Axes, by: Any, options: dict[str, Any]) -> "Quantity":
+    def _reduced(self, kind: str, axis: Axes, by: object, options: dict[str, Any]) -> "Quantity":
         if not options:
             return reduction(self, kind, axis, by)
         return cast(
@@ -299,7 +299,7 @@ class Quantity(Node, Result, ArrayMethods):
         uncertainty(self)
         return map(partial(take if self.ndim == 1 else pick, self), rows)
 
-    def __contains__(self, value: Any) -> bool:
+    def __contains__(self, value: object) -> bool:
         return bool(np.any(numpy_functions.call("equal", (self, value), {})))
 
     def _as_plain(self) -> Numbers:
@@ -339,7 +339,7 @@ class Quantity(Node, Result, ArrayMethods):
     __eq__, __ne__ = _equality("equal"), _equality("not_equal")
     __hash__ = Node.__hash__
 
-    def __pow__(self, exponent: Any) -> "Quantity":
+    def __pow__(self, exponent: object) -> "Quantity":
         if isinstance(exponent, _REALS) and exponent == exponent:  # NaN is a missing operand
             return self._unary("power", float(_exact[cast(float, exponent)].value))
         if is_holder(exponent) or is_complex(exponent):
@@ -348,7 +348,7 @@ class Quantity(Node, Result, ArrayMethods):
             return cast(Quantity, WithDask.ufunc(np.power, self, exponent))
         return apply_elementary("pow", self, operand(exponent))
 
-    def __rpow__(self, base: Any) -> "Quantity":
+    def __rpow__(self, base: object) -> "Quantity":
         if is_holder(base) or is_complex(base):
             return cast(Quantity, numpy_functions.call("power", (base, self), {}))
         return WithDask.ufunc(np.power, base, self) if is_lazy(base) else apply_elementary("pow", operand(base), self)
@@ -368,7 +368,7 @@ class Quantity(Node, Result, ArrayMethods):
             return Quantity.made(scalar_value(operation, value), operation, (self,))
         return apply(Quantity, operation, (self,))
 
-    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: object, **options: Any) -> Any:
         name = ufunc.__name__ if how == "__call__" else f"{ufunc.__name__}.{how}"
         if len(inputs) == 1 and not options and name in UFUNCS:
             return self._unary(UFUNCS[name])
@@ -379,7 +379,7 @@ class Quantity(Node, Result, ArrayMethods):
             return out[0]
         return numpy_functions.call(name, inputs, options)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+    def __array_function__(self, function: Any, types: object, args: Any, options: Any) -> Any:
         return numpy_functions.call(numpy_functions.name_of(function), args, options)
 
     def format(self, digits: Digits = 2, style: str = "plain", **options: Any) -> str:
@@ -405,16 +405,16 @@ class Quantity(Node, Result, ArrayMethods):
         own = quantity_blocks(self.name, self.value, self.u, self.unit, _how(self), dof, k, group_labels(self))
         return [*own, *getattr(beneath_names(self).origin, "remarks", ())]
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {field: getattr(self, field) for field in ("name", "value", "u", "unit", "dof", "method")}
 
     def __copy__(self) -> "Quantity":
         return self
 
-    def __deepcopy__(self, memo: Any) -> "Quantity":
+    def __deepcopy__(self, memo: object) -> "Quantity":
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         """As a flat list, so that a long chain needs no recursion. Sources keep their keys."""
         at = {node: position for position, node in enumerate(ancestry([self]))}
         records = [(node.value, node.origin, [at[arg] for arg in node.arguments], _fixed_u(node)) for node in at]
@@ -440,14 +440,14 @@ def _fixed_u(node: Node) -> Numbers | None:
     return node.known_u if is_plain or not node.args else None
 
 
-def _rebuild(records: list[tuple[Numbers, Any, list[int], Numbers | None]], labels: Labels = ()) -> Quantity:
+def _rebuild(records: list[tuple[Numbers, Origin, list[int], Numbers | None]], labels: Labels = ()) -> Quantity:
     nodes: list[Quantity] = []
     for value, origin, args, u in records:
         nodes.append(Quantity.made(value, origin, tuple([nodes[arg] for arg in args]), u))
     return with_labels(nodes[-1], labels)
 
 
-def operand(given: Any, name: str | None = None) -> Quantity:
+def operand(given: object, name: str | None = None) -> Quantity:
     """A quantity from a number or array (exact), a (value, u) pair, or lists or an array of quantities."""
     if isinstance(given, Quantity):
         return given
@@ -467,7 +467,7 @@ def operand(given: Any, name: str | None = None) -> Quantity:
     return with_labels(Quantity.of(new_source(value, u, name=name, unit=unit)), labels)
 
 
-def _is_of_objects(given: Any) -> bool:
+def _is_of_objects(given: object) -> bool:
     return type(given) is np.ndarray and given.dtype == object
 
 
