@@ -6,7 +6,6 @@ So the types that the walk ensures are declared, and not checked again.
 import math
 from collections.abc import Container
 from heapq import heappop, heappush
-from operator import attrgetter
 
 from symerr.arrays import Numbers
 from symerr.graph.node import Node
@@ -14,7 +13,7 @@ from symerr.graph.sources import Source
 from symerr.kernels.operations import HUGE, LEAST_U
 from symerr.primitives.elementwise import Operation
 
-_value_of = attrgetter("known_value")
+_HUGE_SQUARE = HUGE**2
 
 
 class Sweep:
@@ -33,6 +32,9 @@ class Sweep:
         while True:
             origin = node.origin
             newest = None
+            value: float = node.known_value  # type: ignore[assignment]
+            if not adjoint * adjoint + value * value < _HUGE_SQUARE:
+                is_in_range = False  # a huge number could make much of a slope that underflowed
             if (
                 type(origin) is not Operation
                 or (node.notes is not None and node.noted().first_order)  # asking for them builds its arguments
@@ -47,8 +49,11 @@ class Sweep:
                 try:
                     slopes = origin.slopes_at(node)
                 except (ArithmeticError, ValueError):
-                    slopes, is_in_range = (), False
-                for arg, slope in slopes:
+                    is_in_range = False
+                    break
+                position = -1
+                for arg in node.args:
+                    slope = slopes[position := position + 1]
                     if not arg.args:
                         if u := arg.known_u:
                             source: Source = arg.origin  # type: ignore[assignment]
@@ -78,8 +83,6 @@ class Sweep:
                 node = newest
                 adjoint = onward
         self.weights, self.ends, self.is_linear, self._steps, self._adjoints = weights, ends, is_linear, steps, adjoints
-        # A huge number could make much of a slope that underflowed.
-        is_in_range = is_in_range and math.hypot(*adjoints, *map(_value_of, [*steps, *ends])) < HUGE
         size = math.hypot(*weights.values(), *ends.values())
         self.is_reliable = is_in_range and (LEAST_U < size < HUGE or not (weights or ends))
 

@@ -132,13 +132,13 @@ def unbuilt_node_source(value: str, u: str, args: str, unit: Unit) -> tuple[str,
 
 
 def arguments_source(arity: int, uses: Sequence[int]) -> list[str]:
-    """Python that names a scalar `node`'s arguments n0, n1, ... and reads x0, x1, ...: their values, then their radii.
+    """Python that reads x0, x1, ... from the arguments of a scalar `node`: their values, and then their radii.
 
     It reads only the numbers that have `uses`.
     """
     fields = [f"n{at}.{field}" for field in ("known_value", "radius") for at in range(arity)]
     reading = [f"x{at} = {field}" for at, (field, count) in enumerate(zip(fields, uses)) if count]
-    return [f"[{', '.join(f'n{at}' for at in range(arity))}] = node.args", *reading]
+    return [f"[{', '.join(f'n{at}' for at in range(arity))}] = node.args", *reading] if reading else []
 
 
 def quick_operator(

@@ -72,14 +72,14 @@ class Operation(Primitive):
         return on_floats(value_program(self.program))
 
     @cached_property
-    def slopes_at(self) -> Callable[[Node], tuple[tuple[Node, float], ...]]:
-        """Each argument of a scalar node, with the slope by it."""
-        return _slopes_at(self.program)
+    def slopes_at(self) -> Callable[[Node], tuple[float, ...]]:
+        """The slopes of a scalar node by its arguments."""
+        return _of_a_node(slopes_program(self.program), self.program.arity)
 
     @cached_property
-    def bound_at(self) -> Callable[[Node], tuple[float, float]]:
+    def bound_at(self) -> Callable[[Node], tuple[float, ...]]:
         """A scalar node's radius and remainder, from the radii of its arguments."""
-        return _bound_at(self.program)
+        return _of_a_node(bound_program(self.program, tuple(range(self.program.arity))), self.program.arity)
 
     def cost(self, rows: int) -> int:
         return rows * (1 + effort(self.program))
@@ -170,21 +170,11 @@ class Operation(Primitive):
 
 
 @lru_cache(maxsize=1024)
-def _slopes_at(program: Program) -> Callable[[Node], tuple[tuple[Node, float], ...]]:
-    pairs = "".join(f"(n{at}, {{}}), " for at in range(program.arity))
-    return _of_a_node(slopes_program(program), program.arity, f"({pairs})")
-
-
-@lru_cache(maxsize=1024)
-def _bound_at(program: Program) -> Callable[[Node], tuple[float, float]]:
-    return _of_a_node(bound_program(program, tuple(range(program.arity))), program.arity, "{}, {}")
-
-
-def _of_a_node(program: Program, arity: int, result: str) -> Callable[[Node], Any]:
-    """A generated function, which returns the program's outputs in the places that `result` leaves for them."""
+def _of_a_node(program: Program, arity: int) -> Callable[[Node], tuple[float, ...]]:
+    """The program as a function that reads its inputs from a scalar node with so many arguments."""
     lines, outputs, namespace = print_steps(program)
     reading = arguments_source(arity, program.uses()[: program.arity])
-    return define("node", [*reading, *lines, f"return {result.format(*outputs)}"], namespace)
+    return define("node", [*reading, *lines, f"return ({''.join(f'{each}, ' for each in outputs)})"], namespace)
 
 
 def _degree(program: Program, varying: Sequence[bool]) -> float:

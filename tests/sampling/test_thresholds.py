@@ -76,6 +76,12 @@ def test_a_chain_of_scalars_at_each_side_of_the_sweeps_range(size):
     assert (se.measured(size, size / 100) * se.measured(2, 0.02) + size).u == close(size * 0.02 * 2**0.5)
 
 
+def test_a_slope_that_underflows_on_the_way_still_counts():
+    tiny = se.measured(0, 1) * 1e300 * 1e-200 * 1e-200
+    assert (tiny + se.measured(0, 1e-99)).u == close(math.hypot(1e-100, 1e-99), abs=0)
+    assert (1 / se.measured(1e200, 1e198) * 1e150 + se.measured(0, 1e-52)).u == close(2**0.5 * 1e-52, abs=0)
+
+
 @pytest.mark.parametrize("count", [chain_rule._LARGEST_KEPT, chain_rule._LARGEST_KEPT + 1])
 def test_a_jacobian_that_was_dropped_is_found_again(count):
     total = sum(se.measured(1, 0.1) for _ in range(count))
