@@ -19,7 +19,7 @@ from symerr.graph.sources import Source
 from symerr.primitives.elementwise import Operation, fused
 from symerr.primitives.linear import Gather
 
-_FEW_ROWS = 4
+_FEW_ROWS = 4  # so many are taken one by one, which needs no pass over their column
 _SHORT_COLUMN = 64  # rows; a sum of no more gains little from a tighter bound
 _LARGEST_KEPT = 100  # a running sum would otherwise keep a Jacobian as long as itself at every step
 

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from symerr.arrays import Array, Mask
+from symerr.arrays import Array
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
 from symerr.first_order.jacobian import Jacobian
@@ -22,6 +22,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.sampling.draws import Manner
 from symerr.sampling.replay import Replay
 from symerr.sampling.row_models import affordable
+from symerr.sampling.uncertainty import is_beyond_first_order
 
 _LEAST_TRIALS, _MOST_TRIALS, _CELLS_KEPT = 1024, 2**18, 2**24
 
@@ -71,19 +72,12 @@ def _standardised(quantity: Quantity) -> Jacobian:
     return found.jacobian.divided(found.u)
 
 
-def _is_beyond_first_order(quantity: Quantity) -> Mask:
-    if quantity.method == LINEAR:
-        return np.zeros(quantity.size, dtype=bool)
-    u = np.ravel(quantity.u)
-    return cast(Mask, ~np.isclose(u, first_order(quantity).u, rtol=1e-9, atol=0) & ~np.isnan(u))
-
-
 @np.errstate(all="ignore")
 def _of_all_rows(given: list[Quantity]) -> Array:
     require_matrix_allowed(sum([each.size for each in given]))
     matrix = covariance_matrix(Jacobian.stacked(list(map(_standardised, given))))
     if len(matrix) > 1 and any([each.method != LINEAR for each in given]):
-        is_beyond = np.concatenate(list(map(_is_beyond_first_order, given)))
+        is_beyond = np.concatenate(list(map(is_beyond_first_order, given)))
         draws = _standard_draws(given)
         matrix = np.where(is_beyond | is_beyond[:, None], draws @ draws.T, matrix)
     matrix.flat[:: len(matrix) + 1] = 1
@@ -96,7 +90,7 @@ def _by_row(given: list[Quantity]) -> Array:
     shape = common_shape([each.shape for each in given], [each.name for each in given])
     places = [np.broadcast_to(np.arange(each.size).reshape(each.shape), shape).ravel() for each in given]
     matrices = row_correlations([_standardised(each).take(rows) for each, rows in zip(given, places)])
-    is_beyond = np.array([_is_beyond_first_order(each)[rows] for each, rows in zip(given, places)]).T
+    is_beyond = np.array([is_beyond_first_order(each)[rows] for each, rows in zip(given, places)]).T
     doubtful = np.flatnonzero(is_beyond.any(axis=1))
     for part in np.array_split(doubtful, math.ceil(doubtful.size * len(given) * _LEAST_TRIALS / _CELLS_KEPT) or 1):
         if part.size and len(given) > 1:

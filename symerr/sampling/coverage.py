@@ -21,7 +21,7 @@ from symerr.sampling.draws import Manner
 from symerr.sampling.row_models import RowModel, WholeModel, affordable, row_models
 from symerr.sampling.second_look import METHODS, Method
 from symerr.sampling.shapes import form_of
-from symerr.sampling.uncertainty import method, uncertainty
+from symerr.sampling.uncertainty import is_beyond_first_order, method, uncertainty
 from symerr.sampling.zero_counts import where_exact
 
 MOST_SHIFT = 0.25  # of an end, in half-widths
@@ -50,9 +50,7 @@ def degrees_of_freedom(node: Node) -> Numbers:
     """Flat. Where u does not come from first order, neither can they, and they count as infinite."""
     found = first_order(node)
     dof = effective_dof(found.jacobian, found.u)
-    if method(node) == LINEAR:
-        return dof
-    return np.where(np.isclose(np.ravel(uncertainty(node)), found.u, rtol=1e-9, atol=0), dof, math.inf)
+    return dof if method(node) == LINEAR else np.where(is_beyond_first_order(node), math.inf, dof)
 
 
 def coverage(node: Node, p: float) -> Coverage:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
 from symerr.algebra.solver_errors import MOST_ERROR, error_program
-from symerr.arrays import Array, Index, Numbers, Shape
+from symerr.arrays import Array, Index, Mask, Numbers, Shape
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
 from symerr.first_order.solver_errors import solver_errors
@@ -170,11 +171,19 @@ def _note(node: Node, looked: Looked) -> None:
     notes.method, notes.trials = METHODS[max(0, looked.methods.max())], looked.trials
 
 
+def is_beyond_first_order(node: Node) -> Mask:
+    """For each row, whether it has a u that is not its first-order one."""
+    if method(node) == LINEAR:
+        return np.zeros(node.size, dtype=bool)
+    u = np.ravel(uncertainty(node))
+    return cast(Mask, ~np.isclose(u, first_order(node).u, rtol=1e-9, atol=0) & ~np.isnan(u))
+
+
 def beyond_first_order(node: Node) -> Numbers:
     """For each row, as a flat array or a float, the u that first order does not account for."""
     if method(node) == LINEAR:
         return 0.0
     u, first = np.ravel(uncertainty(node)), np.nan_to_num(first_order(node).u)
     with np.errstate(all="ignore"):
-        excess = np.where(u > first * (1 + 1e-9), u * np.sqrt(1 - (first / u) ** 2), 0.0)
+        excess = np.where(is_beyond_first_order(node) & (u > first), u * np.sqrt(1 - (first / u) ** 2), 0.0)
     return excess if node.shape else excess.item()
