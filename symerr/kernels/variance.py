@@ -93,7 +93,7 @@ def expansion_program(program: Program, uncertain: tuple[int, ...]) -> Program:
     built = _Propagation(program, uncertain)
     radii = built.inputs(len(uncertain))
     remainder = held(built, bound(built, built.value, dict(zip(uncertain, radii)), quick=False))
-    built.hidden += [*uncertain, *radii]  # either could make much of a slope that has underflowed
+    built.hidden += [*built.given, *radii]  # any of them could make much of a slope that has underflowed
     change = built.total([built.add("abs", built.add("mul", slope, r)) for slope, r in zip(built.slopes, radii)])
     unless_tiny = built.scaled(built.add("sqrt", built.add("sub", change, built.const(LEAST_U))), 0)
     first = built.guarded([built.add("add", built.slopes[0], unless_tiny)])
