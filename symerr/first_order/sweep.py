@@ -56,7 +56,7 @@ class Sweep:
                     slope = slopes[position := position + 1]
                     if not arg.args:
                         if u := arg.known_u:
-                            source: Source = arg.origin  # type: ignore[assignment]
+                            source: Source = arg.origin
                             weights[source] = weights.get(source, 0.0) + adjoint * slope * u
                             if u > HUGE or abs(slope) > HUGE:
                                 is_in_range = False
