@@ -19,7 +19,7 @@ from symerr.graph.sources import Source
 from symerr.primitives.elementwise import Operation, fused
 from symerr.primitives.linear import Gather
 
-_FEW_ROWS = 4
+_FEW_ROWS = 4  # so many are taken one by one, which needs no pass over their column
 _SHORT_COLUMN = 64  # rows; a sum of no more gains little from a tighter bound
 _LARGEST_KEPT = 100  # a running sum would otherwise keep a Jacobian as long as itself at every step
 
@@ -193,15 +193,15 @@ def _carried_scatter(step: LinearMap, found: FirstOrder) -> Array:
     return total if is_aligned else total + _carried(step, np.abs, np.abs(found.scatter - own))
 
 
-def _of_sources(sweep: Sweep, radii: dict[Node, float]) -> FirstOrder:
-    remainder = 0.0 if sweep.is_linear else sweep.remainder(radii)
+def _of_sources(sweep: Sweep) -> FirstOrder:
+    remainder = 0.0 if sweep.is_linear else sweep.remainder()
     return FirstOrder(Jacobian(1, sweep.weights), remainder, remainder)
 
 
 def _swept(sweep: Sweep) -> _Step:
     """Single rows are taken from their column all at once, since a loop may have taken very many."""
     if not sweep.ends:
-        return _Step((), lambda _: _of_sources(sweep, {}))
+        return _Step((), lambda _: _of_sources(sweep))
     taken: dict[Node, list[tuple[Node, int]]] = {}
     for end in sweep.ends:
         column, row = (end.arguments[0], end.origin.rows) if isinstance(end.origin, Gather) else (end, 0)
@@ -209,7 +209,6 @@ def _swept(sweep: Sweep) -> _Step:
 
     def finish(beneath: list[FirstOrder]) -> FirstOrder:
         slopes: list[LinearMap] = [Selection((1, 1))]
-        radii: dict[Node, float] = {}
         parts: list[FirstOrder] = []
         for (column, ends), found in zip(taken.items(), beneath):
             adjoints, rows = np.array([sweep.ends[end] for end, _ in ends]), np.array([row for _, row in ends])
@@ -222,8 +221,9 @@ def _swept(sweep: Sweep) -> _Step:
                 slopes += [Product(Sums((1, rows.size), adjoints), Selection((rows.size, column.size), 1.0, rows))]
             parts += [found] * (len(slopes) - 1 - len(parts))
             if not sweep.is_linear:
-                radii.update(zip([end for end, _ in ends], np.full(rows.size, found.radius(rows)).tolist()))
-        own = _of_sources(sweep, radii)
+                for (end, _), radius in zip(ends, np.full(rows.size, found.radius(rows)).tolist()):
+                    end.radius = radius
+        own = _of_sources(sweep)
         return _chained(1, Expansion(slopes, own.remainder), [FirstOrder(own.jacobian), *parts])
 
     return _Step(list(taken), finish, list(taken))

@@ -14,15 +14,16 @@ from symerr.algebra.derivatives import is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Array, Index, Numbers, Shape
+from symerr.document.model import Block
 from symerr.graph.maps import LinearMap, Product, Selection
-from symerr.graph.node import EXACT, N, Node
+from symerr.graph.node import EXACT, N, Node, arguments_source
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.graph.sources import Source
 from symerr.kernels.careful import careful_value
 from symerr.kernels.operations import reports_its_range
 from symerr.kernels.propagating import slopes_over_rows
 from symerr.kernels.rows import common_shape, on_trials
-from symerr.kernels.source import on_floats
+from symerr.kernels.source import define, on_floats, print_steps
 from symerr.kernels.variance import slopes_program, value_program
 from symerr.units.dimensions import resolve
 from symerr.units.unit import PLAIN, Unit
@@ -36,7 +37,7 @@ class Operation(Primitive):
     """A row-by-row program, for arguments in given units."""
 
     kind, since = "operation", 1
-    remarks: Sequence[Any] = ()  # blocks to show with a result, such as a prediction in the original variable
+    remarks: Sequence[Block] = ()  # blocks to show with a result, such as a prediction in the original variable
     complex_form: Any = None  # if it is a part of a complex formula: that program, its inputs' names, and its name
 
     def __init__(
@@ -71,13 +72,14 @@ class Operation(Primitive):
         return on_floats(value_program(self.program))
 
     @cached_property
-    def slopes_of(self) -> Callable[..., tuple[float, ...]]:
-        return on_floats(slopes_program(self.program))
+    def slopes_at(self) -> Callable[[Node], tuple[float, ...]]:
+        """The slopes of a scalar node by its arguments."""
+        return _of_a_node(slopes_program(self.program), self.program.arity)
 
     @cached_property
-    def bound_of(self) -> Callable[..., tuple[float, ...]]:
-        """From the arguments and then their radii: its own radius and remainder."""
-        return on_floats(bound_program(self.program, tuple(range(self.program.arity))))
+    def bound_at(self) -> Callable[[Node], tuple[float, ...]]:
+        """A scalar node's radius and remainder, from the radii of its arguments."""
+        return _of_a_node(bound_program(self.program, tuple(range(self.program.arity))), self.program.arity)
 
     def cost(self, rows: int) -> int:
         return rows * (1 + effort(self.program))
@@ -149,7 +151,7 @@ class Operation(Primitive):
     def for_rows(self, rows: Index, shape: Shape, shapes: Sequence[Shape]) -> tuple[Primitive, list[Index]]:
         return self, [rows if own == shape else _rows_beneath(rows, own, shape) for own in shapes]
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         return {"operation": self}
 
     @classmethod
@@ -165,6 +167,14 @@ class Operation(Primitive):
 
     def __reduce__(self) -> tuple[object, ...]:
         return Operation, (self.written, self.units, self.name, self.input_names, self.exact, self.stated)
+
+
+@lru_cache(maxsize=1024)
+def _of_a_node(program: Program, arity: int) -> Callable[[Node], tuple[float, ...]]:
+    """The program as a function that reads its inputs from a scalar node with so many arguments."""
+    lines, outputs, namespace = print_steps(program)
+    reading = arguments_source(arity, program.uses()[: program.arity])
+    return define("node", [*reading, *lines, f"return ({''.join(f'{each}, ' for each in outputs)})"], namespace)
 
 
 def _degree(program: Program, varying: Sequence[bool]) -> float:

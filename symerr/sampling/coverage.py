@@ -1,6 +1,7 @@
 """Intervals that hold their probability: y ± k·u, unless the propagated distribution's own is too far from that."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
@@ -20,8 +21,8 @@ from symerr.sampling.draws import Manner
 from symerr.sampling.row_models import RowModel, WholeModel, affordable, row_models
 from symerr.sampling.second_look import METHODS, Method
 from symerr.sampling.shapes import form_of
-from symerr.sampling.uncertainty import method, uncertainty
-from symerr.sampling.zero_counts import with_zeros_alone
+from symerr.sampling.uncertainty import is_beyond_first_order, method, uncertainty
+from symerr.sampling.zero_counts import where_exact
 
 MOST_SHIFT = 0.25  # of an end, in half-widths
 _MOST_WIDTH_ERROR = 0.1
@@ -29,7 +30,7 @@ _SURE_SHIFT, _SURE_SHAPE = 0.15, 0.04  # bounds below these need no draws
 _TRIALS_TO_JUDGE, _TRIALS_TO_QUOTE = 2**14, 2**19
 _WORK_TO_JUDGE = 2**25
 _IN_THE_TAILS = 12  # draws, at the least
-_TINY_SCALE = 2.0**-10  # at which a model is its own linearisation
+_TINY_SCALE = 2.0**-10  # at which the odd part of a model is its linearisation
 
 
 class Coverage(NamedTuple):
@@ -49,9 +50,7 @@ def degrees_of_freedom(node: Node) -> Numbers:
     """Flat. Where u does not come from first order, neither can they, and they count as infinite."""
     found = first_order(node)
     dof = effective_dof(found.jacobian, found.u)
-    if method(node) == LINEAR:
-        return dof
-    return np.where(np.isclose(np.ravel(uncertainty(node)), found.u, rtol=1e-9, atol=0), dof, math.inf)
+    return dof if method(node) == LINEAR else np.where(is_beyond_first_order(node), math.inf, dof)
 
 
 def coverage(node: Node, p: float) -> Coverage:
@@ -59,9 +58,8 @@ def coverage(node: Node, p: float) -> Coverage:
     kept: Coverage | None = notes.coverage
     if kept is None or kept.p != p:
         kept = notes.coverage = judged(node, p)
-        is_exact = (kept.above == kept.below) | (not node.shape and not first_order(node).u)
-        if is_exact.any() and (alone := with_zeros_alone([node])[0]) is not node:
-            found = judged(alone, p)
+        if (alone := where_exact(node)) is not node:
+            found, is_exact = judged(alone, p), np.broadcast_to(first_order(node).u == 0, node.size)
             kept.below[is_exact], kept.above[is_exact] = found.below[is_exact], found.above[is_exact]
     return kept
 
@@ -130,6 +128,12 @@ def trials_to_quote(model: RowModel, p: float) -> int:
     return _trials(model, p, _TRIALS_TO_QUOTE, 4 * _WORK_TO_JUDGE)
 
 
+def _tangent(changes: Callable[[Manner], Array], with_shapes: bool = True) -> Array:
+    """The draws of a model's linear part. It takes both sides, since a cone looks the same at every scale."""
+    up, down = (changes(Manner(side * _TINY_SCALE, with_shapes=with_shapes)) for side in (1, -1))
+    return (up - down) / (2 * _TINY_SCALE)
+
+
 class _Judge(NamedTuple):
     """It writes its findings into `result`."""
 
@@ -170,15 +174,14 @@ class _Judge(NamedTuple):
     def _bend(self, probes: int, model: RowModel) -> list[Array]:
         """The most that a few draws, pushed well out, differ from the linearisation."""
         scale = max(2.0, coverage_factor(self.result.p, math.inf))
-        far, near = (model.changes(probes, Manner(each)) for each in (scale, _TINY_SCALE))
-        return [abs(far - near * (scale / _TINY_SCALE)).max(axis=1)]
+        far = model.beside_smooth(probes, Manner(scale))[0]
+        return [abs(far - scale * _tangent(lambda manner: model.beside_smooth(probes, manner)[1])).max(axis=1)]
 
     def _figures(self, trials: int, model: RowModel) -> list[Array]:
         changes = model.changes(trials, Manner())
         figures = [1 - np.isfinite(changes).mean(axis=1), *ends_of(changes, self.result.p)]
         if self.has_dof:
-            as_assumed = model.changes(trials, Manner(_TINY_SCALE, with_shapes=False))
-            figures += [end / _TINY_SCALE for end in ends_of(as_assumed, self.result.p)]
+            figures += ends_of(_tangent(partial(model.smooth.changes, trials), with_shapes=False), self.result.p)
         return figures
 
     def _compared(self, rows: Index, whole: RowModel, trials: int) -> tuple[Array, Array, Array]:

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
 from symerr.algebra.solver_errors import MOST_ERROR, error_program
-from symerr.arrays import Array, Index, Numbers, Shape
+from symerr.arrays import Array, Index, Mask, Numbers, Shape
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import first_order
 from symerr.first_order.solver_errors import solver_errors
@@ -23,7 +24,7 @@ from symerr.sampling.lost_curvature import cancels_with_a_table, require_second_
 from symerr.sampling.row_models import FormulaModel, RowModel, row_models
 from symerr.sampling.second_look import METHODS, Looked, Method, edge_error, second_look
 from symerr.sampling.shapes import NORMAL
-from symerr.sampling.zero_counts import with_zeros_alone
+from symerr.sampling.zero_counts import where_exact
 
 _ONLY_ROW = np.zeros(1, dtype=np.intp)
 _AT_THE_EDGE = "its input is at the edge of the domain, so it has no uncertainty"
@@ -52,6 +53,9 @@ def _of_scalar(node: Node) -> float:
     u = float(found.u)
     if u != u and _has_unknown_u(node):
         return u
+    if not u and (alone := where_exact(node)) is not node and (spread := _of_scalar(alone)):
+        node.noted().method = METHODS[Method.MONTE_CARLO]
+        return spread
     if not found.scatter <= MOST_REMAINDER * u and u != math.inf and not cancels_with_a_table(node, _ONLY_ROW).item():
         ((_, model),) = row_models(node, _ONLY_ROW, with_dof=False)
         looked = second_look(model, np.array([u]), np.array([found.scatter]))
@@ -61,8 +65,6 @@ def _of_scalar(node: Node) -> float:
         require_second_look_unaffected(node, _ONLY_ROW, looked)
         u = looked.u.item()
         _note(node, looked)
-    if not u and (alone := with_zeros_alone([node])[0]) is not node and (u := _of_scalar(alone)):
-        node.noted().method = METHODS[Method.MONTE_CARLO]
     if not math.isfinite(u):
         raise SymerrError("this result has no uncertainty: that of a row is missing, or it is too large to hold")
     return u
@@ -169,11 +171,19 @@ def _note(node: Node, looked: Looked) -> None:
     notes.method, notes.trials = METHODS[max(0, looked.methods.max())], looked.trials
 
 
+def is_beyond_first_order(node: Node) -> Mask:
+    """For each row, whether it has a u that is not its first-order one."""
+    if method(node) == LINEAR:
+        return np.zeros(node.size, dtype=bool)
+    u = np.ravel(uncertainty(node))
+    return cast(Mask, ~np.isclose(u, first_order(node).u, rtol=1e-9, atol=0) & ~np.isnan(u))
+
+
 def beyond_first_order(node: Node) -> Numbers:
     """For each row, as a flat array or a float, the u that first order does not account for."""
     if method(node) == LINEAR:
         return 0.0
     u, first = np.ravel(uncertainty(node)), np.nan_to_num(first_order(node).u)
     with np.errstate(all="ignore"):
-        excess = np.where(u > first * (1 + 1e-9), u * np.sqrt(1 - (first / u) ** 2), 0.0)
+        excess = np.where(is_beyond_first_order(node) & (u > first), u * np.sqrt(1 - (first / u) ** 2), 0.0)
     return excess if node.shape else excess.item()

@@ -12,7 +12,8 @@ from symerr.first_order import blocks, chain_rule, terms
 from symerr.first_order.moments import require_matrix_allowed
 from symerr.graph import maps
 from symerr.primitives import convolution, fourier, linear
-from symerr.sampling import coverage, replay
+from symerr.quantities import operations
+from symerr.sampling import coverage, draws, replay, shapes
 
 X = np.random.default_rng(0).uniform(1, 2, 150)
 US = X / 1000
@@ -43,6 +44,28 @@ def test_a_variance_that_cancels_keeps_its_digits(share):
     assert (np.cumsum(x * (1 + share)) - np.cumsum(x)).u == close(share * np.arange(1, 151) ** 0.5, rel=1e-6)
 
 
+@pytest.mark.parametrize("work", [0, 2**26])
+@pytest.mark.parametrize("share", [5e-4, 1e-4, 1e-5, 1e-8, 0])
+def test_it_does_so_too_where_finding_the_rows_again_is_dear(share, work, monkeypatch):
+    assert 1e-5**2 < blocks._TOO_FEW_DIGITS < 1e-4**2 / 2
+    monkeypatch.setattr(blocks, "_WORK_TO_REDO", work)
+    x = se.measured(X, 1)
+    found = (np.cumsum(x * (1 + share)) - np.cumsum(x[::-1][::-1])).u
+    assert found == close(share * np.arange(1, 151) ** 0.5, rel=1e-6, abs=1e-15)
+
+
+def test_a_long_column_that_cancels_is_exact_or_refused():
+    x = se.measured(np.ones(100_000), 1)
+    assert not (np.diff(np.cumsum(x)) - x[1:]).u.any()
+    assert "the limit is" in refused(lambda: (np.cumsum(x * (1 + 1e-8)) - np.cumsum(x)).u)
+
+
+@pytest.mark.parametrize("more", [0, 1])
+def test_rows_get_their_second_look_at_once_or_when_it_is_wanted(more):
+    rows = operations._MOST_ROWS_LOOKED_AT_UNASKED + more
+    assert se.formula("x**2")(x=se.measured(np.zeros(rows), 1)).u == close(np.full(rows, 2**0.5))
+
+
 @pytest.mark.parametrize("size", [1e-51, 1e-49, 1e49, 1e51, 1e-141, 1e-139, 1e139, 1e141])
 def test_a_running_sum_at_each_side_of_being_rescaled(size):
     assert np.cumsum(se.measured(X * size, size)).u == close(size * np.arange(1, 151) ** 0.5)
@@ -51,6 +74,12 @@ def test_a_running_sum_at_each_side_of_being_rescaled(size):
 @pytest.mark.parametrize("size", [1e-101, 1e-99, 1e99, 1e101])
 def test_a_chain_of_scalars_at_each_side_of_the_sweeps_range(size):
     assert (se.measured(size, size / 100) * se.measured(2, 0.02) + size).u == close(size * 0.02 * 2**0.5)
+
+
+def test_a_slope_that_underflows_on_the_way_still_counts():
+    tiny = se.measured(0, 1) * 1e300 * 1e-200 * 1e-200
+    assert (tiny + se.measured(0, 1e-99)).u == close(math.hypot(1e-100, 1e-99), abs=0)
+    assert (1 / se.measured(1e200, 1e198) * 1e150 + se.measured(0, 1e-52)).u == close(2**0.5 * 1e-52, abs=0)
 
 
 @pytest.mark.parametrize("count", [chain_rule._LARGEST_KEPT, chain_rule._LARGEST_KEPT + 1])
@@ -135,6 +164,24 @@ def test_a_tie_does_not_depend_on_the_order_of_its_rows(choose):
         assert nearly_alike.u == close(0.5 * math.sqrt(1 - 1 / math.pi), rel=0.01)
 
 
+@pytest.mark.parametrize("rows", [100, 20_000])
+@pytest.mark.parametrize(
+    ("job", "slopes"),
+    [
+        (np.median, lambda x: np.array([0.5, 0.5])),
+        (lambda x: np.exp(np.median(x)), lambda x: np.exp(np.median(x)) * np.array([0.5, 0.5])),
+        (lambda x: se.formula("if(x > 0, x + 0.1, x)")(x=x).sum(), np.ones_like),
+        (lambda x: (0.9 * x + 0.1 * (x % 1)).sum(), np.ones_like),
+        (lambda x: (x + 0.1 * np.floor(x)).sum(), np.ones_like),
+        (lambda x: (x + 0.1 * np.round(x + 0.5)).sum(), np.ones_like),
+    ],
+)
+def test_many_rows_beside_a_choice_do_not_pass_for_curvature(job, slopes, rows):
+    values = np.random.default_rng(0).normal(0, 0.01, rows)
+    result = job(se.measured(values, 0.1))
+    assert (result.u, result.method) == (close(0.1 * np.linalg.norm(slopes(values))), "linear")
+
+
 @pytest.mark.parametrize("square", [0, 0.25, 0.35, 0.8, 1.2, 1.3, 3])
 def test_a_slope_that_misses_most_of_the_spread_is_blind_whatever_the_second_order_term(square):
     x = se.measured(0, 1)
@@ -146,3 +193,18 @@ def test_a_variance_that_lies_far_out_in_the_tails():
     assert (x**8).u == close(math.sqrt(stats.norm.moment(16) - stats.norm.moment(8) ** 2), rel=0.01)
     assert np.exp(3 * x).u == close(stats.lognorm(3).std(), rel=0.01)
     assert np.exp(9 * x).method == "the central 68%"
+
+
+@pytest.mark.parametrize("events", [shapes._NEARLY_NORMAL - 1, shapes._NEARLY_NORMAL])
+def test_the_quantiles_of_a_count_on_both_sides_of_being_nearly_normal(events):
+    normals = np.linspace(-3, 3, 13)
+    expected = (stats.gamma(events).ppf(stats.norm.cdf(normals)) - events) / events**0.5
+    assert shapes.Form("counts", (events, 0.0)).from_normal(normals) == close(expected, rel=0, abs=0.002)
+
+
+@pytest.mark.parametrize("size", [2**6, 2**17])
+def test_the_size_of_a_block_of_trials_changes_no_distribution(size, monkeypatch):
+    monkeypatch.setattr(replay, "_LARGEST_ARRAY", size)
+    monkeypatch.setattr(draws, "_PAIRS_AT_A_TIME", size // 4)
+    found = se.monte_carlo((se.measured(np.zeros(4), 1) ** 2).sum(), 20_000)
+    assert found.interval() == close(stats.chi2(4).interval(0.95), rel=0.06)
