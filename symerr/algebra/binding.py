@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 from symerr.algebra.complex_parts import as_real
 from symerr.algebra.constructs import CALCULUS, Construct, Derivative, Differential, Integral, System
 from symerr.algebra.program import Builder, Program
+from symerr.algebra.searchable import searchable
 from symerr.errors import SymerrError
 from symerr.syntax.tree import Node
 
@@ -139,6 +140,8 @@ class Binder:
             outputs = list(map(translator.aside, binding.bodies))
         parameters = self._parameters(outputs, variables, binding)
         program = as_real(builder.finish([*variables, *parameters], outputs))
+        if node.data == "integral" or node.kind == "differential":
+            program = searchable(program, range(len(variables)), node.span)
         construct: Construct
         if node.data == "integral":
             construct = Integral(program, binding.variables, infinite=tuple(map(_infinity, node.children[2:])))

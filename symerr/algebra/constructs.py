@@ -12,7 +12,7 @@ from typing import ClassVar
 from symerr.algebra.derivatives import adjoints, gradient, is_linear
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.functions import FUNCTIONS
-from symerr.algebra.host import STATE_THE_NARROWEST, HostFunction
+from symerr.algebra.host import HostFunction
 from symerr.algebra.program import Builder, Program
 from symerr.errors import SymerrError
 
@@ -58,16 +58,8 @@ class Construct:
         steps = [self.program.steps[at] for at in sorted(depending_on(self.program, range(len(self.variables))))]
         return [step.data.original for step in steps if step.op == "host"]
 
-    @property
-    def _effort_of_scans(self) -> int:
-        return 100_000 * any(host.narrowest is None for host in self.hosts)
-
     def why_it_fails(self) -> str:
-        if isinstance(self, System) or not (hosts := self.hosts):
-            return self.failure
-        if hosts[0].narrowest:
-            return f"{self.failure}; or the range is infinite, or too long to search {hosts[0].name} for its features"
-        return f"{self.failure}; or {hosts[0].name} is zero at every sample, so {STATE_THE_NARROWEST}"
+        return self.failure
 
     def input_of(self, position: int) -> int:
         """The program's input for an argument that is a parameter."""
@@ -112,7 +104,7 @@ class Integral(Construct):
 
     @property
     def effort(self) -> int:
-        return 5 * super().effort + self._effort_of_scans  # for its survey, and the pieces that come of that
+        return 5 * super().effort  # for its survey, and the pieces that come of that
 
     @property
     def is_sound(self) -> bool:
@@ -222,7 +214,7 @@ class Trajectory(Construct):
 
     @property
     def effort(self) -> int:
-        return (100_000 if switches(self.program) else super().effort) + self._effort_of_scans
+        return 100_000 if switches(self.program) else super().effort
 
     @property
     def is_sound(self) -> bool:

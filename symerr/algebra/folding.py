@@ -25,6 +25,8 @@ class FoldingBuilder(Builder):
     def add(self, op: str, *args: int, data: Any = None) -> int:
         if op == "pi":
             return self.const(math.pi)
+        if op == "host" and data.formula:
+            return self._leniently(data.formula, args)
         if op in BRANCHING:
             self._branches = self._branches or Branches(self)
             return self._branches.lowered(op, *args)
@@ -36,6 +38,13 @@ class FoldingBuilder(Builder):
             if op in ("add", "mul") and args[0] > args[1]:
                 args = args[::-1]
         return self.push(Step(op, args, data))
+
+    def _leniently(self, formula: Program, args: tuple[int, ...]) -> int:
+        """It may have branches of its own, with constants that have no value."""
+        strict, self._strict = self._strict, False
+        (result,) = self.inline(formula, args)
+        self._strict = strict
+        return result
 
     def _fold(self, op: str, constants: list[Any]) -> int | None:
         try:

@@ -64,7 +64,9 @@ def host_functions(given: Mapping[str, Any] | None) -> dict[str, UserFunction]:
             raise SymerrError(f"{name!r} cannot name a new function")
         name = normalised(name)
         if isinstance(function, tuple) and len(function) > 1 and all(map(callable, function)):
-            program = single_step("host", len(function) - 1, HostFunction(name, function[0], function[1:]))
+            narrowest = function[0].narrowest if isinstance(function[0], Numerical) else None
+            host = HostFunction(name, function[0], function[1:], narrowest=narrowest)
+            program = single_step("host", len(function) - 1, host)
         elif not callable(function):
             raise SymerrError(f"{name} must be a function, or a tuple of one and its derivative by each argument")
         elif isinstance(function, Result):  # a formula, which takes its inputs by name and gives a quantity

@@ -2,9 +2,10 @@
 
 import inspect
 import math
+import os
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,6 @@ from symerr.errors import SymerrError, shorten
 OUTSIDE_ITS_DOMAIN = (ArithmeticError, ValueError, RuntimeError)  # what a function raises where it has no value
 ONE_AT_A_TIME = threading.RLock()  # trials run in threads, which an outside function may not expect
 UNSETTLED = "it may be noisy, or have a kink, a jump or the edge of its domain there; tighten any tolerance in it"
-
-STATE_THE_NARROWEST = "give the width of its narrowest feature, as in se.wrap(f, narrowest=0.5)"
 
 _FIRST_STEP, _FIRST_STEP_OF_A_SLOPE, _NOISE_OF_A_SLOPE = 1e-5, 1e-3, 1e-8
 _NOISE_OF_A_CURVATURE = 1e-5
@@ -33,7 +32,10 @@ class HostFunction:
     derivatives: Sequence[Callable[..., Any]] = ()
     conditions: int = 0  # so many last arguments are those of branches; it is called only where all of them hold
     narrowest: float | None = None  # the width of its narrowest feature, if that is stated
+    formula: Program | None = None  # if one has been read from it, which then runs in its place
     slope_of: "HostFunction | None" = None  # the function that it is a derivative of, of any order
+    # The data behind a function may change between two formulas, so the results of one are never kept for the other.
+    serial: bytes = field(default_factory=lambda: os.urandom(8))
 
     def __call__(self, *arguments: Numbers) -> Array:
         if self.conditions:
@@ -53,7 +55,8 @@ class HostFunction:
 
     def slope(self, position: int) -> "HostFunction":
         given = self.derivatives[position] if self.derivatives else _Difference(replace(self, conditions=0), position)
-        return HostFunction(f"{self.name}_{position + 1}", given, conditions=self.conditions, slope_of=self.original)
+        name = f"{self.name}_{position + 1}"
+        return HostFunction(name, given, conditions=self.conditions, slope_of=self.original, serial=self.serial)
 
     @property
     def original(self) -> "HostFunction":

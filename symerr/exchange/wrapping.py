@@ -212,8 +212,8 @@ def wrap(
     `units` are those in which it expects its arguments, in order, and `unit` is that of its result. With `by_row`, a
     function of single numbers is called for each row of its arrays.
 
-    An integral or a differential equation that holds the function samples it at 16,384 points, to find its peaks.
-    `narrowest` is the width of its narrowest feature, in the numbers that it takes, and sets their spacing instead.
+    An integral or a differential equation reads the function's formula, to find its peaks. If it has none to read, as
+    a table has not, it needs `narrowest`: the width of its narrowest feature, in the numbers that it takes.
 
     >>> import math
     >>> sound = se.wrap(lambda T: 331.3 * math.sqrt(1 + T / 273.15), units=["degC"], unit="m/s")

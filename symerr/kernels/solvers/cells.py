@@ -12,13 +12,11 @@ import numpy as np
 from symerr.algebra.constructs import CALCULUS, Integral, Trajectory, depending_on
 from symerr.algebra.derivatives import jacobian
 from symerr.algebra.functions import COMPARISONS, FUNCTIONS
-from symerr.algebra.host import STATE_THE_NARROWEST
 from symerr.algebra.program import Builder, Program, Step, single_step
 from symerr.arrays import Array, Index, Mask
-from symerr.errors import SymerrError
 from symerr.kernels.operations import apply_to_arrays, stacked
 from symerr.kernels.solvers.ranges import CAN_BREAK, Range, hull, is_gentle, range_of, sides
-from symerr.kernels.solvers.scans import NOTHING_TO_FIND, Scan, scan
+from symerr.kernels.solvers.scans import Scan, scan
 
 _ANYWHERE = "anywhere"  # the op of an inner integral's variable, which lies between its two arguments
 _ARITHMETIC = ("add", "sub", "neg", "mul", "when", "radians", "degrees")
@@ -113,9 +111,6 @@ class Watch:
         read = [arg for at in sorted(self.unknown) for arg in steps[at].args]
         self.felt = [at for at in dict.fromkeys([*program.outputs, *read]) if at in self.moving]
 
-    def no_evidence(self, rows: int) -> Array:
-        return np.full((len(self.scanned), rows), NOTHING_TO_FIND)
-
 
 def _of_two_variables(program: Program, moving: frozenset[int], hosts: set[int]) -> list[int]:
     """Of the hosts' functions that hold an inner integral's variable, those that hold an outer one too."""
@@ -123,10 +118,6 @@ def _of_two_variables(program: Program, moving: frozenset[int], hosts: set[int])
     for at, step in enumerate(program.steps):
         if step.op != _ANYWHERE and not outer.isdisjoint(step.args):
             outer.add(at)
-    for host in (program.steps[at].data for at in hosts & outer):
-        if not host.narrowest:
-            message = f"{host.name} is a function from Python of two variables here, so a peak could be missed"
-            raise SymerrError(message, hint=STATE_THE_NARROWEST)
     return sorted(hosts & outer)
 
 
@@ -138,7 +129,7 @@ class Cells:
 
     The range of a step that moves has three rows: over the whole cell, at its start and at its end.
     Where a step is `held`, it keeps its least value in the first half of the cells, and its greatest in the second.
-    With the `shares` that the cells are of their whole range, hosts' functions are scanned.
+    Hosts' functions are sampled densely only if `is_scanned`.
     """
 
     def __init__(
@@ -146,12 +137,12 @@ class Cells:
         watched: Watch,
         starts: Array,
         ends: Array,
-        shares: Array | None = None,
         *,
+        is_scanned: bool = False,
         held: Mapping[int, Mask] | None = None,
         scans: Mapping[int, Scan] | None = None,
     ) -> None:
-        self._watch, self._starts, self._ends, self._shares = watched, starts, ends, shares
+        self._watch, self._starts, self._ends, self._is_scanned = watched, starts, ends, is_scanned
         self._scans = dict(scans or {})
         self._ranges: dict[int, Range] = {}
         self._slopes: dict[int, Range] = {}  # by the share of the cell
@@ -188,8 +179,8 @@ class Cells:
             return Range.at(apply_to_arrays(step, [arg.low for arg in args]))
         start, *_, end = samples = self._samples[at]
         found, stray = _between(start, end), np.fmax.reduce(np.abs(samples - start - (end - start) * _SHARES))
-        if self._shares is not None and at in self._watch.scanned:
-            self._scans[at] = scan(self._watch.scanned[at], self._starts, self._ends, self._shares, self._movement(at))
+        if self._is_scanned and at in self._watch.scanned:
+            self._scans[at] = scan(self._watch.scanned[at], self._starts, self._ends, self._movement(at))
         stray = np.fmax(stray, self._scans[at].misfit) if at in self._scans else stray
         found.low[0] -= 2 * np.nan_to_num(stray)
         found.high[0] += 2 * np.nan_to_num(stray)
@@ -206,21 +197,23 @@ class Cells:
         return [self._ranges[arg] for arg in self._watch.program.steps[at].args]
 
     def _movement(self, at: int) -> Array:
-        """Of the argument that moves most in each cell. The conditions of a host's function do not count."""
+        """Of the argument that moves most in each cell, or zero where the host's function is not called."""
         _, args, host = self._watch.program.steps[at]
         moving = self._watch.moving.intersection(args[: len(args) - host.conditions])
         moves = [each.width for arg in moving for each in _movements(self._ranges[arg], arg in self._watch.blurred)]
-        return reduce(np.fmax, moves, np.zeros(self._starts.shape[1]))
-
-    def raise_evidence(self, evidence: Array, rows: Index) -> None:
-        """`evidence` is (scanned functions, rows): the most that has been seen of each."""
-        for seen, found in zip(evidence, self._scans.values()):
-            np.maximum.at(seen, rows, found.evidence)
+        found = reduce(np.fmax, moves, np.zeros(self._starts.shape[1]))
+        for condition in self._args(at)[len(args) - host.conditions :]:
+            found = np.where((np.atleast_2d(condition.high)[0] > 0.5), found, 0)
+        return found
 
     def sides(self) -> dict[int, Range]:
         steps, shape = self._watch.program.steps, (3, self._starts.shape[1])
         found = {at: sides(steps[at].op, self._args(at)) for at in self._watch.breaking}
         return {at: Range(*(np.broadcast_to(end, shape) for end in side)) for at, side in found.items()}
+
+    def kinks(self) -> dict[int, Mask]:
+        """For each scanned function, the cells where it is not smooth."""
+        return {at: found.misfit > 0 for at, found in self._scans.items()}
 
     def steep(self) -> dict[int, Mask]:
         """For each curved step, the cells where nearly all its moving is in a quarter of an argument's range."""

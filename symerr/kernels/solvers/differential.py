@@ -17,7 +17,7 @@ from symerr.algebra.host import noise_of
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Mask
 from symerr.kernels.operations import stacked
-from symerr.kernels.solvers.paths import PATH_SHARES, Lookout, can_hide_in_states
+from symerr.kernels.solvers.paths import PATH_SHARES, can_hide_in_states, unseen
 from symerr.kernels.solvers.rough import ROUGH, rough_trajectories
 from symerr.kernels.solvers.survey import FIRST_CELLS, Spans, Survey
 from symerr.kernels.source import on_floats
@@ -101,7 +101,6 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
     decade, problem = np.argwhere(np.multiply.outer(_EARLY, np.abs(end - start)) > earliest).T
     pieces = survey.pieces.cut(problem, start[problem] + _EARLY[decade] * (end - start)[problem])
     is_plain = not (survey.watch.curved or survey.watch.breaking)
-    lookout = Lookout(rates, parameters, end - start)
     for floor in _FLOORS:
         found, states, is_faint = np.full((count + 1, times.size), np.nan), initial, False
         pending, retaken, earlier = _stretches(pieces, start, end), 0, np.zeros(last.size)
@@ -116,9 +115,9 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
             scales, is_asleep = stretch.scales(states)
             floors = np.where(is_asleep & stretch.is_watched, scales / _UNDRIVEN, floor * scales)
             path = stretch.path(states, grid, floors, tolerance)
-            if stretch.is_watched and (unseen := stretch.unseen(lookout, states, path, grid)).owner.size:
+            if stretch.is_watched and (missed := stretch.missed(states, path, grid)).owner.size:
                 whole = Spans(np.arange(last.size), np.minimum(low, high), np.maximum(low, high))
-                pending += _stretches(whole.cut_at(unseen), low, high)
+                pending += _stretches(whole.cut_at(missed), low, high)
                 retaken += 1
                 continue
             if stretch.is_watched and (reach := is_asleep * np.fmax.reduce(np.abs(path)).T).any():
@@ -129,7 +128,6 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
             found[:-1, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
             sizes = np.abs(found[:-1, rows])
             is_faint |= bool(((sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])).any())
-        found[:, lookout.is_blind[problems]] = np.nan
         if np.isnan(found).any():
             return kept if kept is not None or last.size > 1 else found
         kept = found
@@ -157,11 +155,11 @@ class _Stretch:
         self.is_watched = not ROUGH.get() and can_hide_in_states(rates)
         self._longest_step = np.inf if is_plain and not self.is_watched else 0.5 / FIRST_CELLS
 
-    def unseen(self, lookout: Lookout, initial: Array, path: Array, grid: Array) -> Spans:
+    def missed(self, initial: Array, path: Array, grid: Array) -> Spans:
         """The times in each problem at which its states may have passed something that the solver did not see."""
         states = np.concatenate([initial.T[None], path[np.searchsorted(grid, PATH_SHARES[1:])]])
         times = self._start + PATH_SHARES[:, None] * self._span
-        return lookout.unseen(times, np.moveaxis(states, 2, 0))
+        return unseen(self._rates, self._parameters, times, np.moveaxis(states, 2, 0))
 
     def _slopes(self, states: Array, share: float) -> Array:
         time = self._start + np.clip(share, self._margin, 1 - self._margin) * self._span

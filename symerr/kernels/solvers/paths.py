@@ -6,9 +6,8 @@ import numpy as np
 
 from symerr.algebra.constructs import depending_on
 from symerr.algebra.program import Program
-from symerr.arrays import Array, Mask
+from symerr.arrays import Array
 from symerr.kernels.solvers.cells import Cells, Watch, is_broken, watch
-from symerr.kernels.solvers.scans import is_blind
 from symerr.kernels.solvers.survey import FIRST_CELLS, Spans
 
 _PARTS = 4  # of each cell, at whose ends the path is known
@@ -35,37 +34,23 @@ def can_hide_in_states(rates: Program) -> bool:
     return bool(_steps_of_states(rates))
 
 
-class Lookout:
-    """Along the paths of some problems, one stretch after another. `lengths` are the times that they take in all."""
-
-    def __init__(self, rates: Program, parameters: Array, lengths: Array) -> None:
-        self._rates, self._parameters, self._lengths = rates, parameters, lengths
-        self._evidence = _watch(rates).no_evidence(lengths.size)
-
-    @property
-    def is_blind(self) -> Mask:
-        return is_blind(self._evidence)
-
-    def unseen(self, times: Array, states: Array) -> Spans:
-        """`times` is (shares, problems), and so is each of the `states`. Gives the cells to take alone."""
-        points = np.concatenate([times[None], states, np.repeat(self._parameters[:, None], len(times), axis=1)])
-        starts, ends = (each.reshape(len(points), -1) for each in (points[:, :-1], points[:, 1:]))
-        cells = Cells(_watch(self._rates), starts, ends, np.abs(np.diff(times, axis=0) / self._lengths).ravel())
-        cells.raise_evidence(self._evidence, np.tile(np.arange(times.shape[1]), len(times) - 1))
-        return _unseen(self._rates, cells, times, states)
-
-
-def _unseen(rates: Program, cells: Cells, times: Array, states: Array) -> Spans:
+def unseen(rates: Program, parameters: Array, times: Array, states: Array) -> Spans:
+    """`times` is (shares, problems), and so is each of the `states`. Gives the cells to take alone."""
+    points = np.concatenate([times[None], states, np.repeat(parameters[:, None], len(times), axis=1)])
+    starts, ends = (each.reshape(len(points), -1) for each in (points[:, :-1], points[:, 1:]))
+    cells = Cells(_watch(rates), starts, ends, is_scanned=True)
     watched, suspects, problems = _watch(rates), _steps_of_states(rates), times.shape[1]
     marked = {at: mask for at, mask in cells.steep().items() if at in suspects}
     # A solver notices a break that lasts. It can miss only one that is undone within a step.
-    sides = {at: side for at, side in cells.sides().items() if at in suspects}
+    counts = {at: 1 * mask for at, mask in cells.kinks().items() if at in suspects}
+    for at, side in cells.sides().items():
+        if at in suspects:
+            counts[at] = is_broken(side) * (1 + ((side.low[1] == side.low[2]) | (side.width[0] > 2)))
     breaks = np.zeros((len(times) + 3, problems))
-    for side in sides.values():
-        is_undone = (side.low[1] == side.low[2]) | (side.width[0] > 2)
-        breaks[2:-2] += (is_broken(side) * (1 + is_undone)).reshape(-1, problems)
+    for count in counts.values():
+        breaks[2:-2] += count.reshape(-1, problems)
     is_crowded = np.lib.stride_tricks.sliding_window_view(breaks, 5, axis=0).sum(axis=2).ravel() > 1
-    marked |= {at: marked.get(at, False) | (is_broken(side) & is_crowded) for at, side in sides.items()}
+    marked |= {at: marked.get(at, False) | ((count > 0) & is_crowded) for at, count in counts.items()}
 
     widths, sizes = np.abs(np.diff(times, axis=0)), np.fmax.reduce(np.abs(states), axis=1)
     areas = (cells.heights().reshape(-1, *widths.shape) * widths).max(axis=1)

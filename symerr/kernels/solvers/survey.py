@@ -13,7 +13,6 @@ from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Mask
 from symerr.kernels.solvers.cells import Cells, is_broken, watch
 from symerr.kernels.solvers.rough import ROUGH
-from symerr.kernels.solvers.scans import is_blind
 from symerr.kernels.solvers.work import spend
 
 MOST_CELLS = 50_000  # that are split, in one row
@@ -27,8 +26,6 @@ _SPLIT = 8
 _CLOSE = 1e-3
 _CELLS_AT_ONCE = 8192
 _WIDE = 16  # a cell whose ends differ by this factor is split at equal ratios
-# Towards infinity, a host's function is scanned in these pieces, as if the range were so many times the distance.
-_DECADES, _HORIZON = np.outer([-1, 1], np.geomspace(1e-20, 1e20, 11)).ravel(), 50
 
 
 class Spans(NamedTuple):
@@ -85,25 +82,17 @@ class Survey:
         self._spent = np.zeros(low.size, dtype=np.intp)
         self.areas = np.zeros((len(self.watch.felt), low.size))  # under each felt step, in the cell that has most
         rows = Spans(np.arange(low.size), low, high)
-        self._lengths, self._evidence = high - low, self.watch.no_evidence(low.size)
         whole = rows.cut(rows.owner, np.clip(0, low, high))
-        if self.watch.scanned:
-            endless = np.flatnonzero(np.isinf(self._lengths))
-            whole = whole.cut(np.tile(endless, _DECADES.size), _DECADES[:, None].clip(low, high)[:, endless].ravel())
         gaps = self._gaps(whole)
         steep = self._steep(_without(whole, gaps))
         inner = gaps.taken((gaps.low > whole.low[gaps.owner]) & (gaps.high < whole.high[gaps.owner]))
         pieces = whole.cut(whole.owner[inner.owner], (inner.low + inner.high) / 2).cut_at(steep)
-        self.is_unsettled = self._is_overspent | is_blind(self._evidence)
+        self.is_unsettled = self._is_overspent
         self.pieces = pieces.taken(~self.is_unsettled[pieces.owner])
 
     @property
     def _is_overspent(self) -> Mask:
         return self._spent > (_MOST_CELLS_ROUGHLY if ROUGH.get() else MOST_CELLS)
-
-    def _shares(self, spans: Spans, rows: Index) -> Array:
-        horizon = _HORIZON * np.maximum(-spans.low, spans.high)
-        return (spans.high - spans.low) / np.where(np.isinf(self._lengths[rows]), horizon, self._lengths[rows])
 
     def _narrowed(self, pieces: Spans, suspects: Callable[[Cells, Spans], dict[int, Mask]], to_the_end: bool) -> Spans:
         """Every cell of these pieces in which the suspect steps matter, at every depth.
@@ -120,9 +109,8 @@ class Survey:
                 rows, width = pieces.owner[spans.owner], spans.high - spans.low
                 spend(rows.size)
                 starts, ends = (np.vstack([end, self._others[:, rows]]) for end in spans[1:])
-                is_scanned = self.watch.scanned and not to_the_end and not ROUGH.get()
-                cells = Cells(self.watch, starts, ends, self._shares(spans, rows) if is_scanned else None)
-                cells.raise_evidence(self._evidence, rows)
+                is_scanned = bool(self.watch.scanned) and not to_the_end and not ROUGH.get()
+                cells = Cells(self.watch, starts, ends, is_scanned=is_scanned)
                 cells.raise_areas(self.areas, rows, width)
                 marked, is_close = suspects(cells, spans), to_the_end & (width < _CLOSE * np.abs(spans.low))
                 effects = cells.effects({at: mask & ~is_close for at, mask in marked.items()})
