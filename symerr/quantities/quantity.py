@@ -23,6 +23,7 @@ from symerr.primitives.elementwise import beneath_names
 from symerr.quantities import numpy_functions
 from symerr.quantities.arguments import as_factor, as_probability, as_stated, is_complex
 from symerr.quantities.array_methods import ArrayMethods
+from symerr.quantities.callers import asks_if_finite
 from symerr.quantities.display import format_by_spec, format_numbers, quantity_blocks
 from symerr.quantities.foreign import WithDask, is_foreign, is_lazy, turn_astropy_away
 from symerr.quantities.holders import held, in_holders, is_holder, refuse_units_attribute
@@ -303,7 +304,7 @@ class Quantity(Node, Result, ArrayMethods):
         raise numpy_functions.NumpyError("a quantity as a float would lose its uncertainty or its unit", hint=hint)
 
     def __float__(self) -> float:
-        return float(self._as_plain())
+        return float(self.value if not self.shape and asks_if_finite(sys._getframe(1)) else self._as_plain())
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         """Its rows as objects, with NaN for a missing one. xarray takes only what has this for a duck array."""
