@@ -162,6 +162,23 @@ def test_an_unstable_equation_is_solved_while_its_errors_are_small():
     assert last("solve y' = 10*(y - sin(t)) + cos(t), y(0) = 0 for y(t); y(1)").value == close(math.sin(1), rel=1e-6)
 
 
+@pytest.mark.parametrize("others", ["", ", z' = 1, z(0) = 100"])
+def test_the_errors_of_an_unstable_equation_are_judged_beside_its_own_solution(others):
+    text = f"solve y' = y - 2*exp(-t), y(0) = 1{others} for y(t){', z(t)' * bool(others)}; y({{}})".format
+    assert last(text(5)).value == close(math.exp(-5), rel=1e-6)
+    assert "too sensitive" in refused(last, text(11))
+
+
+def test_an_orbit_whose_stretches_begin_where_a_state_passes_zero():
+    equations = "x'' = -x/hypot(x, y)**3, y'' = -y/hypot(x, y)**3, x(0) = 0.5, y(0) = 0, x'(0) = 0, y'(0) = sqrt(3)"
+    assert last(f"solve {equations} for x(t), y(t); x(40*pi)").value == close(0.5, rel=1e-7)
+
+
+def test_a_solution_that_dies_away_underflows_to_zero():
+    decay = last("solve y' = -y, y(0) = 1 for y(t); y([230, 260, 800])")
+    assert decay.value == close([math.exp(-230), 0, 0], rel=1e-7)
+
+
 def test_a_system_that_fails_defines_nothing():
     s = session("x = 7")
     refused(s.run, "solve x**2 + y**2 = -1, x = y for x, y")

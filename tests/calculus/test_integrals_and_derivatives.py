@@ -100,6 +100,9 @@ def test_nor_has_a_jump_of_a_function_that_is_not_flat(integrand, slope):
     [
         ("integral(1/t, t, 0, 1)", "diverges"),
         ("integral(1/t, t, 1, inf)", "diverges"),
+        ("integral(1 + 1e-12/t, t, 0, 1)", "diverges"),
+        ("integral(exp(t) + 1e-9/(1 - t), t, 0, 1)", "diverges"),
+        ("integral(1 + 1e-20/(t - 0.3)**2, t, 0, 1)", "diverges"),
         ("integral(1/t**2, t, -1, 1)", "diverges"),
         ("integral(1/t**1.5, t, 0, 1)", "diverges"),
         ("integral(sin(t), t, 0, inf)", "diverges"),

@@ -25,11 +25,13 @@ from symerr.kernels.source import on_floats
 MOST_STEPS = 200_000  # between one time that is wanted and the next
 MOST_RETAKEN = 2000  # stretches
 _TOLERANCE, _COARSE = 1e-11, 1e-9
-_MOST_DISAGREEMENT = 1e-3  # of the largest state
+# Two solutions may differ by a share of the state, by a shift of a share of the time, and by the coarser one's noise.
+_OF_THE_STATE, _OF_THE_TIME, _OF_THE_LARGEST_STATE = 1e-3, 1e-4, 1e-7
 # Of a state's scale, the sizes below which its relative error is let go: first, and if a result is as small as that.
 _FLOORS = (1e-8, 1e-100)
 _UNDRIVEN = 1e-10  # the scale of a state at zero that nothing drives, beside the largest
 _WOKEN = 1e5  # a state that a jump wakes from zero needs a floor so much higher, or no step could pass the jump
+_NOT_STIFF = 1  # LSODA's number for the Adams method
 _EARLY = np.geomspace(1e-10, 1e-300, 30)
 _PROBLEMS_AT_ONCE = 2048
 _NUMBERS_AT_ONCE = 2_000_000
@@ -48,7 +50,9 @@ def trajectories(rates: Program, own: Array, parameters: Array) -> Array:
     span, gaps = own[0] - own[1], np.abs(_solved(rates, own, parameters, _COARSE)[:-1] - fine)
     driven = [span * stacked(rates, [own[1] + share * span, *own[2:], *parameters]) for share in (0, 0.37)]
     size = np.nan_to_num(np.abs(np.vstack([earlier, fine, *driven])), posinf=0).max(axis=0)
-    return np.where((gaps > _MOST_DISAGREEMENT * size).any(axis=0) & (size > 0), np.nan, fine)
+    change = np.nan_to_num(np.abs(span * stacked(rates, [own[0], *fine, *parameters])), posinf=0)
+    allowed = _OF_THE_STATE * np.abs(fine) + _OF_THE_TIME * change + _OF_THE_LARGEST_STATE * size
+    return np.where((gaps > allowed).any(axis=0) & (size > 0), np.nan, fine)
 
 
 def trajectory_errors(rates: Program, own: Array, parameters: Array) -> Array:
@@ -127,7 +131,10 @@ def _together(rates: Program, problems: Index, times: Array, settings: Array, to
             found[-1, rows] = earlier[problems[rows]]
             found[:-1, rows], states = path[np.searchsorted(grid, shares[rows]), problems[rows]].T, path[-1].T
             sizes = np.abs(found[:-1, rows])
-            is_faint |= bool(((sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])).any())
+            is_lost = (sizes > 0) & (sizes < 1e-4 * floors[:, problems[rows]])
+            is_faint |= bool(is_lost.any())
+            if floor == _FLOORS[-1]:  # what is left is the solver's noise, so it underflows as a float would
+                found[:-1, rows] *= ~is_lost
         if np.isnan(found).any():
             return kept if kept is not None or last.size > 1 else found
         kept = found
@@ -193,8 +200,8 @@ class _Stretch:
 
         return slopes
 
-    def _past_jumps(self, initial: Array, grid: Array, tolerance: float, atol: Array, steps: int) -> Array:
-        """Of one problem, by a method with no memory: after a jump, LSODA can be left with a tiny step for good."""
+    def _without_memory(self, initial: Array, grid: Array, tolerance: float, atol: Array, steps: int) -> Array:
+        """Of one problem. After a jump, or a start beside a state's zero, LSODA can keep a tiny step for good."""
         from scipy.integrate import RK45
 
         function, path = self._of_one(), np.full((grid.size, 1, len(initial)), np.nan)
@@ -220,7 +227,7 @@ class _Stretch:
         band = {"ml": count - 1, "mu": count - 1} if problems > 1 else {}
         function = self._of_many if problems > 1 else self._of_one()
         if switches(self._rates):
-            return self._past_jumps(initial, grid, tolerance, atol, steps)
+            return self._without_memory(initial, grid, tolerance, atol, steps)
         grid = grid.clip(1e-100)  # LSODA squares the first
         with _lock, warnings.catch_warnings(action="ignore", category=ODEintWarning):
             try:
@@ -229,4 +236,7 @@ class _Stretch:
                 return np.full((grid.size, problems, count), np.nan)
         reached = (report["tcur"] >= grid * (1 - 1e-13)) & np.isfinite(states[1:]).all(axis=1)
         reached = np.logical_and.accumulate(reached)  # what lies beyond a failure is not even initialised
+        is_stalled = "Excess work" in report["message"] and report["mused"][reached.argmin()] == _NOT_STIFF
+        if is_stalled and problems == 1 and not ROUGH.get():
+            return self._without_memory(initial, grid, tolerance, atol, steps)
         return np.where(reached[:, None], states[1:], np.nan).reshape(grid.size, problems, count)

@@ -7,7 +7,7 @@ import numpy as np
 
 from symerr.algebra.host import noise_of
 from symerr.algebra.program import Program
-from symerr.arrays import Array, Index
+from symerr.arrays import Array, Index, Mask
 from symerr.kernels.careful import careful_value, repaired_outputs
 from symerr.kernels.operations import stacked
 from symerr.kernels.solvers.boxes import around_spots
@@ -77,7 +77,8 @@ class _Pieces:
             reach = np.where(np.isfinite(starts), 1, -1) * np.where(self._origin, np.abs(self._origin), 1)
             distances = reach[:, None] * _DISTANCES
             probes = self._origin[:, None] + distances
-        shares = np.nan_to_num(np.abs(self._heights(probes, self._all[:, None]) * distances), posinf=0)
+        heights = self._heights(probes, self._all[:, None])
+        shares = np.nan_to_num(np.abs(heights * distances), posinf=0)
         peaks = shares.argmax(axis=1)
         sizes = np.maximum(shares.max(axis=1), least_sizes[rows])
         self._sizes = np.where(sizes > 0, np.maximum(sizes, 1e-280), 1)
@@ -86,9 +87,14 @@ class _Pieces:
         self._margins = _EDGE * (widths if self._is_finite else np.ones(count))
         self._undefined = peaks == _DISTANCES.size - 1
         if self._is_finite:  # QUADPACK would give a pole a finite part
-            nearest = shares.reshape(count, 2, -1)[..., :4]
-            grows = (nearest[..., :-1] > 0.99 * nearest[..., 1:]).all(axis=2) & nearest.all(axis=2)
-            self._undefined = (grows & (nearest[..., 0] > NEGLIGIBLE * self._sizes[:, None])).any(axis=1)
+            rises = np.nan_to_num(np.abs(np.diff(heights) * distances[:, :-1]), posinf=0)  # free of any background
+            self._undefined = self._ends_in_a_pole(shares) | self._ends_in_a_pole(rises)
+
+    def _ends_in_a_pole(self, shares: Array) -> Mask:
+        """Whether each step towards an end, by a like factor, holds no less of the area than the one before."""
+        nearest = np.stack([shares[:, :4], shares[:, _SHARES.size :][:, :4]], axis=1)
+        grows = (nearest[..., :-1] > 0.99 * nearest[..., 1:]).all(axis=2) & nearest.all(axis=2)
+        return np.asarray((grows & (nearest[..., 0] > NEGLIGIBLE * self._sizes[:, None])).any(axis=1))
 
     def _heights(self, t: Array, piece: Index) -> Array:
         given = [t, *self._parameters[:, piece]]
