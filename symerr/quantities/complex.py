@@ -2,14 +2,13 @@
 
 import math
 import operator
-from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
-from typing import Any, TypeAlias
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from symerr.algebra.complex_parts import LARGEST_MULTIPLIED_POWER, split
-from symerr.algebra.program import Builder
+from symerr.algebra.complex_parts import LARGEST_MULTIPLIED_POWER
 from symerr.arrays import Array, Numbers, Shape
 from symerr.document.model import Block
 from symerr.document.result import Result
@@ -18,22 +17,15 @@ from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source, new_source
 from symerr.kernels.rows import common_shape
-from symerr.primitives.elementwise import Operation
 from symerr.quantities import numpy_functions
 from symerr.quantities.arguments import is_complex
+from symerr.quantities.array_methods import ArrayMethods
 from symerr.quantities.complex_display import complex_blocks, format_pair
 from symerr.quantities.complex_dof import pair_dof
-from symerr.quantities.operations import apply, apply_elementary, in_unit
+from symerr.quantities.complex_pairs import Multiply, Pair, Part, difference_of, product_of, quotient_of, sum_of
+from symerr.quantities.operations import apply_elementary, in_unit
 from symerr.quantities.quantity import Quantity, operand
 from symerr.units.unit import Unit
-
-# A float is a constant's part. Zeros and ones are left out of the model, so R + 1j*X has just R and X as its parts.
-Part: TypeAlias = Quantity | float
-Pair: TypeAlias = tuple[Part, Part]
-
-_SAFE_TO_SQUARE = 1e-60, 1e60
-_CIRCULAR = [f"{arc}{name}{h}" for arc in ("", "arc") for name in ("sin", "cos", "tan") for h in ("", "h")]
-_UFUNC_METHODS = ("sqrt", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", *_CIRCULAR)
 
 
 def _is_zero(part: Part) -> bool:
@@ -42,7 +34,7 @@ def _is_zero(part: Part) -> bool:
     return type(part.origin) is Source and part.origin.is_exact and not part.name and not np.any(part.value)
 
 
-def _pair(given: Any) -> Pair:
+def _pair(given: object) -> Pair:
     """A zero is a float, unless both are zero: one part must carry the shape and the unit."""
     real: Part
     imag: Part
@@ -80,92 +72,15 @@ def _zeros(shape: Shape, unit: Unit) -> Quantity:
     return Quantity.of(new_source(np.zeros(shape) if shape else 0.0, 0.0, unit=unit))
 
 
-def _times(a: Part, b: Part, multiply: Callable[[Any, Any], Part] = operator.mul) -> Part:
-    if type(a) is float:
-        a, b = b, a
-    if type(b) is float:
-        return 0.0 if b == 0 or (type(a) is float and a == 0) else a if b == 1 else -a if b == -1 else a * b
-    return multiply(a, b)
-
-
-def _plus(a: Part, b: Part) -> Part:
-    return a if type(b) is float and b == 0 else b if type(a) is float and a == 0 else a + b
-
-
-def _minus(a: Part, b: Part) -> Part:
-    return a if type(b) is float and b == 0 else -b if type(a) is float and a == 0 else a - b
-
-
-def _over(a: Part, b: Part) -> Part:
-    return 0.0 if type(a) is float and a == 0 else a / b
-
-
-def _sum(z: Pair, w: Pair) -> Pair:
-    return _plus(z[0], w[0]), _plus(z[1], w[1])
-
-
-def _difference(z: Pair, w: Pair) -> Pair:
-    return _minus(z[0], w[0]), _minus(z[1], w[1])
-
-
-def _product(z: Pair, w: Pair, multiply: Callable[[Any, Any], Any] = operator.mul) -> Pair:
-    (a, b), (c, d) = z, w
-    real = _minus(_times(a, c, multiply), _times(b, d, multiply))
-    return real, _plus(_times(a, d, multiply), _times(b, c, multiply))
-
-
-def _quotient(z: Pair, w: Pair) -> Pair:
-    (a, b), (c, d) = z, w
-    if type(d) is float and d == 0:
-        return _over(a, c), _over(b, c)
-    if type(c) is float and c == 0:
-        return _over(b, d), _minus(0.0, _over(a, d))
-    scale = _scale_of(c, d)
-    if type(scale) is float:
-        return _by_formula(z, w)
-    p, q = _times(c, scale), _times(d, scale)
-    square = c * p + d * q
-    return _over(_plus(_times(a, p), _times(b, q)), square), _over(_minus(_times(b, p), _times(a, q)), square)
-
-
-def _by_formula(z: Pair, w: Pair) -> Pair:
-    """Each part as one operation, whose bound knows that its top and bottom move together."""
-    args = [part for part in (*z, *w) if isinstance(part, Quantity)]
-    layout = tuple([unit_of(part) if isinstance(part, Quantity) else part for part in (*z, *w)])
-    real, imag = (apply(Quantity, operation, args) for operation in _quotient_operations(layout))
-    return real, imag
-
-
-@lru_cache(maxsize=256)
-def _quotient_operations(layout: tuple[Unit | float, ...]) -> list[Operation]:
-    """For each of the four parts, `layout` has the unit of a quantity or the value of a constant."""
-    builder, units = Builder(), [each for each in layout if isinstance(each, Unit)]
-    inputs = builder.inputs(len(units))
-    given = iter(inputs)
-    a, b, c, d = (next(given) if isinstance(each, Unit) else builder.const(each) for each in layout)
-    z, w = (builder.add("add", real, builder.add("mul", builder.add("j"), imag)) for real, imag in ((a, b), (c, d)))
-    return [Operation(part, units) for part in split(builder.finish(inputs, [builder.add("div", z, w)]))]
-
-
-def _scale_of(real: Part, imag: Part) -> Part:
-    """1, or where the square of the size would leave the range of floats, a power of two that brings it near 1."""
-    a, b = (part if isinstance(part, float) else part.value for part in (real, imag))
-    least, most = _SAFE_TO_SQUARE
-    if isinstance(a, float) and isinstance(b, float) and least < abs(a) + abs(b) < most:
-        return 1.0
-    size = np.maximum(np.abs(a), np.abs(b))
-    if not ((size > most) | ((size < least) & (size > 0))).any():
-        return 1.0
-    return operand(np.ldexp(1.0, -np.clip(np.frexp(size)[1], -1000, 1000)))
-
-
-def bilinear(multiply: Callable[[Any, Any], Any], z: Any, w: Any) -> "ComplexQuantity":
+def bilinear(multiply: Multiply, z: object, w: object) -> "ComplexQuantity":
     """Any product of real arrays that is linear in each, such as a convolution, on complex ones."""
     first, second = (_pair(as_complex(each)) for each in (z, w))
-    return _paired(*_product(first, second, multiply))
+    return _paired(*product_of(first, second, multiply))
 
 
-def _operator(rule: Callable[[Pair, Pair], Pair], reflected: bool = False) -> Callable[[Any, Any], "ComplexQuantity"]:
+def _operator(
+    rule: Callable[[Pair, Pair], Pair], reflected: bool = False
+) -> Callable[["ComplexQuantity", object], "ComplexQuantity"]:
     def method(self: "ComplexQuantity", other: object) -> Any:
         if isinstance(other, str) or other is None:
             return NotImplemented
@@ -182,11 +97,11 @@ def _paired(real: Part, imag: Part) -> "ComplexQuantity":
     return ComplexQuantity(real, imag)
 
 
-def _refuse_order(self: Any, other: Any) -> bool:
+def _refuse_order(self: "ComplexQuantity", other: object) -> bool:
     raise SymerrError("complex quantities have no order", hint="compare abs(z), z.real or z.imag")
 
 
-class ComplexQuantity(Result):
+class ComplexQuantity(Result, ArrayMethods):
     """An immutable complex value, scalar or array. Make one as in `R + 1j*X`, or with `measured` or `polar`.
 
     It is a pair of real quantities in one unit, so the two parts keep their correlation with each other and with all
@@ -266,7 +181,7 @@ class ComplexQuantity(Result):
         return self._real.size
 
     @property
-    def dtype(self) -> np.dtype[Any]:
+    def dtype(self) -> np.dtype[np.generic]:
         """A scalar's is object, as a real one's is."""
         return np.dtype(complex if self.shape else object)
 
@@ -354,19 +269,19 @@ class ComplexQuantity(Result):
     def __hash__(self) -> int:
         return hash((id(self._real), id(self._imag)))
 
-    __add__, __radd__ = _operator(_sum), _operator(_sum, reflected=True)
-    __sub__, __rsub__ = _operator(_difference), _operator(_difference, reflected=True)
-    __mul__, __rmul__ = _operator(_product), _operator(_product, reflected=True)
-    __truediv__, __rtruediv__ = _operator(_quotient), _operator(_quotient, reflected=True)
+    __add__, __radd__ = _operator(sum_of), _operator(sum_of, reflected=True)
+    __sub__, __rsub__ = _operator(difference_of), _operator(difference_of, reflected=True)
+    __mul__, __rmul__ = _operator(product_of), _operator(product_of, reflected=True)
+    __truediv__, __rtruediv__ = _operator(quotient_of), _operator(quotient_of, reflected=True)
     __lt__ = __le__ = __gt__ = __ge__ = _refuse_order
 
-    def __matmul__(self, other: Any) -> "ComplexQuantity":
+    def __matmul__(self, other: object) -> "ComplexQuantity":
         return bilinear(operator.matmul, self, other)
 
-    def __rmatmul__(self, other: Any) -> "ComplexQuantity":
+    def __rmatmul__(self, other: object) -> "ComplexQuantity":
         return bilinear(operator.matmul, other, self)
 
-    def __pow__(self, exponent: Any) -> "ComplexQuantity":
+    def __pow__(self, exponent: object) -> "ComplexQuantity":
         if isinstance(exponent, Quantity) and not exponent.shape and not exponent.unit and not exponent.u:
             exponent = exponent.value
         if isinstance(exponent, int | float | np.integer):
@@ -386,11 +301,11 @@ class ComplexQuantity(Result):
         half = self._whole_power(exponent // 2)
         return half * half * self if exponent % 2 else half * half
 
-    def __rpow__(self, base: Any) -> "ComplexQuantity":
+    def __rpow__(self, base: object) -> "ComplexQuantity":
         return as_complex(base) ** self
 
     def __neg__(self) -> "ComplexQuantity":
-        return _paired(*_difference((0.0, 0.0), _pair(self)))
+        return _paired(*difference_of((0.0, 0.0), _pair(self)))
 
     def __pos__(self) -> "ComplexQuantity":
         return self
@@ -398,10 +313,12 @@ class ComplexQuantity(Result):
     def __abs__(self) -> Quantity:
         return apply_elementary("hypot", self._real, self._imag)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: object, **options: object) -> Any:
         return numpy_functions.call(ufunc.__name__ if how == "__call__" else f"{ufunc.__name__}.{how}", inputs, options)
 
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+    def __array_function__(
+        self, function: object, types: object, args: Sequence[object], options: Mapping[str, object]
+    ) -> Any:
         return numpy_functions.call(numpy_functions.name_of(function), args, options)
 
     def format(self, digits: Digits = 2, style: str = "plain", *, polar: bool = False, **options: Any) -> str:
@@ -424,21 +341,17 @@ class ComplexQuantity(Result):
         parts = (abs(self), self.angle()) if polar else (self._real, self._imag)
         return complex_blocks(self._name, *parts, polar, math.inf if self.shape else float(self.dof))
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {"name": self._name, "real": self._real, "imag": self._imag, "unit": self.unit, "dof": self.dof}
 
     def __copy__(self) -> "ComplexQuantity":
         return self
 
-    def __deepcopy__(self, memo: Any) -> "ComplexQuantity":
+    def __deepcopy__(self, memo: object) -> "ComplexQuantity":
         return self
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return ComplexQuantity, (self._real, self._imag, self._name)
-
-
-for _name in _UFUNC_METHODS:  # on an array of objects, a ufunc calls the method of its own name
-    setattr(ComplexQuantity, _name, lambda z, name=_name: numpy_functions.call(name, (z,), {}))
 
 
 def _in_unit_of(real: Quantity, imag: Quantity) -> Quantity:
@@ -448,19 +361,19 @@ def _in_unit_of(real: Quantity, imag: Quantity) -> Quantity:
     return in_unit(imag, unit_of(real))
 
 
-def _as_one(real: Numbers, imag: Numbers) -> complex | np.ndarray[Any, np.dtype[np.complex128]]:
+def _as_one(real: Numbers, imag: Numbers) -> complex | NDArray[np.complex128]:
     if isinstance(real, float) and isinstance(imag, float):
         return complex(real, imag)
     cells: Array = np.stack([real, imag], axis=-1)
     return np.ascontiguousarray(cells).view(complex)[..., 0]
 
 
-def as_complex(given: Any) -> ComplexQuantity:
+def as_complex(given: object) -> ComplexQuantity:
     """From any number, array or quantity, real or complex, or from a list of them."""
     return given if isinstance(given, ComplexQuantity) else _paired(*_pair(given))
 
 
-def real_or_complex(given: Any) -> Quantity | ComplexQuantity:
+def real_or_complex(given: object) -> Quantity | ComplexQuantity:
     if is_complex(given):
         return as_complex(list(given) if isinstance(given, tuple) else given)
     if isinstance(given, list | tuple) and any([np.ndim(row) for row in given]):
@@ -468,7 +381,7 @@ def real_or_complex(given: Any) -> Quantity | ComplexQuantity:
     return operand(list(given) if isinstance(given, tuple) else given)
 
 
-def polar(magnitude: Any, angle: Any) -> ComplexQuantity:
+def polar(magnitude: object, angle: object) -> ComplexQuantity:
     """The complex quantity of this magnitude and angle. The angle is in radians, unless it has a unit.
 
     >>> se.polar(se.measured(2, 0.02), se.measured(30, 1, unit="deg"))

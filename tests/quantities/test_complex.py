@@ -167,3 +167,11 @@ def test_on_a_branch_cut_it_takes_numpys_side(function, axis):
 
 def test_log1p_keeps_the_digits_of_a_small_row_beside_a_large_one():
     assert np.log1p(se.measured([1e-20 + 1e-20j, 3 + 0j], 1e-25)).value.real == close([1e-20, np.log(4)])
+
+
+@pytest.mark.parametrize("method", ["cumsum", "std", "var", "prod", "transpose", "flatten", "copy", "trace", "exp"])
+def test_the_methods_of_an_array(method):
+    cells = np.array([[1 + 2j, 3], [0.5j, -1 - 1j]])
+    right = np.exp(cells) if method == "exp" else getattr(cells, method)()
+    assert getattr(se.measured(cells, 0.001), method)().value == close(right)
+    assert "numpy.max does not take complex" in refused(se.measured(cells, 0.001).max)

@@ -146,7 +146,7 @@ def _product_of_rows(z: Any, axis: int | None = None) -> Any:
 
 
 def _vecdot(z: Any, w: Any, *, axis: int = -1) -> Any:
-    return bilinear(partial(np.vecdot, axis=axis), z.conj(), w)
+    return _bilinear(np.vecdot, z.conj(), w, axis=axis)
 
 
 def _polyval(coefficients: Any, x: Any) -> Any:
@@ -178,7 +178,7 @@ _OWN: dict[str, Callable[..., Any]] = {
     "std": lambda z, *args, **options: np.sqrt(_variance(z, *args, **options)),
     "prod": _product_of_rows,
     "vdot": lambda z, w: (z.conj().ravel() * as_complex(w).ravel()).sum(),
-    "correlate": lambda z, w, mode="valid": bilinear(partial(np.correlate, mode=mode), z, as_complex(w).conj()),
+    "correlate": lambda z, w, mode="valid": _bilinear(np.correlate, z, as_complex(w).conj(), mode),
     "polyval": lambda coefficients, x: _polyval(coefficients, as_complex(x)),
 }
 _OF_THE_VALUES = ("shape", "ndim", "size", "iscomplexobj", "isrealobj", "iscomplex", "isreal", "count_nonzero")
