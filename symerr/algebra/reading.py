@@ -109,7 +109,7 @@ class _Copies:
             raise TypeError("it may do more than a trace shows")
         known = vars(builtins) | function.__globals__
         names = {each.argval for each in instructions if each.opname == "LOAD_GLOBAL"}
-        scope = {"__builtins__": {}} | {name: self.of(known[name]) for name in names}
+        scope: dict[str, object] = {"__builtins__": {}} | {name: self.of(known[name]) for name in names}
         defaults, closure = self.of(function.__defaults__), self.of(function.__closure__)
         copy = FunctionType(function.__code__, scope, argdefs=defaults, closure=closure)
         copy.__kwdefaults__ = self.of(function.__kwdefaults__)
@@ -157,7 +157,7 @@ def _on_traced(function: Callable[..., object], *args: object) -> object:
     name, traced = function.__name__, next((arg for arg in args if isinstance(arg, Traced)), None)
     if any(isinstance(arg, np.ndarray) and (traced is not None or arg.dtype == object) for arg in args):
         if name in _OPS and not isinstance(function, BuiltinFunctionType):
-            return np.frompyfunc(partial(_on_traced, function), len(args), 1)(*args)
+            return np.vectorize(partial(_on_traced, function), otypes=[object])(*args)
         return function(*args)
     if traced is None:
         return function(*args)

@@ -233,6 +233,32 @@ def test_monte_carlo_keeps_the_sign_of_an_eigenvector():
     assert se.monte_carlo(found, 4000).u == close(found.u, 0.05)
 
 
+@pytest.mark.parametrize("size", [1e-200, 1e200])
+@pytest.mark.parametrize(
+    ("function", "power"),
+    [
+        (lambda a: la.svd(a).U, 0),
+        (lambda a: la.svd(a).Vh, 0),
+        (lambda a: la.qr(a).Q, 0),
+        (lambda a: la.pinv(a[:, :2]), -1),
+        (lambda a: la.norm(a[0], 3), 1),
+        (lambda a: la.norm(a[0], -2), 1),
+        (lambda a: np.corrcoef(a)[0, 1], 0),
+    ],
+)
+def test_sizes_whose_squares_leave_the_range_of_floats(function, power, size):
+    steps = np.diag(US.ravel()).reshape(-1, 3, 3) / 100
+    u = la.norm([(function(MATRIX + step) - function(MATRIX - step)) * 50 for step in steps], axis=0)
+    found = function(se.measured(MATRIX * size, US * size))
+    assert found.value == close(function(MATRIX) * size**power)
+    assert found.u == close(u * size**power, 1e-5)
+
+
+def test_close_eigenvalues_stay_apart_where_their_errors_are_shared():
+    vectors = la.eigh(se.measured(1, 0.1) * np.diag([1, 1 + 1e-9])).eigenvectors
+    assert vectors.value == close(np.eye(2)) and vectors.u == close(np.zeros((2, 2)), abs=1e-6)
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
@@ -243,6 +269,9 @@ def test_monte_carlo_keeps_the_sign_of_an_eigenvector():
         (lambda a: la.solve(a, np.ones(2)), "shape (2,)"),
         (lambda a: la.eigh(a - MATRIX + np.eye(3)), "equal eigenvalues"),
         (lambda a: la.svd(a - MATRIX + np.eye(3)), "equal or zero singular values"),
+        (lambda a: la.eigh(a - MATRIX + np.diag([1, 1 + 1e-9, 2])), "equal eigenvalues"),
+        (lambda a: la.svd(a - MATRIX + np.diag([1, 1 + 1e-9, 2])), "equal singular values"),
+        (lambda a: la.cond(a[[0, 0, 1]]), "singular"),
         (lambda a: la.svd(a[:2]), "not determined"),
         (lambda a: la.cholesky(-a), "not positive definite"),
         (lambda a: la.lstsq(a[:, [0, 0]], a[0]), "full rank"),

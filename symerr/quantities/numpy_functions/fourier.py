@@ -13,7 +13,7 @@ from symerr.primitives.fourier import Fourier
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex, real_or_complex
 from symerr.quantities.numpy_functions import handles
-from symerr.quantities.numpy_functions.linalg import computed, require_values
+from symerr.quantities.numpy_functions.linalg.matrices import computed, require_values
 from symerr.quantities.operations import take
 
 

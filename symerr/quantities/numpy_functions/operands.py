@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from symerr.arrays import Array, Mask, Shape
+from symerr.arrays import Array, Index, Mask, Shape
 from symerr.errors import SymerrError
 from symerr.graph.node import Node, unit_of
 from symerr.graph.walk import Degree, degrees
@@ -111,7 +111,7 @@ def lanes(given: Quantity, axis: Axes) -> Quantity:
     return given.at_rows(rows.reshape(*kept_shape(given, axis, False), length))
 
 
-def numbered(given: Quantity) -> Any:
+def numbered(given: Quantity) -> Index:
     """The flat position of each row, in its shape."""
     return np.arange(given.size).reshape(given.shape)
 

@@ -27,6 +27,7 @@ from symerr.quantities.numpy_functions.operands import (
 from symerr.quantities.numpy_functions.rearranging import where as choose_where
 from symerr.quantities.operations import Axes, apply_elementary, ranked, restated, total
 from symerr.quantities.quantity import Quantity
+from symerr.quantities.scaling import near_one
 
 _SQUARES_SAFELY = 1e100  # larger and smaller deviations are scaled first
 
@@ -178,7 +179,8 @@ def cov(
 
 @handles("corrcoef")
 def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Quantity:
-    found = cov(called("concatenate", list(map(bare, _variables(x, y, rowvar)))))
+    rows = called("concatenate", list(map(bare, _variables(x, y, rowvar))))
+    found = cov(rows * near_one(np.abs(rows.value).max(axis=1, keepdims=True, initial=0.0)))
     if not found.shape:
         return found / found
     spreads = apply_elementary("sqrt", called("diagonal", found))
