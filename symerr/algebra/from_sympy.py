@@ -1,9 +1,10 @@
 """SymPy expressions and a host's functions, brought into the language. An expression comes in as its text."""
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import sympy as sp
 from sympy.printing.str import StrPrinter
 
@@ -11,6 +12,7 @@ from symerr.algebra.complex_parts import COMPLEX_FUNCTIONS
 from symerr.algebra.functions import BY_SPELLING, NAME_OF_SYMPYS
 from symerr.algebra.host import HostFunction, Numerical
 from symerr.algebra.program import single_step
+from symerr.algebra.reading import formula_of
 from symerr.algebra.translate import RESERVED, Translator, UserFunction
 from symerr.document.result import Result
 from symerr.errors import SymerrError
@@ -19,11 +21,12 @@ from symerr.syntax.parser import parse
 from symerr.syntax.tree import FunctionDefinition
 
 _NAMES = {**NAME_OF_SYMPYS, "Cbrt": "cbrt", "Sqrt": "sqrt", "conjugate": "conj"}
+_PROBES = (0.0, 1.0, 0.7, -1.3)
 _KNOWN = {*BY_SPELLING, *COMPLEX_FUNCTIONS}
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
-    def _print(self, expression: Any, **options: Any) -> str:
+    def _print(self, expression: sp.Basic, **options: object) -> str:
         if isinstance(expression, sp.Symbol):
             if not expression.name.isidentifier() or expression.name in ("pi", "π"):
                 raise SymerrError(f"the symbol {expression.name!r} is not a usable name")
@@ -86,12 +89,28 @@ def host_functions(given: Mapping[str, Any] | None) -> dict[str, UserFunction]:
     return found
 
 
-def _on_symbols(function: Any) -> str | None:
-    """Its definition from the bracket on, or None if it works only on numbers."""
+def _on_symbols(function: Callable[..., object]) -> str | None:
+    """Its definition from the bracket on, or None if it works only on numbers, or does something else with them."""
     try:
         count = len(function.variables if isinstance(function, sp.Lambda) else inspect.signature(function).parameters)
         arguments = sp.symbols(f"_x0:{count}", real=True)
         body = sp.sympify(function(*arguments), strict=True)
     except Exception:  # numeric code fails on a symbol in any number of ways
         return None
-    return f"({', '.join(map(str, arguments))}) = {text_of(body)}"
+    # A symbol is never equal to a number, so it takes one side of `if x == 0` and gives no sign of the other.
+    formula = formula_of(function, count)
+    if formula and (body.has(sp.Mod) or any(step.op == "if" for step in formula.steps)):
+        return None
+    text = f"({', '.join(map(str, arguments))}) = {text_of(body)}"
+    return text if formula or not any(_differs(function, body, arguments, at) for at in _PROBES) else None
+
+
+def _differs(function: Callable[..., object], body: sp.Expr, arguments: Sequence[sp.Symbol], at: float) -> bool:
+    """Whether both have a value where all the arguments are this number, and those disagree."""
+    try:
+        with np.errstate(all="ignore"):
+            own = float(sp.N(function(*[at] * len(arguments))))
+        read = float(body.subs(dict.fromkeys(arguments, at)))
+    except Exception:  # as above, and outside its domain too
+        return False
+    return abs(own - read) > 1e-9 * (1 + abs(own))

@@ -23,6 +23,10 @@ _FIRST_STEP, _FIRST_STEP_OF_A_SLOPE, _NOISE_OF_A_SLOPE = 1e-5, 1e-3, 1e-8
 _NOISE_OF_A_CURVATURE = 1e-5
 
 
+class NoSlope(SymerrError, ArithmeticError):
+    """The quick routes take every slope, even by an exact input. This makes them give way to one that does not."""
+
+
 @dataclass(frozen=True)
 class HostFunction:
     """`function` and each of its `derivatives`, one for each argument, work on floats and on arrays."""
@@ -46,6 +50,8 @@ class HostFunction:
             return found
         try:
             return np.asarray(self.function(*arguments), dtype=float)
+        except NoSlope:
+            raise
         except (ArithmeticError, ValueError, TypeError) as error:
             raise SymerrError(f"the function {self.name} failed: {error}") from error
 
@@ -86,7 +92,7 @@ class _Difference:
         if (unsettled := np.isfinite(centre) & ~found.is_settled).any():
             at = np.broadcast_to(x, centre.shape)[unsettled][0]
             message = f"the derivative of {self.of.name} does not settle where argument {self.position + 1} is {at:g}"
-            raise SymerrError(message, hint=UNSETTLED)
+            raise NoSlope(message, hint=UNSETTLED)
         return np.where(np.isfinite(centre), found.value, np.nan)
 
 
@@ -97,7 +103,7 @@ def noise_of(program: Program) -> float:
     return _NOISE_OF_A_CURVATURE * is_noisy
 
 
-def real_numbers(found: Any, name: str) -> Array:
+def real_numbers(found: object, name: str) -> Array:
     """What an outside function gave, as an array of its own."""
     numbers = np.ma.filled(found.astype(float), np.nan) if isinstance(found, np.ma.MaskedArray) else found
     if not hasattr(found, "unit") and not hasattr(found, "units") and found is not None:

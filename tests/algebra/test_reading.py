@@ -12,6 +12,7 @@ from scipy import special, stats
 from scipy.interpolate import CubicSpline
 from support import close
 
+import symerr as se
 from symerr.algebra.folding import FoldingBuilder
 from symerr.algebra.reading import MOST_BRANCHES, formula_of
 from symerr.kernels.operations import stacked
@@ -160,3 +161,17 @@ def test_the_limit_on_branches():
 
     assert stacked(formula_of(stairs(MOST_BRANCHES), 1), [np.array([4.5])])[0] == close([5])
     assert formula_of(stairs(MOST_BRANCHES + 1), 1) is None
+
+
+@pytest.mark.parametrize(
+    ("function", "x"),
+    [
+        (lambda t: 1 if t == 3 else 2 * t, 3),
+        (lambda t: 3 * t if t else 5, 0),
+        (lambda t: 3 * t if isinstance(t, float) else 2 * t, 4),
+        (lambda t: {1: 5}.get(t, 7) * t, 1),
+        (lambda t: t % 2, 3.5),
+    ],
+)
+def test_a_function_is_not_taken_for_what_it_does_with_a_symbol(function, x):
+    assert se.formula("f(x)", functions={"f": function})(x=x).value == close(function(float(x)))

@@ -193,3 +193,11 @@ def test_missing_numbers_pass_through():
 
 def test_noise_in_a_small_row_is_not_taken_for_rounding():
     assert "not settle" in refused(se.wrap(lambda x: np.array([x, 1e-9 * round(x, 3)])), se.measured(1.1004, 0.001))
+
+
+def test_an_exact_argument_needs_no_slope():
+    functions, right = {"f": lambda x, n: math.exp(x) * math.floor(n)}, close((3 * math.e, 0.03 * math.e), rel=1e-7)
+    formula = se.formula("f(x, n)", functions=functions)
+    assert pair(formula(x=(1, 0.01), n=3)) == right
+    assert pair(se.Session(functions=functions).run("x = 1 ± 0.01; n = 3; f(x, n)")[-1]) == right
+    assert "does not settle" in refused(lambda: formula(x=1, n=(3, 0.01)).u)
