@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from typing import Any
 
 import sympy as sp
 
@@ -15,7 +14,7 @@ RESULT = sp.Symbol("r", real=True)
 
 
 @cache
-def slopes(name: str, quick: bool = False) -> tuple[Any, ...]:
+def slopes(name: str, quick: bool = False) -> tuple[sp.Expr, ...]:
     """A function's derivative by each argument, in ARGUMENTS and RESULT."""
     row = FUNCTIONS[name]
     arguments = ARGUMENTS[: row.arity]
@@ -36,7 +35,7 @@ def _slope_program(name: str, position: int, quick: bool) -> Program | None:
     return builder.finish(inputs, [_times(builder, adjoint, slope, at)])
 
 
-def _times(builder: Builder, product: int, expression: Any, at: dict[Any, int]) -> int:
+def _times(builder: Builder, product: int, expression: sp.Expr, at: dict[sp.Expr, int]) -> int:
     """Multiply factor by factor, dividing first: no square is formed that could overflow."""
     powers = [factor.as_base_exp() if factor.is_Pow else (factor, sp.S.One) for factor in sp.Mul.make_args(expression)]
     for base, exponent in sorted(powers, key=lambda power: not power[1].is_negative):
@@ -49,7 +48,7 @@ def _times(builder: Builder, product: int, expression: Any, at: dict[Any, int]) 
     return product
 
 
-def lowered(builder: Builder, expression: Any, at: dict[Any, int]) -> int:
+def lowered(builder: Builder, expression: sp.Expr, at: dict[sp.Expr, int]) -> int:
     """A SymPy expression as steps, with its symbols `at` these ones."""
     if expression in at:
         return at[expression]

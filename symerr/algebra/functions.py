@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symerr.algebra import special
+from symerr.arrays import Array, Numbers
 from symerr.errors import Span, SymerrError
 
 # What a function asks of its arguments' units, and gives:
@@ -28,7 +29,7 @@ UnitRule = Literal["plain", "same", "compare", "density", "degrees", "own"] | fl
 class Function:
     name: str
     summary: str  # empty for operators and for what only derivatives use
-    symbolic: Callable[..., Any]
+    symbolic: Callable[..., sp.Expr]
     scalar: Callable[..., float]
     array: Callable[..., Any]
     arity: int = 1
@@ -37,14 +38,14 @@ class Function:
     units: UnitRule = "plain"
     infix: str = ""
     # Derivatives in the arguments and the result, only where SymPy's are unsafe or do not compile.
-    slopes: Callable[..., tuple[Any, ...]] | None = None
+    slopes: Callable[..., tuple[sp.Expr, ...]] | None = None
     # Cheaper derivatives that may be NaN at a corner; the tuned kernels use them, since they recheck any NaN.
-    quick_slopes: Callable[..., tuple[Any, ...]] | None = None
+    quick_slopes: Callable[..., tuple[sp.Expr, ...]] | None = None
     # Whether an infinite last argument can give a finite result, and so hide an overflow or a pole.
     saturates: bool = False
     # In the arguments and the result, (size, reach): a change d leaves about size·(d/reach)² or less beyond the slope,
     # while d is within the reach. Without it, the second derivative at the point is used.
-    bend: Callable[..., tuple[Any, Any]] | None = None
+    bend: Callable[..., tuple[sp.Expr, sp.Expr]] | None = None
     is_common: bool = True  # whether exported code can call it
     # For the bounds that guide the solvers. Between its turns, of which the ends of its domain are some, it only rises
     # or only falls; or else it is a wave in its last argument, and bends by less than its height.
@@ -80,87 +81,87 @@ class cbrt(sp.Function):  # type: ignore[misc]
     is_real = True
 
     @classmethod
-    def eval(cls, x: Any) -> Any:
+    def eval(cls, x: sp.Expr) -> sp.Expr:
         return sp.real_root(x, 3) if x.is_Number else None
 
-    def fdiff(self, argindex: int = 1) -> Any:
+    def fdiff(self, argindex: int = 1) -> sp.Expr:
         return 1 / (3 * self**2)
 
-    def _eval_evalf(self, precision: int) -> Any:
+    def _eval_evalf(self, precision: int) -> sp.Expr:
         return sp.real_root(self.args[0], 3)._eval_evalf(precision) if self.args[0].is_number else None
 
 
-def _side(x: Any) -> Any:
+def _side(x: sp.Expr) -> sp.Expr:
     """The sign, undefined at zero, so that a kink never passes for a slope."""
     return x / sp.Abs(x)
 
 
-def _step(x: Any) -> Any:
+def _step(x: sp.Expr) -> sp.Expr:
     return (1 + _side(x)) * sp.Rational(1, 2)
 
 
-def _flat(x: Any, result: Any) -> tuple[Any]:
+def _flat(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr]:
     return (sp.S.Zero,)
 
 
-def _root_of_product(a: Any, b: Any) -> Any:
+def _root_of_product(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return sp.sqrt(a) * sp.sqrt(b)
 
 
-def _to_a_step(distance: Any) -> tuple[Any, Any]:
+def _to_a_step(distance: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """A step counts until it is four radii away."""
     return 0, distance / 4
 
 
-def _between_steps(x: Any, result: Any) -> tuple[Any, Any]:
+def _between_steps(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return _to_a_step(sp.Min(sp.Abs(x - result), 1 - sp.Abs(x - result)))
 
 
-def _like_a_root(x: Any, result: Any) -> tuple[Any, Any]:
+def _like_a_root(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return result / 4, x
 
 
-def _like_a_logarithm(x: Any, result: Any) -> tuple[Any, Any]:
+def _like_a_logarithm(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return 1, x
 
 
-def _like_a_sine(x: Any, result: Any) -> tuple[Any, Any]:
+def _like_a_sine(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.S.Half, 1
 
 
-def _like_an_arcsine(x: Any, result: Any) -> tuple[Any, Any]:
+def _like_an_arcsine(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.sqrt(1 - sp.Abs(x)), 1 - sp.Abs(x)
 
 
-def _like_erf(x: Any, result: Any) -> tuple[Any, Any]:
+def _like_erf(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     return sp.exp(-(x**2)) / (1 + sp.Abs(x)), 1 / (1 + sp.Abs(x))
 
 
-def _like_lgamma(x: Any, result: Any) -> tuple[Any, Any]:
+def _like_lgamma(x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     to_a_pole = sp.Max(x, sp.Abs(sp.sin(sp.pi * x)) / sp.pi)
     return sp.polygamma(1, x) * to_a_pole**2, to_a_pole
 
 
-def _like_besselj(n: Any, x: Any, result: Any) -> tuple[Any, Any]:
+def _like_besselj(n: sp.Expr, x: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     reach = sp.Min(1, sp.Abs(x) / (1 + sp.Abs(n)))
     return sp.Abs(result) + reach * _hypot(sp.besselj(n - 1, x), sp.besselj(n + 1, x)), reach
 
 
-def _like_voigt(x: Any, sigma: Any, gamma: Any, result: Any) -> tuple[Any, Any]:
+def _like_voigt(x: sp.Expr, sigma: sp.Expr, gamma: sp.Expr, result: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     width = sigma + gamma
     return result, width / (2 + sp.Abs(x) * sigma / width**2)
 
 
-def _bessel_slopes(k: Any, n: Any, x: Any, function: Callable[..., Any]) -> tuple[Any, Any]:
+def _bessel_slopes(k: sp.Expr, n: sp.Expr, x: sp.Expr, function: Callable[..., sp.Expr]) -> tuple[sp.Expr, sp.Expr]:
     return _besselj_dn(k + 1, n, x), (function(n - 1, x) - function(n + 1, x)) / 2
 
 
-def _voigt_slopes(k: Any, *point: Any) -> tuple[Any, Any, Any]:
+def _voigt_slopes(k: sp.Expr, *point: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     """The profile spreads with sigma as heat does, and is harmonic in x and gamma."""
     return _voigt_dx(k + 1, *point), point[1] * _voigt_dx(k + 2, *point), _voigt_dgamma(k, *point)
 
 
-def _voigt_dgamma_slopes(k: Any, *point: Any) -> tuple[Any, Any, Any]:
+def _voigt_dgamma_slopes(k: sp.Expr, *point: sp.Expr) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     return _voigt_dgamma(k + 1, *point), point[1] * _voigt_dgamma(k + 2, *point), -_voigt_dx(k + 2, *point)
 
 
@@ -169,20 +170,20 @@ def _computed(name: str, summary: str, symbolic: Any, array: Any, arity: int = 1
     return Function(name, summary, symbolic, _scalar(array), array, arity, is_common=False, **more)
 
 
-def _indicator(holds: Any) -> Any:
+def _indicator(holds: sp.Basic) -> sp.Expr:
     return sp.Piecewise((1, holds), (0, True))
 
 
-def _holds(number: Any) -> Any:
+def _holds(number: sp.Expr) -> sp.Basic:
     is_indicator = isinstance(number, sp.Piecewise) and [piece.expr for piece in number.args] == [1, 0]
     return number.args[0].cond if is_indicator else sp.Ne(number, 0)
 
 
-def _comparison(name: str, relation: Any) -> Function:
+def _comparison(name: str, relation: type[sp.Rel]) -> Function:
     """1 where it holds and 0 where it does not, or NaN beside a missing number."""
     compare = getattr(operator, name)
 
-    def array(x: Any, y: Any) -> Any:
+    def array(x: Numbers, y: Numbers) -> Array:
         return np.where(np.isnan(x) | np.isnan(y), np.nan, compare(x, y))
 
     def scalar(x: float, y: float) -> float:
@@ -202,8 +203,8 @@ def _comparison(name: str, relation: Any) -> Function:
     )
 
 
-def _logical(name: str, connective: Any, array: Any, arity: int) -> Function:
-    def symbolic(*arguments: Any) -> Any:
+def _logical(name: str, connective: type[sp.Basic], array: Any, arity: int) -> Function:
+    def symbolic(*arguments: sp.Expr) -> sp.Expr:
         return _indicator(connective(*map(_holds, arguments)))
 
     return Function(name, "", symbolic, _scalar(array), array, arity, slopes=lambda *_: (sp.S.Zero,) * arity)

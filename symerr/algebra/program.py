@@ -49,7 +49,7 @@ class Program:
     def __hash__(self) -> int:
         return self._hash
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Program, (self.steps, self.arity, self.outputs, self.spans, self.labels)
 
     def run(self, inputs: Sequence[T], apply: Callable[[Step, list[T]], T]) -> list[T]:

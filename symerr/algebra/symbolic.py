@@ -20,7 +20,7 @@ _LARGEST_EXACT_POWER = 64  # SymPy would write out (2*x)**(10**10) digit by digi
 _LARGEST_EXACT_BITS = 256
 
 
-def symbol(name: str) -> Any:
+def symbol(name: str) -> sp.Expr:
     return sp.Symbol(name, real=True)
 
 
@@ -33,7 +33,7 @@ def _bounded() -> Iterator[None]:
 
 
 @cache
-def _textbook_slopes(name: str) -> tuple[Any, ...]:
+def _textbook_slopes(name: str) -> tuple[sp.Expr, ...]:
     """SymPy's own derivatives where it has them, since they read better than the stable ones."""
     row = FUNCTIONS[name]
     arguments = ARGUMENTS[: row.arity]
@@ -41,11 +41,11 @@ def _textbook_slopes(name: str) -> tuple[Any, ...]:
     return slopes(name) if any(s.has(sp.Derivative, sp.DiracDelta) for s in own) else own
 
 
-def _number(value: float) -> Any:
+def _number(value: float) -> sp.Expr:
     return sp.Integer(int(value)) if value.is_integer() and abs(value) < 2**53 else sp.Float(value)
 
 
-def _power(base: Any, exponent: Any) -> Any:
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     size = abs(exponent.as_coeff_Add()[0])
     bits = max((max(abs(n.p), n.q).bit_length() for n in sp.Mul.make_args(base) if n.is_Rational), default=0)
     if bits and (size > _LARGEST_EXACT_POWER or size * bits > _LARGEST_EXACT_BITS):
@@ -56,7 +56,7 @@ def _power(base: Any, exponent: Any) -> Any:
 class Symbolic:
     """A program's expression and its derivatives. An input is a SymPy expression, or the name of a symbol."""
 
-    def __init__(self, program: Program, inputs: Sequence[Any]) -> None:
+    def __init__(self, program: Program, inputs: Sequence[sp.Expr]) -> None:
         self._program = program
         self._inputs = inputs
 
@@ -65,7 +65,7 @@ class Symbolic:
         return _with_long_chains(self._program)
 
     @cached_property
-    def _values(self) -> dict[int, Any]:
+    def _values(self) -> dict[int, sp.Expr]:
         values = {at: symbol(given) if isinstance(given, str) else given for at, given in enumerate(self._inputs)}
         with _bounded():
             for index, (op, args, data) in self._steps.items():
@@ -73,11 +73,11 @@ class Symbolic:
         return values
 
     @property
-    def expression(self) -> Any:
+    def expression(self) -> sp.Expr:
         return self._values[self._program.outputs[0]]
 
     @cached_property
-    def partials(self) -> list[Any]:
+    def partials(self) -> list[sp.Expr]:
         values, terms = self._values, {self._program.outputs[0]: [sp.S.One]}
         with _bounded():
             for index, (op, args, data) in reversed(self._steps.items()):
@@ -105,7 +105,7 @@ def _with_long_chains(program: Program) -> dict[int, Step]:
     return steps | {index: Step(kind, tuple(members), signs) for index, (kind, members, signs) in chains.items()}
 
 
-def _apply(op: str, args: list[Any], data: Any) -> Any:
+def _apply(op: str, args: list[sp.Expr], data: Any) -> sp.Expr:
     match op:
         case "const":
             return _number(data)
@@ -141,7 +141,7 @@ def _of_construct(construct: Construct, args: Sequence[sp.Expr]) -> sp.Expr:
     return sp.Integral(body.expression, (variable, *limits))
 
 
-def _local_slopes(op: str, args: list[Any], result: Any, data: Any) -> list[Any]:
+def _local_slopes(op: str, args: list[sp.Expr], result: sp.Expr, data: Any) -> list[sp.Expr]:
     match op:
         case "const" | "pi" | "j":
             return []
@@ -170,7 +170,7 @@ def _local_slopes(op: str, args: list[Any], result: Any, data: Any) -> list[Any]
     return [slope.xreplace(at) for slope in _textbook_slopes(op)]
 
 
-def taylor_variance(partials: dict[str, Any], correlated: bool) -> Any:
+def taylor_variance(partials: dict[str, sp.Expr], correlated: bool) -> sp.Expr:
     """The law of propagation of uncertainty, in symbols named u(x) and cov(x,y)."""
     factors = (len(partials) - 1) * sum(len(sp.Mul.make_args(slope)) for slope in partials.values())
     if correlated and (len(partials) > MAX_CORRELATED_INPUTS or factors > MAX_COVARIANCE_FACTORS):

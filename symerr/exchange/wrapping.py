@@ -68,7 +68,7 @@ class _Call:
     are_complex: Sequence[bool] = ()  # for each result, at the values given
 
     def raw(self, *values: Numbers) -> Any:
-        def filled(given: Any) -> Any:
+        def filled(given: object) -> Any:
             if type(given) is _Slot:
                 return given.filled(values)
             return given.copy() if type(given) is np.ndarray else given
@@ -78,7 +78,7 @@ class _Call:
     def __call__(self, *values: Numbers) -> Array:
         return _joined(self.parts(self.raw(*values)))
 
-    def parts(self, found: Any) -> list[Array]:
+    def parts(self, found: object) -> list[Array]:
         """Each result, or its real and its imaginary part."""
         parts = []
         for result, was_complex in zip(_results(found), self.are_complex, strict=True):
@@ -107,10 +107,10 @@ class Wrapped(Numerical):
 
     by_row = False
 
-    def __get__(self, owner: Any, kind: Any = None) -> Any:
+    def __get__(self, owner: object, kind: object = None) -> Any:
         return self if owner is None else MethodType(self, owner)
 
-    def __reduce__(self) -> str | tuple[Any, ...]:
+    def __reduce__(self) -> str | tuple[object, ...]:
         """As a decorator, it has taken the name under which pickle would look for the function."""
         name = getattr(self.function, "__qualname__", "")
         if getattr(inspect.getmodule(self.function), name, None) is self:
@@ -118,11 +118,11 @@ class Wrapped(Numerical):
         again = functools.partial(wrap, units=self.units, unit=self.unit, by_row=self.by_row, narrowest=self.narrowest)
         return again, (self.function,)
 
-    def __call__(self, *args: Any, **keywords: Any) -> Any:
+    def __call__(self, *args: object, **keywords: object) -> Any:
         title, quantities = _title(self.function), list[Quantity]()
         names: list[str | None] = []
 
-        def slotted(unit: str | None, name: str, given: Any) -> Any:
+        def slotted(unit: str | None, name: str, given: object) -> Any:
             is_column = self.by_row and (hasattr(type(given), "__array__") or isinstance(given, list))
             if not (_is_quantity(given) or is_column):
                 return copy.copy(given) if isinstance(given, np.ndarray) else given
@@ -132,7 +132,7 @@ class Wrapped(Numerical):
                 names.append(part.name or name)
             return slot
 
-        def prepared(unit: str | None, name: str, given: Any) -> Any:
+        def prepared(unit: str | None, name: str, given: object) -> Any:
             change = functools.partial(slotted, unit, name)
             return change(given) if self.by_row and isinstance(given, list) else _mapped(change, given)
 

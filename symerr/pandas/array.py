@@ -5,11 +5,11 @@ import math
 import operator
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from pandas.api import extensions, indexers
 from pandas.api.types import is_integer, is_list_like, pandas_dtype
 
@@ -82,7 +82,7 @@ class QuantityDtype(extensions.ExtensionDtype):  # type: ignore[misc]  # pandas 
         return array.quantity
 
     @staticmethod
-    def applied(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
+    def applied(function: Callable[..., Any], operands: Sequence[object]) -> Any:
         """A function of pandas' containers and bare quantities. In a frame, an array's rows meet the columns."""
         holder = next(each for each in operands if isinstance(each, (*_CONTAINERS, QuantityArray)))
         if isinstance(holder, pd.DataFrame):
@@ -107,7 +107,7 @@ def _like(holder: Any, quantity: Quantity) -> Any:
 
 
 def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable[..., Any]:
-    def method(self: "QuantityArray", *others: Any) -> Any:
+    def method(self: "QuantityArray", *others: object) -> Any:
         if any(isinstance(other, _CONTAINERS) for other in others):
             return NotImplemented
         operands = [self.quantity, *map(self._operand, others)]
@@ -116,7 +116,7 @@ def _operator(function: Callable[..., Any], reflected: bool = False) -> Callable
     return method
 
 
-def _as_column(found: Any) -> Any:
+def _as_column(found: object) -> Any:
     if isinstance(found, tuple):
         return tuple(map(_as_column, found))
     if is_complex(found):
@@ -149,7 +149,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
     # Making and converting
 
     @classmethod
-    def _from_sequence(cls, scalars: Any, *, dtype: Any = None, copy: bool = False) -> Self:
+    def _from_sequence(cls, scalars: object, *, dtype: QuantityDtype | str | None = None, copy: bool = False) -> Self:
         """Plain numbers take the unit of the dtype, and quantities are converted to it. "quantity" names none."""
         unit = pandas_dtype(dtype).unit if dtype is not None else PLAIN
         return cls._made(scalars, unit or None, unit)
@@ -171,23 +171,23 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
             raise CellError(error.message, error.span, error.hint) from None
 
     @classmethod
-    def _from_sequence_of_strings(cls, strings: Any, *, dtype: Any, copy: bool = False) -> Self:
+    def _from_sequence_of_strings(cls, strings: object, *, dtype: QuantityDtype | str, copy: bool = False) -> Self:
         return cls._from_sequence(strings, dtype=dtype)
 
     @classmethod
-    def _from_scalars(cls, scalars: Any, *, dtype: Any) -> Self:
+    def _from_scalars(cls, scalars: Sequence[object], *, dtype: QuantityDtype) -> Self:
         """What a function gave for each cell or group is such a column only if it is quantities."""
         if not all(isinstance(each, Quantity) or pd.isna(each) is True for each in scalars):
             raise TypeError("these are not all quantities")
         return cls._made(scalars, None if any(isinstance(each, Quantity) for each in scalars) else dtype.unit)
 
-    def _cast_pointwise_result(self, values: Any) -> Any:
+    def _cast_pointwise_result(self, values: Sequence[object]) -> Self | NDArray[np.generic]:
         try:
             return self._from_scalars(values, dtype=self.dtype)
         except TypeError:
-            return pd.Series(values, dtype=object).infer_objects().to_numpy()
+            return np.asarray(pd.Series(values, dtype=object).infer_objects())
 
-    def map(self, mapper: Any, na_action: Any = None) -> Any:
+    def map(self, mapper: object, na_action: str | None = None) -> Any:
         return self._cast_pointwise_result(pd.Series(np.asarray(self)).map(mapper, na_action).to_numpy(object))
 
     @classmethod
@@ -195,7 +195,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
         unit = to_concat[0].dtype.unit
         return cls(np.concatenate([cls._made(each, unit)._cells for each in to_concat]), unit)
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise ValueError("Unable to avoid copy while creating an array as requested.")
         if dtype is not None and np.dtype(dtype).kind in "biufc":
@@ -207,16 +207,18 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
         objects = np.fromiter(self, object, len(self))
         return objects if dtype is None or np.dtype(dtype).kind == "O" else np.array(list(map(str, objects)), dtype)
 
-    def astype(self, dtype: Any, copy: bool = True) -> Any:
+    def astype(self, dtype: DTypeLike | extensions.ExtensionDtype, copy: bool = True) -> Any:
         if is_asked_by("pandas.core.indexes.base", "get_values_for_csv"):
             return self._values_for_json()
         return super().astype(dtype, copy)
 
-    def __arrow_array__(self, type: Any = None) -> Any:
+    def __arrow_array__(self, type: object = None) -> NoReturn:
         hint = "store the .value and .u of se.from_pandas(series) as two columns, or use se.dumps to keep correlations"
         raise SymerrError("Arrow and Parquet cannot hold a column of quantities", hint=hint)
 
-    def to_numpy(self, dtype: Any = None, copy: bool = False, na_value: Any = extensions.no_default) -> Any:
+    def to_numpy(
+        self, dtype: DTypeLike | None = None, copy: bool = False, na_value: object = extensions.no_default
+    ) -> Any:
         """It is always a copy."""
         return super().to_numpy(dtype, True, na_value)
 
@@ -240,7 +242,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
     def __len__(self) -> int:
         return len(self._cells)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Quantity | float | str]:
         if is_asked_by("pandas.io.formats.excel", "_generate_body"):
             return iter(self._values_for_json())
         return (part.scalar(row) if value == value else math.nan for part, row, value in self._cells.tolist())
@@ -255,7 +257,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
         found._readonly = self._readonly and np.may_share_memory(found._cells, self._cells)
         return found
 
-    def __setitem__(self, key: Any, value: Any) -> None:
+    def __setitem__(self, key: object, value: object) -> None:
         if self._readonly:
             raise ValueError("Cannot modify read-only array")
         is_many = bool(value.shape) if isinstance(value, Quantity) else is_list_like(value)
@@ -272,7 +274,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
     def copy(self) -> Self:
         return self._with(self._cells.copy())
 
-    def take(self, indices: Any, *, allow_fill: bool = False, fill_value: Any = None) -> Self:
+    def take(self, indices: Any, *, allow_fill: bool = False, fill_value: object = None) -> Self:
         rows = extensions.take(np.arange(len(self)), indices, allow_fill=allow_fill, fill_value=-1)
         found = self._with(missing_cells(len(rows)))
         found._cells[rows >= 0] = self._cells[rows[rows >= 0]]
@@ -288,16 +290,16 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
     def _values_for_argsort(self) -> Array:
         return self._cells["value"].copy()
 
-    def _values_for_factorize(self) -> tuple[Any, float]:
+    def _values_for_factorize(self) -> tuple[NDArray[np.complex128], float]:
         return np.where(self.isna(), math.nan, self._cells["value"] + 1j * np.nan_to_num(self.quantity.u)), math.nan
 
     @classmethod
-    def _from_factorized(cls, values: Any, original: Self) -> Self:
+    def _from_factorized(cls, values: object, original: Self) -> Self:
         keys = pd.Index(original._values_for_factorize()[0])
         first = np.flatnonzero(~keys.duplicated())
         return original.take(first[keys[first].get_indexer(values)])
 
-    def duplicated(self, keep: Any = "first") -> Mask:
+    def duplicated(self, keep: str | bool = "first") -> Mask:
         return np.asarray(pd.Index(self._values_for_factorize()[0]).duplicated(keep))
 
     def unique(self) -> Self:
@@ -317,7 +319,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
             return False
         return np.array_equal(self._values_for_factorize()[0], other._values_for_factorize()[0], equal_nan=True)
 
-    def isin(self, values: Any) -> Mask:
+    def isin(self, values: object) -> Mask:
         keys = self._made(values, self.dtype.unit)._values_for_factorize()[0]
         return np.asarray(pd.Index(self._values_for_factorize()[0]).isin(keys))
 
@@ -328,7 +330,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
 
     # Arithmetic
 
-    def _operand(self, other: Any) -> Any:
+    def _operand(self, other: object) -> Any:
         if isinstance(other, extensions.ExtensionArray | list | tuple):
             return self._made(other, None).quantity
         return math.nan if other is None or other is pd.NA else other
@@ -344,23 +346,23 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
     __lt__, __le__, __gt__, __ge__ = (_operator(getattr(operator, name)) for name in ("lt", "le", "gt", "ge"))
     __neg__, __pos__, __abs__ = _operator(operator.neg), _operator(operator.pos), _operator(operator.abs)
 
-    def __eq__(self, other: Any) -> Any:
+    def __eq__(self, other: object) -> Any:
         found = _operator(operator.eq)(self, other)
         return np.zeros(len(self), dtype=bool) if found is False else found
 
-    def __ne__(self, other: Any) -> Any:
+    def __ne__(self, other: object) -> Any:
         found = self.__eq__(other)
         return found if found is NotImplemented else ~found
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: object) -> Any:
         if any(isinstance(each, _CONTAINERS) for each in inputs):
             return NotImplemented
         return _as_column(getattr(ufunc, method)(*map(self._operand, inputs), **options))
 
-    def round(self, decimals: int = 0, *args: Any, **options: Any) -> Self:
+    def round(self, decimals: int = 0, *args: object, **options: object) -> Self:
         return self.of(self.quantity.round(decimals))
 
-    def interpolate(self, *, method: str, index: pd.Index, copy: bool, axis: int = 0, **limits: Any) -> Self:
+    def interpolate(self, *, method: str, index: pd.Index, copy: bool, axis: int = 0, **limits: object) -> Self:
         """pandas interpolates the known rows' places, and those give each gap its neighbours and their weights."""
         if method != "linear" and not (method in ("index", "values", "time") and index.is_monotonic_increasing):
             raise CellError("quantities are interpolated linearly: by position, or along an increasing index")
@@ -381,7 +383,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
             found[rows] = result
         return found
 
-    def _reduce(self, name: str, *, skipna: bool = True, keepdims: bool = False, **options: Any) -> Any:
+    def _reduce(self, name: str, *, skipna: bool = True, keepdims: bool = False, **options: object) -> Any:
         if name == "count":
             count = np.count_nonzero(~self.isna())
             return np.array([count]) if keepdims else count
@@ -390,7 +392,7 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
         found = self._by_group(name, np.zeros(len(self), dtype=np.intp), 1, skipna=skipna, **options)
         return found if keepdims else found[0]
 
-    def _accumulate(self, name: str, *, skipna: bool = True, **options: Any) -> Self:
+    def _accumulate(self, name: str, *, skipna: bool = True, **options: object) -> Self:
         return self._by_group(name, np.zeros(len(self), dtype=np.intp), 1, skipna=skipna)
 
     def _by_group(self, how: str, groups: Index, count: int, skipna: bool = True, **options: Any) -> Self:
@@ -413,7 +415,9 @@ class QuantityArray(extensions.ExtensionArray):  # type: ignore[misc]
             raise CellError("describe gives floats, which would lose the uncertainties", hint=hint)
         return self._groupby_quantile(qs=qs, interpolation=interpolation, starts=[0], ends=[len(self)])
 
-    def _groupby_quantile(self, *, qs: Array, interpolation: str, starts: Any, ends: Any, **options: Any) -> Self:
+    def _groupby_quantile(
+        self, *, qs: Array, interpolation: str, starts: Sequence[int], ends: Sequence[int], **options: object
+    ) -> Self:
         """Here the rows come sorted by group."""
         groups, count = np.full(len(self), -1), len(starts)
         for group, (start, end) in enumerate(zip(starts, ends)):

@@ -6,7 +6,7 @@ So each cell only points at a row of some quantity. Moving cells about is plain 
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ class Part:
             self.scalars[row] = take(self.quantity, row) if self.quantity.shape else self.quantity
         return self.scalars[row]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Part, (self.quantity,)
 
 
@@ -70,7 +70,7 @@ def in_column_unit(quantity: Quantity, unit: Unit) -> Quantity:
     return restated(quantity, unit) if not unit.offset and fits_any_unit(quantity) else in_unit(quantity, unit)
 
 
-def cells_of_scalars(scalars: Iterable[Any], unit: Unit | None, assumed: Unit = PLAIN) -> tuple[Cells, Unit]:
+def cells_of_scalars(scalars: Iterable[object], unit: Unit | None, assumed: Unit = PLAIN) -> tuple[Cells, Unit]:
     """In this unit, or in that of the first. Numbers and text that state no unit are in the `assumed` one."""
     given = [None if _is_missing(each) else _scalar(each, assumed) for each in scalars]
     if unit is None:
@@ -88,11 +88,11 @@ def cells_of_scalars(scalars: Iterable[Any], unit: Unit | None, assumed: Unit = 
     return cells, unit
 
 
-def _is_missing(cell: Any) -> bool:
+def _is_missing(cell: object) -> bool:
     return not isinstance(cell, Quantity) and pd.isna(cell) is True
 
 
-def _scalar(cell: Any, assumed: Unit) -> Quantity:
+def _scalar(cell: object, assumed: Unit) -> Quantity:
     found = as_quantity(cell)
     if not isinstance(found, Quantity) or found.shape:
         raise SymerrError("each cell of a column must be a single real number")

@@ -58,7 +58,7 @@ def _by_size(groups: Index, counts: Index, counted: Mask) -> Iterator[tuple[Inde
 
 
 def reduced(
-    column: Quantity, how: str, groups: Index, count: int, skipna: bool = True, min_count: int = 0, **options: Any
+    column: Quantity, how: str, groups: Index, count: int, skipna: bool = True, min_count: int = 0, **options: object
 ) -> Iterator[tuple[Index, Quantity]]:
     """Some groups at a time, with their results. Group -1 is left out, and so is any group that has no result."""
     is_missing, is_wanted = np.isnan(column.value), np.ones(count + 1, dtype=bool)

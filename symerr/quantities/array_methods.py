@@ -9,7 +9,7 @@ Method = Callable[..., Any]
 
 
 def _method(name: str) -> Method:
-    def method(self: Any, *args: Any, **options: Any) -> Any:
+    def method(self: object, *args: object, **options: object) -> Any:
         return call(name, (self, *args), options)
 
     method.__name__, method.__doc__ = name, f"As numpy.{name}."
@@ -48,9 +48,9 @@ class ArrayMethods:
     def __round__(self, ndigits: int | None = None) -> Any:
         return call("round", (self, ndigits or 0), {})
 
-    def astype(self, dtype: Any, *layout: Any, **more_layout: Any) -> Any:
+    def astype(self, dtype: object, *layout: object, **more_layout: object) -> Any:
         return call("astype", (self, dtype), {})
 
-    def transpose(self, *axes: Any) -> Any:
+    def transpose(self, *axes: object) -> Any:
         is_one_argument = len(axes) == 1 and not isinstance(axes[0], int)
         return call("transpose", (self, axes[0] if is_one_argument else axes or None), {})

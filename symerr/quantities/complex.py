@@ -230,7 +230,7 @@ class ComplexQuantity(Result, ArrayMethods):
             return self
         return self.by_part(lambda part: part * np.where(np.isnan(self.value), np.nan, 1.0))
 
-    def reshape(self, *shape: Any) -> "ComplexQuantity":
+    def reshape(self, *shape: object) -> "ComplexQuantity":
         """The same values in another shape."""
         return self.by_part(lambda part: part.reshape(*shape))
 
@@ -242,7 +242,7 @@ class ComplexQuantity(Result, ArrayMethods):
         """Nested lists of its scalars, which keep their correlations."""
         return [row.tolist() for row in self] if self.shape else self
 
-    def __getitem__(self, index: Any) -> "ComplexQuantity":
+    def __getitem__(self, index: object) -> "ComplexQuantity":
         return self.by_part(lambda part: part[index])
 
     def __len__(self) -> int:
@@ -321,7 +321,7 @@ class ComplexQuantity(Result, ArrayMethods):
     ) -> Any:
         return numpy_functions.call(numpy_functions.name_of(function), args, options)
 
-    def format(self, digits: Digits = 2, style: str = "plain", *, polar: bool = False, **options: Any) -> str:
+    def format(self, digits: Digits = 2, style: str = "plain", *, polar: bool = False, **options: object) -> str:
         """As `Quantity.format`. With `polar`, or the style "polar", it gives the magnitude and the angle.
 
         >>> (se.measured(3, 0.03) + 4j).format(polar=True)

@@ -33,7 +33,7 @@ def _data(array: Any) -> Any:
     return array.data if hasattr(type(array), "data") else None
 
 
-def held(holder: Any) -> Any:
+def held(holder: object) -> Any:
     """The quantity inside, with the holder's labels."""
     found = _of_xarray(holder) if library_of(holder) == "xarray" else _extension_type(holder).quantity_of(holder)
     if not (labels := labels_of(holder)):
@@ -71,7 +71,7 @@ def _units_of(array: Any) -> str:
     return "" if stated in ("1", "dimensionless") else stated
 
 
-def in_holders(function: Callable[..., Any], operands: Sequence[Any]) -> Any:
+def in_holders(function: Callable[..., Any], operands: Sequence[object]) -> Any:
     """A row-by-row function of operands of which some are holders, in a holder of that kind."""
     holder = next(filter(is_holder, operands))
     if library_of(holder) == "pandas":

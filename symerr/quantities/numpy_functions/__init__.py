@@ -78,7 +78,7 @@ def name_of(function: Any) -> str:
     return f"{function.__module__}.{function.__name__}".removeprefix("numpy.")
 
 
-def call(name: str, args: Sequence[Any], options: Mapping[str, Any]) -> Any:
+def call(name: str, args: Sequence[object], options: Mapping[str, Any]) -> Any:
     has_complex = is_complex([*args, *options.values()])
     if (handler := handlers().get(f"complex {name}" if has_complex else name)) is None:
         if has_complex:
@@ -115,7 +115,7 @@ def _changes_nothing(ufunc: np.ufunc, args: Sequence[Any], options: Mapping[str,
     return not where or abs(change.value) + change.u <= 1e-14 * size
 
 
-def _supported(name: str, handler: Handler, args: Sequence[Any], options: Mapping[str, Any]) -> dict[str, Any]:
+def _supported(name: str, handler: Handler, args: Sequence[object], options: Mapping[str, Any]) -> dict[str, Any]:
     """The keywords without `out` and `dtype`, which are checked here for all handlers."""
     parameters = _signature(handler).parameters
     given = {**dict(zip(parameters, args)), **options}

@@ -32,11 +32,11 @@ def _values(given: Any) -> Any:
     return given.value if isinstance(given, Node) else given
 
 
-def _of_the_values(name: str, /, *args: Any, **options: Any) -> Any:
+def _of_the_values(name: str, /, *args: object, **options: object) -> Any:
     return getattr(np, name)(*_values(args), **{key: _values(each) for key, each in options.items()})
 
 
-def _comparing(name: str, /, *args: Any, **options: Any) -> Any:
+def _comparing(name: str, /, *args: object, **options: object) -> Any:
     pair = [*args[:2], *(options.pop(keyword) for keyword in _COMPARING[name][len(args) :])]
     if name not in ("searchsorted", "digitize", "isin"):
         aligned_labels(pair)
@@ -60,7 +60,7 @@ def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
 
 
 @handles("array_repr", "array_str", "array2string")
-def as_text(a: object, *layout: Any, **more_layout: Any) -> str:
+def as_text(a: object, *layout: object, **more_layout: object) -> str:
     return repr(quantity(a))
 
 

@@ -12,7 +12,7 @@ from symerr.primitives.piecewise_linear import PiecewiseLinear
 from symerr.quantities.labels import aligned_labels, labels_of, with_labels
 from symerr.quantities.numpy_functions import handles
 from symerr.quantities.numpy_functions.operands import alike, along, axes_of, bare, called, quantity
-from symerr.quantities.operations import elementary, evaluated, in_unit, restated, running_sum, total
+from symerr.quantities.operations import Axes, elementary, evaluated, in_unit, restated, running_sum, total
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import conversion, parse_unit
 
@@ -21,7 +21,7 @@ _LATER, _EARLIER = slice(1, None), slice(-1)
 
 
 @handles("diff")
-def diff(a: object, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Quantity:
+def diff(a: object, n: int = 1, axis: int = -1, prepend: object = None, append: object = None) -> Quantity:
     a = quantity(a)
     (axis,) = axes_of(a, axis)
     if n < 0:
@@ -38,7 +38,7 @@ def diff(a: object, n: int = 1, axis: int = -1, prepend: Any = None, append: Any
 
 
 @handles("ediff1d")
-def ediff1d(ary: object, to_end: Any = None, to_begin: Any = None) -> Quantity:
+def ediff1d(ary: object, to_end: object = None, to_begin: object = None) -> Quantity:
     parts = [part for part in (to_begin, diff(quantity(ary).ravel()), to_end) if part is not None]
     return called("concatenate", parts, None)
 
@@ -48,7 +48,7 @@ def _on_axis(column: Quantity, axis: int, ndim: int) -> Quantity:
 
 
 @handles("trapezoid", "trapz")
-def trapezoid(y: object, x: Any = None, dx: object = 1.0, axis: int = -1) -> Quantity:
+def trapezoid(y: object, x: object = None, dx: object = 1.0, axis: int = -1) -> Quantity:
     """Over a missing row it is missing."""
     y = quantity(y)
     (axis,), steps = axes_of(y, axis), quantity(dx)
@@ -60,7 +60,7 @@ def trapezoid(y: object, x: Any = None, dx: object = 1.0, axis: int = -1) -> Qua
 
 
 @handles("gradient")
-def gradient(f: object, *varargs: Any, axis: Any = None, edge_order: int = 1) -> Any:
+def gradient(f: object, *varargs: object, axis: Axes = None, edge_order: int = 1) -> Any:
     f = quantity(f)
     axes, spacings = axes_of(f, axis), list(map(quantity, varargs or [1.0]))
     if len(spacings) == 1 and not spacings[0].shape:
@@ -92,7 +92,7 @@ def _gradient_along(f: Quantity, spacing: Quantity, axis: int, edge_order: int) 
 
 
 @handles("unwrap")
-def unwrap(p: object, discont: float | None = None, axis: int = -1, *, period: Any = None) -> Quantity:
+def unwrap(p: object, discont: float | None = None, axis: int = -1, *, period: object = None) -> Quantity:
     """The period is one turn in the array's own unit, unless it is given."""
     p = quantity(p)
     unit = unit_of(p)
@@ -106,7 +106,9 @@ def unwrap(p: object, discont: float | None = None, axis: int = -1, *, period: A
 
 
 @handles("interp")
-def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period: Any = None) -> Quantity:
+def interp(
+    x: object, xp: object, fp: object, left: object = None, right: object = None, period: object = None
+) -> Quantity:
     """Outside the table is an error, unless `left` or `right` says what holds there."""
     xp, x = alike([xp, x])
     fp, *_ = given = alike([fp, *(end for end in (left, right) if end is not None)])
@@ -133,20 +135,20 @@ def interp(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None, period
 
 
 @handles("convolve")
-def convolve(a: Any, v: Any, mode: Any = "full") -> Quantity:
+def convolve(a: object, v: object, mode: str = "full") -> Quantity:
     a, v = sorted(_columns(a, v), key=len, reverse=True)
     return _convolved(a, v, mode, (len(v) - 1) // 2)
 
 
 @handles("correlate")
-def correlate(a: Any, v: Any, mode: Any = "valid") -> Quantity:
+def correlate(a: object, v: object, mode: str = "valid") -> Quantity:
     a, v = _columns(a, v)
     if len(a) < len(v):
         return _convolved(v[::-1], a, mode, len(a) // 2)
     return _convolved(a, v[::-1], mode, (len(v) - 1) // 2)
 
 
-def _columns(*given: Any) -> list[Quantity]:
+def _columns(*given: object) -> list[Quantity]:
     columns = list(map(quantity, given))
     if any(each.ndim > 1 or not each.size for each in columns):
         raise ValueError("it takes two columns, neither of them empty")

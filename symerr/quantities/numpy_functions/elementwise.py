@@ -22,7 +22,7 @@ from symerr.quantities.quantity import UFUNCS, Quantity
 from symerr.units.unit import PLAIN, Unit
 
 
-def _elementary(op: str, *inputs: Any) -> Quantity:
+def _elementary(op: str, *inputs: object) -> Quantity:
     if op == "pow":
         base, exponent = inputs
         return quantity(base) ** (exponent if isinstance(exponent, int | float | np.number) else quantity(exponent))
@@ -67,11 +67,11 @@ def rounded(a: object, decimals: int = 0, out: None = None) -> Quantity:
 
 
 @handles("trunc", "fix")
-def trunc(x: Any, out: None = None) -> Quantity:
+def trunc(x: object, out: None = None) -> Quantity:
     return _stepwise("trunc", [x := quantity(x)], unit_of(x))
 
 
-def _divided(op: str, a: Any, b: Any) -> Quantity:
+def _divided(op: str, a: object, b: object) -> Quantity:
     args = alike([a, b])
     if unit_of(args[0]).offset:
         raise SymerrError(f"temperatures in {args[0].unit} have no quotient or remainder", hint='convert with .to("K")')
@@ -85,7 +85,9 @@ handles("modf")(lambda x: (quantity(x) - trunc(x), trunc(x)))
 
 
 @handles("clip")
-def clip(a: object, a_min: Any = None, a_max: Any = None, out: None = None, *, min: Any = None, max: Any = None) -> Any:
+def clip(
+    a: object, a_min: object = None, a_max: object = None, out: None = None, *, min: object = None, max: object = None
+) -> Quantity:
     found = quantity(a)
     for op, limit, open_end in (("max", a_min if min is None else min, -1), ("min", a_max if max is None else max, 1)):
         if limit is not None and not (isinstance(limit, float) and limit == open_end * math.inf):
@@ -93,7 +95,7 @@ def clip(a: object, a_min: Any = None, a_max: Any = None, out: None = None, *, m
     return found
 
 
-def _skipping_missing(op: str, a: Any, b: Any) -> Quantity:
+def _skipping_missing(op: str, a: object, b: object) -> Quantity:
     a, b = alike([a, b])
     return called("where", present(a) & present(b), _elementary(op, a, b), where(present(a), a, b))
 
@@ -103,7 +105,9 @@ handles("fmax")(partial(_skipping_missing, "max"))
 
 
 @handles("nan_to_num")
-def nan_to_num(x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Quantity:
+def nan_to_num(
+    x: object, copy: bool = True, nan: object = 0.0, posinf: object = None, neginf: object = None
+) -> Quantity:
     if not copy:
         raise SymerrError("numpy.nan_to_num cannot change a quantity in place")
     return called("where", present(x := quantity(x)), x, nan)
@@ -121,7 +125,7 @@ def copysign(x: object, y: object) -> Quantity:
 
 
 @handles("heaviside")
-def heaviside(x: Any, at_zero: object) -> Quantity:
+def heaviside(x: object, at_zero: object) -> Quantity:
     sign = _sign(x)
     return (sign**2 + sign) / 2 + (1 - sign**2) * quantity(at_zero)
 
@@ -143,14 +147,14 @@ def sinc(x: object) -> Quantity:
 
 
 @handles("angle")
-def angle(z: Any, deg: bool = False) -> Quantity:
+def angle(z: object, deg: bool = False) -> Quantity:
     return (1 - _sign(z)) * _sign(z) ** 2 * (90.0 if deg else math.pi / 2)
 
 
 @handles("linspace")
 def linspace(
-    start: Any,
-    stop: Any,
+    start: object,
+    stop: object,
     num: int = 50,
     endpoint: bool = True,
     retstep: bool = False,
@@ -166,14 +170,22 @@ def linspace(
 
 @handles("logspace")
 def logspace(
-    start: Any, stop: Any, num: int = 50, endpoint: bool = True, base: Any = 10.0, dtype: None = None, axis: int = 0
+    start: object,
+    stop: object,
+    num: int = 50,
+    endpoint: bool = True,
+    base: object = 10.0,
+    dtype: None = None,
+    axis: int = 0,
 ) -> Any:
     start, stop, base = call("broadcast_arrays", list(map(quantity, (start, stop, base))), {})
     return call("moveaxis", [base ** linspace(start, stop, num, endpoint), 0, axis], {})
 
 
 @handles("geomspace")
-def geomspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, dtype: None = None, axis: int = 0) -> Any:
+def geomspace(
+    start: object, stop: object, num: int = 50, endpoint: bool = True, dtype: None = None, axis: int = 0
+) -> Any:
     start, stop = alike([start, stop])
     found = bare(start) * logspace(0.0, 1.0, num, endpoint, stop / start)
     return call("moveaxis", [restated(found, unit_of(start)), 0, axis], {})

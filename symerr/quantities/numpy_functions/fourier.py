@@ -13,23 +13,23 @@ from symerr.primitives.fourier import Fourier
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex, real_or_complex
 from symerr.quantities.numpy_functions import handles
-from symerr.quantities.numpy_functions.linalg.matrices import computed, require_values
+from symerr.quantities.numpy_functions.linalg.matrices import RealOrComplex, computed, require_values
 from symerr.quantities.operations import take
 
 
-def _axis_of(x: Any, axis: Any) -> int:
+def _axis_of(x: RealOrComplex, axis: object) -> int:
     if not (isinstance(axis, int | np.integer) and -x.ndim <= axis < x.ndim):
         raise SymerrError(f"there is no axis {axis} to transform in an array of shape {x.shape}")
     return int(axis % x.ndim)
 
 
-def _length(given: Any) -> int:
+def _length(given: object) -> int:
     if not isinstance(given, int | np.integer) or given < 1:
         raise SymerrError(f"a Fourier transform needs a whole number of points, at least 1, not {given}")
     return int(given)
 
 
-def _along(axis: int, index: Any) -> tuple[Any, ...]:
+def _along(axis: int, index: object) -> tuple[object, ...]:
     return (*[slice(None)] * axis, index)
 
 
@@ -62,7 +62,7 @@ def _transformed(x: Any, lengths: dict[int, int], norm: str | None, is_forward: 
     return ComplexQuantity(real, imag)
 
 
-def _of_real(x: Any, lengths: dict[int, int], norm: str | None, is_forward: bool) -> Any:
+def _of_real(x: RealOrComplex, lengths: dict[int, int], norm: str | None, is_forward: bool) -> Any:
     if is_complex(x):
         raise SymerrError("this transform takes a real array", hint="use numpy.fft.fft, or take the real part")
     return _transformed(x, lengths, norm, is_forward, is_half=True)
@@ -93,7 +93,7 @@ def _over_axes(rule: Callable[..., Any], is_forward: bool, default: Sequence[int
 
 
 def _over_one_axis(rule: Callable[..., Any], is_forward: bool) -> Callable[..., Any]:
-    def transform(a: Any, n: Any = None, axis: Any = -1, norm: str | None = None) -> Any:
+    def transform(a: object, n: int | None = None, axis: int = -1, norm: str | None = None) -> Any:
         return _over_axes(rule, is_forward, None)(a, None if n is None else [_length(n)], [axis], norm)
 
     return transform

@@ -18,7 +18,7 @@ from symerr.quantities.quantity import Quantity
 
 
 @handles("bincount")
-def bincount(x: Any, weights: Any = None, minlength: int = 0) -> Any:
+def bincount(x: object, weights: object = None, minlength: int = 0) -> Any:
     groups = np.asarray(exact_numbers(x, "the bins of numpy.bincount"))
     if isinstance(x, Node) and not np.any(groups % 1):
         groups = groups.astype(np.intp)
@@ -41,15 +41,15 @@ def _in_unit_of(samples: Quantity, setting: Any) -> Any:
 
 
 @handles("histogram_bin_edges")
-def histogram_bin_edges(a: object, bins: Any = 10, range: Any = None, weights: Any = None) -> Array:
+def histogram_bin_edges(a: object, bins: Any = 10, range: Any = None, weights: object = None) -> Array:
     a = quantity(a)
     return np.histogram_bin_edges(a.value, _in_unit_of(a, bins), _in_unit_of(a, range))
 
 
 @handles("histogram")
 def histogram(
-    a: object, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None
-) -> tuple[Any, Array]:
+    a: object, bins: Any = 10, range: Any = None, density: bool | None = None, weights: object = None
+) -> tuple[Quantity | Array, Array]:
     a = quantity(a)
     edges = histogram_bin_edges(a, bins, range)
     if weights is None:
@@ -77,14 +77,16 @@ def histogramdd(sample: Any, bins: Any = 10, range: Any = None, density: Any = N
 
 
 @handles("histogram2d")
-def histogram2d(x: Any, y: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
+def histogram2d(
+    x: object, y: object, bins: object = 10, range: object = None, density: bool | None = None, weights: object = None
+) -> Any:
     is_shared = np.iterable(bins) and len(list(bins)) != 2
     found, edges = histogramdd([x, y], [bins, bins] if is_shared else bins, range, density, weights)
     return found, *edges
 
 
 def _weighted(
-    columns: list[Quantity], edges: list[Array], are_open: list[bool], weights: Quantity, density: Any
+    columns: list[Quantity], edges: list[Array], are_open: list[bool], weights: Quantity, density: bool | None
 ) -> Any:
     """Edges that were taken from the extremes would lose those rows in half the trials, so such ends are open."""
     if any(column.shape != weights.shape for column in columns):

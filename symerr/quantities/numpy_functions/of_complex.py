@@ -14,69 +14,69 @@ import numpy as np
 from symerr.errors import SymerrError
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex, bilinear, polar, real_or_complex
-from symerr.quantities.numpy_functions import handles
+from symerr.quantities.numpy_functions import Handler, handles
 
 
-def _exp(z: Any) -> Any:
+def _exp(z: Any) -> ComplexQuantity:
     return polar(np.exp(z.real), z.imag)
 
 
-def _expm1(z: Any) -> Any:
+def _expm1(z: Any) -> ComplexQuantity:
     real = np.expm1(z.real) * np.cos(z.imag) - 2 * np.sin(z.imag / 2) ** 2
     return ComplexQuantity(real, np.exp(z.real) * np.sin(z.imag))
 
 
-def _log(z: Any) -> Any:
+def _log(z: Any) -> ComplexQuantity:
     return ComplexQuantity(np.log(abs(z)), z.angle())
 
 
-def _log1p(z: Any) -> Any:
+def _log1p(z: Any) -> ComplexQuantity:
     is_small = np.abs(z.value) < 0.5  # then 1 + z would lose digits; otherwise the other form could, near -1
     x, y = (np.where(is_small, part, 0) for part in (z.real, z.imag))
     real = np.where(is_small, np.log1p(x * (2 + x) + y**2) / 2, np.log(abs(1 + z)))
     return ComplexQuantity(real, (1 + z).angle())
 
 
-def _sqrt(z: Any) -> Any:
+def _sqrt(z: ComplexQuantity) -> Any:
     return z**0.5
 
 
-def _sinh(z: Any) -> Any:
+def _sinh(z: Any) -> ComplexQuantity:
     return ComplexQuantity(np.sinh(z.real) * np.cos(z.imag), np.cosh(z.real) * np.sin(z.imag))
 
 
-def _cosh(z: Any) -> Any:
+def _cosh(z: Any) -> ComplexQuantity:
     return ComplexQuantity(np.cosh(z.real) * np.cos(z.imag), np.sinh(z.real) * np.sin(z.imag))
 
 
-def _tanh(z: Any) -> Any:
+def _tanh(z: Any) -> ComplexQuantity:
     """With nothing that overflows on a long line."""
     level, cosine, sine = np.tanh(z.real), np.cos(z.imag), np.sin(z.imag)
     return ComplexQuantity(level * cosine, sine) / ComplexQuantity(cosine, level * sine)
 
 
-def _from(number: float, z: Any) -> ComplexQuantity:
+def _from(number: float, z: ComplexQuantity) -> ComplexQuantity:
     """number - z, in which an imaginary zero changes its sign. That picks NumPy's side of a branch cut."""
     return ComplexQuantity(number - z.real, -z.imag)
 
 
-def _arcsin(z: Any) -> Any:
+def _arcsin(z: Any) -> ComplexQuantity:
     """This and the next two are in Kahan's forms, which keep their digits near 0 and far from it."""
     below, above = _sqrt(_from(1, z)), _sqrt(1 + z)
     return ComplexQuantity(np.arctan2(z.real, (below * above).real), np.arcsinh((below.conj() * above).imag))
 
 
-def _arccos(z: Any) -> Any:
+def _arccos(z: Any) -> ComplexQuantity:
     below, above = _sqrt(_from(1, z)), _sqrt(1 + z)
     return ComplexQuantity(2 * np.arctan2(below.real, above.real), np.arcsinh((above.conj() * below).imag))
 
 
-def _arccosh(z: Any) -> Any:
+def _arccosh(z: Any) -> ComplexQuantity:
     below, above = _sqrt(z - 1), _sqrt(z + 1)
     return ComplexQuantity(np.arcsinh((below.conj() * above).real), 2 * np.arctan2(below.imag, above.real))
 
 
-def _arctanh(z: Any) -> Any:
+def _arctanh(z: ComplexQuantity) -> ComplexQuantity:
     return (_log1p(z) - _log1p(_from(0, z))) / 2
 
 
@@ -85,7 +85,7 @@ def _turned(function: Callable[[Any], Any]) -> Callable[[Any], Any]:
     return lambda z: function(1j * z) * -1j
 
 
-_UFUNCS: dict[str, Callable[..., Any]] = {
+_UFUNCS: dict[str, Handler] = {
     "add": operator.add,
     "subtract": operator.sub,
     "multiply": operator.mul,
@@ -145,7 +145,7 @@ def _product_of_rows(z: Any, axis: int | None = None) -> Any:
     return math.prod(odd_ones, start=z[0])
 
 
-def _vecdot(z: Any, w: Any, *, axis: int = -1) -> Any:
+def _vecdot(z: ComplexQuantity, w: object, *, axis: int = -1) -> ComplexQuantity:
     return _bilinear(np.vecdot, z.conj(), w, axis=axis)
 
 
@@ -165,7 +165,7 @@ def _einsum(subscripts: Any, *operands: Any, **options: Any) -> Any:
     return np.einsum(subscripts, *operands, **options)
 
 
-_OWN: dict[str, Callable[..., Any]] = {
+_OWN: dict[str, Handler] = {
     **dict.fromkeys(["vecdot", "linalg.vecdot"], _vecdot),
     "linalg.matmul": operator.matmul,
     "linalg.diagonal": lambda z, *, offset=0: np.diagonal(z, offset, -2, -1),
@@ -194,19 +194,19 @@ _OF_A_LIST = ("concatenate", "stack", "hstack", "vstack", "dstack", "column_stac
 _OPTIONS_THAT_ADD = {"initial", "prepend", "append", "left", "right", "returned", "full", "cov"}
 
 
-def _of_complex(function: Callable[..., Any]) -> Callable[..., Any]:
+def _of_complex(function: Handler) -> Handler:
     return lambda z, *args, **options: function(as_complex(z), *args, **options)
 
 
-def _of_the_values(function: Any, z: Any, *args: Any, **options: Any) -> Any:
+def _of_the_values(function: Handler, z: Any, *args: Any, **options: Any) -> Any:
     return function(real_or_complex(z).value, *args, **options)
 
 
-def _bilinear(function: Any, z: Any, w: Any, *args: Any, **options: Any) -> Any:
+def _bilinear(function: Handler, z: object, w: object, *args: object, **options: object) -> ComplexQuantity:
     return bilinear(lambda a, b: function(a, b, *args, **options), z, w)
 
 
-def _by_part(function: Any, *args: Any, **options: Any) -> Any:
+def _by_part(function: Handler, *args: Any, **options: Any) -> Any:
     name = function.__name__
     positions = _LINEAR.get(name, (0,))
     if len(args) <= positions[-1]:
@@ -231,7 +231,7 @@ def _by_part(function: Any, *args: Any, **options: Any) -> Any:
     )
 
 
-_HANDLERS: dict[str, Callable[..., Any]] = {
+_HANDLERS: dict[str, Handler] = {
     **{name: _of_complex(function) for name, function in (_UFUNCS | _OWN).items()},
     **{name: partial(_of_the_values, getattr(np, name)) for name in _OF_THE_VALUES},
     **{name: partial(_bilinear, getattr(np, name)) for name in _BILINEAR},

@@ -60,7 +60,7 @@ def fits_any_unit(given: Quantity) -> bool:
     return not unit_of(given) and not np.any(np.nan_to_num(given.value)) and is_exact(given)
 
 
-def alike(given: Iterable[Any]) -> list[Quantity]:
+def alike(given: Iterable[object]) -> list[Quantity]:
     """As quantities in one unit, which is the first that any of them has."""
     parts = list(map(quantity, given))
     unit: Unit = next(filter(None, map(unit_of, parts)), PLAIN)
@@ -80,7 +80,7 @@ def values_alike(given: Iterable[Any]) -> list[Any]:
     return [v if found is None else np.where(found, each, v) for v, each, found in zip(values, given, infinities)]
 
 
-def _infinities(given: Any) -> Mask | None:
+def _infinities(given: object) -> Mask | None:
     if not isinstance(given, float | list | tuple | np.floating) and type(given) is not np.ndarray:
         return None
     if isinstance(given, list | tuple) and not all(isinstance(cell, float | int) for cell in given):
@@ -116,11 +116,11 @@ def numbered(given: Quantity) -> Index:
     return np.arange(given.size).reshape(given.shape)
 
 
-def along(given: Quantity, axis: int, part: Any) -> Quantity:
+def along(given: Quantity, axis: int, part: object) -> Quantity:
     return given[part] if given.ndim == 1 else given[(*[slice(None)] * range(given.ndim)[axis], part)]
 
 
-def ones_where(mask: Any) -> Array:
+def ones_where(mask: object) -> Array:
     return np.asarray(mask, dtype=float)
 
 

@@ -1,7 +1,6 @@
 """NumPy's polynomials, whose coefficients run from the highest power down."""
 
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ def _padded(p: Quantity, before: int, after: int = 0) -> Quantity:
 
 
 @handles("polyval")
-def polyval(p: Any, x: Any) -> Quantity:
+def polyval(p: object, x: object) -> Quantity:
     """In a list, each coefficient may have its own unit."""
     x = quantity(x)
     first, *rest = map(quantity, list(p if isinstance(p, list | tuple | np.poly1d) else quantity(p)) or [0.0])
@@ -67,7 +66,7 @@ def polyder(p: object, m: int = 1) -> Quantity:
 
 
 @handles("polyint")
-def polyint(p: object, m: int = 1, k: Any = None) -> Quantity:
+def polyint(p: object, m: int = 1, k: object = None) -> Quantity:
     p, constants = _coefficients(p), _coefficients(0.0 if k is None else k)
     if m < 0 or 1 != len(constants) < m:
         raise ValueError("it takes an order that is not negative, and one constant or one for each order")
@@ -94,8 +93,8 @@ def vander(x: object, N: int | None = None, increasing: bool = False) -> Quantit
 
 @handles("polyfit")
 def polyfit(
-    x: object, y: object, deg: int, rcond: None = None, full: bool = False, w: Any = None, cov: bool = False
-) -> Any:
+    x: object, y: object, deg: int, rcond: None = None, full: bool = False, w: object = None, cov: bool = False
+) -> Quantity:
     """By polynomials that are orthogonal on the points (Forsythe's recurrence), so x and w may be uncertain too."""
     if rcond is not None or full or cov:
         hint = "se.covariance gives that of the coefficients, and se.fit gives a fit's statistics"

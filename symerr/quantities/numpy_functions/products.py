@@ -48,7 +48,9 @@ def _as_text(sublist: Any) -> str:
 
 
 @handles("einsum")
-def einsum(*operands: Any, optimize: Any = None, order: Any = None, casting: Any = None) -> Quantity:
+def einsum(
+    *operands: object, optimize: object = None, order: str | None = None, casting: str | None = None
+) -> Quantity:
     if isinstance(operands[0], str):
         text, arrays = operands[0].replace(" ", ""), list(map(quantity, operands[1:]))
     else:

@@ -5,6 +5,7 @@ from functools import partial, reduce
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from symerr.errors import SymerrError
 from symerr.graph.node import Node, unit_of
@@ -39,7 +40,7 @@ def _numpy(name: str) -> Any:
     return reduce(getattr, name.split("."), np)
 
 
-def rearranged(function: Callable[..., Any], given: Sequence[Any], labels: Labels = ()) -> Any:
+def rearranged(function: Callable[..., Any], given: Sequence[object], labels: Labels = ()) -> Any:
     """Rows are numbered from 1, so that a 0 which the function fills in stands for an exact zero.
 
     They take their labels along, unless the result is to have these `labels`.
@@ -49,7 +50,7 @@ def rearranged(function: Callable[..., Any], given: Sequence[Any], labels: Label
     starts = np.cumsum([1, *(part.size for part in parts)])
     chosen = function(*(numbered(part) + start for part, start in zip(parts, starts)))
 
-    def taken(rows: Any) -> Quantity:
+    def taken(rows: object) -> Quantity:
         rows = np.asarray(rows, dtype=np.intp)
         if rows.all():
             found = whole.at_rows(rows - 1)
@@ -59,7 +60,7 @@ def rearranged(function: Callable[..., Any], given: Sequence[Any], labels: Label
     return type(chosen)(map(taken, chosen)) if isinstance(chosen, list | tuple) else taken(chosen)
 
 
-def _refuse_quantities(name: str, *settings: Any) -> None:
+def _refuse_quantities(name: str, *settings: object) -> None:
     if any(isinstance(each, Node) for each in settings):
         raise NumpyError(f"numpy.{name} takes quantities only as its arrays")
 
@@ -69,7 +70,7 @@ def _of_arrays(name: str, /, *args: Any, **options: Any) -> Any:
     places = [at if at < len(args) else keyword for at, keyword in _ARRAYS[name].items()]
     _refuse_quantities(name, *(each for place, each in given.items() if place not in places))
 
-    def on_rows(*rows: Any) -> Any:
+    def on_rows(*rows: object) -> Any:
         replaced = given | dict(zip(places, rows))
         return _numpy(name)(*map(replaced.get, range(len(args))), **{key: replaced[key] for key in options})
 
@@ -106,12 +107,12 @@ for _name in ("atleast_1d", "atleast_2d", "atleast_3d", "broadcast_arrays", "mes
 
 
 @handles("copy")
-def copy(a: object, order: Any = None, subok: Any = None) -> Quantity:
+def copy(a: object, order: str | None = None, subok: bool | None = None) -> Quantity:
     return quantity(a)
 
 
 @handles("astype")
-def astype(x: Any, dtype: Any = None, /, *, copy: bool = True, device: Any = None) -> Quantity:
+def astype(x: object, dtype: DTypeLike | None = None, /, *, copy: bool = True, device: object = None) -> Quantity:
     if np.dtype(dtype) not in (np.float64, object):
         hint = "for the values alone, write q.value.astype(...)"
         raise NumpyError(f"numpy.astype cannot give a quantity as {np.dtype(dtype)}: it holds float64", hint=hint)
@@ -119,7 +120,7 @@ def astype(x: Any, dtype: Any = None, /, *, copy: bool = True, device: Any = Non
 
 
 @handles("where")
-def where(condition: Any, *choices: Any) -> Any:
+def where(condition: Any, *choices: object) -> Any:
     if not choices:
         return np.nonzero(condition)
     _refuse_quantities("where", condition)
@@ -140,8 +141,8 @@ def choose(a: Any, choices: Any, out: None = None, mode: Any = "raise") -> Any:
 
 
 @handles("block")
-def block(arrays: Any) -> Any:
-    def leaves(nested: Any) -> list[Any]:
+def block(arrays: object) -> Any:
+    def leaves(nested: object) -> list[Any]:
         return [leaf for each in nested for leaf in leaves(each)] if isinstance(nested, list) else [nested]
 
     def refilled(nested: Any, rows: Any) -> Any:

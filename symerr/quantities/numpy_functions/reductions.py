@@ -7,6 +7,7 @@ from operator import mul
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symerr.arrays import Mask
 from symerr.errors import SymerrError
@@ -32,7 +33,7 @@ from symerr.quantities.quantity import Quantity
 Combine = Callable[[Quantity, Quantity], Quantity]
 
 
-def _chosen(a: Quantity, where: Any) -> Quantity:
+def _chosen(a: Quantity, where: ArrayLike) -> Quantity:
     """With an exact 0 in the rows that are left out."""
     return a if np.all(where) else moving.where(np.broadcast_to(where, a.shape), a, 0)
 
@@ -49,8 +50,8 @@ def summed(
     dtype: None = None,
     out: None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: object = None,
+    where: ArrayLike = True,
 ) -> Quantity:
     a = _chosen(quantity(a), where)
     found = (reduction(a, "sum", axis) if a.size and _skips_gaps() else total(a, axis)).reshape(
@@ -72,7 +73,7 @@ def nansum(
     return summed(a := quantity(a), axis, keepdims=keepdims, initial=initial, where=present(a) & where)
 
 
-def mean_where(a: Quantity, axis: Axes, where: Any, keepdims: bool) -> Quantity:
+def mean_where(a: Quantity, axis: Axes, where: ArrayLike, keepdims: bool) -> Quantity:
     """Missing where there is no row to take it of, or where one of those rows is missing."""
     counts = np.broadcast_to(where, a.shape)
     weights = 1.0 if counts.all() else ones_where(counts).ravel()
@@ -81,7 +82,13 @@ def mean_where(a: Quantity, axis: Axes, where: Any, keepdims: bool) -> Quantity:
 
 @handles("mean")
 def mean(
-    a: object, axis: Axes = None, dtype: None = None, out: None = None, keepdims: bool = False, *, where: Any = True
+    a: object,
+    axis: Axes = None,
+    dtype: None = None,
+    out: None = None,
+    keepdims: bool = False,
+    *,
+    where: ArrayLike = True,
 ) -> Quantity:
     a = quantity(a)
     if not _skips_gaps():
@@ -108,8 +115,8 @@ def _prod(
     dtype: None = None,
     out: None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: object = None,
+    where: ArrayLike = True,
 ) -> Quantity:
     """By halves, so that a long column takes few steps."""
     a = quantity(a)
@@ -137,8 +144,8 @@ def _extreme(
     axis: Axes = None,
     out: None = None,
     keepdims: bool = False,
-    initial: Any = None,
-    where: Any = True,
+    initial: object = None,
+    where: ArrayLike = True,
 ) -> Quantity:
     a = quantity(a)
     shape, counts = kept_shape(a, axis, keepdims), _rows_that_count(a, where, skips_missing)
@@ -166,12 +173,14 @@ for _choice in ("min", "max"):
 
 
 @handles("ptp")
-def ptp(a: Any, axis: Axes = None, out: None = None, keepdims: bool = False) -> Quantity:
+def ptp(a: object, axis: Axes = None, out: None = None, keepdims: bool = False) -> Quantity:
     return _extreme("max", False, a, axis, keepdims=keepdims) - _extreme("min", False, a, axis, keepdims=keepdims)
 
 
 @handles("sort")
-def sort(a: object, axis: int | None = -1, kind: Any = None, order: None = None, *, stable: Any = None) -> Quantity:
+def sort(
+    a: object, axis: int | None = -1, kind: str | None = None, order: None = None, *, stable: bool | None = None
+) -> Quantity:
     return ranked(quantity(a), "sort", axis)
 
 
@@ -188,7 +197,7 @@ def cumsum(a: object, axis: int | None = None, dtype: None = None, out: None = N
 
 
 @handles("nancumsum")
-def nancumsum(a: Any, axis: int | None = None, dtype: None = None, out: None = None) -> Quantity:
+def nancumsum(a: object, axis: int | None = None, dtype: None = None, out: None = None) -> Quantity:
     return running_sum(_chosen(a := quantity(a), present(a)), axis)
 
 
@@ -231,7 +240,7 @@ handles("cumulative_sum")(partial(_cumulative, cumsum, 0.0))
 handles("cumulative_prod")(partial(_cumulative, cumprod, 1.0))
 
 
-def _running_extreme(choice: str, a: Any, axis: int) -> Quantity:
+def _running_extreme(choice: str, a: object, axis: int) -> Quantity:
     return _running(partial(apply_elementary, choice), a := quantity(a), *axes_of(a, axis))
 
 

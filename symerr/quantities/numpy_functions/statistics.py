@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from symerr.arrays import Array
 from symerr.errors import SymerrError
@@ -99,7 +100,7 @@ def _quantile(
     skips_missing: bool,
     whole: float,
     a: object,
-    q: Any,
+    q: object,
     axis: Axes = None,
     out: None = None,
     overwrite_input: bool = False,
@@ -129,7 +130,7 @@ def _quantile(
 
 def _median(
     skips_missing: bool,
-    a: Any,
+    a: object,
     axis: Axes = None,
     out: None = None,
     overwrite_input: bool = False,
@@ -144,7 +145,7 @@ for _prefix in ("", "nan"):
     handles(f"{_prefix}median")(partial(_median, bool(_prefix)))
 
 
-def _variables(m: Any, y: Any, rowvar: bool) -> list[Quantity]:
+def _variables(m: object, y: object, rowvar: bool) -> list[Quantity]:
     """Each as a matrix with a row for each variable."""
     given = [quantity(each) for each in (m, y) if each is not None]
     if any(each.ndim > 2 for each in given):
@@ -155,13 +156,13 @@ def _variables(m: Any, y: Any, rowvar: bool) -> list[Quantity]:
 
 @handles("cov")
 def cov(
-    m: Any,
-    y: Any = None,
+    m: object,
+    y: object = None,
     rowvar: bool = True,
     bias: bool = False,
     ddof: int | None = None,
-    fweights: Any = None,
-    aweights: Any = None,
+    fweights: ArrayLike | None = None,
+    aweights: ArrayLike | None = None,
 ) -> Quantity:
     rows = called("concatenate", _variables(m, y, rowvar))
     counts, shares = (quantity(np.ones(rows.shape[1]) if each is None else each) for each in (fweights, aweights))
@@ -178,7 +179,7 @@ def cov(
 
 
 @handles("corrcoef")
-def corrcoef(x: Any, y: Any = None, rowvar: bool = True) -> Quantity:
+def corrcoef(x: object, y: object = None, rowvar: bool = True) -> Quantity:
     rows = called("concatenate", list(map(bare, _variables(x, y, rowvar))))
     found = cov(rows * near_one(np.abs(rows.value).max(axis=1, keepdims=True, initial=0.0)))
     if not found.shape:

@@ -80,15 +80,15 @@ def is_exact(x: RealOrComplex) -> bool:
     return all([found[part] is Degree.EXACT for part in parts_of(x)])
 
 
-def rearranged(name: str, x: Q, *settings: object) -> Q:
-    """By the function of NumPy that has this name."""
+def of_same_kind(name: str, x: Q, *settings: object) -> Q:
+    """By the function of NumPy that has this name, which leaves a quantity real or complex as it was."""
     found: Q = call(name, (x, *settings), {})
     return found
 
 
 def adjoint(a: Q) -> Q:
-    turned = rearranged("swapaxes", a, -1, -2)
-    return rearranged("conjugate", turned) if isinstance(turned, ComplexQuantity) else turned
+    turned = of_same_kind("swapaxes", a, -1, -2)
+    return of_same_kind("conjugate", turned) if isinstance(turned, ComplexQuantity) else turned
 
 
 def as_real(a: ComplexQuantity) -> Quantity:

@@ -16,8 +16,8 @@ from symerr.quantities.numpy_functions.linalg.matrices import (
     RealOrComplex,
     in_linalg,
     matrices,
+    of_same_kind,
     parts_of,
-    rearranged,
     require_values,
     which,
 )
@@ -76,7 +76,7 @@ def _norm(x: object, order: Order, axis: Axes, keepdims: bool, is_vector: bool) 
         axes = np.lib.array_utils.normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     except (ValueError, TypeError):
         raise SymerrError(f"norm cannot take the axis {axis} of an array of shape {x.shape}") from None
-    kept, moved = x.ndim - len(axes), rearranged("moveaxis", x, axes, range(-len(axes), 0))
+    kept, moved = x.ndim - len(axes), of_same_kind("moveaxis", x, axes, range(-len(axes), 0))
     if is_vector or len(axes) == 1:
         found = _vector_norm(moved if len(axes) == 1 else moved.reshape(*moved.shape[:kept], -1), order)
     elif len(axes) == 2:

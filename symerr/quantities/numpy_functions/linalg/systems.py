@@ -18,9 +18,9 @@ from symerr.quantities.numpy_functions.linalg.matrices import (
     computed,
     in_linalg,
     matrices,
+    of_same_kind,
     parts_of,
     real_matrices,
-    rearranged,
     require_values,
     which,
 )
@@ -83,7 +83,9 @@ def solve(a: object, b: object) -> RealOrComplex:
         stack = None
     if stack is None or not b.ndim or not b.size or columns.shape[-2] != a.shape[-1]:
         raise MatrixError(f"solve cannot pair a matrix of shape {a.shape} with a right side of shape {b.shape}")
-    sides = [x if x.shape[:-2] == stack else rearranged("broadcast_to", x, stack + x.shape[-2:]) for x in (a, columns)]
+    sides = [
+        x if x.shape[:-2] == stack else of_same_kind("broadcast_to", x, stack + x.shape[-2:]) for x in (a, columns)
+    ]
     found = _solution(*sides)
     return found[..., 0] if b.ndim == 1 else found
 
@@ -131,5 +133,5 @@ def tensorinv(a: RealOrComplex, ind: int = 2) -> RealOrComplex:
 @in_linalg
 def tensorsolve(a: object, b: object, axes: Sequence[int] | None = None) -> RealOrComplex:
     a, b = real_or_complex(a), real_or_complex(b)
-    a = a if axes is None else rearranged("moveaxis", a, axes, range(-len(axes), 0))
+    a = a if axes is None else of_same_kind("moveaxis", a, axes, range(-len(axes), 0))
     return solve(a.reshape(b.size, -1), b.reshape(-1)).reshape(a.shape[b.ndim :])
