@@ -2,9 +2,10 @@
 
 import inspect
 import math
+import os
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,10 +19,12 @@ OUTSIDE_ITS_DOMAIN = (ArithmeticError, ValueError, RuntimeError)  # what a funct
 ONE_AT_A_TIME = threading.RLock()  # trials run in threads, which an outside function may not expect
 UNSETTLED = "it may be noisy, or have a kink, a jump or the edge of its domain there; tighten any tolerance in it"
 
-STATE_THE_NARROWEST = "give the width of its narrowest feature, as in se.wrap(f, narrowest=0.5)"
-
 _FIRST_STEP, _FIRST_STEP_OF_A_SLOPE, _NOISE_OF_A_SLOPE = 1e-5, 1e-3, 1e-8
 _NOISE_OF_A_CURVATURE = 1e-5
+
+
+class NoSlope(SymerrError, ArithmeticError):
+    """The quick routes take every slope, even by an exact input. This makes them give way to one that does not."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,10 @@ class HostFunction:
     derivatives: Sequence[Callable[..., Any]] = ()
     conditions: int = 0  # so many last arguments are those of branches; it is called only where all of them hold
     narrowest: float | None = None  # the width of its narrowest feature, if that is stated
+    formula: Program | None = None  # if one has been read from it, which then runs in its place
     slope_of: "HostFunction | None" = None  # the function that it is a derivative of, of any order
+    # The data behind a function may change between two formulas, so the results of one are never kept for the other.
+    serial: bytes = field(default_factory=lambda: os.urandom(8))
 
     def __call__(self, *arguments: Numbers) -> Array:
         if self.conditions:
@@ -44,6 +50,8 @@ class HostFunction:
             return found
         try:
             return np.asarray(self.function(*arguments), dtype=float)
+        except NoSlope:
+            raise
         except (ArithmeticError, ValueError, TypeError) as error:
             raise SymerrError(f"the function {self.name} failed: {error}") from error
 
@@ -53,7 +61,8 @@ class HostFunction:
 
     def slope(self, position: int) -> "HostFunction":
         given = self.derivatives[position] if self.derivatives else _Difference(replace(self, conditions=0), position)
-        return HostFunction(f"{self.name}_{position + 1}", given, conditions=self.conditions, slope_of=self.original)
+        name = f"{self.name}_{position + 1}"
+        return HostFunction(name, given, conditions=self.conditions, slope_of=self.original, serial=self.serial)
 
     @property
     def original(self) -> "HostFunction":
@@ -83,7 +92,7 @@ class _Difference:
         if (unsettled := np.isfinite(centre) & ~found.is_settled).any():
             at = np.broadcast_to(x, centre.shape)[unsettled][0]
             message = f"the derivative of {self.of.name} does not settle where argument {self.position + 1} is {at:g}"
-            raise SymerrError(message, hint=UNSETTLED)
+            raise NoSlope(message, hint=UNSETTLED)
         return np.where(np.isfinite(centre), found.value, np.nan)
 
 
@@ -94,7 +103,7 @@ def noise_of(program: Program) -> float:
     return _NOISE_OF_A_CURVATURE * is_noisy
 
 
-def real_numbers(found: Any, name: str) -> Array:
+def real_numbers(found: object, name: str) -> Array:
     """What an outside function gave, as an array of its own."""
     numbers = np.ma.filled(found.astype(float), np.nan) if isinstance(found, np.ma.MaskedArray) else found
     if not hasattr(found, "unit") and not hasattr(found, "units") and found is not None:

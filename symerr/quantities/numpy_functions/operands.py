@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from symerr.arrays import Array, Mask, Shape
+from symerr.arrays import Array, Index, Mask, Shape
 from symerr.errors import SymerrError
 from symerr.graph.node import Node, unit_of
 from symerr.graph.walk import Degree, degrees
@@ -60,7 +60,7 @@ def fits_any_unit(given: Quantity) -> bool:
     return not unit_of(given) and not np.any(np.nan_to_num(given.value)) and is_exact(given)
 
 
-def alike(given: Iterable[Any]) -> list[Quantity]:
+def alike(given: Iterable[object]) -> list[Quantity]:
     """As quantities in one unit, which is the first that any of them has."""
     parts = list(map(quantity, given))
     unit: Unit = next(filter(None, map(unit_of, parts)), PLAIN)
@@ -80,7 +80,7 @@ def values_alike(given: Iterable[Any]) -> list[Any]:
     return [v if found is None else np.where(found, each, v) for v, each, found in zip(values, given, infinities)]
 
 
-def _infinities(given: Any) -> Mask | None:
+def _infinities(given: object) -> Mask | None:
     if not isinstance(given, float | list | tuple | np.floating) and type(given) is not np.ndarray:
         return None
     if isinstance(given, list | tuple) and not all(isinstance(cell, float | int) for cell in given):
@@ -111,16 +111,16 @@ def lanes(given: Quantity, axis: Axes) -> Quantity:
     return given.at_rows(rows.reshape(*kept_shape(given, axis, False), length))
 
 
-def numbered(given: Quantity) -> Any:
+def numbered(given: Quantity) -> Index:
     """The flat position of each row, in its shape."""
     return np.arange(given.size).reshape(given.shape)
 
 
-def along(given: Quantity, axis: int, part: Any) -> Quantity:
+def along(given: Quantity, axis: int, part: object) -> Quantity:
     return given[part] if given.ndim == 1 else given[(*[slice(None)] * range(given.ndim)[axis], part)]
 
 
-def ones_where(mask: Any) -> Array:
+def ones_where(mask: object) -> Array:
     return np.asarray(mask, dtype=float)
 
 
