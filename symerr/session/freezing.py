@@ -9,6 +9,7 @@ from symerr.errors import SymerrError, listed
 from symerr.session.cell import Cell
 from symerr.session.frozen_functions import EARLIER
 from symerr.session.keys import filed_under, given_key, holder_key, is_function
+from symerr.session.restating import are_stated_alike
 from symerr.session.workspace import Workspace
 
 
@@ -21,8 +22,8 @@ def supersede(
 ) -> list[str]:
     """Bind these names, after freezing what was computed from their namesakes. Gives the notes for the echo.
 
-    What was computed from an earlier reading of the same `origin` stays live, as do the functions that a fit's `model`
-    calls.
+    What was computed from an earlier reading of the same `origin` stays live, and what was stated about it still
+    applies. The functions that a fit's `model` calls stay live too.
     """
     cells = workspace.cells
     namesakes = {name: cells.get(given_key(name), cells[name]) for name in values if name in cells}
@@ -37,10 +38,21 @@ def supersede(
     functions = _freeze(workspace, [key for key in dependents if is_function(key) and key not in live], replaced)
     for name, (value, cell) in frozen.items():
         workspace.bind(name, value, f"{cell.statement.span.excerpt if cell.statement else cell.made_by} (frozen)")
+    kept, withdrawn = list[str](), list[str]()
     for name, value in values.items():
-        workspace.bind(name, value, made_by, origin)
-    names = [*frozen, *functions]
-    return [f"What was computed from the replaced names is frozen: {listed(names, 40)}."] if names else []
+        is_read_again = name in namesakes and name not in replaced
+        if is_read_again and are_stated_alike(namesakes[name].value, value):
+            kept += workspace.said_of(name)
+            workspace.reload(name, value, made_by, origin)
+        else:
+            withdrawn += workspace.said_of(name)
+            workspace.bind(name, value, made_by, origin)
+    notes = {
+        "What was computed from the replaced names is frozen": [*frozen, *functions],
+        "This still applies": [each for each in dict.fromkeys(kept) if each not in withdrawn],
+        "This no longer applies": withdrawn,
+    }
+    return [f"{note}: {listed(items, 40)}." for note, items in notes.items() if items]
 
 
 def hold(workspace: Workspace, name: str, holder: object, made_by: str, origin: Hashable = None) -> list[str]:

@@ -135,9 +135,8 @@ class Session:
 
     def __setitem__(self, name: str, given: object) -> None:
         name = _name(name)
-        self._workspace.bind(
-            name, (as_complex(given) if is_complex(given) else as_quantity(given, name)).named(name), BY_PYTHON
-        )
+        value = as_complex(given) if is_complex(given) else as_quantity(given, name)
+        self._workspace.assign(name, value.named(name), BY_PYTHON)
 
     def __contains__(self, name: str) -> bool:
         return self._workspace.has(normalised(name)) or normalised(name) in self._workspace.holders

@@ -7,16 +7,17 @@ from typing import Any
 from symerr.algebra.binding import variable_of
 from symerr.algebra.ordering import computed_from, dependency_order
 from symerr.algebra.translate import Translator
-from symerr.errors import Span, SymerrError, did_you_mean
+from symerr.errors import Span, SymerrError, did_you_mean, warn_of
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.session.cell import Cell
-from symerr.session.correlations import brought_up_to_date, correlate
+from symerr.session.correlations import brought_up_to_date, correlate, require_measured
 from symerr.session.definitions import Definitions
 from symerr.session.frozen_functions import as_frozen
-from symerr.session.keys import Compiled, Group, Stated, cell_key, given_key, holder_key, is_function
+from symerr.session.keys import Compiled, Group, Stated, cell_key, given_key, holder_key, is_function, pair_key
 from symerr.session.members import member, members_of
 from symerr.session.memory import Memo
+from symerr.session.restating import require_nothing_undone
 from symerr.syntax.tree import Correlation, FunctionDefinition, Node
 
 _ANY_CORRELATION = "<correlations>"  # what a snapshot is made from, since any new pair may concern its inputs
@@ -47,6 +48,8 @@ class Workspace(Definitions):
         if name in cell.needs and (self.cells.get(name, cell).statement is None or given in self.cells):
             if self.cells[name].statement is None:
                 self.put(given, self.cells[name])
+            else:
+                require_nothing_undone(name, self.cells[name], cell)
             cell.needs = {given if need == name else need: span for need, span in cell.needs.items()}
         elif given in self.cells:
             self.drop(given)
@@ -57,9 +60,26 @@ class Workspace(Definitions):
         self._unpair(name)
         self.define(name, Cell(value=value, made_by=made_by, origin=origin))
 
-    def reload(self, name: str, value: Any) -> None:
-        """Give a column its next batch of rows, keeping all that was stated about it."""
-        self.put(given_key(name) if given_key(name) in self.cells else name, Cell(value=value))
+    def reload(self, name: str, value: object, made_by: str = "", origin: Hashable = None) -> None:
+        """Give a column other rows, keeping all that was stated about it."""
+        key = given_key(name) if given_key(name) in self.cells else name
+        self.put(key, Cell(value=value, made_by=made_by, origin=origin))
+
+    def assign(self, name: str, value: Quantity | ComplexQuantity, made_by: str) -> None:
+        """As `bind`, but a measurement keeps the correlations of its name, as one that is typed does."""
+        try:
+            if self.partners.get(name):
+                require_measured(name, value)
+        except SymerrError:
+            warn_of([f"the correlations stated for {name} are withdrawn, since it is no longer a measured input"], 3)
+            self._unpair(name)
+        self.define(name, Cell(value=value, made_by=made_by))
+
+    def said_of(self, name: str) -> list[str]:
+        """The statements that restate or correlate these data."""
+        keys = [name] * (given_key(name) in self.cells)
+        keys += [pair_key(name, other) for other in sorted(self.partners.get(name, ()))]
+        return [statement.span.excerpt for statement in map(self._statement, keys) if statement]
 
     def remove(self, key: str) -> None:
         self._unpair(key)

@@ -129,3 +129,51 @@ def test_named_tables_and_fits(tmp_path):
             s.run(text)
     with pytest.raises(se.SymerrError, match="not a name"):
         se.formula("x.real")
+
+
+def test_the_same_file_again_keeps_what_was_stated_of_its_columns(opened, tmp_path):
+    opened.run('load "one.csv"; x = x ± 0.3; w = w ± 0.4; corr(x, w) = 0.5; total = (x + w)[0]')
+    (tmp_path / "one.csv").write_text("x,w\n2,5\n3,7\n")
+    echo, total = opened.run('load "one.csv"; total')
+    assert pair(total) == close((7, (0.09 + 0.16 + 0.12) ** 0.5))
+    assert "still applies: x = x ± 0.3, corr(x, w) = 0.5 and w = w ± 0.4." in " ".join(str(echo).split())
+
+
+def test_a_file_that_has_gained_its_uncertainties_does_not_get_them_twice(opened, tmp_path):
+    opened.run('load "one.csv"; x = x ± 0.3')
+    (tmp_path / "one.csv").write_text("x,u_x\n2,0.3\n3,0.3\n")
+    echo, first = opened.run('load "one.csv"; x[0]')
+    assert pair(first) == (2, 0.3) and "no longer applies: x = x ± 0.3." in " ".join(str(echo).split())
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        ("x = x - 0.5", "x = x ± 0.1", (0.5, 0.1, "")),
+        ("x = x ± 0.1", "x = x [m]", (1, 0.1, "m")),
+        ("x = x [m]", "x = x ± 0.1", (1, 0.1, "m")),
+        ("x = x ± 0.1", "x = 2*x", (2, 0.2, "")),
+    ],
+)
+def test_a_column_restated_twice_loses_nothing_unseen(opened, first, second, expected):
+    opened.run(f'load "one.csv"; {first}')
+    message = refused(opened.run, second)
+    assert f"would undo {first}" in message
+    opened.run(message.partition("for both, write ")[2].partition(";")[0])
+    assert (*pair(opened["x"][0]), opened["x"].unit) == expected
+    assert pair(opened.run("x = x; x[0]")[-1]) == (1, 0)
+
+
+def test_saved_expressions_keep_apart_when_they_are_loaded(opened):
+    opened.run('a = 6 ± 0.1; b = 3; save "r.json", a*b, a/b, -a')
+    assert "a/b as a_b_2" in str(opened.run('load "r.json"')[0])
+    assert [opened[name].value for name in ("a", "a_b", "a_b_2", "a_2")] == [6, 18, 2, -6]
+
+
+def test_a_measurement_from_python_keeps_the_correlations_of_its_name(opened):
+    opened.run("a = 1 ± 0.1; b = 1 ± 0.1; corr(a, b) = 0.5; d = a - b")
+    opened["a"] = (3, 0.1)
+    assert pair(opened["d"]) == close((2, 0.1))
+    with pytest.warns(se.SymerrWarning, match="withdrawn"):
+        opened["a"] = 2 * se.measured(3, 0.1, name="half")
+    assert pair(opened["d"]) == close((5, 0.05**0.5))

@@ -1,7 +1,9 @@
 """The commands that read and write data, results and scripts."""
 
-from collections.abc import Hashable, Mapping
+import re
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import replace
+from itertools import chain, count
 from typing import Any
 
 from symerr.document.files import read_text, replacing
@@ -15,6 +17,7 @@ from symerr.saved.writing import dumps
 from symerr.session.commands.spec import CommandSpec
 from symerr.session.context import Context
 from symerr.session.freezing import hold, supersede
+from symerr.syntax.nodes import normalised
 from symerr.syntax.tree import Command, Node
 from symerr.tables.headers import usable_name
 from symerr.tables.load import read_table
@@ -55,19 +58,34 @@ def _load(context: Context, command: Command) -> Result:
         table, _ = read_table(path, options, context.max_rows)  # its echo has the cautions
         table.notes += _take_in(context, command, table, path.name, origin)
         return table
-    results = {usable_name(name) or "result": each for name, each in loads(read_text(path)).items()}
+    saved = loads(read_text(path))
+    names = _names_for(saved)
+    results = {names[text]: each for text, each in saved.items()}
     for each in results.values():
         context.require_rows_allowed(each)
     named = {name: each.named(name) if isinstance(each, Quantity) else each for name, each in results.items()}
     notes = _take_in(context, command, named, path.name, origin)
-    return Document(*map(Paragraph, [f"Loaded {listed(results, 20) or 'nothing'} from {path.name}", *notes]))
+    loaded = [text if text == name else f"{text} as {name}" for text, name in names.items()]
+    return Document(*map(Paragraph, [f"Loaded {listed(loaded, 20) or 'nothing'} from {path.name}", *notes]))
+
+
+def _names_for(texts: Collection[str]) -> dict[str, str]:
+    """A name for each saved result. a*b and a/b must not get the same one, and -a must not pass for a."""
+    taken = {word for text in texts for word in re.findall(r"\w+", text)}
+    names = {}
+    for text in texts:
+        stem = usable_name(text) or "result"
+        choices = chain([stem], (f"{stem}_{number}" for number in count(2)))
+        names[text] = stem if stem == normalised(text) else next(each for each in choices if each not in taken)
+        taken.add(names[text])
+    return names
 
 
 def _save(context: Context, command: Command) -> Result:
     (file, *chosen), _ = context.arguments(command, 1, 1000)
     path, workspace = context.path(file), context.workspace
     if path.suffix.lower() == ".json":
-        results = {each.span.excerpt: context.real_or_complex(each) for each in chosen}
+        results = {each.span.source: context.real_or_complex(each) for each in chosen}
         names = [] if chosen else [*workspace.names, *workspace.members]
         results |= {name: workspace.value(name) for name in names if not workspace.missing(name)}
         text, what = dumps(results), listed(results, 20) or "nothing"
