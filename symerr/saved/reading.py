@@ -2,7 +2,9 @@
 
 import json
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -24,10 +26,11 @@ from symerr.quantities.labels import restored_labels, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.shapes import SHAPES
 from symerr.saved.first_rules import upgraded
+from symerr.saved.mil import MIL_SIZES, WithMil, as_written
 from symerr.saved.observed import restored_observed
 from symerr.saved.writing import UNIT_RULES, VERSION, checksum
 from symerr.units.names import Base, any_base_of, stored_base_of
-from symerr.units.unit import Unit, stored_unit
+from symerr.units.unit import stored_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
 _LONGEST_AXIS = 10**8  # an empty array has no cells to bear its shape out
@@ -62,10 +65,21 @@ def loads(text: str | bytes) -> dict[str, Any]:
     if type(version := content.get("version")) is int and version > VERSION:
         message = f"these results have format version {version}, but this symerr reads up to {VERSION}"
         raise SymerrError(message, hint="upgrade symerr")
-    try:
+    with _damage_reported():
         _require(type(version) is int and version > 0, "the version is missing")
         _require(content.get("checksum") in (None, checksum(content)), "the checksum does not match")
-        return _Decoder(content).results()
+        decoder = _Decoder(content, MIL_SIZES[0])
+        nodes = decoder.nodes()
+        with_other_mil = _Decoder(content, MIL_SIZES[1]).nodes() if decoder.may_hold_mil() else None
+    nodes = nodes if with_other_mil is None else as_written(nodes, with_other_mil)
+    with _damage_reported():
+        return {name: _result(found, nodes) for name, found in content["results"].items()}
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
     except SymerrError as error:
         raise SymerrError(f"these saved results are damaged: {error.message}") from None
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -98,13 +112,10 @@ def _index(index: object, size: int) -> int:
     return index
 
 
-def _unit(text: str, lookup: Callable[[str], Base] = stored_base_of) -> Unit:
-    return stored_unit(text, lookup)
-
-
-def _name(name: Any) -> Any:
-    _require(name is None or isinstance(name, str), "a name is not text")
-    return name
+def _name(name: object) -> str | None:
+    if name is None or isinstance(name, str):
+        return name
+    raise SymerrError("a name is not text")
 
 
 def _program(record: Any, most_inputs: int, lookup: Callable[[str], Base], depth: int = 0) -> Program:
@@ -116,7 +127,7 @@ def _program(record: Any, most_inputs: int, lookup: Callable[[str], Base], depth
         elif op == CALCULUS:
             data = _construct(data, len(args), lookup, depth + 1)
         else:
-            data = _number(data) if op == "const" else _unit(data, lookup) if op in ("unit", "convert") else None
+            data = _number(data) if op == "const" else stored_unit(data, lookup) if op in ("unit", "convert") else None
         _require(
             len(args) == (max(data.arity, 1) if op in ("root", CALCULUS) else _ARITIES[op]),
             f"{op} has the wrong arguments",
@@ -136,12 +147,13 @@ def _construct(record: Any, arguments: int, lookup: Callable[[str], Base], depth
     return construct
 
 
-def _operation(version: int, record: Any) -> Operation:
-    units, names = list(map(_unit, record["units"])), list(map(_name, record["input_names"]))
+def _operation(version: int, record: Any, mil: float) -> Operation:
+    units = [stored_unit(text, WithMil(stored_base_of, mil)) for text in record["units"]]
+    names = list(map(_name, record["input_names"]))
     is_current = record.get("unit_rules") == UNIT_RULES
     _require(is_current or (version < 3 and "unit_rules" not in record), "an operation's rules for units are unknown")
     _require(type(record["stated"]) is bool, "an operation is malformed")
-    program = _program(record["program"], len(units), stored_base_of if is_current else any_base_of)
+    program = _program(record["program"], len(units), WithMil(stored_base_of if is_current else any_base_of, mil))
     _require(program.arity == len(units) == len(names), "an operation has the wrong inputs")
     exact = {int(position): _number(value) for position, value in record["exact"].items()}
     if not is_current:
@@ -182,13 +194,16 @@ def _result(record: Any, nodes: list[Quantity]) -> Any:
 
 
 class _Decoder:
-    def __init__(self, content: dict[str, Any]) -> None:
-        self._content = content
+    def __init__(self, content: dict[str, Any], mil: float) -> None:
+        self._content, self._lookup = content, WithMil(stored_base_of, mil)
         self._factors = [np.asarray(_numbers(factor)) for factor in content["factors"]]
-        self._operations = [_operation(content["version"], each) for each in content["operations"]]
+        self._operations = [_operation(content["version"], each, mil) for each in content["operations"]]
         self._shapes: dict[Any, Any] = {}
 
-    def results(self) -> dict[str, Any]:
+    def may_hold_mil(self) -> bool:
+        return bool(re.search(r"mil\b", json.dumps(self._content["operations"])))
+
+    def nodes(self) -> list[Quantity]:
         nodes: list[Quantity] = []
         for record in self._content["nodes"]:
             value, args = _numbers(record["value"]), tuple(nodes[_index(arg, len(nodes))] for arg in record["args"])
@@ -197,10 +212,10 @@ class _Decoder:
             nodes.append(
                 with_labels(node, restored_labels(record["row_labels"], node.shape)) if "row_labels" in record else node
             )
-        return {name: _result(found, nodes) for name, found in self._content["results"].items()}
+        return nodes
 
     def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
-        unit, name = _unit(record["unit"]), _name(record["name"])
+        unit, name = stored_unit(record["unit"], self._lookup), _name(record["name"])
         if record["kind"] == "source" and not args:
             return self._source(record, value, name=name, unit=unit)
         _require(np.ndim(value) or record.get("groups") is None, "sizes differ")
@@ -220,7 +235,7 @@ class _Decoder:
         if key == "operation":
             return self._operations[_index(saved, len(self._operations))]
         if isinstance(saved, dict) and "steps" in saved:
-            return _program(saved, most_inputs, stored_base_of)
+            return _program(saved, most_inputs, self._lookup)
         _require(key in ("args", "row_labels") or not isinstance(saved, list | bool), f"{key} is malformed")
         return _numbers(saved) if isinstance(saved, dict | float) else saved
 

@@ -132,8 +132,6 @@ def _respelt(word: str) -> str:
 def any_base_of(word: str) -> Base:
     """As `base_of`, but whatever pint makes of a word comes first. Saved results may hold any such word."""
     name = {"°": "deg", "℃": "degC", "℉": "degF", "‰": "permille", "%": "percent", "h": "hour"}.get(word, word)
-    if name == "mil":  # the angle that pint took it for until its version 0.26
-        return replace(ask_pint(name), scale=math.pi / 32000)
     name = re.sub("Ohm$", "ohm", _respelt(name))
     with suppress(SymerrError):
         return UNPREFIXED.get(name) or _BEYOND_PINT.get(name) or everyday(name) or ask_pint(name)

@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from support import ROOT, close, last, pair
+from support import ROOT, close, last, pair, refused
 
 import symerr as se
 
@@ -44,3 +44,17 @@ def test_a_result_of_todays_rules_is_not_taken_for_an_old_one(text):
     result = last(text)
     again = se.loads(se.dumps({"y": result}))["y"]
     assert (pair(again), again.unit) == (pair(result), result.unit)
+
+
+def test_the_saved_values_show_which_size_a_mil_had():
+    saved = se.loads((DATA / "mil-of-6400-to-the-turn.json").read_text(encoding="utf-8"))
+    mil, angle = np.pi / 3200, np.pi / 8  # 400 ± 2 mil, at 1000 ± 5 m
+    for each in saved, se.loads(se.dumps(saved)):
+        assert each["offset"].u == close(np.hypot(5 * np.sin(angle), 1000 * np.cos(angle) * 2 * mil))
+        assert pair(each["degrees"]) == close((22.5, 2 * 360 / 6400)) and each["rows"].u == close([2 * mil] * 2)
+        assert pair(each["twice"]) == (800, 4) and each["twice"].unit == "mil"
+        assert each["a"].to("deg").value == close(22.5)
+
+
+def test_a_mil_whose_size_nothing_shows_is_refused():
+    assert "6,400 or 64,000" in refused(se.loads, (DATA / "mil-of-unknown-size.json").read_text(encoding="utf-8"))
