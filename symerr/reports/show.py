@@ -27,7 +27,8 @@ from symerr.quantities.quantity import Quantity
 from symerr.reports import tables
 from symerr.reports.tables import Named
 from symerr.reports.wording import without_code
-from symerr.tables.parts import ENTANGLED, part_header
+from symerr.tables.parts import ENTANGLED, Parts, part_header
+from symerr.tables.summaries import parts_with_dof
 
 MOST_ROWS = 2000  # on a page; a spreadsheet gets them all
 
@@ -102,7 +103,7 @@ def _single_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
 def _column_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
     cells: dict[str, Any] = {}
     related = _related([each for _, each in named if isinstance(each, Quantity)])
-    marks: dict[str, Any] = {}  # by which `load` knows that it must not take these rows as independent
+    marks: dict[str, Any] = {}  # by which `load` knows the dof, or that these rows are not independent
     for name, column in tables.labelled(named):
         if not isinstance(column, Quantity):
             cells[name or "group"] = column.tolist()
@@ -111,7 +112,9 @@ def _column_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
         cells[f"{name}{unit}"] = column.value
         if np.any(column.u):
             cells[f"u_{name}{unit}"] = column.u
-            marks |= {part_header(name, ENTANGLED): column.u} if any(column is each for each in related) else {}
+            is_related = any(column is each for each in related)
+            of_u: Parts = {ENTANGLED: column.u} if is_related else parts_with_dof(name, column.u, column.dof)
+            marks |= {part_header(name, part): numbers for part, numbers in of_u.items()}
             if (k := tables.factor(column, style)) is not None:
                 level = f"k = {style.k:g}" if style.k else "95%"
                 cells[f"U of {name} at {level}{unit}"] = k * column.u

@@ -14,6 +14,7 @@ from symerr.inputs.interpolation import INTERPOLATIONS
 from symerr.inputs.matrices import MATRICES
 from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
 from symerr.propagation.weighting import weighted_mean
+from symerr.quantities.grouping import groups_of
 from symerr.quantities.quantity import Quantity
 from symerr.session.session import Session
 from symerr.syntax.parser import parse
@@ -33,19 +34,24 @@ def _not_by_group(name: str, *columns: Any) -> Quantity:
     raise SymerrError(f"{name} works on a whole column, and cannot be taken group by group")
 
 
-def _by_group(reduce: Callable[..., Quantity], groups: Index | None, column: object, by: Any = None) -> Quantity:
+def _by_group(reduce: Callable[..., Quantity], groups: Index | None, /, *given: object, by: object = None) -> Quantity:
     """Each row gets the mean, or other summary, of its own group."""
+    if reduce is weighted_mean and by is None and not any(getattr(each, "shape", ()) for each in given):
+        return reduce(*given)  # of constants
+    if len(given) != 1:
+        hint = "for the mean of two columns in each row, write (a + b)/2; for groups, write mean(a, by = b)"
+        raise SymerrError("a summary takes one column", hint=hint)
+    if by is not None and groups is not None:
+        raise SymerrError("the table is in groups already", hint="give all the columns of labels to the table's own by")
     if by is not None:
-        groups = np.unique(getattr(by, "value", by), return_inverse=True)[1]
-    return reduce(column) if groups is None else reduce(column, by=groups)[groups]
+        groups = groups_of(getattr(by, "value", by))[0]
+    return reduce(*given) if groups is None else reduce(*given, by=groups)[groups]
 
 
 def _readings_by_group(groups: Index | None, *series: Any, by: Any = None, s: Any = None, dof: Any = None) -> Any:
     if by is None and groups is None:
         return readings(*series, s=s, dof=dof)
-    if len(series) != 1:
-        raise SymerrError("group by group, readings takes one column")
-    return _by_group(partial(readings, s=s, dof=dof), groups, series[0], by)
+    return _by_group(partial(readings, s=s, dof=dof), groups, *series, by=by)
 
 
 def _outside_reductions(body: Node) -> set[str]:
@@ -152,7 +158,7 @@ class Tabulator:
         if groups is not None and names[-1] in summaries:
             firsts = np.unique(groups, return_index=True)[1]
             results = {name: each[firsts] if (each := self._session[name]).shape else each for name in summaries}
-            return self._writer.columns(results, {}, len(firsts), is_summary=True), firsts
+            return self._writer.columns(results, given, len(firsts), is_summary=True), firsts
         for name in names:
             self._refuse_misfit(name, self._session[name], columns.get(name), rows)
         return self._writer.columns({name: self._session[name] for name in names}, given, rows, is_summary=False), None

@@ -37,6 +37,7 @@ class Cells:
     place: str = "line"  # what the positions of a batch count
     aside: Collection[int] = ()  # columns that stand beside the table, such as an instrument's settings
     is_sheet: bool = False
+    unread: Collection[str] = ()  # the names of the columns that the user left out
 
 
 def joined(batches: Sequence[Batch]) -> Batch:

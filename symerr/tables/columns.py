@@ -14,7 +14,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import SHARES
 from symerr.tables.header_text import bare_unit
-from symerr.tables.headers import Header, read_headers
+from symerr.tables.headers import Header, caution_of_renamed_inputs, cautions_of, read_headers
 from symerr.tables.numbers import Column, NumberReader, holds_labels
 from symerr.tables.parts import RowSources, explain
 from symerr.units.unit import PLAIN, Unit, conversion
@@ -29,13 +29,17 @@ def require_rows_allowed(rows: int, max_rows: int | None) -> None:
 class ColumnReader:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
-        self.headers, about_headers = read_headers(cells.names, cells.units)
-        self.cautions = cells.cautions  # what a reader might not expect
-        self.cautions[:0] = about_headers
-        self.about_headers = about_headers
+        self.headers = read_headers(cells.names, cells.units)[0]
+        caution_of_renamed_inputs(self.headers, cells.unread)
         self.numbers = NumberReader(cells)
         self._numeric: set[int] = set()
+        self._partly_exact: set[int] = set()
         self._units: dict[int, Unit] = {}  # which the first batch's cells gave
+
+    @property
+    def cautions(self) -> list[str]:
+        """All that a reader might not expect, of what has been read so far."""
+        return [*cautions_of(self.headers), *self.cells.cautions]
 
     def whole(self, max_rows: int | None) -> Batch:
         batches, rows = [], 0
@@ -81,6 +85,10 @@ class ColumnReader:
         self._refuse_row_of_widths(header, cells, batch)
         if cells.count():
             self._numeric.add(header.position)
+        if column.first_exact is not None and header.position not in self._partly_exact:
+            self._partly_exact.add(header.position)
+            place = f"{self.cells.place} {batch.lines[column.first_exact]}"
+            header.cautions.append(f"Cells of {header.name} with no uncertainty, as on {place}, count as exact.")
         value, u, unit = self._in_one_unit(header, column)
         u = u if header.k == 1 else u / header.k
         if header.width and (header.u or np.any(u)):

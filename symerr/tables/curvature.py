@@ -1,6 +1,6 @@
 """How far a result bends with the sources that its rows share. No mean over the rows makes that smaller."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Iterator
 from functools import partial
 
 import numpy as np
@@ -18,8 +18,8 @@ from symerr.tables.parts import Parts, Variable
 
 _ROUNDING = 1e-6  # of u, which is 1e-12 of the variance
 _PATTERNS = 3
-_FORTH, _BACK = 3.0, -2.0  # in u; they differ, so that an odd power shows
-_MARGIN = _FORTH - _BACK
+_STEPS = (3.0, -1.5, -3.0, 0.25)  # in u. The long ones show a kink on either side, and the short ones an odd function.
+_MARGIN = _STEPS[0] - _STEPS[1]
 
 PartsOf = Callable[[Jacobian], Parts | None]
 
@@ -34,12 +34,13 @@ def shared_curvature(result: Quantity, of_rows: Container[int], parts_of: PartsO
     if degrees([common])[common] is not Degree.CURVED:
         return None
     u, bound = np.ravel(result.u), first_order(common).scatter + np.zeros(result.size)
-    bend = _bend(common, parts_of, 0)
-    seen = abs(bend)
-    for pattern in range(1, _PATTERNS):  # the bound does not know of what cancels, as k does in k*x/k
-        if (seen < bound).any():
-            seen = np.maximum(seen, abs(_bend(common, parts_of, pattern)))
-    size = np.where(seen < 1e-9 * bound + 1e-14 * abs(np.ravel(common.value)), 0.0, np.fmin(bound, seen))
+    bends = _bends(common, parts_of)
+    bend = next(bends)
+    seen, rounding = abs(bend), 1e-9 * bound + 1e-13 * abs(np.ravel(common.value))
+    # The bound does not know of what cancels, as k does in k*x/k, so it stands only as far as a probe bears it out.
+    while (seen < bound).any() and (further := next(bends, None)) is not None:
+        seen, bend = np.maximum(seen, abs(further)), np.where(abs(bend) < rounding, further, bend)
+    size = np.where(seen < rounding, 0.0, np.fmin(bound, seen))
     if (has_no_bound := ~np.isfinite(bound) & ~np.isnan(u)).any():
         size = np.where(has_no_bound, np.fmax(beyond_first_order(common), seen / _MARGIN), size)
     size = np.fmin(size, u)  # the row's own second look found no more
@@ -47,10 +48,15 @@ def shared_curvature(result: Quantity, of_rows: Container[int], parts_of: PartsO
     return np.where(is_lost, np.nan, np.where(bend < 0, -size, size))
 
 
-def _bend(common: Quantity, parts_of: PartsOf, pattern: int) -> Array:
-    """How far the slopes to both sides differ, which for a parabola is `_MARGIN` times its rise at one u."""
-    forth, back = (rebuilt([common], partial(_moved, parts_of, pattern, step))[0].value for step in (_FORTH, _BACK))
-    return np.ravel((forth - common.value) / _FORTH - (back - common.value) / _BACK)
+def _bends(common: Quantity, parts_of: PartsOf) -> Iterator[Array]:
+    """How far the slopes of chords along one line differ. A parabola's first is `_MARGIN` times its rise at u."""
+    for pattern in range(_PATTERNS):
+        slopes: list[Array] = []
+        for step in _STEPS:
+            (moved,) = rebuilt([common], partial(_moved, parts_of, pattern, step))
+            slope = np.ravel((moved.value - common.value) / step)
+            yield from (earlier - slope for earlier in slopes)
+            slopes.append(slope)
 
 
 def _exact(node: Quantity, change: float | None = None) -> Quantity:

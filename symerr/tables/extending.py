@@ -114,5 +114,5 @@ def extend_file(
     if failures:
         count, earliest = sum(each.rows for each in failures), min(failures, key=lambda each: each.first)
         where = f"{reader.cells.place} {earliest.first}"
-        reader.cautions.append(f"{count:,} results are left empty; the first is on {where}: {earliest.cause}")
+        reader.cells.cautions.append(f"{count:,} results are left empty; the first is on {where}: {earliest.cause}")
     return result, reader.cautions

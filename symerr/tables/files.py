@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -26,7 +27,9 @@ def open_cells(path: str | os.PathLike[str], options: Options, is_streamed: bool
 
 
 def identity_of(path: str | os.PathLike[str], options: Options) -> int:
-    """A key that stays the same for as long as this very file does, if it is read in the same way."""
+    """A key that stays the same for as long as this very file does, if its columns keep their names and rows."""
+    if not (options.names or options.units or any(isinstance(column, int) for column in options.columns or ())):
+        options = replace(options, columns=None)
     with file_errors(Path(path), "read"), open(path, "rb") as file:
         status = os.fstat(file.fileno())
         return key_for(os.path.realpath(path), status.st_size, status.st_mtime_ns, file.read(2**16), repr(options))

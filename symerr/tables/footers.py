@@ -48,6 +48,9 @@ def without_footer(read: Callable[[], Cells], is_counted: bool) -> Cells:
         if (kept := _rows_above_footer(held)) < held.cells.height:
             cells.cautions.append(f"From {cells.place} {held.lines[kept]} on, notes or totals were left out.")
         last, is_whole = held.head(kept), held is first
+        if not is_counted and (line := _subtotal(held, kept)):
+            hint = f"delete such rows; if it is data, give rows = {last.lines[-1] - top + 1}"
+            raise SymerrError(f"{cells.place} {line} seems to be a summary of the rows above it", hint=hint)
         if not is_counted and (line := _doubtful_row(last, lambda: [last] if is_whole else read().batches)):
             hint = f"to stop before it, give rows = {last.lines[bisect_left(last.lines, line) - 1] - top + 1}"
             hint += f"; if it is data, give rows = {last.lines[-1] - top + 1}"
@@ -77,6 +80,17 @@ def _rows_above_footer(batch: Batch) -> int:
         elif not _STATISTIC.fullmatch(label):
             break
     return kept
+
+
+def _subtotal(batch: Batch, kept: int) -> int | None:
+    """The line of a row among the data that has the label of a total in the footer."""
+    if kept == batch.cells.height:
+        return None
+    for labels in (column.str.strip_chars() for column in batch.cells if column.dtype == pl.String):
+        totals = [label for label in labels[kept:].drop_nulls() if _TOTAL.fullmatch(label.lower().rstrip(":.= "))]
+        for row in labels[:kept].is_in(totals).arg_true().head(1):
+            return int(batch.lines[row])
+    return None
 
 
 def _doubtful_row(last: Batch, all_batches: Callable[[], Iterable[Batch]]) -> int | None:

@@ -8,14 +8,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from symerr.errors import SymerrError
+from symerr.errors import SymerrError, warn_of
 from symerr.inputs.constructors import as_quantity
 from symerr.quantities.holders import is_holder
 from symerr.quantities.quantity import Quantity, operand
 from symerr.tables.batches import Batch, Cells
 from symerr.tables.columns import ColumnReader
 from symerr.tables.forks import require_polars, with_polars
-from symerr.tables.headers import read_headers
+from symerr.tables.headers import cautions_of, read_headers
 from symerr.tables.parts import from_memory
 
 PlainCells = NDArray[np.float64 | np.timedelta64] | list[str | None]
@@ -71,14 +71,21 @@ def frame_columns(frame: Any, wanted: Container[str] | None = None) -> dict[str,
     held_objects = {h.name: _uncertain_objects(given[h.position]) for h in headers}
     objects = {name: from_memory(found) for name, found in held_objects.items() if found is not None}
     cells = {at: _plain_cells(given[at]) for header in headers if header.name not in objects for at in header.positions}
-    return with_polars(_read, texts, cells, len(frame), [header.name for header in headers]) | objects
+    columns, cautions = with_polars(_read, texts, cells, len(frame), [header.name for header in headers])
+    warn_of(cautions, stacklevel=4)
+    return columns | objects
 
 
-def _read(texts: list[str], cells: dict[int, PlainCells], rows: int, wanted: list[str]) -> dict[str, Any]:
+def _read(
+    texts: list[str], cells: dict[int, PlainCells], rows: int, wanted: list[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """With the cautions about those columns."""
     skipped = pl.Series(dtype=pl.Null).extend_constant(None, rows)
     series = {at: pl.Series(each, dtype=pl.String if isinstance(each, list) else None) for at, each in cells.items()}
     frame = pl.DataFrame({str(at): series.get(at, skipped) for at in range(len(texts))})
-    return ColumnReader(Cells(texts, [], iter(()), place="row")).columns(Batch(frame, range(1, rows + 1), 1.0), wanted)
+    reader = ColumnReader(Cells(texts, [], iter(()), place="row"))
+    columns = reader.columns(Batch(frame, range(1, rows + 1), 1.0), wanted)
+    return columns, cautions_of(header for header in reader.headers if header.name in columns)
 
 
 def with_columns(frame: Any, columns: dict[str, Any], renumber: bool) -> Any:

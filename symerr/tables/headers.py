@@ -1,10 +1,10 @@
 """What a column's header says: its name, its unit, and whether it holds another column's uncertainty."""
 
 import re
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
-from symerr.errors import SymerrError
+from symerr.errors import SymerrError, listed
 from symerr.syntax.nodes import normalised
 from symerr.tables.cells import SHARES
 from symerr.tables.header_text import (
@@ -16,7 +16,7 @@ from symerr.tables.header_text import (
     unit_in_header,
     with_degrees,
 )
-from symerr.tables.parts import Part, read_part
+from symerr.tables.parts import Part, Variable, read_part
 from symerr.units.kelvins import names_a_difference
 from symerr.units.unit import PLAIN, Unit
 
@@ -42,6 +42,7 @@ class Header:
     width: tuple[float, Unit] | None = None  # an uncertainty for every row, as in x (mm) ± 0.5
     unknown_unit: str = ""
     doubt: str = ""  # why a column of uncertainties cannot be read
+    cautions: list[str] = field(default_factory=list)  # how it may have been read against its writer's meaning
 
     @property
     def positions(self) -> list[int]:
@@ -75,8 +76,8 @@ def _bracketed_names(texts: Sequence[str]) -> set[str]:
     }
 
 
-def _header(position: int, text: str, given_unit: str, names: Collection[str]) -> tuple[Header, str, str | None]:
-    """With the text of its name, and any caution."""
+def _header(position: int, text: str, given_unit: str, names: Collection[str]) -> tuple[Header, str]:
+    """With the text of its name."""
     stem, own_unit, coverage, width = header_parts(_respelt(" ".join(text.split()), names))
     size, _, width_unit = width[1:].partition(" ")
     width_unit = with_degrees(width_unit, stem)
@@ -91,10 +92,10 @@ def _header(position: int, text: str, given_unit: str, names: Collection[str]) -
         cause = "is not a known unit"
     if cause:
         header.unknown_unit = unit
-        return header, stem, f"{unit} {cause}, so {header.name} was read as plain numbers."
-    if header.unit.offset and names_a_difference(header.name):
+        header.cautions.append(f"{unit} {cause}, so {header.name} was read as plain numbers.")
+    elif header.unit.offset and names_a_difference(header.name):
         header.unit = header.unit.as_difference()
-    return header, stem, None
+    return header, stem
 
 
 def _respelt(text: str, names: Collection[str]) -> str:
@@ -125,8 +126,7 @@ def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[
     found = [
         _header(position, text, units[position], names) for position, text in enumerate(texts) if not parts[position]
     ]
-    notes = [caution for _, _, caution in found if caution]
-    headers = _with_uncertainties([(header, stem) for header, stem, _ in found], notes)
+    headers = _with_uncertainties(found)
     _make_distinct(headers)
     by_name = {header.name: header for header in headers}
     by_u, last = {header.u.position: header for header in headers if header.u}, None
@@ -137,10 +137,31 @@ def read_headers(texts: Sequence[str], units: Sequence[str] = ()) -> tuple[list[
             owner.parts.append((position, part[1]))
         elif last:
             last.strays.append((position, part[1]))
-    return headers, notes
+    return headers, cautions_of(headers)
 
 
-def _owner(header: Header, stem: str, candidates: dict[str, Header], notes: list[str]) -> Header | None:
+def cautions_of(headers: Iterable[Header]) -> list[str]:
+    return [caution for header in headers for each in (header, header.u) if each for caution in each.cautions]
+
+
+def caution_of_renamed_inputs(headers: Sequence[Header], unread: Collection[str] = ()) -> None:
+    """A result names the columns that it came from. If one is gone and a stranger is there, it may have a new name."""
+    behind = {
+        header.name: {part.name for _, part in header.parts if isinstance(part, Variable) and part.key is None}
+        for header in headers
+    }
+    known = set[str]().union(*behind.values())
+    strangers = [header for header in headers if (header.u or header.width) and not header.parts]
+    strangers = [header for header in strangers if header.name not in known]
+    for header in headers:
+        gone = sorted(name for name in behind[header.name] if name.isidentifier() and name not in (*behind, *unread))
+        if gone and (before := [each.name for each in strangers if each.position < header.position]):
+            cause = f"{header.name} was computed from {listed(gone)}, which this table lacks"
+            mend = f"If that is now called {listed(before).replace(' and ', ' or ')}, rename it in the @ headers too"
+            header.cautions.append(f"{cause}. {mend}, or their correlation is lost.")
+
+
+def _owner(header: Header, stem: str, candidates: dict[str, Header]) -> Header | None:
     """The column whose uncertainty this one holds."""
     if not (match := _U_OF.fullmatch(stem)):
         return None
@@ -158,11 +179,12 @@ def _owner(header: Header, stem: str, candidates: dict[str, Header], notes: list
     differs_in_case_alone = str(header.unit).casefold() == str(owner.unit).casefold()
     if header.unit.dimension not in (PLAIN.dimension, owner.unit.dimension) and not differs_in_case_alone:
         cause = f"it is in {header.unit} and {owner.name} is not"  # u_x in m/s beside x in m is a velocity
-        notes.append(f"{stem} is a column of its own, since {cause}.")
+        owner.cautions.append(f"{stem} is a column of its own, since {cause}.")
         return None
     if re.match(r"U[_( ]", stem) and header.k == 1 and (len(name) < 3 or not name.isupper()):
         cause = "a capital U may be a voltage or an expanded uncertainty"
-        notes.append(f"{stem} is a column of its own, since {cause}; a standard uncertainty is called u_{owner.name}.")
+        mend = f"a standard uncertainty is called u_{owner.name}"
+        owner.cautions.append(f"{stem} is a column of its own, since {cause}; {mend}.")
         return None
     return owner
 
@@ -175,12 +197,12 @@ def _doubt(header: Header, stem: str, owner: Header, following: str) -> str:
     return ""
 
 
-def _with_uncertainties(found: list[tuple[Header, str]], notes: list[str]) -> list[Header]:
+def _with_uncertainties(found: list[tuple[Header, str]]) -> list[Header]:
     headers = [header for header, _ in reversed(found)]
     candidates = {header.name.casefold(): header for header in headers} | {header.name: header for header in headers}
     kept: list[Header] = []
     for (header, stem), following in zip(found, [*(stem for _, stem in found[1:]), ""]):
-        owner = kept[-1] if kept and stem.lower() in _U_OF_PREVIOUS else _owner(header, stem, candidates, notes)
+        owner = kept[-1] if kept and stem.lower() in _U_OF_PREVIOUS else _owner(header, stem, candidates)
         if owner and owner.u:
             raise SymerrError(f"both {owner.u.text} and {header.text} give the uncertainty of {owner.name}")
         if owner:

@@ -111,7 +111,7 @@ def load(
 
 
 def read_table(path: Any, options: dict[str, Any], max_rows: int | None) -> tuple[Table, list[str]]:
-    """With those of its notes that tell of a header not read as its writer may have meant."""
+    """With those of its notes that tell of a column not read as its writer may have meant."""
     if not isinstance(path, str | os.PathLike):
         raise SymerrError(f"load takes a file's path, not {type(path).__name__}")
     return with_polars(_read, os.fspath(path), Options.of(options), max_rows)
@@ -120,6 +120,7 @@ def read_table(path: Any, options: dict[str, Any], max_rows: int | None) -> tupl
 def _read(path: str, options: Options, max_rows: int | None) -> tuple[Table, list[str]]:
     from symerr.tables.columns import ColumnReader
     from symerr.tables.files import identity_of, open_cells
+    from symerr.tables.headers import cautions_of
 
     reader = ColumnReader(open_cells(path, options, is_streamed=max_rows is not None))
     columns = reader.columns(reader.whole(max_rows), identity=identity_of(path, options))
@@ -131,7 +132,7 @@ def _read(path: str, options: Options, max_rows: int | None) -> tuple[Table, lis
         *(["The decimal mark is a comma."] if reader.numbers.decimal == "," else []),
     ]
     kept = {name: columns[name] for name in columns if name not in unused}
-    return Table(kept, os.path.basename(path), headers, notes), reader.about_headers
+    return Table(kept, os.path.basename(path), headers, notes), cautions_of(reader.headers)
 
 
 def _is_empty(column: Any) -> bool:

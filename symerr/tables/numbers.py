@@ -1,7 +1,7 @@
 """A column of cells as numbers, in whichever way the file writes them."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 import polars as pl
@@ -31,6 +31,7 @@ class Column(NamedTuple):
     units: UnitsByRow = ()
     u_units: UnitsByRow = ()  # of an uncertainty that has its own, as in 5 ± 2%
     upper: Array | None = None  # plus/(plus + minus), if some cells are asymmetric
+    first_exact: int | None = None  # the first row that has no uncertainty, if others have one
 
 
 class NumberReader:
@@ -118,11 +119,13 @@ class NumberReader:
         in_last_place = parts["concise"] & ~parts["u"].str.contains("[.,]")
         places = parts["value"].str.extract(rf"[{mark}]([0-9]*)$").str.len_chars().fill_null(0) * in_last_place
         plus = _floats(u.fill_null(0)) / 10.0 ** _floats(places.fill_null(0))
+        first_exact = (value.is_not_null() & u.is_null()).arg_true().first()
+        column = Column(_floats(value), plus, units, u_units, first_exact=cast(int | None, first_exact))
         if not minus.count():
-            return Column(_floats(value), plus, units, u_units)
+            return column
         below = np.where(minus.is_null(), plus, _floats(minus))
         upper = np.divide(plus, plus + below, out=np.full(plus.size, 0.5), where=plus + below > 0)
-        return Column(_floats(value), np.copysign(asymmetric_deviation(plus, below), plus), units, u_units, upper)
+        return column._replace(u=np.copysign(asymmetric_deviation(plus, below), plus), upper=upper)
 
     def _mark(self, name: str, numbers: pl.Series, cells: pl.Series, lines: Lines) -> str:
         if self._source.is_sheet:  # its reader leaves a comma only where there is doubt

@@ -12,8 +12,8 @@ from symerr.errors import SymerrError, SymerrWarning
 from symerr.first_order.blocks import Block
 from symerr.first_order.chain_rule import first_order, jacobian
 from symerr.first_order.jacobian import Jacobian
-from symerr.first_order.matrices import factor_of, nonzeros
-from symerr.first_order.moments import Channel, are_rows_independent, channels_of, norms, row_correlations
+from symerr.first_order.matrices import nonzeros
+from symerr.first_order.moments import Channel, channels_of
 from symerr.graph.maps import Selection, totals_by
 from symerr.graph.node import LINEAR
 from symerr.graph.sources import Source
@@ -33,6 +33,7 @@ from symerr.tables.parts import (
     marks_of,
     part_header,
 )
+from symerr.tables.summaries import summary_parts
 
 MAX_SHARED_SOURCES = 200
 
@@ -75,11 +76,11 @@ class ResultWriter:
         own = {n: whole.only([s for s in whole.per_row if s.owner in of_rows]) for n, whole in wholes.items()}
         behind: dict[Variable, Source] = {}
         self._shaped |= _shaped_groups(source for whole in wholes.values() for source in whole.sources())
-        by_row = _as_summaries(own) if is_summary else _as_row_variables(own, results, self._shaped, behind)
+        by_row = summary_parts(own) if is_summary else _as_row_variables(own, results, self._shaped, behind)
         found: dict[str, Numbers] = {}
         for name, result in (restated | dict(results)).items():
             unit = f" [{result.unit}]" if result.unit else ""
-            columns = {} if name in given else {f"{name}{unit}": result.value}
+            columns = {} if name in given and not is_summary else {f"{name}{unit}": result.value}
             columns |= {f"u_{name}{unit}": result.u} if name in results else {}
             if self._expansion and name in results:
                 columns |= self._expansion.columns(name, unit, result)
@@ -253,20 +254,3 @@ def _row_parts(name: str, blocks: Sequence[tuple[Variable, Block]]) -> Parts | N
 
 def _is_plain(source: Source) -> bool:
     return source.dof == math.inf and source.distribution == "normal" and not source.extract
-
-
-def _as_summaries(own: Mapping[str, Jacobian]) -> dict[str, Parts | None]:
-    """The rows behind a summary are gone, so only the correlations among its own columns are kept."""
-    uncertain = {name: whole for name, whole in own.items() if whole}
-    found: dict[str, Parts | None] = {name: {} for name in own}
-    if not are_rows_independent(*uncertain.values()):
-        return found | dict.fromkeys(uncertain)
-    us = list(map(norms, uncertain.values()))
-    if len(us) > 1:
-        with np.errstate(all="ignore"):
-            correlations = np.nan_to_num(row_correlations([each.divided(u) for each, u in zip(uncertain.values(), us)]))
-        if np.count_nonzero(correlations) > len(us) * len(correlations):
-            first, factor = next(iter(uncertain)), factor_of(correlations)
-            for position, (name, u) in enumerate(zip(uncertain, us)):
-                found[name] = {Variable(f"{first}.{at + 1}"): u * factor[:, position, at] for at in range(len(us))}
-    return found

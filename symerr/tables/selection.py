@@ -41,7 +41,8 @@ def selected(cells: Cells, options: Options) -> Cells:
     if len({_plain(name) for name in options.names or ()}) < len(options.names or ()):
         raise SymerrError("names gives two columns the same name")
     batches = _columns_of(cells.batches, kept)
-    return replace(cells, names=[names[at] for at in kept], units=[units[at] for at in kept], batches=batches, aside=())
+    names, units = [names[at] for at in kept], [units[at] for at in kept]
+    return replace(cells, names=names, units=units, batches=batches, aside=(), unread=list(map(_plain, others)))
 
 
 def _plain(name: str) -> str:

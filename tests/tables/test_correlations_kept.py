@@ -258,3 +258,28 @@ def test_a_loaded_result_cancels_against_its_own_formula(tmp_path):
     assert [*(y - a * b).u, (y / (a * b))[0].u, (y - a * b).mean().u] == close([0, 0, 0, 0], abs=1e-15)
     assert (y - 1.001 * a * b).u == close(0.001 * (a * b).u)
     assert ((y - 3 * a) ** 2).u[0] == close(2**0.5 * 0.1**2, rel=1e-3)
+
+
+@pytest.mark.parametrize("bend", ["3*max(k - 2.3, 0)", "3*max(-k - 2.3, 0) + x*k/1000", "0.2*tanh(k)**3"])
+def test_a_shared_bend_is_seen_whichever_way_the_probes_go(tmp_path, bend):
+    """By quadrature these have a u of 0.15, 0.15 and 0.09, where first order gives the mean of the rows 0.025."""
+    frame = pd.DataFrame({"x": np.linspace(1, 2, 400), "u_x": 0.5})
+    for _ in range(6):  # each k has a new key, which sets the probes' directions
+        se.table(frame, f"k = 0 ± 1; y = x + {bend}").to_csv(tmp_path / "out.csv", index=False)
+        assert LOST in refused(lambda: se.load(tmp_path / "out.csv")["y"].mean().u)
+
+
+NET = se.table(
+    pd.DataFrame({"gross": X, "u_gross": 0.3, "tare": 0.5, "u_tare": 0.4, "T": X, "u_T": 1}), "net = gross - tare"
+)
+
+
+def test_columns_that_are_read_one_by_one_keep_their_correlation(tmp_path):
+    NET.to_csv(path := tmp_path / "out.csv", index=False)
+    net, gross = (se.load(path, columns=["T", name])[name] for name in ("net", "gross"))
+    assert (gross - net).u == close([0.4] * 3)
+
+
+def test_a_renamed_input_is_noticed():
+    with pytest.warns(se.SymerrWarning, match="net was computed from gross, .* now called G or T"):
+        se.table(NET.rename(columns={"gross": "G", "u_gross": "u_G"}), "share = net/G")

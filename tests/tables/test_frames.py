@@ -88,3 +88,10 @@ def test_a_forked_worker_gives_what_its_parent_does(tmp_path):
     done = subprocess.run([sys.executable, "-c", FORKED], cwd=tmp_path, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert sorted(os.listdir(tmp_path)) == ["a.csv", "b.parquet"]
+
+
+def test_a_frame_warns_of_the_headers_that_it_uses_as_a_file_does():
+    frame = pd.DataFrame({"m": [1.0, 2], "U_m": 0.1, "price (EUR)": [3.0, 4]})
+    with pytest.warns(se.SymerrWarning, match="U_m is a column of its own") as caught:
+        se.table(frame, "y = 2*m")
+    assert len(caught) == 1

@@ -55,6 +55,7 @@ def test_units_in_formats(workbook):
         (["1,125", 1.125, 980], {"decimal": "."}, [1125, 1.125, 980]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:Cells of x with no uncertainty")
 def test_decimal_commas_in_text_cells(workbook, cells, options, expected):
     assert se.load(workbook([["x"], *zip(cells)]), **options)["x"].value.tolist() == expected
 

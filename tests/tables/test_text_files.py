@@ -228,6 +228,7 @@ def test_relative_uncertainties(saved, text, value, u, unit):
 def test_an_asymmetric_uncertainty(saved, cell, text):
     text = text.replace("\tx", "\tx (mm)")
     with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", "Cells of x with no uncertainty")
         x = se.load(saved(text.format(cell)))["x"]
     assert (x.value[0], x.u[0]) == close((5, se.measured(cell).u))
 
@@ -350,3 +351,14 @@ def test_a_spoilt_first_row_is_no_header(saved, first):
 
 def test_numbers_may_name_a_series_of_columns(saved):
     assert se.load(saved("t,0.5,1.5\n1,2,3\n4,5,6\n")).rows == 2
+
+
+def test_a_cell_that_lacks_the_uncertainty_of_its_neighbours_is_pointed_out(saved):
+    with pytest.warns(se.SymerrWarning, match="with no uncertainty, as on line 3"):
+        assert se.load(saved("x\n1.2 ± 0.1\n1.3\n1.4 ± 0.1\n"))["x"].u.tolist() == [0.1, 0, 0.1]
+
+
+def test_a_subtotal_is_not_read_as_data(saved):
+    path = saved("lot,x\na,1\na,3\nMean,2\nb,5\nb,7\nMean,6\n")
+    assert "line 4 seems to be a summary" in refused(se.load, path)
+    assert se.load(path, rows=5)["x"].value.tolist() == [1, 3, 2, 5, 7]
