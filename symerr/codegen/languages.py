@@ -123,7 +123,8 @@ class Python(Language):
 
     def code(self) -> str:
         assignments, (value, u) = self.body()
-        parameters = ", ".join([*self.paired, *(f"{name}=0.0" for name in self.covariances)])
+        default = "" if self.plan.needs_covariances else "=0.0"
+        parameters = ", ".join([*self.paired, *(name + default for name in self.covariances)])
         lines = [f'"""{self.summary}"""', *(f"{name} = {text}" for name, text in assignments), f"return {value}, {u}"]
         return "\n    ".join([f"import math\n\n\ndef {self.name}({parameters}):", *lines]) + "\n"
 

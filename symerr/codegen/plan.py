@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from itertools import combinations
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -32,10 +32,11 @@ class Plan(NamedTuple):
     names: Sequence[str]
     pairs: Sequence[tuple[int, int]]
     remark: str
+    needs_covariances: bool = False  # whether a default of zero would be wrong
 
 
 def _plan(
-    program: Program, names: Sequence[str], fixed: Sequence[Quantity], covariances: bool, name: Any, remark: str
+    program: Program, names: Sequence[str], fixed: Sequence[Quantity], covariances: bool, name: str | None, remark: str
 ) -> Plan:
     """The program takes `names`, and then the `fixed` quantities, which are written into the code."""
     if any(step.op in ("root", "calculus", "host") for step in program.steps):
@@ -101,6 +102,9 @@ def plan_of_quantity(result: Quantity, covariances: bool) -> Plan:
     sources = [leaf.node.origin for leaf in leaves if isinstance(leaf.node.origin, Source)]
     if len(sources) < len(leaves):
         raise SymerrError("a result that holds a mean or a sum of a column cannot be exported")
+    if any(source.is_bare for source in sources):
+        hint = "export the formula that made it, or one with this result as a name that is not defined"
+        raise SymerrError("this rests on a result that was loaded from a table, whose formula is not kept", hint=hint)
     known = source_names(result)
     names = [
         f"{name}[{leaf.rows[0]}]"
@@ -111,5 +115,7 @@ def plan_of_quantity(result: Quantity, covariances: bool) -> Plan:
     units = [
         f"{name} in {unit}" for name, unit in (*zip(names, (s.unit for s in sources)), ("result", result.unit)) if unit
     ]
-    correlated = any(source.group for source in sources)
-    return _plan(program, names, [], covariances or correlated, result.name, ", ".join(units))
+    are_correlated = len({source.owner for source in sources if source.group}) < sum(bool(s.group) for s in sources)
+    remark = ", ".join([*units, *["give the covariances, since the inputs are correlated"] * are_correlated])
+    with_pairs = covariances or any(source.group for source in sources)
+    return _plan(program, names, [], with_pairs, result.name, remark)._replace(needs_covariances=are_correlated)

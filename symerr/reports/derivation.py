@@ -229,7 +229,7 @@ class Steps:
         result = outline.result
         assert result is not None
         if result.method != "linear":
-            yield said(f"First order is blind at these values, so the uncertainty comes from {result.method}:")
+            yield said(f"First order does not hold at these values, so the uncertainty comes from {result.method}:")
         else:
             dof = float(result.dof)
             aside = f", with {round(dof, 1):g} effective degree{'s' * (round(dof, 1) != 1)} of freedom,"

@@ -10,6 +10,7 @@ from symerr.document.model import Block, Code, Inline, Number, Paragraph, Styled
 from symerr.document.widths import broken, chained, equation
 from symerr.primitives.elementwise import Operation
 from symerr.quantities.display import shown
+from symerr.quantities.quantity import Quantity
 from symerr.regression.estimation.laws import POISSON
 from symerr.regression.fit import Fit
 from symerr.regression.grouped import Fits
@@ -22,6 +23,7 @@ from symerr.reports.outline import Outline, outline
 from symerr.reports.slopes import TooLarge
 from symerr.reports.straight_line import closed_forms, is_solved_directly, is_straight
 from symerr.reports.variance import Variance
+from symerr.sampling.distributions import coverage_factor
 from symerr.syntax.parser import parse_items
 from symerr.syntax.tree import Node
 
@@ -79,11 +81,18 @@ def _summary(fit: Fit) -> list[Block]:
     return (full_summary if fit.full else brief_summary)(fit, condition, caption)
 
 
+def _with_factors(estimates: Quantity) -> list[Math]:
+    """Each with Student's t, as in a fit's summary."""
+    factors = coverage_factor(0.95, np.nan_to_num(np.ravel(estimates.dof), nan=np.inf, posinf=np.inf))
+    cells = zip(*(np.ravel(each).tolist() for each in (estimates.value, estimates.u, factors)))
+    return [shown(value, u, "", k) for value, u, k in cells]
+
+
 def _by_group(fits: Fits) -> list[Block]:
     header: list[Text] = [[Symbol(name), f" ({each.unit})" * bool(each.unit)] for name, each in fits.params.items()]
-    columns = [list(zip(np.ravel(each.value).tolist(), np.ravel(each.u).tolist())) for each in fits.params.values()]
+    columns = [_with_factors(each[:_MOST_GROUPS]) for each in fits.params.values()]
     rows: list[list[Text]] = [
-        [str(label), *("" if label in fits.failed else shown(*column[at], "") for column in columns), str(fits.n[at])]
+        [str(label), *("" if label in fits.failed else column[at] for column in columns), str(fits.n[at])]
         for at, label in enumerate(fits.labels[:_MOST_GROUPS])
     ]
     caption = "Fitted parameters" + f" of the first {_MOST_GROUPS} of {len(fits):,} groups" * (len(fits) > _MOST_GROUPS)

@@ -21,13 +21,15 @@ from symerr.reports.tables import exact
 _MOST_IN_A_SENTENCE, _LARGEST_MATRIX = 12, 6
 
 
-def _number(value: float, u: float, unit: str = "", k: float | None = None) -> Measure | Number:
-    return exact(value, unit) if not u or np.isnan(value) else Measure(value, u, unit, *[k] if k else [])
+def _number(value: float, u: float, unit: str, k: float) -> Measure | Number:
+    return exact(value, unit) if not u or np.isnan(value) else Measure(value, u, unit, k)
 
 
 def _cells(quantity: Quantity, unit: str = "") -> list[Math]:
     values, us = np.ravel(quantity.value).tolist(), np.ravel(quantity.u).tolist()
-    return [_number(value, u, unit) for value, u in zip(values, us)]
+    return [
+        _number(value, u, unit, k) for value, u, k in zip(values, us, np.ravel(quantity.coverage_factor()).tolist())
+    ]
 
 
 def has_a_line(result: object) -> bool:

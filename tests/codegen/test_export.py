@@ -97,3 +97,17 @@ def test_c_avoids_every_name_of_math_h(tmp_path):
     assert len(names) > 300 and not [name for name in names if not is_taken_in_c(name)]
     code = se.export("logb = NAN*sinf + HUGE_VAL*M_LN2", "c")
     assert float(in_c(code, "logb_", [2, 0, 3, 0, 4, 0, 5, 0], tmp_path)[0]) == 26
+
+
+def test_code_for_correlated_inputs_cannot_be_called_without_their_covariance():
+    scope = {}
+    exec(se.export(session("a = 1 ± 0.1; b = 2 ± 0.1; corr(a, b) = 0.5; y = a - b")["y"]), scope)
+    assert scope["y"](1, 0.1, 2, 0.1, 0.005) == close((-1, 0.1))
+    with pytest.raises(TypeError, match="cov_a_b"):
+        scope["y"](1, 0.1, 2, 0.1)
+
+
+def test_the_parts_of_a_loaded_result_do_not_pass_for_its_inputs(tmp_path):
+    (tmp_path / "in.csv").write_text("a,u_a\n1,0.1\n2,0.1\n")
+    se.table(tmp_path / "in.csv", "y = a**2", tmp_path / "out.csv")
+    assert "loaded from a table" in refused(se.export, 2 * se.load(tmp_path / "out.csv")["y"][0])

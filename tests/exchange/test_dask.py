@@ -428,3 +428,10 @@ def test_every_ufunc_gives_what_it_does_in_memory_or_is_refused():
             found, expected = (ufunc(*inputs) for inputs in given)
             found, expected = (getattr(each, "value", each) for each in (found, expected))
             np.testing.assert_allclose(found.compute(), expected, err_msg=ufunc.__name__)
+
+
+def test_equality_goes_row_by_row():
+    x = se.measured(da.arange(4.0, chunks=2), 0.1)
+    assert (x == 1).compute().tolist() == [False, True, False, False]
+    assert ((x != 1) * x).sum().value == 5
+    assert "neither true nor false" in refused(bool, x)

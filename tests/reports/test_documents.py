@@ -419,3 +419,16 @@ def test_a_caption_may_follow_prose_at_once():
 
 def test_a_column_that_is_renamed_appears_once():
     assert "Absorbance" not in page("Absorbance = [0.1, 0.2]; A = Absorbance")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "m = readings([1, 2, 3, 5, 6, 7], by = [1, 1, 1, 2, 2, 2])\n# The means are {m}.",
+        "m = readings([1, 2, 3])\nlist",
+        "x = [1, 2, 3, 1, 2, 3]; y = [1, 2, 4, 2, 5, 7]; g = [1, 1, 1, 2, 2, 2]\nfit y = b*x by g",
+    ],
+)
+def test_every_expanded_uncertainty_has_the_factor_of_its_dof(script):
+    text = se.report(f"style expanded\n{script}").render()
+    assert "k = 4.30" in text and "k = 1.96" not in text  # Student's t for 2 dof

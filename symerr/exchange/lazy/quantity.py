@@ -135,6 +135,8 @@ class LazyQuantity:
     __pow__, __rpow__ = _method(operator.pow), _method(operator.pow, reflected=True)
     __neg__, __pos__, __abs__ = _method(operator.neg), _method(operator.pos), _method(operator.abs)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
+    __eq__, __ne__ = map(_comparison, (operator.eq, operator.ne))
+    __hash__ = object.__hash__
 
     def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
         if how != "__call__" or options or ufunc is np.matmul:
@@ -144,6 +146,9 @@ class LazyQuantity:
     def __array__(self, *any_type: Any, **any_options: Any) -> NoReturn:
         hint = "take its sum or its mean, or compute its .value and .u"
         raise SymerrError("this needs rows in memory, and those of a lazy quantity stay in Dask", hint=hint)
+
+    def __bool__(self) -> NoReturn:
+        raise SymerrError("lazy rows are neither true nor false", hint="compare them, and compute the answer")
 
     def __repr__(self) -> str:
         return f"LazyQuantity({self.name or 'result'}, {next(iter(self.arrays.values())).npartitions} partitions)"
@@ -170,7 +175,7 @@ def _labels(by: Any) -> Any:
 
 
 def lazy_ufunc(ufunc: Callable[..., Any], *inputs: Any) -> Any:
-    if ufunc in (np.less, np.less_equal, np.greater, np.greater_equal):
+    if ufunc in (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal):
         return ufunc(combined(operator.sub, *inputs).value, 0)
     return ufunc(inputs[0].value) if ufunc in (np.isnan, np.isfinite, np.isinf) else combined(ufunc, *inputs)
 

@@ -1,6 +1,6 @@
 """The commands that list and delete what is defined."""
 
-from symerr.document.model import Paragraph, Symbol, Table, Text
+from symerr.document.model import Paragraph, Style, Symbol, Table, Text
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed
 from symerr.quantities.complex import ComplexQuantity
@@ -15,7 +15,7 @@ from symerr.session.workspace import Workspace
 from symerr.syntax.tree import Command
 
 
-def _summary(workspace: Workspace, name: str) -> Text:
+def _summary(workspace: Workspace, name: str, style: Style) -> Text:
     try:
         if missing := workspace.missing(name):
             return needing(missing)
@@ -26,7 +26,8 @@ def _summary(workspace: Workspace, name: str) -> Text:
             return "text"
         if found.shape:
             return f"{counted(found.size, 'row')}{found.unit and ' in '}{found.unit}"
-        return shown(float(found.value), float(found.u), found.unit)
+        k = float(found.coverage_factor()) if style.expanded else None
+        return shown(float(found.value), float(found.u), found.unit, k)
     except SymerrError as error:
         return f"error: {error.message}"
 
@@ -37,7 +38,7 @@ def _list(context: Context, command: Command) -> Result:
     for key, cell in context.workspace.cells.items():
         origin = cell.statement.span.excerpt if cell.statement else f"from {cell.made_by}"
         if key.isidentifier():
-            rows.append([Symbol(key), _summary(context.workspace, key), origin])
+            rows.append([Symbol(key), _summary(context.workspace, key, context.style), origin])
         elif is_holder(key):
             rows.append([Symbol(key[:-1]), f"holds {listed(list(members_of(cell.value)))}", origin])
         elif key.endswith(")"):
