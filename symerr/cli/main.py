@@ -45,6 +45,8 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _report(arguments: argparse.Namespace) -> None:
     format_for(arguments.output)
+    if arguments.output.resolve() == arguments.file.resolve():
+        raise SymerrError("the report would replace its script", hint="give another name")
     report(read_text(arguments.file), directory=arguments.file.parent).save(
         arguments.output, fragment=arguments.fragment
     )

@@ -69,6 +69,7 @@ class Context:
     progress: Progress | None = None
     style: Style = field(default_factory=Style)
     overrides: Procedures = field(default_factory=dict)
+    loaded_files: set[Path] = field(default_factory=set)  # tables, which no command may write over
     # The text of each statement that succeeded, with its files as paths.
     script: list[list[str | Path]] = field(default_factory=list)
 

@@ -32,7 +32,7 @@ def summary_parts(own: Mapping[str, Jacobian]) -> dict[str, Parts | None]:
         pool = new_key() if dof < math.inf else None
         variables = [Variable(f"{first}.{count * len(us) + at + 1}", dof=dof, row_pool=pool) for at in range(len(us))]
         for position, (name, u) in enumerate(us.items()):
-            parts = {variable: rows * u * factor[:, position, at] for at, variable in enumerate(variables)}
+            parts: Parts = {variable: rows * u * factor[:, position, at] for at, variable in enumerate(variables)}
             found[name] = {**(found[name] or {}), **parts}
     return found
 

@@ -202,3 +202,11 @@ def test_the_repl(tmp_path):
 def test_a_session_can_be_pickled():
     restored = pickle.loads(pickle.dumps(session("x = [1, 2, 6] ± 0.1\ny = 2*max(x)")))
     assert pair(restored["y"]) == close((12, 0.2))
+
+
+def test_neither_loaded_data_nor_a_script_is_written_over(tmp_path, capsys):
+    (data := tmp_path / "d.csv").write_text("# raw\nx\n1\n2\n")
+    assert "would replace d.csv" in refused(session, 'load "d.csv"; show 2*x to "./d.csv"', directory=tmp_path)
+    (script := tmp_path / "lab.txt").write_text("x = 1 ± 0.1\n", encoding="utf-8")
+    assert main(["report", str(script), "-o", str(script)]) == 1 and "replace its script" in capsys.readouterr().err
+    assert (data.read_text(), script.read_text(encoding="utf-8")) == ("# raw\nx\n1\n2\n", "x = 1 ± 0.1\n")

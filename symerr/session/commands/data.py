@@ -57,6 +57,7 @@ def _load(context: Context, command: Command) -> Result:
     if path.suffix.lower() != ".json":
         table, _ = read_table(path, options, context.max_rows)  # its echo has the cautions
         table.notes += _take_in(context, command, table, path.name, origin)
+        context.loaded_files.add(path.resolve())
         return table
     saved = loads(read_text(path))
     names = _names_for(saved)

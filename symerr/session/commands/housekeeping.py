@@ -20,12 +20,12 @@ def _summary(workspace: Workspace, name: str, style: Style) -> Text:
         if missing := workspace.missing(name):
             return needing(missing)
         found = workspace.value(name)
-        if isinstance(found, ComplexQuantity) and not found.shape:
-            return found.format()
         if not isinstance(found, Quantity | ComplexQuantity):
             return "text"
         if found.shape:
             return f"{counted(found.size, 'row')}{found.unit and ' in '}{found.unit}"
+        if isinstance(found, ComplexQuantity):
+            return found.format()
         k = float(found.coverage_factor()) if style.expanded else None
         return shown(float(found.value), float(found.u), found.unit, k)
     except SymerrError as error:

@@ -32,4 +32,10 @@ def target_of(context: Context, command: Command) -> Path | None:
     target, *more = command.clauses.get("to", (None,))
     if more:
         raise SymerrError("to takes one file", command.span, "options come before it")
-    return context.path(target) if target else None
+    if not target:
+        return None
+    path = context.path(target)
+    if path.resolve() in context.loaded_files:
+        hint = "give another name"
+        raise SymerrError(f"this would replace {path.name}, from which data were loaded", target.span, hint)
+    return path
