@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from IPython.core.error import UsageError
+from IPython.core.interactiveshell import InteractiveShell
 from IPython.display import display
 
 from symerr.algebra.from_sympy import host_functions
@@ -23,10 +24,12 @@ from symerr.session.cell import BY_PYTHON
 from symerr.session.commands import COMMANDS
 from symerr.session.freezing import hold
 from symerr.session.keys import holder_key
+from symerr.session.members import Holder
 from symerr.session.presentation import presented
 from symerr.session.session import Session
 from symerr.syntax.parser import parse
 from symerr.syntax.tree import Command, Comment, Hidden, Statement
+from symerr.tables.column_types import TextColumn
 from symerr.tables.load import Table
 
 _WITH_EQUATIONS = ("fit", "solve", "test")  # other commands take options
@@ -73,7 +76,7 @@ def _is_data(value: object) -> bool:
     return (has_numbers or isinstance(value, str | list | tuple | range)) and not isinstance(value, type)
 
 
-def _as_text(value: Any) -> Any:
+def _as_text(value: Any) -> str | TextColumn | None:
     """A label or a column of labels, or else None."""
     if isinstance(value, str):
         return value
@@ -82,7 +85,7 @@ def _as_text(value: Any) -> Any:
     return np.array(value, dtype=object) if is_text else None
 
 
-def _as_holder(value: Any) -> Any:
+def _as_holder(value: object) -> "Holder | None":
     """A fit, or a table or a data frame as its columns, or else None."""
     if is_fit(value) or isinstance(value, Table):
         return value
@@ -96,12 +99,12 @@ def _as_holder(value: Any) -> Any:
 class Notebook:
     """One session for all the cells. A name stands for whatever either side last gave it."""
 
-    def __init__(self, namespace: dict[str, Any]) -> None:
+    def __init__(self, namespace: dict[str, object]) -> None:
         self._namespace, self._session = namespace, Session()
         self._workspace = self._session.context.workspace
         self._shared: dict[str, _Shared] = {}
 
-    def _bind(self, name: str, value: Any) -> None:
+    def _bind(self, name: str, value: object) -> None:
         """Anything else than these, such as a module, leaves the name to the language."""
         workspace = self._workspace
         if (holder := _as_holder(value)) is not None:
@@ -131,7 +134,7 @@ class Notebook:
             raise SymerrError(f"Python's {name} cannot be used here: {error.message}", hint=error.hint) from None
         self._shared[name] = _Shared(value, self._in_session(name), contents)
 
-    def _in_session(self, name: str) -> Any:
+    def _in_session(self, name: str) -> object:
         """None if it has no value yet."""
         with suppress(SymerrError):
             return self._session[name]
@@ -173,5 +176,5 @@ class Notebook:
             raise
 
 
-def register(shell: Any) -> None:
+def register(shell: InteractiveShell) -> None:
     shell.register_magic_function(Notebook(shell.user_ns).cell, "cell", "symerr")

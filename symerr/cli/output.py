@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, TextIO
+from typing import TextIO
 
 from symerr.cli.display import display
 from symerr.document.model import Figure, Heading, Paragraph
@@ -83,7 +83,7 @@ def progress_bar() -> Iterator[Progress | None]:
     from rich.console import Console
     from rich.progress import Progress as Bars
 
-    bars: Any = Bars(console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
+    bars = Bars(console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
     task, started = bars.add_task("Ctrl-C stops"), time.monotonic()
 
     def report(done: int, total: int) -> None:

@@ -3,7 +3,7 @@
 import keyword
 import re
 from collections.abc import Collection
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import sympy as sp
 from sympy.codegen import cfunctions
@@ -49,7 +49,7 @@ class Language:
     def is_reserved(self, name: str) -> bool:
         return name in self.reserved
 
-    def printed(self, expression: Any) -> str:
+    def printed(self, expression: sp.Expr) -> str:
         raise NotImplementedError
 
     def code(self) -> str:
@@ -118,7 +118,7 @@ class Python(Language):
         "xlogy": "({0} * math.log({1}) if {1} > 0 else math.nan if {0} else 0.0)",
     }
 
-    def printed(self, expression: Any) -> str:
+    def printed(self, expression: sp.Expr) -> str:
         return str(sp.pycode(expression))
 
     def code(self) -> str:
@@ -141,7 +141,7 @@ class C(Language):
     def is_reserved(self, name: str) -> bool:
         return name in _CALLED or is_taken_in_c(name)
 
-    def printed(self, expression: Any) -> str:
+    def printed(self, expression: sp.Expr) -> str:
         return str(sp.ccode(expression, standard="c99"))
 
     def code(self) -> str:
@@ -176,7 +176,7 @@ class Matlab(Language):
         "hypot": "hypot({0}, {1})",
     }
 
-    def printed(self, expression: Any) -> str:
+    def printed(self, expression: sp.Expr) -> str:
         return str(sp.octave_code(expression))
 
     def code(self) -> str:
@@ -210,7 +210,7 @@ class Spreadsheet(Language):
         "log10": "LOG10({0})",
     }
 
-    def printed(self, expression: Any) -> str:
+    def printed(self, expression: sp.Expr) -> str:
         return re.sub(r"\bLOG\(", "LN(", sp.sstr(expression).upper()).replace(" ", "")
 
     def temporary(self, count: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from symerr.document.formulas import from_latex
 from symerr.document.math import Math
@@ -11,6 +11,9 @@ from symerr.document.math import Number as Number
 from symerr.document.math import Symbol as Symbol
 from symerr.document.rounding import TYPED_DIGITS, Digits, Notation, is_typed, last_place
 from symerr.errors import SymerrError, did_you_mean, listed
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
 
 PAPERS = {"a4": (210, 297), "a5": (148, 210), "letter": (215.9, 279.4), "legal": (215.9, 355.6)}  # in mm
 WORDED_OPTIONS = ("author", "date", "footer", "table", "figure")
@@ -158,7 +161,7 @@ class Equation:
 
 @dataclass(frozen=True)
 class Figure:
-    draw: Callable[[Any], object]  # on a Matplotlib figure
+    draw: Callable[["Canvas"], object]  # on a Matplotlib figure
     caption: Text
     size: tuple[float, float] = (5.6, 3.5)  # inches
     number: int | None = None

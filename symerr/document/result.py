@@ -14,7 +14,7 @@ from symerr.document.formats import format_for, save, writer
 from symerr.document.model import Block, Style, style_of
 
 
-def as_json(item: Any) -> Any:
+def as_json(item: object) -> Any:
     """Plain data for json.dumps; what is NaN or infinite becomes None."""
     if isinstance(item, Result):
         return item.to_json()
@@ -29,7 +29,7 @@ def as_json(item: Any) -> Any:
     return None if isinstance(item, float) and not math.isfinite(item) else item
 
 
-def _public_fields(item: Any) -> dict[str, Any]:
+def _public_fields(item: Any) -> dict[str, object]:
     return {field.name: getattr(item, field.name) for field in dataclasses.fields(item) if field.name[0] != "_"}
 
 
@@ -49,7 +49,7 @@ class Result:
         """What a report shows of it, if that is not what the prompt does."""
         return self.blocks()
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         """What `to_json` holds besides the kind: by default the public fields of a dataclass, or else the text."""
         return _public_fields(self) if dataclasses.is_dataclass(self) else {"text": self.render()}
 

@@ -33,7 +33,7 @@ def from_library(given: Any, name: str | None = None) -> Quantity:
     return with_labels(plain, common_labels([labels, labels_of(plain)]))
 
 
-def from_pandas(series: Any) -> Quantity:
+def from_pandas(series: object) -> Quantity:
     """A series as an array quantity, or a frame as a matrix. It remembers the index. Plain numbers are exact.
 
     >>> series = se.measured([1.0, 2.0], 0.1).to_pandas()
@@ -45,6 +45,7 @@ def from_pandas(series: Any) -> Quantity:
     return from_library(series)
 
 
-def _kinds(cells: Any) -> set[type]:
-    is_objects = type(cells) is np.ndarray and cells.dtype == object
-    return set(map(type, cells.flat if is_objects else cells if isinstance(cells, list) else [cells]))
+def _kinds(cells: object) -> set[type]:
+    if type(cells) is np.ndarray and cells.dtype == object:
+        return set(map(type, cells.flat))
+    return set(map(type, cells if isinstance(cells, list) else [cells]))

@@ -1,6 +1,8 @@
 """To and from the uncertainties package. Correlation holds across calls, and on the way back."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 from weakref import WeakValueDictionary
 
 import numpy as np
@@ -10,7 +12,7 @@ from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.matrices import nonzeros
-from symerr.first_order.moments import channel, norm
+from symerr.first_order.moments import Channel, channel, norm
 from symerr.graph.maps import Selection
 from symerr.graph.sources import Group, Source, new_source
 from symerr.quantities.arguments import as_measurement
@@ -19,25 +21,29 @@ from symerr.quantities.quantity import Quantity, operand
 from symerr.quantities.shifting import shifted_by
 from symerr.sampling.uncertainty import beyond_first_order
 
+if TYPE_CHECKING:
+    from uncertainties import UFloat
+    from uncertainties.core import Variable
+
 
 class _Link(str):
     """Ties one of their variables to one row of one of our sources. Whichever came second keeps the link alive:
     our source holds it in `links`, or their variable as its tag, for which it passes as the source's name.
     """
 
-    variable: Any
+    variable: Variable
     source: Source
     row: int
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return str, (str(self),)
 
 
 _by_variable: WeakValueDictionary[int, _Link] = WeakValueDictionary()
-_by_source: WeakValueDictionary[tuple[Any, int], _Link] = WeakValueDictionary()
+_by_source: WeakValueDictionary[tuple[Channel, int], _Link] = WeakValueDictionary()
 
 
-def _linked(variable: Any, key: Any, source: Source, row: int) -> _Link:
+def _linked(variable: Variable, key: Channel, source: Source, row: int) -> _Link:
     link = _by_variable[id(variable)] = _by_source[key, row] = _Link(source.name or "")
     link.variable, link.source, link.row = variable, source, row
     return link
@@ -53,7 +59,7 @@ def _source_for(variables: NDArray[np.object_]) -> Source:
     return source
 
 
-def from_uncertainties(given: Any) -> Quantity:
+def from_uncertainties(given: object) -> Quantity:
     """A quantity from a ufloat of the uncertainties package, or from an array or list of them, with its correlations.
 
     >>> from uncertainties import ufloat
@@ -70,7 +76,7 @@ def from_uncertainties(given: Any) -> Quantity:
     return stack(found)[np.arange(len(flat)).reshape(cells.shape)] if cells.ndim else found[0]
 
 
-def _from_one(number: Any) -> Quantity:
+def _from_one(number: UFloat) -> Quantity:
     if not hasattr(number, "derivatives"):
         return operand(number)
     parts = []
@@ -84,7 +90,7 @@ def _from_one(number: Any) -> Quantity:
     return shifted_by(operand(number.n), Jacobian.total(1, parts), None)
 
 
-def to_uncertainties(quantity: Quantity) -> Any:
+def to_uncertainties(quantity: Quantity) -> UFloat | NDArray[np.object_]:
     """A ufloat, or an array of them, in the quantity's unit. It keeps the correlations, but not dof or distribution.
 
     >>> x = se.measured(2, 0.1)
@@ -100,7 +106,7 @@ def to_uncertainties(quantity: Quantity) -> Any:
     return cells.reshape(quantity.shape)[()]
 
 
-def _to_one(value: float, found: Jacobian, u: float, excess: float) -> Any:
+def _to_one(value: float, found: Jacobian, u: float, excess: float) -> UFloat:
     """What first order does not account for becomes a variable of its own."""
     from uncertainties import ufloat
 
@@ -123,7 +129,7 @@ def _to_one(value: float, found: Jacobian, u: float, excess: float) -> Any:
     return total if hasattr(total, "derivatives") else 0 * ufloat(0, 1) + value
 
 
-def _independent_parts(source: Source) -> list[tuple[Any, Source, float]]:
+def _independent_parts(source: Source) -> list[tuple[Channel, Source, float]]:
     """Their variables are all independent, so a group's members are made of the columns of its factor."""
     if source.group is None:
         return [(source, source, 1.0)]

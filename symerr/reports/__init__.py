@@ -1,1 +1,1 @@
-"""Derivations, plots and exported code."""
+"""Derivations, plots, and a script's prose and results as pages."""

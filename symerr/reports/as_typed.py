@@ -6,7 +6,7 @@ from symerr.algebra.constructs import CALCULUS
 from symerr.algebra.program import Program
 from symerr.document.math import Fraction, Glyph, Math, Symbol, row
 from symerr.reports import constructs, layout
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.units.unit import parse_unit
 
 MOST_NODES, MOST_DEPTH = 400, 40
@@ -36,7 +36,7 @@ def is_printable(program: Program) -> bool:
 class AsTyped:
     """`known` is how the inputs and any named steps appear."""
 
-    def __init__(self, program: Program, known: Mapping[int, Set], crosses: bool = False) -> None:
+    def __init__(self, program: Program, known: Mapping[int, Piece], crosses: bool = False) -> None:
         self._steps, self._known, self._crosses = program.steps, known, crosses
         self._last = program.outputs[0]
 
@@ -67,10 +67,10 @@ class AsTyped:
         inner = AsTyped(program, dict(enumerate(inputs)))
         return [line for at in range(len(program.steps)) for line in inner.equations(at)] + own
 
-    def of(self, index: int) -> Set:
+    def of(self, index: int) -> Piece:
         return self._known[index] if index in self._known else self.written_out(index)
 
-    def written_out(self, index: int) -> Set:
+    def written_out(self, index: int) -> Piece:
         op, args, data = self._steps[index]
         match op:
             case "const":
@@ -95,7 +95,7 @@ class AsTyped:
                 return self._product(index)
         return layout.function(data.name if op == "host" else op, list(map(self.of, args)))
 
-    def _with_unit(self, operand: int, unit: str) -> Set:
+    def _with_unit(self, operand: int, unit: str) -> Piece:
         """Only a number, perhaps with a sign, takes a unit in an outline."""
         op, args, data = self._steps[operand]
         return layout.negated(self._with_unit(args[0], unit)) if op == "neg" else layout.number(data, None, unit)
@@ -108,7 +108,7 @@ class AsTyped:
             found.append((1 if op == direct else -1, right))
         return [(1, index), *reversed(found)]
 
-    def _product(self, index: int) -> Set:
+    def _product(self, index: int) -> Piece:
         """A sign in front stays in front."""
         chain = self._chain(index, "mul", "div")
         first = chain[0][1]
@@ -118,12 +118,12 @@ class AsTyped:
         return layout.negated(whole) if negative else whole
 
 
-def typeset(program: Program, inputs: Sequence[Set]) -> Callable[[int], Set]:
+def typeset(program: Program, inputs: Sequence[Piece]) -> Callable[[int], Piece]:
     return AsTyped(program, dict(enumerate(inputs))).of
 
 
-def named(name: str) -> Set:
-    return Set(Symbol(name))
+def named(name: str) -> Piece:
+    return Piece(Symbol(name))
 
 
 def partial(of: Math, by: Math) -> Math:

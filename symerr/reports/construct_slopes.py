@@ -12,7 +12,7 @@ from symerr.document.model import Block, said
 from symerr.document.widths import broken, equation
 from symerr.reports import constructs, layout
 from symerr.reports.as_typed import AsTyped, partial, typeset
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.reports.slopes import tidied
 from symerr.reports.variance import Variance
 
@@ -49,7 +49,7 @@ class _Rule:
         variables = list(map(constructs.variable, self._construct.variables))
         self._variables = [sp.Symbol(f"v{at}", real=True) for at in range(len(variables))]
         self._changes = [sp.Symbol(f"w{at}", real=True) for at in range(len(variables))]
-        changes = [Set(partial(each.math, self._by), layout.PRODUCT) for each in variables]
+        changes = [Piece(partial(each.math, self._by), layout.PRODUCT) for each in variables]
         known = dict(zip([*self._variables, *self._changes], [*variables, *changes]))
         self._printer = variance.printer(names, known)
         self._is_nested = any(step.op in (CALCULUS, "root") for step in self._construct.program.steps)
@@ -67,7 +67,7 @@ class _Rule:
     def _moved(self, position: int) -> sp.Expr:
         return self._args[position].diff(self._symbol)
 
-    def _change(self, step: int, changes: Sequence[sp.Expr]) -> Set:
+    def _change(self, step: int, changes: Sequence[sp.Expr]) -> Piece:
         construct = self._construct
         if self._is_nested:
             return constructs.derivative(constructs.steps_of(construct, self._typed, typeset)(step), self._by)
@@ -76,11 +76,11 @@ class _Rule:
         moves = [*changes, *map(self._moved, range(construct.own, construct.arity))]
         return self._printer.of(sp.Add(*(tidied(slope) * move for slope, move in zip(slopes, moves))))
 
-    def _times(self, factor: sp.Expr, term: Set) -> tuple[int, Set]:
+    def _times(self, factor: sp.Expr, term: Piece) -> tuple[int, Piece]:
         sign, size = self._printer.signed(factor)
         return sign, term if factor in (1, -1) else layout.product([size, term])
 
-    def _of_integral(self, construct: Integral) -> list[tuple[int, Set]]:
+    def _of_integral(self, construct: Integral) -> list[tuple[int, Piece]]:
         terms, (output,) = [], construct.program.outputs
         if any(self._moved(position) != 0 for position in range(2, construct.arity)):
             terms.append((1, constructs.integral(construct, self._change(output, [sp.S.Zero]), self._typed)))
@@ -91,12 +91,12 @@ class _Rule:
         return terms
 
     def _of_differential(self, construct: Differential, lines: list[tuple[Math, Math]]) -> list[tuple[Math, Math]]:
-        def at(name: str, position: int) -> Set:
+        def at(name: str, position: int) -> Piece:
             place = row(constructs.variable(construct.variables[0]).math, _EQUALS, self._typed[position].math)
-            return Set(Script(Fenced(partial(constructs.variable(name).math, self._by)), place))
+            return Piece(Script(Fenced(partial(constructs.variable(name).math, self._by)), place))
 
-        def drift(name: str, position: int, sign: int) -> list[tuple[int, Set]]:
-            rate = Set(applied(constructs.variable(f"{name}'").math, self._typed[position].math), layout.POWER)
+        def drift(name: str, position: int, sign: int) -> list[tuple[int, Piece]]:
+            rate = Piece(applied(constructs.variable(f"{name}'").math, self._typed[position].math), layout.POWER)
             return [] if self._moved(position) == 0 else [self._times(sign * self._moved(position), rate)]
 
         if all(self._moved(position) == 0 for position in range(1, construct.arity)):

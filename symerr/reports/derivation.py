@@ -32,11 +32,11 @@ from symerr.regression.results.prediction import NEW_OBSERVATION
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable, named, partial
 from symerr.reports.construct_slopes import construct_slopes
-from symerr.reports.numbers import Values, enough_digits, rounded, substituted, with_coefficients, working_unit
 from symerr.reports.outline import Outline
 from symerr.reports.slopes import TooLarge
 from symerr.reports.tables import of_single
 from symerr.reports.variance import U, Variance, u_of, u_squared
+from symerr.reports.worked_numbers import Values, enough_digits, rounded, substituted, with_coefficients, working_unit
 from symerr.units.unit import Unit
 
 MOST_INPUTS = 30
@@ -213,7 +213,7 @@ class Steps:
         lines += [(None, line) for _, line in chained(variance.left, *sums)]
         root: Math = Root(summed.math)
         if variance.is_relative:
-            root = layout.product([layout.number(scale, 4, result.unit), layout.Set(root)], crosses=True).math
+            root = layout.product([layout.number(scale, 4, result.unit), layout.Piece(root)], crosses=True).math
         stated = [uncertainty(u, str(unit_of(result).as_difference()))]
         if not variance.is_relative and not math.isclose(scale, 1):  # worked in K, and given in °F
             stated.insert(0, Number(u / scale, 4, str(worked_in)))

@@ -24,7 +24,7 @@ from symerr.document.numbers import PLUS_MINUS
 from symerr.errors import SymerrError
 from symerr.reports import constructs, layout
 from symerr.reports.as_typed import MOST_DEPTH, MOST_NODES
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.syntax.parser import parse_items
 from symerr.syntax.tree import Node
 from symerr.units.unit import parse_unit
@@ -71,14 +71,16 @@ def _operands(node: Node) -> tuple[Node, ...]:
     return tuple(operand for _, operand in _chain(node)) if node.kind in _CHAINS else node.children
 
 
-def expression(node: Node) -> Set:
+def expression(node: Node) -> Piece:
     match node.kind:
         case "number":
             return layout.number(node.data)
         case "name":
-            return {"pi": layout.PI, "inf": Set(Glyph("∞", "upright"))}.get(node.data) or constructs.variable(node.data)
+            return {"pi": layout.PI, "inf": Piece(Glyph("∞", "upright"))}.get(node.data) or constructs.variable(
+                node.data
+            )
         case "text":
-            return Set(Glyph(node.data, "text"))
+            return Piece(Glyph(node.data, "text"))
         case "add" | "sub":
             return layout.total([(sign, expression(term)) for sign, term in _chain(node)])
         case "mul" | "div":
@@ -96,7 +98,7 @@ def expression(node: Node) -> Set:
     return _combined(node, list(map(expression, node.children)))
 
 
-def _combined(node: Node, parts: list[Set]) -> Set:
+def _combined(node: Node, parts: list[Piece]) -> Piece:
     match node.kind:
         case "neg":
             return layout.negated(parts[0])
@@ -111,17 +113,17 @@ def _combined(node: Node, parts: list[Set]) -> Set:
         case "comparison":
             signs = (Glyph(COMPARISONS[sign], "operator") for sign in node.data)
             later = [each for sign, part in zip(signs, parts[1:]) for each in (sign, part.at_least(layout.SUM))]
-            return Set(row(parts[0].at_least(layout.SUM), *later), layout.RELATION)
+            return Piece(row(parts[0].at_least(layout.SUM), *later), layout.RELATION)
         case "measure":
-            return Set(joined([part.at_least(layout.SIGNED) for part in parts], PLUS_MINUS), layout.RELATION)
+            return Piece(joined([part.at_least(layout.SIGNED) for part in parts], PLUS_MINUS), layout.RELATION)
         case "basis":
-            return Set(row(parts[0].math, Glyph("∼", "operator"), parts[1].math), layout.RELATION)
+            return Piece(row(parts[0].math, Glyph("∼", "operator"), parts[1].math), layout.RELATION)
         case "equation":
-            return Set(row(parts[0].math, EQUALS, parts[1].math), layout.RELATION)
+            return Piece(row(parts[0].math, EQUALS, parts[1].math), layout.RELATION)
     return parts[0]  # brackets come back where they are needed, and a conversion changes no quantity
 
 
-def _product(chain: list[tuple[int, Node]]) -> Set:
+def _product(chain: list[tuple[int, Node]]) -> Piece:
     negative = chain[0][1].kind == "neg"
     nodes = [(1, chain[0][1].children[0]), *chain[1:]] if negative else chain
     whole = layout.fractions([(sign, expression(factor)) for sign, factor in nodes])
@@ -132,17 +134,17 @@ def _unit(node: Node) -> str:
     return str(parse_unit(node.data.source.strip("[] \t")))
 
 
-def _with_unit(operand: Node, unit: str) -> Set:
+def _with_unit(operand: Node, unit: str) -> Piece:
     if operand.literal is not None:
         return layout.number(operand.literal, None, unit)
-    return Set(row(expression(operand).at_least(layout.POWER), Glyph(unit, "unit")), layout.PRODUCT)
+    return Piece(row(expression(operand).at_least(layout.POWER), Glyph(unit, "unit")), layout.PRODUCT)
 
 
-def _column(node: Node) -> Set:
+def _column(node: Node) -> Piece:
     rows = [cell.children for cell in node.children if cell.kind == "column"]
     if len(rows) == len(node.children) and len(set(map(len, rows))) == 1:
-        return Set(Matrix([[expression(cell).math for cell in cells] for cells in rows]))
-    return Set(Fenced(joined([expression(cell).math for cell in node.children], COMMA)))
+        return Piece(Matrix([[expression(cell).math for cell in cells] for cells in rows]))
+    return Piece(Fenced(joined([expression(cell).math for cell in node.children], COMMA)))
 
 
 def _position(node: Node, shift: int = 0) -> Math:
@@ -166,9 +168,9 @@ def _rows(node: Node) -> Math:
     return row(_ROW, Glyph("≥", "operator"), first) if start else _ROW
 
 
-def _indexed(column: Node, *subscripts: Node) -> Set:
+def _indexed(column: Node, *subscripts: Node) -> Piece:
     base, below = expression(column), joined(map(_rows, subscripts), COMMA)
-    return Set(Script(base.at_least(layout.ATOM), below))
+    return Piece(Script(base.at_least(layout.ATOM), below))
 
 
 def _denied(condition: Node) -> Math:
@@ -177,7 +179,7 @@ def _denied(condition: Node) -> Math:
     return row(Glyph("¬", "sign"), Fenced(expression(condition).math))
 
 
-def _call(node: Node) -> Set:
+def _call(node: Node) -> Piece:
     """Options, such as `by` and `dof`, say how a value was found, and are no part of its formula."""
     name = BY_SPELLING[node.data].name if node.data in BY_SPELLING else node.data
     name = name.rpartition(".")[2]  # of a named fit's prediction
@@ -186,11 +188,11 @@ def _call(node: Node) -> Set:
     parts = list(map(expression, given or node.children))
     match name, parts:
         case "constant", [_] if given and given[0].kind == "text":
-            return Set(Symbol(_CONSTANTS.get(given[0].data, given[0].data)))
+            return Piece(Symbol(_CONSTANTS.get(given[0].data, given[0].data)))
         case "counts" | "value" | "measured", [first, *_]:
             return first
         case "if", [condition, chosen, other]:
-            return Set(
+            return Piece(
                 Matrix([[chosen.math, condition.math], [other.math, _denied(given[0].inner)]], is_cases=True),
                 layout.SUM,
             )
@@ -200,30 +202,30 @@ def _call(node: Node) -> Set:
             return only
         case "mean" | "readings", [only]:
             is_name = isinstance(only.math, Symbol)
-            return Set(Accent(only.math, "bar") if is_name else Fenced(only.math, "angle"))
+            return Piece(Accent(only.math, "bar") if is_name else Fenced(only.math, "angle"))
         case "sum", [only]:
-            return Set(row(Glyph("∑", "sign"), _SPACE, only.at_least(layout.PRODUCT)), layout.SUM)
+            return Piece(row(Glyph("∑", "sign"), _SPACE, only.at_least(layout.PRODUCT)), layout.SUM)
         case "sd", [only]:
-            return Set(applied(Glyph("s", "italic"), only.math), layout.POWER)
+            return Piece(applied(Glyph("s", "italic"), only.math), layout.POWER)
         case "corr", [a, b]:
-            return Set(applied(Glyph("r", "italic"), a.math, b.math), layout.POWER)
+            return Piece(applied(Glyph("r", "italic"), a.math, b.math), layout.POWER)
         case "inv", [only]:
             return layout.power(only, layout.number(-1))
         case "transpose", [only]:
-            return layout.power(only, Set(Glyph("T", "upright")))
+            return layout.power(only, Piece(Glyph("T", "upright")))
         case "log", [argument, base]:
-            return Set(applied(Script(Glyph("log", "function"), base.math), argument.math), layout.POWER)
+            return Piece(applied(Script(Glyph("log", "function"), base.math), argument.math), layout.POWER)
         case _ if name in _ESTIMATES:
             readings = given[0].children if name == "calibrate" and given and given[0].kind == "column" else given
-            return Set(applied(_ESTIMATES[name], *(expression(each).math for each in readings)), layout.POWER)
+            return Piece(applied(_ESTIMATES[name], *(expression(each).math for each in readings)), layout.POWER)
         case "derivative", [body, by]:
             return constructs.derivative(body, by.math)
         case "integral", [body, by, low, high]:
             sign, differential = Script(Glyph("∫", "sign"), low.math, high.math), row(Glyph("d", "upright"), by.math)
-            return Set(row(sign, _SPACE, body.at_least(layout.SIGNED), _SPACE, differential), layout.PRODUCT)
+            return Piece(row(sign, _SPACE, body.at_least(layout.SIGNED), _SPACE, differential), layout.PRODUCT)
         case (_, []) | ("u", _):
-            return Set(applied(name, *(part.math for part in parts)), layout.POWER)
+            return Piece(applied(name, *(part.math for part in parts)), layout.POWER)
     if name in BY_SPELLING or len(name) > 2 or name in ("re", "im"):
         with suppress(IndexError):  # a user's function may have a built-in's name, and other arguments
             return layout.function(name.replace("_", " "), parts)
-    return Set(applied(constructs.variable(name).math, *(part.math for part in parts)), layout.POWER)
+    return Piece(applied(constructs.variable(name).math, *(part.math for part in parts)), layout.POWER)

@@ -7,7 +7,7 @@ import sympy as sp
 
 from symerr.algebra.functions import NAME_OF_SYMPYS
 from symerr.reports import layout
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 
 _RELATIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
@@ -15,14 +15,14 @@ _RELATIONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "n
 class FromSympy:
     """`known` is how each symbol appears, in the order that they are to keep."""
 
-    def __init__(self, known: Mapping[sp.Expr, Set], crosses: bool = False) -> None:
+    def __init__(self, known: Mapping[sp.Expr, Piece], crosses: bool = False) -> None:
         self._known, self._crosses = known, crosses
         self._rank = {symbol: rank for rank, symbol in enumerate(known)}
 
     def _ranks(self, expression: sp.Expr) -> list[float]:
         return sorted(self._rank[symbol] for symbol in expression.free_symbols) or [-math.inf]
 
-    def of(self, expression: sp.Expr) -> Set:
+    def of(self, expression: sp.Expr) -> Piece:
         if expression in self._known:
             return self._known[expression]
         if expression is sp.pi:
@@ -55,14 +55,14 @@ class FromSympy:
             return layout.function("ψ", [self.of(expression.args[1])])
         return layout.function(NAME_OF_SYMPYS.get(name, name), [self.of(each) for each in expression.args])
 
-    def _terms(self, expression: sp.Expr) -> list[tuple[int, Set]]:
+    def _terms(self, expression: sp.Expr) -> list[tuple[int, Piece]]:
         """A number comes last, unless it can spare the sum a leading minus, as in 1 - x."""
         ordered = sorted(expression.args, key=lambda term: (term.is_number and term != 1, self._ranks(term)))
         terms = list(map(self.signed, ordered))
         first = next((at for at, (sign, _) in enumerate(terms) if sign > 0), 0)
         return [terms[first], *terms[:first], *terms[first + 1 :]]
 
-    def signed(self, expression: sp.Expr) -> tuple[int, Set]:
+    def signed(self, expression: sp.Expr) -> tuple[int, Piece]:
         """A term's sign, and the rest of it."""
         coefficient, rest = expression.as_coeff_Mul()
         sign, size = (-1 if coefficient < 0 else 1), abs(coefficient)
@@ -70,8 +70,8 @@ class FromSympy:
         for at, factor in enumerate(factors):  # -(a - b) is b - a
             if sign < 0 and factor.is_Add and any(term.could_extract_minus_sign() for term in factor.args):
                 sign, factors[at] = 1, -factor
-        above: list[Set] = []
-        below: list[Set] = []
+        above: list[Piece] = []
+        below: list[Piece] = []
         for factor in sorted(factors, key=self._place):
             divides = factor.is_Pow and factor.exp.could_extract_minus_sign()
             (below if divides else above).append(self.of(sp.Pow(factor.base, -factor.exp) if divides else factor))

@@ -36,7 +36,7 @@ _SPELLINGS |= {"atanh": "artanh", "lambertw": "W", "re": "Re", "im": "Im"}
 _SLASH = Glyph("/", "sign")
 
 
-class Set(NamedTuple):
+class Piece(NamedTuple):
     """A piece of layout, and how tightly it holds together."""
 
     math: Math
@@ -46,25 +46,25 @@ class Set(NamedTuple):
         return self.math if self.binding >= binding else Fenced(self.math)
 
 
-ONE, PI = Set(digits(1)), Set(Glyph("π", "italic"))
-J = Set(Glyph("j", "upright"))
+ONE, PI = Piece(digits(1)), Piece(Glyph("π", "italic"))
+J = Piece(Glyph("j", "upright"))
 
 
-def number(value: float, shown_digits: int | None = None, unit: str = "") -> Set:
+def number(value: float, shown_digits: int | None = None, unit: str = "") -> Piece:
     node = Number(value, shown_digits, unit)
-    return Set(node, SIGNED if value < 0 else PRODUCT if isinstance(number_layout(node, Style()), Row) else ATOM)
+    return Piece(node, SIGNED if value < 0 else PRODUCT if isinstance(number_layout(node, Style()), Row) else ATOM)
 
 
-def negated(operand: Set) -> Set:
-    return Set(row(NEGATIVE, operand.at_least(PRODUCT)), SIGNED)
+def negated(operand: Piece) -> Piece:
+    return Piece(row(NEGATIVE, operand.at_least(PRODUCT)), SIGNED)
 
 
-def total(terms: Sequence[tuple[int, Set]]) -> Set:
+def total(terms: Sequence[tuple[int, Piece]]) -> Piece:
     """Of (sign, term) pairs."""
     (sign, first), *rest = terms
     start = first if sign > 0 else negated(first)
     later = [part for sign, term in rest for part in (PLUS if sign > 0 else MINUS, term.at_least(PRODUCT))]
-    return Set(row(start.at_least(SUM), *later), SUM) if rest else start
+    return Piece(row(start.at_least(SUM), *later), SUM) if rest else start
 
 
 def _edge(node: Math, side: int) -> Math:
@@ -84,7 +84,7 @@ def _is_word(node: Math) -> bool:
     return isinstance(drawn, Glyph) and len(drawn.text) > 1
 
 
-def product(factors: Sequence[Set], crosses: bool = False) -> Set:
+def product(factors: Sequence[Piece], crosses: bool = False) -> Piece:
     """Letters stand side by side; numbers get a ×, and names of several letters a dot."""
     if len(factors) < 2:
         return factors[0] if factors else ONE
@@ -98,17 +98,17 @@ def product(factors: Sequence[Set], crosses: bool = False) -> Set:
         elif _is_word(right) or _is_word(_edge(left, 0)):
             between = DOT
         parts += between, following
-    return Set(row(*parts), SIGNED if factors[0].binding == SIGNED and not crosses else PRODUCT)
+    return Piece(row(*parts), SIGNED if factors[0].binding == SIGNED and not crosses else PRODUCT)
 
 
-def quotient(above: Sequence[Set], below: Sequence[Set], crosses: bool = False) -> Set:
+def quotient(above: Sequence[Piece], below: Sequence[Piece], crosses: bool = False) -> Piece:
     top = product(above, crosses)
-    return Set(Fraction(top.math, product(below, crosses).math), PRODUCT) if below else top
+    return Piece(Fraction(top.math, product(below, crosses).math), PRODUCT) if below else top
 
 
-def fractions(factors: Sequence[tuple[int, Set]], crosses: bool = False) -> Set:
+def fractions(factors: Sequence[tuple[int, Piece]], crosses: bool = False) -> Piece:
     """Of (1, factor) and (-1, divisor) pairs: a*b/c*d is one fraction and then d."""
-    groups: list[tuple[list[Set], list[Set]]] = [([], [])]
+    groups: list[tuple[list[Piece], list[Piece]]] = [([], [])]
     for sign, factor in factors:
         if sign > 0 and groups[-1][1]:
             groups.append(([], []))
@@ -116,42 +116,42 @@ def fractions(factors: Sequence[tuple[int, Set]], crosses: bool = False) -> Set:
     return product([quotient(*group, crosses) for group in groups], crosses)
 
 
-def power(base: Set, exponent: Set) -> Set:
+def power(base: Piece, exponent: Piece) -> Piece:
     raised = exponent.math
     if isinstance(raised, Fraction) and not any(isinstance(side, Row) for side in (raised.above, raised.below)):
         raised = row(raised.above, _SLASH, raised.below)
-    return Set(Script(base.at_least(ATOM), above=raised), POWER)
+    return Piece(Script(base.at_least(ATOM), above=raised), POWER)
 
 
-def on_the_scale(temperature: Set, unit: str) -> Set:
+def on_the_scale(temperature: Piece, unit: str) -> Piece:
     """Any other conversion changes no quantity, and so is not shown."""
-    return Set(row(temperature.at_least(SUM), Glyph("→", "operator"), Glyph(unit, "text")), RELATION)
+    return Piece(row(temperature.at_least(SUM), Glyph("→", "operator"), Glyph(unit, "text")), RELATION)
 
 
-def function(name: str, arguments: Sequence[Set]) -> Set:
+def function(name: str, arguments: Sequence[Piece]) -> Piece:
     first, *_ = bodies = [argument.math for argument in arguments]
     match name:
         case "sqrt" | "cbrt":
-            return Set(Root(first, cube=name == "cbrt"), POWER)
+            return Piece(Root(first, cube=name == "cbrt"), POWER)
         case "abs" | "floor" | "ceil":
-            return Set(Fenced(first, name))
+            return Piece(Fenced(first, name))
         case "and" | "or":
-            return Set(joined([each.at_least(RELATION) for each in arguments], Glyph(f" {name} ", "text")), LOGICAL)
+            return Piece(joined([each.at_least(RELATION) for each in arguments], Glyph(f" {name} ", "text")), LOGICAL)
         case "not":
-            return Set(row(Glyph("not ", "text"), arguments[0].at_least(SIGNED)), RELATION)
+            return Piece(row(Glyph("not ", "text"), arguments[0].at_least(SIGNED)), RELATION)
         case sign if sign in COMPARISONS:
             sides = [each.at_least(SUM) for each in arguments]
-            return Set(joined(sides, Glyph(COMPARISONS[sign], "operator")), RELATION)
+            return Piece(joined(sides, Glyph(COMPARISONS[sign], "operator")), RELATION)
         case "conj":
-            return power(arguments[0], Set(Glyph("*", "sign")))
+            return power(arguments[0], Piece(Glyph("*", "sign")))
         case "polar":
-            return product([arguments[0], power(Set(Glyph("e", "upright")), product([J, arguments[1]]))])
+            return product([arguments[0], power(Piece(Glyph("e", "upright")), product([J, arguments[1]]))])
         case "hypot":
             return function("sqrt", [total([(1, power(each, number(2))) for each in arguments])])
         case "besselj":
-            return Set(applied(Script(Glyph("J", "italic"), first), bodies[1]), POWER)
+            return Piece(applied(Script(Glyph("J", "italic"), first), bodies[1]), POWER)
         case "gamma":
-            return Set(applied(Glyph("Γ", "upright"), first), POWER)
+            return Piece(applied(Glyph("Γ", "upright"), first), POWER)
         case "log10" | "log2":
-            return Set(applied(Script(Glyph("log", "function"), digits(name[3:])), first), POWER)
-    return Set(applied(_SPELLINGS.get(name, name), *bodies), POWER)
+            return Piece(applied(Script(Glyph("log", "function"), digits(name[3:])), first), POWER)
+    return Piece(applied(_SPELLINGS.get(name, name), *bodies), POWER)

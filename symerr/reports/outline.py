@@ -64,7 +64,7 @@ class Outline:
 class _UnitsAsFactors(Builder):
     """x [m] is written as x times 1 m, so that its derivative has the unit too."""
 
-    def add(self, op: str, *args: int, data: Any = None) -> int:
+    def add(self, op: str, *args: int, data: object = None) -> int:
         if op != "unit" or all(self.steps[at].op in ("const", "neg") for at in self.reached(args)):
             return super().add(op, *args, data=data)
         unit = parse_unit(data)

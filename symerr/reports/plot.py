@@ -1,8 +1,10 @@
 """`plot` in Python. What makes and draws a chart loads on first use."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,13 +13,16 @@ from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.quantities.arguments import as_probability
 from symerr.reports.plots.options import OPTIONS, Options, as_list
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 def plot(
-    subject: Any,
-    *more: Any,
+    subject: object,
+    *more: object,
     kind: str | None = None,
-    ax: Any = None,
-    curve: Any = None,
+    ax: Axes | None = None,
+    curve: object = None,
     labels: Sequence[str] | str | None = None,
     x_label: Sequence[str] | str | None = None,
     y_label: Sequence[str] | str | None = None,
@@ -29,7 +34,7 @@ def plot(
     log_y: bool = False,
     p: float = 0.95,
     **style: Any,
-) -> Any:
+) -> Axes:
     """Draw fits, columns or single results, and return the Matplotlib axes of the first panel.
 
     Fits and columns may share a figure, and the first column is x. A fit can also be drawn as the `kind` "residuals",

@@ -27,6 +27,7 @@ from symerr.quantities.quantity import Quantity
 from symerr.reports import tables
 from symerr.reports.tables import Named
 from symerr.reports.wording import without_code
+from symerr.tables.column_types import DataColumn
 from symerr.tables.parts import ENTANGLED, Parts, part_header
 from symerr.tables.summaries import parts_with_dof
 
@@ -63,7 +64,7 @@ class Shown(Result):
         blocks = [self.table(style), *(block for _, each in self.named for block in doubts(each))]
         return without_code(blocks, {}) if is_typeset else blocks
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {"results": dict(self.named), "k": self.k}
 
     def save(self, path: str | os.PathLike[str], *, fragment: bool = False, **style: Any) -> None:
@@ -90,20 +91,20 @@ def doubts(result: object) -> list[Block]:
     return [] if (verdict := check(result)).ok else verdict.blocks()
 
 
-def _single_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
+def _single_cells(named: Sequence[Named], style: Style) -> dict[str, object]:
     names, quantities = zip(*named)
-    cells: dict[str, Any] = {"quantity": names, "value": [float(each.value) for each in quantities]}
+    cells: dict[str, object] = {"quantity": names, "value": [float(each.value) for each in quantities]}
     cells["u"] = [float(each.u) for each in quantities]
     if style.k or style.expanded:
-        cells["k"] = [float(tables.factor(each, style) or 1) for each in quantities]
-        cells["U"] = np.multiply(cells["k"], cells["u"])
+        factors = [float(tables.factor(each, style) or 1) for each in quantities]
+        cells |= {"k": factors, "U": [k * float(each.u) for k, each in zip(factors, quantities)]}
     return cells | {"unit": [each.unit for each in quantities]}
 
 
-def _column_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
-    cells: dict[str, Any] = {}
+def _column_cells(named: Sequence[Named], style: Style) -> dict[str, object]:
+    cells: dict[str, object] = {}
     related = _related([each for _, each in named if isinstance(each, Quantity)])
-    marks: dict[str, Any] = {}  # by which `load` knows the dof, or that these rows are not independent
+    marks: dict[str, object] = {}  # by which `load` knows the dof, or that these rows are not independent
     for name, column in tables.labelled(named):
         if not isinstance(column, Quantity):
             cells[name or "group"] = column.tolist()
@@ -147,7 +148,7 @@ def parts(name: str, given: object) -> list[Named]:
 def require_like(first: Named, other: Named) -> None:
     """That both can stand in one table."""
 
-    def described(name: str, each: Any) -> str:
+    def described(name: str, each: DataColumn) -> str:
         return f"{name} has {counted(len(each), 'row')}" if each.shape else f"{name} is a single result"
 
     if len(other[1].shape) > 1:
@@ -160,7 +161,7 @@ def require_like(first: Named, other: Named) -> None:
 
 
 def show(
-    results: Mapping[str, Any],
+    results: Mapping[str, object],
     *,
     caption: str = "",
     k: float | None = None,

@@ -19,6 +19,7 @@ from symerr.graph.node import unit_of
 from symerr.quantities.labels import group_labels
 from symerr.quantities.quantity import Quantity
 from symerr.reports import layout
+from symerr.tables.column_types import DataColumn
 
 Named = tuple[str, Any]  # a quantity, or an array of text
 
@@ -131,7 +132,7 @@ def _shared_power(*numbers: Array) -> int:
     return power if sizes.min() >= 1e-4 * 10.0**power else 0
 
 
-def _columns(name: str, column: Any, rows: Index, style: Style, notes: list[Text] | None) -> list[_Column]:
+def _columns(name: str, column: DataColumn, rows: Index, style: Style, notes: list[Text] | None) -> list[_Column]:
     """A u that is the same in every row goes into `notes`, if there are any."""
     if not isinstance(column, Quantity):
         return [_Column(name or Words("group"), ["" if cell is None else str(cell) for cell in column[rows]], "l")]
@@ -164,7 +165,7 @@ def labelled(named: Sequence[Named]) -> list[Named]:
     """With the labels of the groups that these rows stand for, unless a column already gives them."""
     labels = next(filter(None, (group_labels(column) for _, column in named)), ())
 
-    def gives_them(column: Any) -> bool:
+    def gives_them(column: DataColumn) -> bool:
         cells = np.asarray(column.value).tolist() if isinstance(column, Quantity) else column
         return all(
             label in (cell, f"{cell:g}" if isinstance(cell, float) else "") for label, cell in zip(labels, cells)

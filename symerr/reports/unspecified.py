@@ -13,7 +13,7 @@ from symerr.errors import did_you_mean
 from symerr.reports import layout
 from symerr.reports.as_typed import partial
 from symerr.reports.derivation import general_law
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.reports.variance import u_squared
 from symerr.syntax.tree import Node
 
@@ -34,9 +34,11 @@ def unspecified_law(call: Node, functions: Collection[str], name: str | None = N
     blocks: list[Block] = [Paragraph([Words("To first order, for any function "), *named, model, ":"])]
     if len(names) > _MOST_WRITTEN_OUT:
         return [*blocks, general_law(result)]
-    slopes = {each: Set(partial(function, Symbol(each)), layout.PRODUCT) for each in names}
+    slopes = {each: Piece(partial(function, Symbol(each)), layout.PRODUCT) for each in names}
     two = layout.number(2)
-    terms = [[layout.power(slopes[each], two), Set(u_squared(each))] for each in names]
-    terms += [[two, slopes[a], slopes[b], Set(applied("cov", Symbol(a), Symbol(b)))] for a, b in combinations(names, 2)]
+    terms = [[layout.power(slopes[each], two), Piece(u_squared(each))] for each in names]
+    terms += [
+        [two, slopes[a], slopes[b], Piece(applied("cov", Symbol(a), Symbol(b)))] for a, b in combinations(names, 2)
+    ]
     blocks.append(equation(broken(u_squared(result), layout.total([(1, layout.product(each)) for each in terms]).math)))
     return [*blocks, said("For independent inputs, each covariance is zero.")] if len(names) > 1 else blocks

@@ -9,7 +9,7 @@ from symerr.document.math import Fenced, Fraction, Glyph, Math, Symbol, applied,
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, named, partial
 from symerr.reports.from_sympy import FromSympy
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.reports.outline import Outline
 from symerr.reports.slopes import Slopes, size
 
@@ -66,11 +66,11 @@ class Variance:
         name = self.outline.name
         return squared(Fenced(Fraction(u_of(name), Symbol(name)))) if self.is_relative else u_squared(name)
 
-    def names(self) -> dict[int, Set]:
+    def names(self) -> dict[int, Piece]:
         outline = self.outline
         return {at: named(name) for at, name in (*enumerate(outline.names), *outline.program.labels.items())}
 
-    def printer(self, steps: Mapping[int, Set], spreads: Mapping[sp.Expr, Set], crosses: bool = False) -> FromSympy:
+    def printer(self, steps: Mapping[int, Piece], spreads: Mapping[sp.Expr, Piece], crosses: bool = False) -> FromSympy:
         """Constants come first, then the result, the definitions and the inputs as they first appear."""
         program, typed = self.outline.program, AsTyped(self.outline.program, steps, crosses)
         symbols = {at: symbol for at, symbol in self.slopes.symbols.items() if symbol.is_Symbol}
@@ -78,7 +78,7 @@ class Variance:
         order = sorted(dict.fromkeys(at for at in appearance if at in symbols), key=lambda at: at in steps)
         names = self.names()
         implicit = {
-            symbol: Set(partial(names[of].math, names[by].math), layout.PRODUCT)
+            symbol: Piece(partial(names[of].math, names[by].math), layout.PRODUCT)
             for (of, by), symbol in self.slopes.implicit.items()
         }
         return FromSympy({symbols[at]: typed.of(at) for at in order} | implicit | dict(spreads), crosses)
@@ -88,7 +88,7 @@ class Variance:
         for inputs, _ in self.terms:
             given = [names[at] for at in inputs]
             math = u_of(*given) if len(given) == 1 else applied("cov", *map(Symbol, given))
-            spreads[spread_symbol(inputs)] = Set(math, layout.POWER)
+            spreads[spread_symbol(inputs)] = Piece(math, layout.POWER)
         return self.printer(self.names(), spreads)
 
     def laid_out(self, printer: FromSympy, terms: Sequence[Term], symbolic: bool) -> Math:
@@ -99,14 +99,14 @@ class Variance:
                 result, names = Symbol(self.outline.name), [Symbol(self.outline.names[at]) for at in inputs]
                 factors = [
                     layout.number(2),
-                    *(Set(partial(result, name)) for name in names),
-                    Set(applied("cov", *names)),
+                    *(Piece(partial(result, name)) for name in names),
+                    Piece(applied("cov", *names)),
                 ]
                 signed.append((1, layout.product(factors)))
             elif len(inputs) == 2:
                 signed.append((sign, rest))
             elif symbolic and expression.as_coeff_Mul()[0] in (1, -1) and expression.as_coeff_Mul()[1].is_Symbol:
-                signed.append((1, Set(u_squared(self.outline.names[inputs[0]]), layout.POWER)))
+                signed.append((1, Piece(u_squared(self.outline.names[inputs[0]]), layout.POWER)))
             else:
                 signed.append((1, layout.power(rest, layout.number(2))))
         return layout.total(signed or [(1, layout.number(0))]).math

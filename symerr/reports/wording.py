@@ -32,14 +32,14 @@ def rewritten(item: Any, change: Callable[[Any], Any]) -> Any:
 def without_code(blocks: Sequence[Block], plain_names: Mapping[str, str]) -> list[Block]:
     """Names that are expressions are typeset, and advice is left out."""
 
-    def renamed(part: Any) -> Any:
+    def renamed(part: object) -> object:
         return Symbol(plain_names.get(part.name, part.name)) if isinstance(part, Symbol) else part
 
-    def change(part: Any) -> Any:
+    def change(part: object) -> object:
         if isinstance(part, Symbol):
             return rewritten(typeset(part.name), renamed)
         if isinstance(part, Number | Measure) and "Δ°" in part.unit:
-            return replace(part, unit=_as_printed(part.unit))
+            return replace(part, unit=str(_as_printed(part.unit)))
         if isinstance(part, Table) and not part.is_prose:
             header, rows = rewritten((part.header, part.rows), _as_printed)
             return replace(part, header=header, rows=rows)
@@ -49,7 +49,7 @@ def without_code(blocks: Sequence[Block], plain_names: Mapping[str, str]) -> lis
     return [block for block in changed if not isinstance(block, Paragraph) or any(map(_has_ink, inlines(block.text)))]
 
 
-def _as_printed(part: Any) -> Any:
+def _as_printed(part: object) -> object:
     """A difference of temperatures is written in °C, as a temperature is."""
     return part.replace("Δ°", "°") if isinstance(part, str) else part
 
@@ -61,7 +61,7 @@ def _has_ink(part: Inline) -> bool:
 def with_symbols(block: Block, names: Collection[str]) -> Block:
     """In a note that was written as plain text, what can only be one of these names is set as its symbol."""
 
-    def change(part: Any) -> Any:
+    def change(part: object) -> object:
         if not isinstance(part, Words | Paragraph):
             return part
         pieces: list[Inline] = []

@@ -12,7 +12,7 @@ from symerr.inputs.overlap import Observed, Sketch
 _KEYS = ("behind", "readings", "beside")
 
 
-def saved_observed(observed: object) -> dict[str, Any]:
+def saved_observed(observed: object) -> dict[str, object]:
     if isinstance(observed, LoadedColumn):
         keys = {field: sorted(map("{:x}".format, getattr(observed, field))) for field in _KEYS}
         return {"column": observed.name, **keys, "beyond": list(observed.beyond)}

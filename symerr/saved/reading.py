@@ -9,13 +9,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symerr.algebra.constructs import CALCULUS, KINDS, Construct
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError
-from symerr.graph.node import EXACT
+from symerr.graph.node import EXACT, Origin
 from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Batches, Extract, Group, Source, new_source
 from symerr.primitives import import_all
@@ -38,7 +39,7 @@ _DEEPEST = 12  # each level multiplies the work of a solver
 _LAW_INPUTS = 1000  # a fit's weights may read columns that are not among its arguments
 
 
-def _concrete(kind: type) -> list[Any]:
+def _concrete(kind: type) -> list[type[Primitive]]:
     subclasses: list[type] = kind.__subclasses__()
     return [kind] * hasattr(kind, "kind") + [each for below in subclasses for each in _concrete(below)]
 
@@ -161,7 +162,7 @@ def _operation(version: int, record: Any, mil: float) -> Operation:
     return Operation(program, units, _name(record["name"]), names, exact, record["stated"])
 
 
-def _statement(record: Any, value: Numbers) -> dict[str, Any]:
+def _statement(record: Any, value: Numbers) -> dict[str, object]:
     """The parameters of a source's shape, and how it was stated."""
     shape, form = SHAPES[record["distribution"]], tuple(map(_numbers, record.get("form", ())))
     fits = len(form) == shape.parameters and all(np.shape(each) in ((), np.shape(value)) for each in form)
@@ -169,7 +170,7 @@ def _statement(record: Any, value: Numbers) -> dict[str, Any]:
         _require(not np.any(value <= 0), "a lognormal input is not positive")
     else:
         _require(fits and shape.allows(*form), "a distribution has impossible parameters")
-    found: dict[str, Any] = {"form": form} if form else {}
+    found: dict[str, object] = {"form": form} if form else {}
     found |= {key: _name(record[key]) for key in ("description", "evaluation") if record.get(key)}
     found |= {"is_bare": True} if record.get("bare") else {}
     return found | ({"divisor": as_factor(record["divisor"])} if "divisor" in record else {})
@@ -182,7 +183,7 @@ def _batches(record: Any, rows: int) -> Batches:
     return Batches(labels.astype(np.intp), dof)
 
 
-def _result(record: Any, nodes: list[Quantity]) -> Any:
+def _result(record: Any, nodes: list[Quantity]) -> Quantity | ComplexQuantity | NDArray[np.object_]:
     if isinstance(record, dict):
         real, imag = (nodes[_index(record[part], len(nodes))] for part in ("real", "imag"))
         return ComplexQuantity(real, imag, _name(record["name"]))
@@ -198,7 +199,7 @@ class _Decoder:
         self._content, self._lookup = content, WithMil(stored_base_of, mil)
         self._factors = [np.asarray(_numbers(factor)) for factor in content["factors"]]
         self._operations = [_operation(content["version"], each, mil) for each in content["operations"]]
-        self._shapes: dict[Any, Any] = {}
+        self._shapes: dict[object, object] = {}
 
     def may_hold_mil(self) -> bool:
         return bool(re.search(r"mil\b", json.dumps(self._content["operations"])))
@@ -214,7 +215,7 @@ class _Decoder:
             )
         return nodes
 
-    def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
+    def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Origin:
         unit, name = stored_unit(record["unit"], self._lookup), _name(record["name"])
         if record["kind"] == "source" and not args:
             return self._source(record, value, name=name, unit=unit)
@@ -231,7 +232,7 @@ class _Decoder:
         except ValueError as error:
             raise SymerrError(str(error)) from None
 
-    def _setting(self, key: str, saved: Any, most_inputs: int) -> Any:
+    def _setting(self, key: str, saved: object, most_inputs: int) -> object:
         if key == "operation":
             return self._operations[_index(saved, len(self._operations))]
         if isinstance(saved, dict) and "steps" in saved:
@@ -239,7 +240,7 @@ class _Decoder:
         _require(key in ("args", "row_labels") or not isinstance(saved, list | bool), f"{key} is malformed")
         return _numbers(saved) if isinstance(saved, dict | float) else saved
 
-    def _source(self, record: Any, value: Numbers, **attributes: Any) -> Source:
+    def _source(self, record: Any, value: Numbers, **attributes: object) -> Source:
         checked, u = as_measurement(value, _numbers(record["u"]), None)
         if type(value) is float and u == 0 and not any(attributes.values()):
             return EXACT

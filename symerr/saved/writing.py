@@ -4,13 +4,12 @@ import json
 import math
 import zlib
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
 from symerr.algebra.constructs import CALCULUS
 from symerr.algebra.program import Program
-from symerr.arrays import Numbers
+from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
 from symerr.exchange.lazy.detached import without_lazy_rows
 from symerr.graph.node import Node, Origin
@@ -32,13 +31,13 @@ UNIT_RULES = 2  # an operation without this mark follows first_rules.py
 _FIRST_SHAPES = ("normal", "lognormal", "rectangular", "triangular", "arcsine")
 
 
-def checksum(content: Mapping[str, Any]) -> str:
+def checksum(content: Mapping[str, object]) -> str:
     """Of everything but itself, whatever the spacing and the order of keys."""
     body = {key: value for key, value in content.items() if key != "checksum"}
     return f"{zlib.crc32(json.dumps(body, sort_keys=True, separators=(',', ':')).encode()):08x}"
 
 
-def _numbers(numbers: Numbers) -> Any:
+def _numbers(numbers: Numbers) -> object:
     """An array keeps its shape apart from its cells, so that an empty one survives."""
     if not isinstance(numbers, np.ndarray) or not numbers.ndim:
         if numbers != numbers:
@@ -52,7 +51,7 @@ def _unit(given: Unit | str) -> str:
     return stored_text(parse_unit(given))
 
 
-def _program(program: Program) -> dict[str, Any]:
+def _program(program: Program) -> dict[str, object]:
     steps = []
     for op, args, data in program.steps[program.arity :]:
         if op == "host":
@@ -68,10 +67,10 @@ def _program(program: Program) -> dict[str, Any]:
 
 class _Encoder:
     def __init__(self) -> None:
-        self.factors: dict[int, tuple[int, Any]] = {}
+        self.factors: dict[int, tuple[int, Array]] = {}
         self.operations: dict[Operation, int] = {}
 
-    def source(self, source: Source) -> dict[str, Any]:
+    def source(self, source: Source) -> dict[str, object]:
         record = {"key": f"{source:x}", "u": _numbers(source.u), "distribution": source.distribution}
         record |= {"dof": source.dof if source.dof < math.inf else None, "pool": source.pool and f"{source.pool:x}"}
         record |= {key: given for key in ("description", "evaluation", "divisor") if (given := getattr(source, key))}
@@ -93,16 +92,16 @@ class _Encoder:
             record["group"] = {"key": f"{group.key:x}", "factor": factor, "member": source.member}
         return record
 
-    def node(self, node: Node, origin: Origin, at: dict[Node, int]) -> dict[str, Any]:
+    def node(self, node: Node, origin: Origin, at: dict[Node, int]) -> dict[str, object]:
         settings = self.source(origin) if isinstance(origin, Source) else self._settings(origin)
         kind = "source" if isinstance(origin, Source) else origin.kind
-        record: dict[str, Any] = {"kind": kind, "name": origin.name, "unit": _unit(origin.unit)}
+        record: dict[str, object] = {"kind": kind, "name": origin.name, "unit": _unit(origin.unit)}
         return record | {"value": _numbers(node.value), "args": [at[arg] for arg in node.arguments]} | settings
 
-    def _settings(self, primitive: Primitive) -> dict[str, Any]:
+    def _settings(self, primitive: Primitive) -> dict[str, object]:
         return {key: self._setting(each) for key, each in primitive.saved().items()}
 
-    def _setting(self, setting: Any) -> Any:
+    def _setting(self, setting: Operation | Program | Numbers | str | None) -> object:
         if isinstance(setting, Operation):
             return self.operations.setdefault(setting, len(self.operations))
         if isinstance(setting, Program):
@@ -110,7 +109,7 @@ class _Encoder:
         return setting if setting is None or isinstance(setting, str) else _numbers(setting)
 
 
-def _operation(operation: Operation) -> dict[str, Any]:
+def _operation(operation: Operation) -> dict[str, object]:
     record = {
         "program": _program(operation.written),
         "units": list(map(_unit, operation.units)),
@@ -136,7 +135,7 @@ def _version_of_rules(operation: Operation) -> int:
     return 3 if any(operation.units) or has_units(operation.written) else 1
 
 
-def dumps(mapping: Mapping[str, Any]) -> str:
+def dumps(mapping: Mapping[str, object]) -> str:
     """Quantities by name, with their whole models. Sources keep their identity, also with those still in memory.
 
     It gives JSON text, which `loads` reads. The mapping may also hold complex quantities and columns of text. For a

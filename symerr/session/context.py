@@ -25,8 +25,8 @@ from symerr.propagation.monte_carlo import MAX_TRIALS
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.replay import Progress
-from symerr.session.between_two import BETWEEN_TWO
 from symerr.session.cell import Cell
+from symerr.session.corr_and_cov import CORR_AND_COV
 from symerr.session.workspace import Workspace
 from symerr.syntax.tree import Command, Expression, Node
 
@@ -51,7 +51,7 @@ def single(fit: Fit | Fits) -> Fit:
     return fit
 
 
-def _method_of(fit: Fit | Fits, name: str) -> Callable[..., Any]:
+def _method_of(fit: Fit | Fits, name: str) -> Callable[..., object]:
     return getattr(fit, name, None) or partial(_refuse_groups, fit)
 
 
@@ -80,7 +80,7 @@ class Context:
             of_fit |= {
                 f"{own}.{name}": _method_of(holder, name) for name in _OF_THE_FIT if not isinstance(holder, Mapping)
             }
-        return {**PROCEDURES, **VALUE_AND_U, **BETWEEN_TWO, **of_fit, **self.overrides}
+        return {**PROCEDURES, **VALUE_AND_U, **CORR_AND_COV, **of_fit, **self.overrides}
 
     def script_text(self, folder: Path) -> str:
         """The work so far. A script's paths are relative to the script, so they are rewritten for its folder."""

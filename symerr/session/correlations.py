@@ -1,7 +1,6 @@
 """Correlations that arrive one pair at a time, joined into a matrix when they are used."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
 from symerr.inputs.complex_values import parts_of
 from symerr.inputs.groups import correlated
 from symerr.inputs.notation import is_exact, width_in
+from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.syntax.tree import Correlation
@@ -94,7 +94,9 @@ def brought_up_to_date(
     return rebuilt([result], replacement)[0]
 
 
-def with_sources_kept(result: Any, inputs: Collection[object], earlier: list[Source]) -> Any:
+def with_sources_kept(
+    result: Quantity | ComplexQuantity, inputs: Collection[object], earlier: list[Source]
+) -> Quantity | ComplexQuantity:
     """A result that was computed again, in which each ± that has not changed is the source that it was.
 
     `earlier` holds the statement's own sources, and is brought up to date.
@@ -111,4 +113,4 @@ def with_sources_kept(result: Any, inputs: Collection[object], earlier: list[Sou
         return result
     remade = rebuilt(parts, lambda node: Quantity.of(kept[node.origin]) if node.origin in kept else None)
     remade = list(map(with_labels, remade, map(labels_of, parts)))
-    return type(result)(*remade, result.name) if len(remade) == 2 else remade[0]
+    return type(result)(remade[0], remade[1], result.name) if isinstance(result, ComplexQuantity) else remade[0]

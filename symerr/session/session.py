@@ -70,7 +70,7 @@ class Session:
         *,
         files: bool = True,
         directory: str | os.PathLike[str] = ".",
-        functions: Mapping[str, Any] | None = None,
+        functions: Mapping[str, object] | None = None,
         max_rows: int | None = None,
         max_trials: int = MAX_TRIALS,
     ) -> None:

@@ -1,11 +1,13 @@
 """`table`: definitions applied to every row of a file or a data frame."""
 
+from __future__ import annotations
+
 import os
 import pickle
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symerr.errors import SymerrError, warn_of
 from symerr.quantities.arguments import as_factor, as_probability
@@ -14,6 +16,10 @@ from symerr.sampling.replay import Progress
 from symerr.session.tabulator import Tabulator
 from symerr.tables.forks import with_polars
 from symerr.tables.results import Expansion
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from dask.dataframe import DataFrame as DaskFrame
 
 
 def table(
@@ -25,8 +31,8 @@ def table(
     expanded: bool = False,
     p: float | None = None,
     k: float | None = None,
-    constants: Mapping[str, Any] | None = None,
-    functions: Mapping[str, Any] | None = None,
+    constants: Mapping[str, object] | None = None,
+    functions: Mapping[str, object] | None = None,
     progress: Progress | None = None,
     max_rows: int | None = None,
     **options: Any,
@@ -71,18 +77,18 @@ def table(
         return _of_partitions(data, tabulator(frames.column_names(data.columns)))
     frame = frames.as_frame(data)
     columns.require_rows_allowed(len(frame), max_rows)
-    result = extending.extend_frame(frame, tabulator(frames.column_names(frame.columns)))
-    return result.lazy() if hasattr(type(data), "collect") and hasattr(result, "lazy") else result
+    extended = extending.extend_frame(frame, tabulator(frames.column_names(frame.columns)))
+    return extended.lazy() if hasattr(type(data), "collect") and hasattr(extended, "lazy") else extended
 
 
-def _of_partition(partition: Any, tabulator: bytes | Tabulator) -> Any:
+def _of_partition(partition: pd.DataFrame, tabulator: bytes | Tabulator) -> object:
     from symerr.tables.extending import extend_frame
     from symerr.tables.frames import as_frame
 
     return extend_frame(as_frame(partition), pickle.loads(tabulator) if isinstance(tabulator, bytes) else tabulator)
 
 
-def _of_partitions(frame: Any, tabulator: Tabulator) -> Any:
+def _of_partitions(frame: DaskFrame, tabulator: Tabulator) -> DaskFrame:
     """The constants are made here, on the empty frame, and each partition gets a copy that shares their sources."""
     import cloudpickle
 

@@ -1,24 +1,21 @@
 """Definitions applied to one batch of columns after another, with the same shared constants throughout."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import partial
-from typing import Any
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
 from symerr.algebra.translate import names_used
-from symerr.arrays import Index
+from symerr.arrays import Array, Index
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.inputs.groups import readings
 from symerr.inputs.interpolation import INTERPOLATIONS
 from symerr.inputs.matrices import MATRICES
 from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
-from symerr.propagation.weighting import weighted_mean
-from symerr.quantities.grouping import groups_of
 from symerr.quantities.quantity import Quantity
+from symerr.session.by_group import summaries_for
 from symerr.session.session import Session
 from symerr.syntax.parser import parse
 from symerr.syntax.tree import Command, Comment, Definition, Expression, FunctionDefinition, Node
+from symerr.tables.column_types import DataColumn
 from symerr.tables.results import Expansion, ResultWriter
 
 _REDUCTIONS = (*SUMMARIES, "weighted_mean", "readings")
@@ -28,30 +25,6 @@ _OF_WHOLE_COLUMNS = (*ALONG_ROWS, *MATRICES, "cov", "corr")
 def _is_reduction(node: Node) -> bool:
     is_row_by_row = node.data in ("min", "max") and sum(child.kind != "equation" for child in node.children) > 1
     return node.kind == "call" and node.data in _REDUCTIONS and not is_row_by_row
-
-
-def _not_by_group(name: str, *columns: Any) -> Quantity:
-    raise SymerrError(f"{name} works on a whole column, and cannot be taken group by group")
-
-
-def _by_group(reduce: Callable[..., Quantity], groups: Index | None, /, *given: object, by: object = None) -> Quantity:
-    """Each row gets the mean, or other summary, of its own group."""
-    if reduce is weighted_mean and by is None and not any(getattr(each, "shape", ()) for each in given):
-        return reduce(*given)  # of constants
-    if len(given) != 1:
-        hint = "for the mean of two columns in each row, write (a + b)/2; for groups, write mean(a, by = b)"
-        raise SymerrError("a summary takes one column", hint=hint)
-    if by is not None and groups is not None:
-        raise SymerrError("the table is in groups already", hint="give all the columns of labels to the table's own by")
-    if by is not None:
-        groups = groups_of(getattr(by, "value", by))[0]
-    return reduce(*given) if groups is None else reduce(*given, by=groups)[groups]
-
-
-def _readings_by_group(groups: Index | None, *series: Any, by: Any = None, s: Any = None, dof: Any = None) -> Any:
-    if by is None and groups is None:
-        return readings(*series, s=s, dof=dof)
-    return _by_group(partial(readings, s=s, dof=dof), groups, *series, by=by)
 
 
 def _outside_reductions(body: Node) -> set[str]:
@@ -67,8 +40,8 @@ class Tabulator:
         text: str,
         columns: Collection[str],
         by: Sequence[str],
-        constants: Mapping[str, Any] | None,
-        functions: Any,
+        constants: Mapping[str, object] | None,
+        functions: Mapping[str, object] | None,
         expansion: Expansion | None = None,
     ) -> None:
         self._statements = [each for each in parse(text) if not isinstance(each, Comment)]
@@ -113,11 +86,7 @@ class Tabulator:
         return False
 
     def _start(self, groups: Index | None) -> None:
-        reductions: dict[str, Any] = {**SUMMARIES, "weighted_mean": weighted_mean}
-        self._session.context.overrides = {name: partial(_by_group, each, groups) for name, each in reductions.items()}
-        self._session.context.overrides |= {"readings": partial(_readings_by_group, groups)}
-        if groups is not None:
-            self._session.context.overrides |= {name: partial(_not_by_group, name) for name in ALONG_ROWS}
+        self._session.context.overrides = summaries_for(groups)
         for statement in self._statements:
             self._session.execute(statement)
         for name, definition in self._definitions.items():
@@ -137,7 +106,9 @@ class Tabulator:
                     hint = "to use the whole table, do this in a step without by, or pass the result as a constant"
                     raise SymerrError("this reads whole columns, and cannot be taken group by group", node.span, hint)
 
-    def __call__(self, columns: Mapping[str, Any], rows: int, groups: Index | None) -> tuple[dict[str, Any], Any]:
+    def __call__(
+        self, columns: Mapping[str, DataColumn], rows: int, groups: Index | None
+    ) -> tuple[dict[str, Array], Index | None]:
         """The new columns and, if they have a row for each group, the first row of each."""
         for name, column in columns.items():
             column = self._writer.combinations.rejoined(column) if isinstance(column, Quantity) else column
@@ -163,12 +134,16 @@ class Tabulator:
             self._refuse_misfit(name, self._session[name], columns.get(name), rows)
         return self._writer.columns({name: self._session[name] for name in names}, given, rows, is_summary=False), None
 
-    def _refuse_misfit(self, name: str, result: Quantity, column: Any, rows: int) -> None:
+    def _refuse_misfit(self, name: str, result: Quantity, column: DataColumn | None, rows: int) -> None:
         span = self._definitions[name].span
         if result.shape not in ((), (rows,)):
             raise SymerrError(f"{name} has {result.size:,} rows, but the table has {rows:,}", span)
-        is_same = isinstance(column, Quantity) and np.array_equal(column.value, result.value, equal_nan=True)
-        if column is not None and not (is_same and column.unit == result.unit):
+        is_same = (
+            isinstance(column, Quantity)
+            and column.unit == result.unit
+            and np.array_equal(column.value, result.value, equal_nan=True)
+        )
+        if column is not None and not is_same:
             raise SymerrError(f"the table has a column {name} already, and it is kept", span, "choose another name")
 
 

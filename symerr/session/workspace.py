@@ -6,7 +6,7 @@ from typing import Any
 
 from symerr.algebra.binding import variable_of
 from symerr.algebra.ordering import computed_from, dependency_order
-from symerr.algebra.translate import Translator
+from symerr.algebra.translate import Translator, UserFunction
 from symerr.errors import Span, SymerrError, did_you_mean, warn_of
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
@@ -30,7 +30,7 @@ class Undefined(SymerrError):
 class Workspace(Definitions):
     def __init__(self) -> None:
         super().__init__()
-        self.host_functions: dict[str, Any] = {}
+        self.host_functions: dict[str, UserFunction] = {}
         self._values = Memo[Any](self._journal)
         self._updating: list[str] = []  # the snapshots that are being given the correlations stated since
 
@@ -55,7 +55,7 @@ class Workspace(Definitions):
             self.drop(given)
         self.put(name, cell)
 
-    def bind(self, name: str, value: Any, made_by: str, origin: Hashable = None) -> None:
+    def bind(self, name: str, value: object, made_by: str, origin: Hashable = None) -> None:
         """Give a name a fixed value. Correlations stated for an earlier one of that name go with it."""
         self._unpair(name)
         self.define(name, Cell(value=value, made_by=made_by, origin=origin))
@@ -128,7 +128,7 @@ class Workspace(Definitions):
         followers = {key: self._followers(name, needs) for key in needs if (name := variable_of(key))}
         used = [*needs, *(need for found in followers.values() for name in found for need in self.cells[name].needs)]
         own = {key[:-2]: self.value(key) for key in used if is_function(key) and key in self.cells}
-        return self.host_functions | own | followers
+        return {**self.host_functions, **own, **followers}
 
     def _followers(self, variable: str, needs: Iterable[str]) -> dict[str, Node]:
         """The formula of each name beneath these that is computed from the variable."""
@@ -162,7 +162,7 @@ class Workspace(Definitions):
 
     def _compute(self, key: str, wanted: str) -> None:
         needs, values = self.needs(key), self._values.known
-        value: Any
+        value: object
         if isinstance(key, Group):
             stated = {need.name: values[need] for need in needs if isinstance(need, Stated)}
             pairs = [(each, values[need]) for need in needs if isinstance(each := self._statement(need), Correlation)]

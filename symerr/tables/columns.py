@@ -1,7 +1,7 @@
 """Batches of cells as named quantities, with their units, uncertainties and shared sources."""
 
 from collections.abc import Container
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,12 @@ from symerr.quantities.arguments import as_count
 from symerr.quantities.quantity import Quantity
 from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import SHARES
+from symerr.tables.column_types import DataColumn, TextColumn
 from symerr.tables.header_text import bare_unit
 from symerr.tables.headers import Header, caution_of_renamed_inputs, cautions_of, read_headers
-from symerr.tables.numbers import Column, NumberReader, holds_labels
-from symerr.tables.parts import RowSources, explain
+from symerr.tables.number_columns import Column, NumberReader, holds_labels
+from symerr.tables.parts import add_up_to
+from symerr.tables.restoring import RowSources
 from symerr.units.unit import PLAIN, Unit, conversion
 from symerr.units.widths import absolute_width
 
@@ -52,7 +54,7 @@ class ColumnReader:
 
     def columns(
         self, batch: Batch, wanted: Container[str] | None = None, identity: int | None = None
-    ) -> dict[str, Any]:
+    ) -> dict[str, DataColumn]:
         """Each column as a quantity, or as an array of text."""
         self.numbers.survey(batch.cells, batch.lines)
         sources = RowSources(identity)
@@ -74,7 +76,7 @@ class ColumnReader:
             raise SymerrError(f"the column {name} does not hold numbers")
         return column
 
-    def _column(self, header: Header, batch: Batch, sources: RowSources) -> Any:
+    def _column(self, header: Header, batch: Batch, sources: RowSources) -> DataColumn:
         cells = batch.cells.to_series(header.position)
         must_be_numbers, has_unit = header.position in self._numeric or bool(header.u), bool(header.unit)
         may_be_labels = header.position == 0 and len(self.headers) > 1 and not (must_be_numbers or has_unit)
@@ -102,7 +104,7 @@ class ColumnReader:
         for row in np.flatnonzero(u < 0)[:1]:
             raise self.numbers.error(header.name, cells, batch.lines, int(row), "is a negative uncertainty", None)
         parts = {part: self._read(at, header.name, batch).value for at, part in header.parts or header.strays}
-        if parts and not header.parts and explain(parts, u):
+        if parts and not header.parts and add_up_to(parts, u):
             stray = self.cells.names[header.strays[0][0]].partition("@")[0]
             hint = f"if you have renamed it, rename {stray}@... to u_{header.name}@... too; otherwise delete them"
             raise SymerrError(f"the columns {stray}@... seem to hold the correlations of {header.name}", hint=hint)
@@ -154,7 +156,7 @@ class ColumnReader:
         return u
 
 
-def _labels(cells: pl.Series) -> Any:
+def _labels(cells: pl.Series) -> TextColumn:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         cells = pl.Series(list(map(str, cells.to_list())))
     return cells.cast(pl.String).str.strip_chars().fill_null("").to_numpy()

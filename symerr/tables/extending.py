@@ -1,23 +1,25 @@
 """A file or a frame with new columns added, by whatever computes them."""
 
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
 import narwhals.stable.v2 as nw
 import polars as pl
 
-from symerr.arrays import Index
+from symerr.arrays import Array, Index
 from symerr.errors import SymerrError, listed
 from symerr.kernels.failures import FailedRows, collected_failures
 from symerr.tables.batches import Batch
+from symerr.tables.column_types import DataColumn
 from symerr.tables.columns import ColumnReader
 from symerr.tables.files import open_cells
-from symerr.tables.frames import frame_columns, labels_of, with_columns
+from symerr.tables.frames import Frame, frame_columns, labels_of, with_columns
 from symerr.tables.groups import groups_of
 from symerr.tables.headers import distinct_headers, read_headers
-from symerr.tables.numbers import holds_plain_numbers
+from symerr.tables.number_columns import holds_plain_numbers
 from symerr.tables.options import Options
 from symerr.tables.writing import is_typed, write_table
 
@@ -27,7 +29,9 @@ class Compute(Protocol):
     by: Sequence[str]
     is_row_by_row: bool
 
-    def __call__(self, columns: Mapping[str, Any], rows: int, groups: Index | None) -> tuple[dict[str, Any], Any]:
+    def __call__(
+        self, columns: Mapping[str, DataColumn], rows: int, groups: Index | None
+    ) -> tuple[dict[str, Array], Index | None]:
         """The new columns and, if they have a row for each group, the first row of each."""
 
 
@@ -43,7 +47,7 @@ def _refuse_clashes(existing: Sequence[str], new: Collection[str]) -> None:
             raise SymerrError(message, hint="choose another name")
 
 
-def extend_frame(frame: Any, compute: Compute) -> Any:
+def extend_frame(frame: Frame, compute: Compute) -> object:
     """From a Narwhals frame to a native one."""
     headers = {header.name: header for header in read_headers(list(map(str, frame.columns)))[0]}
     keys = [frame.columns[headers[name].position] for name in compute.by]
@@ -66,8 +70,8 @@ def _plain_number_columns(path: Path, options: Options) -> set[int]:
 def extend_file(
     path: Path,
     make: Callable[[Collection[str]], Compute],
-    output: Any,
-    given_options: dict[str, Any],
+    output: str | os.PathLike[str] | None,
+    given_options: dict[str, object],
     max_rows: int | None,
     progress: Callable[[int, int], None] | None = None,
 ) -> tuple[pl.DataFrame | None, list[str]]:

@@ -77,7 +77,7 @@ def _first_run(head: Head, headers: list[int], options: Options) -> Head:
     rows, (first, second) = head.rows, headers[:2]
     labels = [re.sub(r"[-+\d.,]", "", row[0]) if row else "" for row in rows]
     start = second
-    while (twin := start - 1 - second + first) >= 0 and labels[twin] == labels[start - 1] != "":
+    while (counterpart := start - 1 - second + first) >= 0 and labels[counterpart] == labels[start - 1] != "":
         start -= 1
     length = max((at - first for at in range(first + 1, start) if numeric_places(rows[at])), default=0)
     if not length:

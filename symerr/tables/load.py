@@ -12,6 +12,7 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed, shorten, warn_of
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
+from symerr.tables.column_types import DataColumn
 from symerr.tables.forks import with_polars
 from symerr.tables.options import Options
 
@@ -59,7 +60,7 @@ class Table(Mapping[str, Any], Result):
         table = TableBlock(["name", "from", "first row", "missing"], rows, caption, align="lllr")
         return [table, Paragraph(" ".join(self.notes))] if self.notes else [table]
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {"origin": self.origin, "rows": self.rows, "columns": self.headers, "notes": self.notes}
 
 
@@ -67,7 +68,7 @@ def _on_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _described(column: Any) -> list[Text]:
+def _described(column: DataColumn) -> list[Text]:
     if not isinstance(column, Quantity):
         return [f'"{shorten(_on_one_line(column[0]), 20)}" (text)' if len(column) else "", ""]
     values, us = np.asarray(column.value), np.asarray(column.u)
@@ -105,12 +106,12 @@ def load(
     """
     options = {"delimiter": delimiter, "decimal": decimal, "header": header, "rows": rows, "sheet": sheet}
     described = {"encoding": encoding, "columns": columns, "names": names, "units": units}
-    table, cautions = read_table(path, options | described, max_rows)
+    table, cautions = read_table(path, {**options, **described}, max_rows)
     warn_of(cautions, stacklevel=2)
     return table
 
 
-def read_table(path: Any, options: dict[str, Any], max_rows: int | None) -> tuple[Table, list[str]]:
+def read_table(path: object, options: dict[str, object], max_rows: int | None) -> tuple[Table, list[str]]:
     """With those of its notes that tell of a column not read as its writer may have meant."""
     if not isinstance(path, str | os.PathLike):
         raise SymerrError(f"load takes a file's path, not {type(path).__name__}")
@@ -135,5 +136,5 @@ def _read(path: str, options: Options, max_rows: int | None) -> tuple[Table, lis
     return Table(kept, os.path.basename(path), headers, notes), cautions_of(reader.headers)
 
 
-def _is_empty(column: Any) -> bool:
+def _is_empty(column: DataColumn) -> bool:
     return isinstance(column, Quantity) and bool(np.isnan(column.value).all())

@@ -29,9 +29,9 @@ from symerr.tables.parts import (
     SHAPES_KEPT,
     Parts,
     Variable,
-    combined,
     marks_of,
     part_header,
+    u_from,
 )
 from symerr.tables.summaries import summary_parts
 
@@ -194,7 +194,7 @@ def _all_parts(name: str, result: Quantity, by_row: Parts | None, shared: Parts 
             by_row, shared = ({p: np.nan_to_num(w) * factor for p, w in each.items()} for each in (by_row, shared))
         if not shared:
             return by_row
-        common, own = combined(shared), combined(by_row) + 0.0 * result.u
+        common, own = u_from(shared), u_from(by_row) + 0.0 * result.u
         if not by_row or result.method != LINEAR:
             is_more = result.u > np.hypot(common, own) * (1 + 1e-9)
             own = np.where(is_more, result.u * np.sqrt(1 - (common / result.u) ** 2), own)

@@ -1,14 +1,19 @@
 """The units of pint and astropy. They cross by their definitions: a name is kept only if it means the same here."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from contextlib import suppress
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from symerr.errors import SymerrError
 from symerr.units.names import Base, base_of, pint_registry, tidy_ratio
 from symerr.units.unit import PLAIN, Unit, combined, parse_unit
+
+if TYPE_CHECKING:
+    from astropy.units import NamedUnit
 
 _SI = {"[mass]": "kg", "[length]": "m", "[time]": "s", "[current]": "A", "[temperature]": "K", "[substance]": "mol"}
 _SI |= {"[luminosity]": "cd"}
@@ -99,7 +104,7 @@ def _in_si(base: Base) -> list[tuple[Base, Fraction]]:
     return [*axes, (base_of("rad"), Fraction(base.angular))]
 
 
-def of_astropy(unit: Any) -> Translated:
+def of_astropy(unit: object) -> Translated:
     from astropy.units import UnitBase, UnrecognizedUnit
 
     if not isinstance(unit, UnitBase) or isinstance(unit, UnrecognizedUnit):  # such as a magnitude, mag(AB)
@@ -108,7 +113,7 @@ def of_astropy(unit: Any) -> Translated:
     return found._replace(scale=found.scale * unit.scale)
 
 
-def _of_astropy_name(named: Any) -> Translated:
+def _of_astropy_name(named: NamedUnit) -> Translated:
     if named.name in _ASTROPY_NAMES:
         return Translated(parse_unit(_ASTROPY_NAMES[named.name]))
     definition = named.decompose()

@@ -49,7 +49,7 @@ class UnknownUnit(SymerrError):
         super().__init__(f"{word} is not a known unit", hint=hint)
         self.word = word
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return UnknownUnit, (self.word, self.hint), self.__dict__
 
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import Any
 
 from symerr.document.text import SUPERSCRIPTS
 from symerr.errors import Span, SymerrError
@@ -14,6 +13,7 @@ from symerr.syntax.units import parse_factors
 from symerr.units.names import Base, Dimension, UnknownUnit, base_of, tidy_ratio
 
 # pint reads these as a yarn count and as plurals. An exponent belongs to the last letter, as in Nm^2.
+
 _JOINED = re.compile(
     r"\b(?:([µμumckMG]?N)(mm|cm|m)|([µμumkM]?(?:N|V|A|W|J|Pa))(s))(?![^\W\d⁰¹²³⁴-⁹])((?:\^|\*\*)?[-−⁻]?[0-9⁰¹²³⁴-⁹]+)?"
 )
@@ -84,7 +84,7 @@ class Unit:
     def __hash__(self) -> int:
         return self._hash
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return Unit, (self.factors, self.difference, self.unsure, self.implied)
 
     def __bool__(self) -> bool:
@@ -204,7 +204,7 @@ def described(unit: Unit) -> str:
     return str(unit) or "a plain number"
 
 
-def parse_unit(text: Any, lookup: Callable[[str], Base] = base_of) -> Unit:
+def parse_unit(text: object, lookup: Callable[[str], Base] = base_of) -> Unit:
     """A unit from its text; "" and None are plain numbers."""
     if isinstance(text, Unit):
         return text
@@ -226,7 +226,7 @@ def stored_unit(text: str, lookup: Callable[[str], Base]) -> Unit:
     return replace(unit, unsure=True) if text.startswith("?") else unit
 
 
-def stated_unit(text: Any, span: Span | None) -> Unit:
+def stated_unit(text: object, span: Span | None) -> Unit:
     """The unit at this place in a formula. With no brackets, as in 2 foo, a product may have been meant."""
     try:
         return parse_unit(text)

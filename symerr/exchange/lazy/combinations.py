@@ -1,11 +1,13 @@
 """Orthonormal combinations of a lazy column's errors, such as a fit has, or a table makes of its constants."""
 
+from __future__ import annotations
+
 import math
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -25,6 +27,9 @@ from symerr.graph.sources import Source, key_for
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.draws import Chance, Draws
 from symerr.units.unit import Unit
+
+if TYPE_CHECKING:
+    from dask.dataframe import Series as DaskSeries
 
 _NEARLY_STRAIGHT = 0.1  # of a standard error
 _ROUNDING = 1e-7  # a shorter direction, once at unit length, would have rounding errors as long as itself
@@ -58,7 +63,7 @@ class Combination(DetachedSum):
 
 def combinations(
     errors: Source,
-    basis: Sequence[Any],
+    basis: Sequence[DaskSeries],
     key: int,
     values: Array,
     factor: Array,

@@ -48,10 +48,10 @@ class DetachedSum(Primitive):
         trials: Array = as_trial(self.value) + np.reshape(moved, (*np.shape(self.value), -1))
         return trials
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         found = self.found
         radii = np.array([-1.0 if radius is None else radius for radius in found.radii])
-        record: dict[str, Any] = {"sums": self.value, "linear": int(self.is_linear), "slopes": found.slopes}
+        record: dict[str, object] = {"sums": self.value, "linear": int(self.is_linear), "slopes": found.slopes}
         record |= {"centres": np.array(found.numbers), "radii": _finite(radii)}
         record |= {"remainder": _finite(found.remainder), "scatter": _finite(found.scatter)}
         for position, share in found.shares.items():

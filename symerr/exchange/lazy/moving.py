@@ -1,8 +1,10 @@
 """Sums of lazy rows with those rows moved, for weights that are taken at the fitted values."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,11 +13,15 @@ from symerr.exchange.lazy.rows import filled
 from symerr.exchange.lazy.shares import LazyBlock, Weights, require_rows
 from symerr.exchange.lazy.sums import LazySum
 from symerr.exchange.with_dask import Blocks, block_shape
+from symerr.first_order.moments import Channel
 from symerr.graph.sources import Source
 from symerr.quantities.quantity import Quantity
 
+if TYPE_CHECKING:
+    from dask.array import Array as DaskArray
 
-def lazy_moves(block: LazyBlock, pull: Array) -> Any:
+
+def lazy_moves(block: LazyBlock, pull: Array) -> DaskArray:
     """blockᵀ·pull, as a Dask array."""
     weights, arrays = require_rows(list(block.parts))
     steps = [part.transposed_dot(pull[:, None])[:, 0] for part in block.parts.values()]
@@ -28,7 +34,7 @@ def _moves(weights: Sequence[Weights], steps: Sequence[Array], blocks: Blocks) -
     return moves.reshape(block_shape(blocks))
 
 
-def moved_sum(origin: LazySum, args: Sequence[Quantity], moves: Mapping[Any, Any]) -> Quantity:
+def moved_sum(origin: LazySum, args: Sequence[Quantity], moves: Mapping[Channel, DaskArray]) -> Quantity:
     """Of these arguments, with each column that has `moves` under its key moved by so many times its u."""
     arrays = origin.arrays.joined()
     for column in origin.sources.values():

@@ -1,13 +1,18 @@
 """Operators between an ordinary quantity and rows in Dask, which `Quantity` hands over to these."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symerr.errors import SymerrError
-from symerr.exchange.lazy.quantity import LazyQuantity, combined, lazy_ufunc
+from symerr.exchange.lazy.quantity import LazyQuantity, applied_lazily, lazy_ufunc
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity, operand
+
+if TYPE_CHECKING:
+    from dask.dataframe.dask_expr import Expr
 
 
 def beside_lazy(ufunc: Callable[..., Any], *inputs: object) -> Any:
@@ -27,13 +32,13 @@ def take_over_from_series() -> None:
     from dask.dataframe import get_collection_type
     from dask.dataframe.dask_expr import new_collection
 
-    def taken_over(expression: Any) -> Any:
+    def taken_over(expression: Expr) -> object:
         right = getattr(expression, "right", None)
         if not isinstance(right, Quantity | LazyQuantity | ComplexQuantity) or not (left := expression.left).ndim:
             return get_collection_type(None)(expression)  # such as a Dask scalar, which computes to a quantity
         if left.ndim > 1 or type(expression).__name__ == "MethodOperator" or isinstance(right, ComplexQuantity):
             hint = "take one column, and write an operator such as * in place of a method"
             raise SymerrError("only a Dask array or series takes a quantity, and only a real one", hint=hint)
-        return combined(expression.operation, new_collection(left), right)
+        return applied_lazily(expression.operation, new_collection(left), right)
 
     get_collection_type.register((Quantity, ComplexQuantity), lambda tried: taken_over)

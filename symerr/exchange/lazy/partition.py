@@ -47,7 +47,7 @@ class _Number(NamedTuple):
     in_memory: Jacobian
     remainder: float
     scatter: float
-    is_exactly_linear: bool
+    is_linear: bool
 
 
 @dataclass

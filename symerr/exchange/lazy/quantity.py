@@ -4,11 +4,13 @@ It holds an ordinary quantity of one missing row, its template, on which each op
 the model, the unit and most errors at once. Beside it are the Dask arrays with the rows of each column in the template.
 """
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -29,17 +31,20 @@ from symerr.quantities.operations import apply_elementary
 from symerr.quantities.quantity import Quantity, operand
 from symerr.units.celsius import Reading
 
+if TYPE_CHECKING:
+    from dask.array import Array as DaskArray
 
-def _method(function: Callable[..., Any], reflected: bool = False) -> Callable[..., "LazyQuantity"]:
-    def method(self: "LazyQuantity", *others: Any) -> Any:
+
+def _method(function: Callable[..., Any], reflected: bool = False) -> Callable[..., LazyQuantity]:
+    def method(self: LazyQuantity, *others: Any) -> Any:
         if reflected and library_of(others[0]) == "pandas" and others[0].empty:  # Dask is trying the operator
             return operand(others[0])
-        return combined(function, *((*others, self) if reflected else (self, *others)))
+        return applied_lazily(function, *((*others, self) if reflected else (self, *others)))
 
     return method
 
 
-def _comparison(compare: Callable[[Any, Any], Any]) -> Callable[["LazyQuantity", Any], Any]:
+def _comparison(compare: Callable[[DaskArray, int], DaskArray]) -> Callable[[LazyQuantity, object], DaskArray]:
     return lambda self, other: compare((self - other).value, 0)
 
 
@@ -67,12 +72,12 @@ class LazyQuantity:
         return Rows(operation.program, columns), leaves
 
     @cached_property
-    def value(self) -> Any:
+    def value(self) -> DaskArray:
         """A Dask array of the values."""
         rows, leaves = self._model
         return self.arrays.mapped(partial(_values, rows, [leaf.value for leaf in leaves]))
 
-    def _figure(self, figure: Callable[[Quantity], Numbers], with_dof: bool = True) -> Any:
+    def _figure(self, figure: Callable[[Quantity], Numbers], with_dof: bool = True) -> DaskArray:
         partition, arrays = partition_of(*self._model, self.arrays)
         if with_dof and not partition.has_dof:
             message = "lazy rows have no dof or interval if they depend on a sum of Dask rows with finite dof"
@@ -80,46 +85,46 @@ class LazyQuantity:
         return arrays.mapped(partial(partition.read, figure))
 
     @cached_property
-    def u(self) -> Any:
+    def u(self) -> DaskArray:
         """A Dask array of the standard uncertainties."""
         return self._figure(operator.attrgetter("u"), with_dof=False)
 
     @property
-    def dof(self) -> Any:
+    def dof(self) -> DaskArray:
         """A Dask array of the effective degrees of freedom."""
         return self._figure(operator.attrgetter("dof"))
 
-    def coverage_factor(self, p: float = 0.95) -> Any:
+    def coverage_factor(self, p: float = 0.95) -> DaskArray:
         return self._figure(operator.methodcaller("coverage_factor", as_probability(p)))
 
-    def expanded(self, p: float = 0.95, *, k: float | None = None) -> Any:
+    def expanded(self, p: float = 0.95, *, k: float | None = None) -> DaskArray:
         """A Dask array of the expanded uncertainties, for the probability `p` or the factor `k`."""
         if k is not None:
             return as_factor(k) * self.u
         return self._figure(operator.methodcaller("expanded", as_probability(p)))
 
-    def interval(self, p: float = 0.95) -> tuple[Any, Any]:
+    def interval(self, p: float = 0.95) -> tuple[DaskArray, DaskArray]:
         """Two Dask arrays, with the ends of the interval that holds `p` in each row."""
         low, high = (self._figure(partial(_end, as_probability(p), side)) for side in (0, 1))
         return low, high
 
-    def to(self, unit: str) -> "LazyQuantity":
+    def to(self, unit: str) -> LazyQuantity:
         return LazyQuantity(self.template.to(unit), self.arrays)
 
-    def named(self, name: str) -> "LazyQuantity":
+    def named(self, name: str) -> LazyQuantity:
         return LazyQuantity(self.template.named(name), self.arrays)
 
-    def sum(self, axis: int | None = None, *, by: Any = None, out: None = None) -> Quantity:
+    def sum(self, axis: int | None = None, *, by: object = None, out: None = None) -> Quantity:
         """With `by`, a lazy label for each row, there is one sum for each label, in sorted order."""
         if self.template.origin.unit.offset:
             raise Reading(self.template.origin.unit, None, is_sum=True).refusal()
         return self._reduced("sum", axis, by)
 
-    def mean(self, axis: int | None = None, *, by: Any = None, dtype: None = None, out: None = None) -> Quantity:
+    def mean(self, axis: int | None = None, *, by: object = None, dtype: None = None, out: None = None) -> Quantity:
         """The mean of the rows, which is computed now. With `by`, there is one for each label."""
         return self._reduced("mean", axis, by)
 
-    def _reduced(self, of: str, axis: int | None, by: Any) -> Quantity:
+    def _reduced(self, of: str, axis: int | None, by: object) -> Quantity:
         if axis is not None and not (self.template.ndim == 1 and axis in (0, -1)):
             raise SymerrError(f"on Dask, a {of} is not taken along an axis", hint="give each row a label, with by=")
         (rows, leaves), arrays = self._model, self.arrays
@@ -138,12 +143,12 @@ class LazyQuantity:
     __eq__, __ne__ = map(_comparison, (operator.eq, operator.ne))
     __hash__ = object.__hash__
 
-    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: object, **options: object) -> object:
         if how != "__call__" or options or ufunc is np.matmul:
             return NotImplemented
         return lazy_ufunc(ufunc, *inputs)
 
-    def __array__(self, *any_type: Any, **any_options: Any) -> NoReturn:
+    def __array__(self, *any_type: object, **any_options: object) -> NoReturn:
         hint = "take its sum or its mean, or compute its .value and .u"
         raise SymerrError("this needs rows in memory, and those of a lazy quantity stay in Dask", hint=hint)
 
@@ -163,7 +168,7 @@ def _end(p: float, side: int, rows: Quantity) -> Numbers:
     return rows.interval(p)[side]
 
 
-def _labels(by: Any) -> Any:
+def _labels(by: Any) -> DaskArray:
     if isinstance(by, LazyQuantity):
         return by.value
     if not is_lazy(by):
@@ -174,25 +179,25 @@ def _labels(by: Any) -> Any:
     return by if isinstance(by.dtype, np.dtype) else by.astype(object)
 
 
-def lazy_ufunc(ufunc: Callable[..., Any], *inputs: Any) -> Any:
+def lazy_ufunc(ufunc: Callable[..., Any], *inputs: Any) -> DaskArray | LazyQuantity:
     if ufunc in (np.less, np.less_equal, np.greater, np.greater_equal, np.equal, np.not_equal):
-        return ufunc(combined(operator.sub, *inputs).value, 0)
-    return ufunc(inputs[0].value) if ufunc in (np.isnan, np.isfinite, np.isinf) else combined(ufunc, *inputs)
+        return ufunc(applied_lazily(operator.sub, *inputs).value, 0)
+    return ufunc(inputs[0].value) if ufunc in (np.isnan, np.isfinite, np.isinf) else applied_lazily(ufunc, *inputs)
 
 
-def combined(function: Callable[..., Quantity], *operands: Any) -> LazyQuantity:
+def applied_lazily(function: Callable[..., Quantity], *operands: object) -> LazyQuantity:
     """An operator or a ufunc."""
     return lazily(function, *[as_lazy(each, operand) if is_lazy(each) else each for each in operands])
 
 
-def as_lazy(given: Any, convert: Callable[[Any], Quantity]) -> LazyQuantity:
+def as_lazy(given: object, convert: Callable[[object], Quantity]) -> LazyQuantity:
     """A Dask array or series, or a (value, u) pair with one in it, as `convert` would take it in memory."""
     if isinstance(given, LazyQuantity):
         return given
     return lazily(partial(_of_pair, convert), *given) if type(given) is tuple else lazily(convert, given)
 
 
-def _of_pair(convert: Callable[[Any], Quantity], *pair: Any) -> Quantity:
+def _of_pair(convert: Callable[[object], Quantity], *pair: object) -> Quantity:
     return convert(pair)
 
 
@@ -238,7 +243,7 @@ def _new_columns(result: Quantity, known: Blocks) -> list[Source]:
     return [column for column in columns if (int(column), "value") not in known]
 
 
-def _made(function: Callable[..., Quantity], templates: Sequence[Any], blocks: Blocks) -> list[dict[str, Array]]:
+def _made(function: Callable[..., Quantity], templates: Sequence[object], blocks: Blocks) -> list[dict[str, Array]]:
     """The rows of the columns that a function makes, such as the errors of x ± 2%, from a run on one partition."""
     shape = block_shape(blocks)
 

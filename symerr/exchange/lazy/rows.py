@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Numbers
@@ -28,7 +29,7 @@ class Rows:
     program: Program
     columns: Sequence[Source | None]
     label_key: int | None = None  # of the labels among the blocks, if the rows are summed by label
-    labels: Array | None = None  # the distinct ones, in order
+    labels: NDArray[np.generic] | None = None  # the distinct ones, in order
 
     @property
     def operation(self) -> Operation:

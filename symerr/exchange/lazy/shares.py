@@ -7,7 +7,7 @@ by those variables does until sums from two calls meet. Then one pass finds how 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -98,7 +98,7 @@ def _compressed(groups: Index, entries: Array) -> tuple[Index, Array]:
     return np.tile(groups[:, firsts], count), triangles.reshape(count, -1)
 
 
-def combined(blocks: Sequence[Block], factors: Sequence[Written]) -> Block:
+def times_factors(blocks: Sequence[Block], factors: Sequence[Written]) -> Block:
     """The sum of each block times its factor."""
     pieces = [(0, Block([_times(term, factor) for term in block.terms])) for block, factor in zip(blocks, factors)]
     return Block.total(pieces, blocks[0].shape[0])
@@ -121,7 +121,7 @@ def on_partition(blocks: Sequence[Block], weights: Sequence[Weights], partition:
     for each in weights:
         groups, entries = each.on(partition)
         factors.append(sparse_matrix(entries, groups, np.arange(groups.size), (each.lengths.size, groups.size)))
-    return combined(blocks, factors)
+    return times_factors(blocks, factors)
 
 
 def _fourth_powers(blocks: Sequence[Block], weights: Sequence[Weights], partition: Blocks) -> Array:
@@ -129,7 +129,7 @@ def _fourth_powers(blocks: Sequence[Block], weights: Sequence[Weights], partitio
     return block.fourth_powers() if block.shape[1] else np.zeros(block.shape[0])
 
 
-def _refuse(*any_arguments: Any, **any_options: Any) -> NoReturn:
+def _refuse(*any_arguments: object, **any_options: object) -> NoReturn:
     raise SymerrError("this would bring every row of a Dask column into memory", hint="compute the column first")
 
 
@@ -168,7 +168,7 @@ class LazyBlock(Block):
     def _equivalent(self) -> Block:
         """An ordinary block with the same covariance."""
         blocks = list(self.parts.values())
-        return blocks[0] if len(blocks) == 1 else combined(blocks, joint_factors(list(self.parts)))
+        return blocks[0] if len(blocks) == 1 else times_factors(blocks, joint_factors(list(self.parts)))
 
     def variances(self) -> Array:
         return self._equivalent.variances()
@@ -187,7 +187,7 @@ class LazyBlock(Block):
         both = self.parts, _parts_of(other)
         shares = list(both[0] | both[1])
         factors = dict(zip(shares, joint_factors(shares)))
-        ours, theirs = (combined(list(parts.values()), [factors[share] for share in parts]) for parts in both)
+        ours, theirs = (times_factors(list(parts.values()), [factors[share] for share in parts]) for parts in both)
         return ours, theirs
 
     def row_dots(self, other: Block) -> Array:
@@ -200,7 +200,9 @@ class LazyBlock(Block):
             return self._summed_fourth_powers()
         if share.fourth_powers is None:
             share.fourth_powers = LazyBlock({share: Block.diagonal(1.0, share.count)})._summed_fourth_powers()
-        return combined([block], [sparse(Selection((share.count,) * 2, share.fourth_powers**0.25))]).fourth_powers()
+        return times_factors(
+            [block], [sparse(Selection((share.count,) * 2, share.fourth_powers**0.25))]
+        ).fourth_powers()
 
     def _summed_fourth_powers(self) -> Array:
         weights, arrays = require_rows(list(self.parts))

@@ -11,6 +11,7 @@ from functools import partial, reduce
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symerr.arrays import Array, Numbers, Shape
 from symerr.errors import SymerrError, SymerrWarning, counted
@@ -68,7 +69,7 @@ class _Totals(NamedTuple):
     """Of one partition, for each label that it has."""
 
     size: int
-    labels: Any
+    labels: NDArray[np.generic]
     added: Array  # the count, the value, the remainder, and the slope by each input
     in_quadrature: Array  # the remainder, and the slope by each input
     is_nonzero: list[bool]  # for each input
@@ -139,9 +140,9 @@ class LazySum(Primitive):
     def drawing(self, chance: Chance, numbers: Mapping[Source, int]) -> Self:
         if not all([source in numbers for source in self.sources.values()]):
             raise SymerrError("the rows of a Dask column cannot be sampled once their uncertainties are restated")
-        twin = copy.copy(self)
-        twin._chance, twin._drawn = chance, {position: numbers[source] for position, source in self.sources.items()}
-        return twin
+        drawn = copy.copy(self)
+        drawn._chance, drawn._drawn = chance, {position: numbers[source] for position, source in self.sources.items()}
+        return drawn
 
     @np.errstate(all="ignore")
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
@@ -154,7 +155,7 @@ class LazySum(Primitive):
         found = (totals + changes) / (counts if self.of == "mean" else 1.0)
         return found[0] if self.rows.label_key is None else found
 
-    def saved(self) -> dict[str, Any]:
+    def saved(self) -> dict[str, object]:
         raise SymerrError("a sum of Dask rows is saved only without them")
 
     @classmethod

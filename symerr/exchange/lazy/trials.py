@@ -1,9 +1,14 @@
 """One partition's part of some sums, in a block of trials."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+# Each tile of a column has its own generator for each batch of trials, so that all its sums see the same draws.
+from numpy.typing import NDArray
 
 from symerr.arrays import Array
 from symerr.exchange.lazy.rows import Rows, filled
@@ -12,17 +17,19 @@ from symerr.graph.maps import Sums, as_column, at
 from symerr.graph.sources import Source
 from symerr.sampling.draws import Chance, Draws
 
-# Each tile of a column has its own generator for each batch of trials, so that all its sums see the same draws.
+if TYPE_CHECKING:
+    from dask.array import Array as DaskArray
+
 _TILE = _BATCH = 512
 _PLACE = np.dtype([("tile", np.int64), ("size", np.int16), ("row", np.int16)])
 
 
-def places_of(values: Any) -> Any:
+def places_of(values: DaskArray) -> DaskArray:
     """The tile of each row of a Dask array, which stays with it if it is split another way."""
     return values.map_blocks(_places, values.numblocks, meta=np.empty((0,) * values.ndim, _PLACE))
 
 
-def _places(block: Array, counts: tuple[int, ...], block_id: tuple[int, ...] = ()) -> Any:
+def _places(block: Array, counts: tuple[int, ...], block_id: tuple[int, ...] = ()) -> NDArray[np.void]:
     tiles, rows = np.divmod(np.arange(block.size), _TILE)
     places = np.empty(block.size, _PLACE)
     places["tile"] = (int(np.ravel_multi_index(block_id, counts)) << 32) + tiles
@@ -30,7 +37,7 @@ def _places(block: Array, counts: tuple[int, ...], block_id: tuple[int, ...] = (
     return places.reshape(block.shape)
 
 
-def _drawn(column: Source, number: int, places: Any, relative: Array, chance: Chance, first: int) -> Array:
+def _drawn(column: Source, number: int, places: NDArray[np.void], relative: Array, chance: Chance, first: int) -> Array:
     """Of some rows, each divided by its u, from this trial on."""
     trials = min(_BATCH, chance.trials - first)
     draws = np.empty((places.size, trials))

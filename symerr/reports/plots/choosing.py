@@ -1,9 +1,11 @@
 """Which chart a subject gets."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import groupby
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -26,6 +28,10 @@ from symerr.reports.plots.options import Options
 from symerr.reports.plots.panels import of_series
 from symerr.reports.plots.series import Series, quietly
 from symerr.reports.plots.subjects import resolved
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
 
 
 def _of_one_result(subjects: Sequence[Any], kind: str | None, options: Options) -> Chart | None:
@@ -73,7 +79,7 @@ def _series(subjects: Sequence[Any], options: Options) -> list[Series]:
 def _relabelled(panels: Sequence[Panel], options: Options) -> list[Panel]:
     """A strip of residuals has the x label of the panel above it, and needs no y label."""
     labels, mains = Labels(options.style), np.cumsum([not panel.is_strip for panel in panels]) - 1
-    chosen: dict[str, list[Any]] = {"x": [None] * len(panels), "y": [None] * len(panels)}
+    chosen: dict[str, list[str | None]] = {"x": [None] * len(panels), "y": [None] * len(panels)}
     for axis, given in (("x", options.x_label), ("y", options.y_label)):
         texts = [labels.given(each, f"{axis}_label") for each in given]
         if axis == "x" and len(texts) == 1:
@@ -112,14 +118,14 @@ def _warn(chart: Chart, style: Style) -> None:
 
 
 def figure(
-    subjects: Sequence[Any], kind: str | None, options: Options, most_trials: int, style: Callable[[], Style]
+    subjects: Sequence[object], kind: str | None, options: Options, most_trials: int, style: Callable[[], Style]
 ) -> Figure:
     """For a document, which draws it when it is saved, in the `style` that holds then."""
     subjects = resolved(subjects, kind, options.p, most_trials)
     chart = _chart(subjects, kind, options)
     _warn(chart, options.style)
 
-    def draw(canvas: Any) -> None:
+    def draw(canvas: Canvas) -> None:
         from symerr.reports.plots.drawing import draw_page
 
         is_current = style() == options.style
@@ -129,10 +135,12 @@ def figure(
     return Figure(draw, Words(f"{chart.description}.{' The bars are standard uncertainties.' * has_bars}"), chart.size)
 
 
-def on_axes(subjects: Sequence[Any], kind: str | None, options: Options, ax: Any, caption: str | None) -> Any:
+def on_axes(
+    subjects: Sequence[object], kind: str | None, options: Options, ax: Axes | None, caption: str | None
+) -> Axes:
     """On these, or on those of a new pyplot figure."""
     if ax is not None:
-        held = (ax.xaxis.get_units(), ax.yaxis.get_units()) if ax.has_data() else (None, None)
+        held = [axis.units for axis in (ax.xaxis, ax.yaxis)] if ax.has_data() else [None, None]
         options = replace(
             options,
             log_x=options.log_x or ax.get_xscale() == "log",

@@ -6,6 +6,7 @@ from itertools import count, islice
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex, to_rgb
 
 BLACK = "#222222"
@@ -28,7 +29,7 @@ def _in_use(ax: Any) -> set[tuple[float, float, float]]:
     return set(map(to_rgb, shades))
 
 
-def free_colours(ax: Any, wanted: int) -> list[tuple[str, str]]:
+def free_colours(ax: Axes, wanted: int) -> list[tuple[str, str]]:
     """Each with its symbol. On axes that hold every colour, some come again."""
     taken, free, others = list(_in_use(ax)), list[tuple[str, str]](), list[tuple[str, str]]()
     for place, colour in enumerate(islice(_palette(), _MOST_TRIED)):

@@ -21,7 +21,7 @@ from symerr.quantities.operations import apply
 from symerr.quantities.quantity import Quantity
 from symerr.reports import layout
 from symerr.reports.as_typed import is_printable, typeset
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.reports.plots.labels import name_of
 from symerr.reports.plots.series import Column, Curve, Series, index_of
 from symerr.reports.plots.tracing import Path
@@ -32,13 +32,13 @@ _MOST_STEPS, _MOST_CATEGORIES = 8, 40
 
 def _formula_of(quantity: Quantity) -> Text:
     """What Python computed from named columns, such as 1/T, goes by its formula if that is short."""
-    shown: dict[Quantity, Set] = {}
+    shown: dict[Quantity, Piece] = {}
     for node in ancestry([quantity], lambda node: not node.name):
         origin = node.origin
         if len(shown) == _MOST_STEPS:
             return ""
         if node.name:
-            shown[node] = Set(name_of(node.name))
+            shown[node] = Piece(name_of(node.name))
         elif isinstance(origin, Operation) and is_printable(origin.written):
             shown[node] = typeset(origin.written, [shown[arg] for arg in node.arguments])(origin.written.outputs[0])
         elif node.shape:
@@ -168,7 +168,7 @@ def _of_quantity(y: Quantity, x: Quantity) -> Curve | None:
     return None
 
 
-def _of_formula(model: Formula, x: Quantity, known: Mapping[str, Quantity]) -> Callable[[Any], Any]:
+def _of_formula(model: Formula, x: Quantity, known: Mapping[str, Quantity]) -> Callable[[Quantity], Quantity]:
     free = [name for name in model.inputs if name not in known or name == x.name]
     if len(free) > 1:
         hint = "give a function, such as lambda x: a*x + b"

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 from matplotlib.transforms import Bbox
 
@@ -18,6 +19,7 @@ from symerr.reports.plots.ticks import MinorTicks, TickLabels, Ticks, width_of_t
 
 # On a page, in points
 _LABEL_SIZE, _TICK_SIZE = 9.5, 8.5
+
 _LINE = 1.3 * _LABEL_SIZE
 _TICKS_ROOM, _GAP, _EDGE = 7, 7, 3
 _STRIP = "symerr residuals"  # the label of such axes, by which a later plot finds them
@@ -103,7 +105,7 @@ def _y_ticks_width(ax: Axes, panel: Panel) -> float:
     return width_of_ticks(ax.yaxis.get_major_formatter().format_ticks(ax.get_yticks().tolist()), _TICK_SIZE)
 
 
-def draw_page(chart: Chart, figure: Any) -> None:
+def draw_page(chart: Chart, figure: Figure) -> None:
     """On an empty figure. The margins are reckoned from the labels, which spares Matplotlib's passes of layout."""
     figure.set(layout_engine="none", size_inches=chart.size)
     width, height = 72 * figure.get_size_inches()
@@ -160,7 +162,7 @@ def _divided(ax: Any, chart: Chart) -> list[Any]:
     return axes
 
 
-def draw_onto(chart: Chart, ax: Any, caption: str) -> None:
+def draw_onto(chart: Chart, ax: Axes, caption: str) -> None:
     axes = _divided(ax, chart)
     were_empty = [not each.has_data() for each in axes]
     for each, panel, entries, was_empty in zip(axes, chart.panels, _draw_panels(chart, axes), were_empty):

@@ -1,7 +1,7 @@
 """All that a plot reads of a fit."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeGuard
@@ -110,9 +110,11 @@ def _by_level(fit: Fit, group: Labels) -> Iterator[Part]:
 
 def parts_of(fit: Fit | Fits) -> Iterator[Part]:
     """A group is fitted only when its turn comes. One that cannot be has no part."""
-    groups: Any = [({}, fit)]
+    groups: Iterable[tuple[Labels, Fit]]
     if isinstance(fit, Fits):
         groups = (({fit.by: label}, fit[label]) for label in fit.labels if label not in fit.failed)
+    else:
+        groups = [({}, fit)]
     for group, whole in groups:
         for equation in whole.equations or [whole]:
             yield from _by_level(equation, group)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,8 @@ from symerr.graph.node import unit_of
 from symerr.inputs.constructors import measured
 from symerr.quantities.operations import apply, in_unit
 from symerr.quantities.quantity import Quantity
+from symerr.regression.fit import Fit
+from symerr.regression.grouped import Fits
 from symerr.reports.plots.fit_parts import Part, Values, parts_of
 from symerr.reports.plots.labels import name_of
 from symerr.reports.plots.options import Options
@@ -151,7 +152,7 @@ def _views(parts: Sequence[Part], straight: bool, original: bool) -> Iterator[_V
             yield _View(part, None if original or differ else part, None)
 
 
-def _fits_name(fit: Any, place: int, fits: Sequence[Any]) -> Text:
+def _fits_name(fit: Fit | Fits, place: int, fits: Sequence[Fit | Fits]) -> Text:
     """Its name, or else its equation if that tells it from the others, or else its place."""
     if fit.name:
         return fit.name if fit.name.isalpha() else name_of(fit.name)
@@ -166,7 +167,7 @@ def _parts_name(part: Part, start: Sequence[Text]) -> Text:
     return [each for name in names for each in (", ", *inlines(name))][1:]
 
 
-def of_fits(fits: Sequence[Any], options: Options) -> list[list[Series]]:
+def of_fits(fits: Sequence[Fit | Fits], options: Options) -> list[list[Series]]:
     """The series of each."""
     if options.straight and options.original:
         raise SymerrError("a plot is either straight or original", hint="make two plots")

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.patches import Patch
 
 from symerr.arrays import Array
@@ -13,7 +15,7 @@ from symerr.reports.plots.chart import Area, Line, Mark, Outline, Points, scaled
 from symerr.reports.plots.labels import width_of, wrapped
 from symerr.reports.plots.lettering import lettering
 
-Entries = list[tuple[str, Any]]  # labels with their handles
+Entries = list[tuple[str, Artist | None]]  # labels with their handles
 
 _PLACES = {"upper right": 1.0, "upper left": 0.0, "lower right": 1.0, "lower left": 0.0}
 _PLACES |= {"upper center": 0.5, "lower center": 0.5}
@@ -66,9 +68,9 @@ def _ink(marks: Sequence[Mark]) -> tuple[Array, Array, Array]:
     return x, low, high
 
 
-def _shares(values: Array, axis: Any) -> Array:
+def _shares(values: Array, axis: Axis) -> Array:
     is_log = axis.get_scale() == "log"
-    low, high = scaled(axis.get_view_interval(), is_log)
+    low, high = scaled(np.array(axis.get_view_interval()), is_log)
     shares: Array = (scaled(values, is_log) - low) / (high - low)
     return shares
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
@@ -29,9 +30,10 @@ class Pen:
         self._has_curves = panel.has_zero_line or any(isinstance(each, Line) for each in marks)
         self._has_several_colours = len({each.colour for each in marks if isinstance(each, Area)}) > 1 or ax.has_data()
 
-    def draw(self, mark: Mark) -> Any:
+    def draw(self, mark: Mark) -> Artist | None:
         colour, symbol = (BLACK, "o") if mark.colour is None else self._colours[mark.colour]
-        return getattr(self, f"_{type(mark).__name__.lower()}")(mark, colour, symbol)
+        handle: Artist | None = getattr(self, f"_{type(mark).__name__.lower()}")(mark, colour, symbol)
+        return handle
 
     def _points(self, mark: Points, colour: str, symbol: str) -> Line2D:
         size = 9 if mark.symbol else max(_MARKER * self._crowding**-0.3, _LEAST_MARKER)

@@ -21,9 +21,9 @@ OPTIONS = ("curve", "caption", "p", *WORDED, *FLAGS)
 class Options:
     style: Style
     curve: Sequence[object] = ()
-    labels: Sequence[Any] = ()
-    x_label: Sequence[Any] = ()  # one for all panels, or one for each
-    y_label: Sequence[Any] = ()
+    labels: Sequence[object] = ()
+    x_label: Sequence[object] = ()  # one for all panels, or one for each
+    y_label: Sequence[object] = ()
     residuals: bool = False
     straight: bool = False
     original: bool = False

@@ -19,7 +19,7 @@ from symerr.quantities.operations import apply, in_unit
 from symerr.quantities.quantity import Quantity
 from symerr.reports import layout
 from symerr.reports.as_typed import AsTyped, is_printable
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.reports.outline import outline
 from symerr.reports.plots.fit_parts import Part, Values
 from symerr.reports.plots.labels import name_of
@@ -34,7 +34,7 @@ class Abscissa(NamedTuple):
 
 
 class _Term(NamedTuple):
-    shown: Set
+    shown: Piece
     of: Callable[[Values], Quantity]
 
     def power(self, exponent: int) -> "_Term":
@@ -61,7 +61,7 @@ def _term(part: Part, step: int) -> _Term:
     names = [str(right.input_names[at]) for at in used]
     operation = Operation(builder.finish(used, [output]), [right.units[at] for at in used])
     written = outline(operation.written, names, [], None).program
-    shown = AsTyped(written, {at: Set(name_of(name)) for at, name in enumerate(names)})
+    shown = AsTyped(written, {at: Piece(name_of(name)) for at, name in enumerate(names)})
     return _Term(
         shown.of(written.outputs[0]),
         lambda at: apply(Quantity, operation, [at.get(name, part.given[name]) for name in names]),

@@ -46,7 +46,7 @@ def _understood(given: Any) -> Sequence[Subject]:
     return parts_of(as_complex(given)) if is_complex(given) else [as_quantity(given, name)]
 
 
-def resolved(subjects: Sequence[Any], kind: str | None, p: float, most_trials: int = _TRIALS) -> list[Any]:
+def resolved(subjects: Sequence[object], kind: str | None, p: float, most_trials: int = _TRIALS) -> list[Any]:
     """Single quantities give way to the result that is drawn of them. Text after a fit names a parameter."""
     if kind is not None and kind not in KINDS:
         raise SymerrError(f"there is no plot called {kind}", hint=f"the kinds are {listed(KINDS)}")

@@ -1,7 +1,17 @@
 """The table of commands. Each module holds some, with their help."""
 
 from symerr.document.result import Result
-from symerr.session.commands import analyses, data, fits, housekeeping, inference, laboratory, plotting, reporting
+from symerr.session.commands import (
+    analyses,
+    data,
+    fits,
+    housekeeping,
+    inference,
+    laboratory,
+    plotting,
+    reporting,
+    styling,
+)
 from symerr.session.commands.help import explained, overview
 from symerr.session.commands.spec import CommandSpec
 from symerr.session.context import Context
@@ -25,7 +35,7 @@ _GROUPS = {
     "Results": analyses.COMMANDS,
     "The laboratory": laboratory.COMMANDS,
     "Fits": fits.COMMANDS | inference.COMMANDS,
-    "Presentation": reporting.COMMANDS | plotting.COMMANDS,
+    "Presentation": reporting.COMMANDS | styling.COMMANDS | plotting.COMMANDS,
     "Files and names": data.COMMANDS | housekeeping.COMMANDS | {"help": _HELP},
 }
 COMMANDS: dict[str, CommandSpec] = {name: spec for group in _GROUPS.values() for name, spec in group.items()}

@@ -1,7 +1,5 @@
 """The commands that fit data, and use the fit."""
 
-from typing import Any
-
 from symerr.algebra.translate import names_used
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
@@ -54,7 +52,7 @@ def _options(command: Command) -> tuple[set[str], Node | None]:
     return words, weights
 
 
-def _data_for(workspace: Workspace, request: Request) -> dict[str, Any]:
+def _data_for(workspace: Workspace, request: Request) -> dict[str, object]:
     """What an earlier fit made is fitted again, wherever a parameter can stand."""
     equation = request.equation
     needed = {*request.needs, *equation.needs_data} - equation.subscripted.keys()

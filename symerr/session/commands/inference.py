@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from symerr.algebra.translate import names_used
 from symerr.document.result import Result
@@ -12,6 +11,7 @@ from symerr.inputs.notation import is_exact
 from symerr.quantities.quantity import Quantity
 from symerr.regression.comparison import compare
 from symerr.regression.fit import Fit
+from symerr.regression.grouped import Fits
 from symerr.regression.inference.fieller import fieller
 from symerr.regression.inference.hypotheses import test
 from symerr.regression.inference.pearson import pearson
@@ -115,7 +115,7 @@ def _profile(context: Context, command: Command) -> Result:
 
 def _compare(context: Context, command: Command) -> Result:
     operands, options = context.arguments(command, 0, _MOST_OPERANDS, ("alpha",))
-    fits = [_named_fit(context, node) for node in operands] or list[Any](context.fits)
+    fits = [_named_fit(context, node) for node in operands] or list[Fit | Fits](context.fits)
     if len(fits) < 2:
         raise SymerrError("compare needs two fits", hint="name them, as in: compare m1, m2; or compare the last two")
     return compare(*fits, **options)

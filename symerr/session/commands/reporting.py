@@ -1,12 +1,12 @@
-"""The commands that derive, show, export and set the style."""
+"""The commands that derive, show and export."""
 
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from symerr.algebra.ordering import dependency_order
 from symerr.codegen.code import ExportedCode, export
 from symerr.document.formulas import with_mathematics
-from symerr.document.model import WORDED_OPTIONS, Style, style_of
+from symerr.document.model import Style
 from symerr.document.result import Result
 from symerr.errors import SymerrError, located
 from symerr.inputs.text import TextResult
@@ -24,8 +24,6 @@ from symerr.session.members import member, members_of
 from symerr.session.workspace import Undefined
 from symerr.syntax.tree import Command, Definition, FunctionDefinition, Node
 
-_FLAGS = [each.name for each in fields(Style) if each.default is False]
-_LASTING = ("round", "words", "paper", *WORDED_OPTIONS)
 _MOST_SHOWN = 1000
 
 
@@ -98,30 +96,6 @@ def _export(context: Context, command: Command) -> Result:
     return ExportedCode(language, export(_subject(context, operands[0]), language, covariances=bool(words)))
 
 
-def _style(context: Context, command: Command) -> None:
-    """A way of writing numbers replaces the last one whole. The other options last until `style` stands alone."""
-    words = {item: word for item in command.items if (word := _word_chosen(item))}
-    others = replace(command, items=tuple(item for item in command.items if item not in words))
-    operands, options = context.arguments(others, 0, len(_FLAGS), ("digits", "k", *_LASTING))
-    options |= {item.children[0].data: {"true": True, "false": False}.get(word, word) for item, word in words.items()}
-    options |= {operand.span.excerpt: True for operand in operands}
-    if isinstance(digits := options.get("digits"), float) and digits.is_integer():
-        options["digits"] = int(digits)
-    if options.pop("pdg", False):
-        options["digits"] = "pdg"
-    current = asdict(context.style)
-    kept = ["symbols", *(() if not options else current if options.keys() <= set(_LASTING) else _LASTING)]
-    options.pop("plain", None)
-    context.style = style_of({name: current[name] for name in kept} | options)
-
-
-def _word_chosen(item: Node) -> str | None:
-    """As in `round = up`, which needs no quotes."""
-    if item.kind != "equation" or item.children[0].data not in ("round", "words", "paper"):
-        return None
-    return item.children[1].data.lower() if item.children[1].kind in ("name", "text") else None
-
-
 def _show(context: Context, command: Command) -> Result:
     operands, options = context.arguments(command, 1, _MOST_SHOWN, ("caption", "k"))
     words, operands = bare_words(context, operands, ("expanded",))
@@ -152,16 +126,7 @@ def _to_show(context: Context, operand: Node) -> list[Named]:
     return parts(name, found.value if isinstance(found, TextResult) else found)
 
 
-def _symbol(context: Context, command: Command) -> None:
-    symbols = dict(context.style.symbols)
-    for item in command.items or (Node("none", command.span),):
-        if [child.kind for child in item.children] != ["name", "text"] or item.kind != "equation":
-            raise SymerrError("symbol takes a name and its LaTeX", item.span, r'write symbol Tabs = "T_\mathrm{abs}"')
-        symbols[item.children[0].data] = item.children[1].data
-    context.style = style_of({**asdict(context.style), "symbols": symbols})
-
-
-_PENDULUM = "L = 0.995 ± 0.002; T = 2.001 ± 0.004; g = 4*pi**2*L/T**2\n"
+PENDULUM = "L = 0.995 ± 0.002; T = 2.001 ± 0.004; g = 4*pi**2*L/T**2\n"
 
 COMMANDS = {
     "derive": CommandSpec(
@@ -171,7 +136,7 @@ COMMANDS = {
         "numbers put in. A formula with no values yet gets the steps in symbols, and a fit gets its own.",
         usage='derive y [, short] [to "y.pdf"]\nderive fit',
         options={"short": "leave out the derivatives and the general law", "to": "write it to a document"},
-        example="z = x/y\nderive z\n" + _PENDULUM + "derive g, short",
+        example="z = x/y\nderive z\n" + PENDULUM + "derive g, short",
         clauses=("to",),
     ),
     "show": CommandSpec(
@@ -185,7 +150,7 @@ COMMANDS = {
             "k": "give U for this coverage factor",
             "to": "write it to a spreadsheet, with every digit, or to a document",
         },
-        example=_PENDULUM + "show L, T, g, k = 2\nx = [1, 2, 3] ± 0.1; y = x**2\nshow x, y",
+        example=PENDULUM + "show L, T, g, k = 2\nx = [1, 2, 3] ± 0.1; y = x**2\nshow x, y",
         clauses=("to",),
     ),
     "export": CommandSpec(
@@ -194,38 +159,7 @@ COMMANDS = {
         about="Prints code that computes a result and its first-order uncertainty without symerr.",
         usage="export y [, covariances] [to python | c | matlab | excel]",
         options={"covariances": "take the covariance of each pair of inputs too", "to": "Python, unless given"},
-        example=_PENDULUM + "export g to c",
+        example=PENDULUM + "export g to c",
         clauses=("to",),
-    ),
-    "style": CommandSpec(
-        _style,
-        summary="How results and reports are written; alone, it restores the default",
-        about="Sets how numbers and pages are written from now on. A way of writing numbers replaces the last one, "
-        "while the other options last until style stands alone.",
-        usage="style [digits = 1 | pdg] [, concise | scientific | engineering | relative]"
-        " [, expanded | k = 2] [, decimal_comma]\nstyle round = up\n"
-        'style author = "...", date = "...", footer = "...", paper = a4 | a5 | letter | legal\n'
-        'style words = false [, table = "Tabelle", figure = "Abbildung"]',
-        options={
-            "digits": "how many digits an uncertainty has; 2 unless given",
-            "pdg": "one or two, by the Particle Data Group's rule",
-            "concise": "9.810(53)",
-            "scientific, engineering": "always a power of ten, or one in steps of three",
-            "relative": "the uncertainty in percent",
-            "expanded, k": "the expanded uncertainty, for 95% or for this k",
-            "decimal_comma": "9,81",
-            "round": "with up, an uncertainty is never rounded down",
-            "author, date, footer, paper": "for the pages of a report",
-            "words": "with false, a report has no words but yours",
-            "table, figure": "what stands before their numbers",
-        },
-        example=_PENDULUM + "style concise, digits = 1\ng",
-    ),
-    "symbol": CommandSpec(
-        _symbol,
-        summary="How a name is typeset",
-        about="Gives a name its symbol in documents and plots. Names such as theta_0 and x_bar need none.",
-        usage='symbol name = "LaTeX"',
-        example=r'symbol Tamb = "T_\mathrm{ambient}"',
     ),
 }

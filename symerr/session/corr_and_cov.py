@@ -35,4 +35,4 @@ def _cov(a: object, b: object) -> Quantity:
     return _between("cov", a, b)
 
 
-BETWEEN_TWO = {"corr": _corr, "cov": _cov}
+CORR_AND_COV = {"corr": _corr, "cov": _cov}

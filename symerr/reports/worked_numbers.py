@@ -15,7 +15,7 @@ from symerr.kernels.careful import careful_components, careful_outputs
 from symerr.propagation.covariance import correlation
 from symerr.quantities.quantity import Quantity
 from symerr.reports import layout
-from symerr.reports.layout import Set
+from symerr.reports.layout import Piece
 from symerr.reports.outline import Outline
 from symerr.reports.variance import Term, Variance, spread_symbol
 from symerr.units.dimensions import exponent_inputs, resolve
@@ -135,7 +135,7 @@ def substituted(variance: Variance, numbers: Values, terms: Sequence[Term]) -> M
 
     digits = enough_digits(worked, 4)
 
-    def shown(value: float, unit: Unit) -> Set:
+    def shown(value: float, unit: Unit) -> Piece:
         return layout.number(value, digits_for(value, digits), str(unit))
 
     known = {at: shown(*steps[at]) for at in steps if at in variance.names() or numbers.units[at].offset}
