@@ -53,11 +53,11 @@ class ColumnReader:
         return joined(batches)
 
     def columns(
-        self, batch: Batch, wanted: Container[str] | None = None, identity: int | None = None
+        self, batch: Batch, wanted: Container[str] | None = None, sources: RowSources | None = None
     ) -> dict[str, DataColumn]:
         """Each column as a quantity, or as an array of text."""
         self.numbers.survey(batch.cells, batch.lines)
-        sources = RowSources(identity)
+        sources = sources or RowSources()
         return {h.name: self._column(h, batch, sources) for h in self.headers if wanted is None or h.name in wanted}
 
     @property

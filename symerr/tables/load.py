@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -122,9 +123,11 @@ def _read(path: str, options: Options, max_rows: int | None) -> tuple[Table, lis
     from symerr.tables.columns import ColumnReader
     from symerr.tables.files import identity_of, open_cells
     from symerr.tables.headers import cautions_of
+    from symerr.tables.restoring import RowSources
 
     reader = ColumnReader(open_cells(path, options, is_streamed=max_rows is not None))
-    columns = reader.columns(reader.whole(max_rows), identity=identity_of(path, options))
+    whole = identity_of(path, replace(options, rows=None)) if options.rows else None
+    columns = reader.columns(reader.whole(max_rows), sources=RowSources(identity_of(path, options), whole))
     headers = {h.name: f"{h.text} ± {h.u.text}" if h.u else h.text for h in reader.headers}
     unused = [name for name, column in columns.items() if not headers[name] and _is_empty(column)]
     notes = [

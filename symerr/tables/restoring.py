@@ -43,20 +43,25 @@ def from_memory(column: Quantity) -> Quantity:
 class RowSources:
     """The sources of one batch of rows, so that its columns get the same ones, as do all batches of one `identity`."""
 
-    def __init__(self, identity: int | None = None) -> None:
-        self._identity = identity or new_key()
+    def __init__(self, identity: int | None = None, whole: int | None = None) -> None:
+        """If these are only the first rows of a file, `whole` is the identity of them all."""
+        self._identity, self._whole = identity or new_key(), whole
         self._fingerprints: dict[str, int] = {}
         self._all_fingerprints: list[int] = []  # its columns share this, and it grows as they are read
 
     def _key(self, variable: str) -> int:
         return key_for(self._identity, variable)
 
+    def _extract(self, variable: str, rows: int) -> Extract | None:
+        """By which the first rows refuse to meet another reading of themselves."""
+        return Extract(key_for(self._whole, variable), 0, rows - 1) if self._whole else None
+
     def plain(self, name: str, value: Array, u: Numbers, unit: Unit, label: str | None = None) -> Quantity:
         self._fingerprints[name] = own = fingerprint(name, value, u)
         self._all_fingerprints.append(own)
         observed = LoadedColumn(name, frozenset([self._key(name)]), frozenset([own]), self._all_fingerprints)
         source = new_source(value, u, name=label or name, unit=unit, column=name, observed=observed)
-        return Quantity.of(source.replaced(self._key(name)))
+        return Quantity.of(source.replaced(self._key(name), extract=self._extract(name, value.size)))
 
     def _source(self, variable: Variable, rows: int, parts: Mapping[Part, Array], beside: frozenset[int]) -> Source:
         name, key, member, extract = variable.name, variable.key, variable.member, variable.extract
@@ -72,7 +77,8 @@ class RowSources:
                 raise SymerrError(f"the header that gives the correlations of {name} is impossible", hint=_IF_EDITED)
             factor, stated["member"] = np.broadcast_to(variable.loadings, (member + 1, len(variable.loadings))), member
         group = Group(factor, key or self._key(stem))
-        stated |= {"column": name} if key is None else {}
+        if key is None:
+            stated |= {"column": name, "extract": stated["extract"] or self._extract(stem, rows)}
         source = new_source(np.zeros(rows) if key is None else 0.0, 1.0, group=group, is_bare=True, **stated)
         return source.replaced(key_for(source.owner, member, *variable.loadings))
 

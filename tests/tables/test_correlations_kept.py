@@ -283,3 +283,12 @@ def test_columns_that_are_read_one_by_one_keep_their_correlation(tmp_path):
 def test_a_renamed_input_is_noticed():
     with pytest.warns(se.SymerrWarning, match="net was computed from gross, .* now called G or T"):
         se.table(NET.rename(columns={"gross": "G", "u_gross": "u_G"}), "share = net/G")
+
+
+def test_the_first_rows_of_a_file_refuse_to_meet_another_reading_of_them(tmp_path):
+    NET.to_csv(path := tmp_path / "out.csv", index=False)
+    first, whole = se.load(path, rows=2), se.load(path)
+    assert (first["gross"] - first["net"]).u == close([0.4] * 2)
+    assert (first["gross"] - whole["T"][:2]).u == close([1.09**0.5] * 2)
+    for name in ("gross", "net"):
+        assert LOST in refused(se.covariance, first[name].mean(), whole["gross"].mean())
