@@ -2,7 +2,9 @@
 
 import lazy_loader
 
-import symerr.inputs.constructors  # noqa: F401  (every program needs the core; the rest loads on first use)
+# Every program needs the core, and these put their inputs in the language. The rest loads on first use.
+import symerr.inputs.constructors
+import symerr.inputs.distributions  # noqa: F401
 from symerr.algebra.other_names import our_name_for
 
 _load, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

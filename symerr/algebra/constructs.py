@@ -58,9 +58,6 @@ class Construct:
         steps = [self.program.steps[at] for at in sorted(depending_on(self.program, range(len(self.variables))))]
         return [step.data.original for step in steps if step.op == "host"]
 
-    def why_it_fails(self) -> str:
-        return self.failure
-
     def input_of(self, position: int) -> int:
         """The program's input for an argument that is a parameter."""
         return position - self.own + len(self.variables)

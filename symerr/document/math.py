@@ -1,6 +1,6 @@
 """Mathematics as a tree of layout, which each format writes in its own way."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -26,12 +26,15 @@ class Number:
 
 @dataclass(frozen=True)
 class Measure:
-    """A value with its standard uncertainty, and the factor that expands that to 95%."""
+    """A value with its standard uncertainty, and the factor that expands that to 95%.
+
+    The factor may take draws to find, so it can be a function, which only an expanded style calls.
+    """
 
     value: float
     u: float
     unit: str = ""
-    k: float = 1.959963984540054
+    k: float | Callable[[], float] = 1.959963984540054
 
 
 @dataclass(frozen=True)

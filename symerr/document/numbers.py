@@ -66,7 +66,9 @@ def pair_layout(rounded: Rounded, unit: str, style: Style, bracketed: bool, with
 
 def stated_k(measure: Measure, style: Style) -> float | None:
     """The factor by which this style expands u, if it does."""
-    return style.k or (measure.k if style.expanded else None)
+    if style.k or not style.expanded:
+        return style.k
+    return measure.k() if callable(measure.k) else measure.k
 
 
 def k_layout(k: float, style: Style) -> Math:

@@ -1,4 +1,4 @@
-"""Inputs as laboratories state them. The normal ones are made here, and the other layers find them all here."""
+"""Normal inputs, as laboratories state them."""
 
 import math
 from typing import Any, cast
@@ -7,20 +7,7 @@ import numpy as np
 
 from symerr.errors import SymerrError
 from symerr.graph.sources import Source, new_key, new_source
-from symerr.inputs.distributions import (
-    arcsine,
-    asymmetric,
-    curvilinear,
-    disk,
-    exponential,
-    lognormal,
-    rectangular,
-    resolution,
-    ring,
-    trapezoidal,
-    triangular,
-)
-from symerr.inputs.given import INPUTS, as_quantity, from_text, in_the_language, plain_number, stated_input
+from symerr.inputs.given import as_quantity, from_text, in_the_language, plain_number, stated_input
 from symerr.inputs.interpreter import adorned
 from symerr.quantities.arguments import as_dof, as_factor, as_measurement, as_probability, is_complex
 from symerr.quantities.complex import ComplexQuantity, as_complex
@@ -29,25 +16,6 @@ from symerr.quantities.labels import labels_of, with_labels
 from symerr.quantities.quantity import Quantity, holds_quantities
 from symerr.sampling.distributions import coverage_factor
 from symerr.units.unit import parse_unit
-
-__all__ = [
-    "INPUTS",
-    "arcsine",
-    "as_quantity",
-    "asymmetric",
-    "certificate",
-    "curvilinear",
-    "disk",
-    "exponential",
-    "lognormal",
-    "measured",
-    "plain_number",
-    "rectangular",
-    "resolution",
-    "ring",
-    "trapezoidal",
-    "triangular",
-]
 
 _REAL = (float, int, np.float64)
 

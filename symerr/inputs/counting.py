@@ -8,7 +8,7 @@ import numpy as np
 from symerr.arrays import Array, Mask, Numbers
 from symerr.errors import SymerrError, listed
 from symerr.graph.sources import Source, new_source
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.notation import is_exact
 from symerr.kernels.rows import common_shape
 from symerr.primitives.elementwise import beneath_names

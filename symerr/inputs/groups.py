@@ -13,7 +13,7 @@ from symerr.first_order.matrices import eigen_factor, triangle_of
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Group, Source, new_key, new_source
 from symerr.inputs.complex_values import parts_of
-from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.given import as_quantity, plain_number
 from symerr.inputs.notation import is_exact
 from symerr.inputs.repeats import group_means, vector_norm, warn_of_equal_readings
 from symerr.kernels.operations import least

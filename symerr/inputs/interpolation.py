@@ -38,7 +38,7 @@ def _checked(name: str, x: object, xs: object, ys: object) -> tuple[Quantity, Qu
     slack = 1e-14 * max(abs(low), abs(high))  # for an end of the table that came in another unit
     if (outside := (points < low - slack) | (points > high + slack)).any():
         table = f"{low:.6g} to {high:.6g} {xs.unit}".rstrip()
-        raise SymerrError(f"{name} gets {points[outside][0]:.10g}, which is outside the table, {table}")
+        raise SymerrError(f"{name} gets {points[outside][0]:.15g}, which is outside the table, {table}")
     return (x, xs, ys) if knots[0] == low else (x, xs[::-1], ys[::-1])
 
 

@@ -283,7 +283,11 @@ def call_with(procedure: Callable[..., Any], name: str, args: Sequence[object], 
     try:
         signature.bind(*args[:count], **named)
     except TypeError as error:
-        usage = ", ".join(each for each in signature.parameters if each not in ("name", "unit"))
+        usage = ", ".join(
+            f"{each.name} = ..." if each.kind is each.KEYWORD_ONLY else each.name
+            for each in signature.parameters.values()
+            if each.name not in ("name", "unit")
+        )
         raise SymerrError(f"{name}: {error}", hint=f"it takes ({usage})") from None
     return procedure(*args[:count], **named)
 

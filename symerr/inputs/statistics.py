@@ -10,7 +10,7 @@ import numpy as np
 from symerr.algebra.complex_parts import TAKE_A_PART
 from symerr.arrays import Index, Numbers
 from symerr.errors import SymerrError, SymerrWarning, counted
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.rows import is_condition
 from symerr.inputs.text import is_text
 from symerr.quantities.complex import ComplexQuantity
@@ -67,12 +67,12 @@ def labelled_by(result: Quantity, by: object) -> Quantity:
 
 
 @_part_by_part
-def _sum(column: object, by: object = None) -> Quantity:
+def _sum(column: object, *, by: object = None) -> Quantity:
     return labelled_by(numbers_for("sum", column).sum(by=by), by)
 
 
 @_part_by_part
-def _mean(column: object, by: object = None) -> Quantity:
+def _mean(column: object, *, by: object = None) -> Quantity:
     return labelled_by(numbers_for("mean", column).mean(by=by), by)
 
 
@@ -84,7 +84,7 @@ def _groups(column: Any, by: object) -> tuple[Index, int]:
     return groups.ravel(), count
 
 
-def _count(column: Any, by: object = None) -> Quantity:
+def _count(column: Any, *, by: object = None) -> Quantity:
     """The rows that have a value; or, of a condition, those in which it holds."""
     if is_text(column):
         column = np.asarray(column, dtype=object)
@@ -99,7 +99,7 @@ def _count(column: Any, by: object = None) -> Quantity:
 
 
 def _summary(
-    name: str, summarise: Callable[[Quantity], Quantity], least: int, /, column: object, by: object = None
+    name: str, summarise: Callable[[Quantity], Quantity], least: int, /, column: object, *, by: object = None
 ) -> Quantity:
     column = numbers_for(name, column)
     if not column.shape:

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from functools import partial
 
 from symerr.graph.node import unit_of
-from symerr.inputs.constructors import as_quantity, measured
+from symerr.inputs.constructors import measured
+from symerr.inputs.given import as_quantity
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 

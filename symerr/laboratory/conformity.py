@@ -13,7 +13,7 @@ from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Tabl
 from symerr.document.rounding import last_place
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
-from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.given import as_quantity, plain_number
 from symerr.inputs.notation import is_exact
 from symerr.kernels.rows import common_shape
 from symerr.laboratory.limits import as_limit, require_in_order

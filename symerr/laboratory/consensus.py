@@ -16,13 +16,14 @@ from symerr.graph.maps import Sums, totals_by
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Group, Source, key_for, new_key, new_source
 from symerr.graph.walk import rebuilt
-from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.given import as_quantity, plain_number
 from symerr.inputs.repeats import vector_norm
 from symerr.kernels.operations import least
 from symerr.laboratory.tabular import Tabular, as_spread, headed, mean_line, row_names, shown_rows
 from symerr.primitives.linear import SegmentSum
 from symerr.propagation.weighting import own_covariance, parts_of, shared_at, shared_factor
 from symerr.quantities.arguments import as_factor
+from symerr.quantities.display import factor_in
 from symerr.quantities.operations import apply_elementary
 from symerr.quantities.quantity import Quantity
 from symerr.regression.model.row_errors import column_beneath
@@ -94,7 +95,8 @@ class Consensus(Tabular):
                 return [labels[row], *[""] * 5]
             deviation = Number(deviations[row], None, step, expanded[row]), uncertainty(expanded[row], step)
             score = Number(scores[row], decimals=2), Words("outside", "!") if abs(scores[row]) > 1 else ""
-            return [labels[row], Measure(values[row], us[row], results.unit), *deviation, *score]
+            result = Measure(values[row], us[row], results.unit, factor_in(row, results.coverage_factor))
+            return [labels[row], result, *deviation, *score]
 
         header: list[Text] = [Words("participant"), Words("result", Symbol("x")), Words("deviation", Symbol("d"))]
         header += [[Symbol("U"), " (", Symbol("k"), " = ", Number(self.k, 3), ")"], Symbol("E_n"), ""]

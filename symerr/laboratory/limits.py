@@ -7,7 +7,7 @@ import numpy as np
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.quantities.operations import in_unit, restated
 from symerr.quantities.quantity import Quantity
 from symerr.units.unit import described

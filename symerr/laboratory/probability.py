@@ -17,13 +17,12 @@ from symerr.kernels.normal import compiled_within
 from symerr.kernels.operations import least
 from symerr.kernels.threads import share_out
 from symerr.quantities.quantity import Quantity
-from symerr.sampling.coverage import degrees_of_freedom
-from symerr.sampling.draws import AS_STATED, Manner
+from symerr.sampling.coverage import degrees_of_freedom, tangent
+from symerr.sampling.draws import AS_STATED
 from symerr.sampling.row_models import RowModel, affordable, row_models
 from symerr.sampling.shapes import form_of
 
 MOST_TRIALS = 2**19
-AS_ASSUMED = Manner(2.0**-10, with_shapes=False)  # at so small a scale, a model is its own linearisation
 _LEAST_TRIALS = 2**12
 _USUAL_COST = 4  # of one trial of a row
 _BLOCK = 2**16  # rows
@@ -149,11 +148,13 @@ def _by_draws(whole: RowModel, figures: Array) -> Array:
         some = model.subset(np.arange(start, min(start + size, count)))
         with np.errstate(all="ignore"):
             changes = some.changes(trials, AS_STATED)
-            assumed = some.changes(trials, AS_ASSUMED) if are_estimated.any() else changes
+            assumed = (
+                tangent(partial(some.smooth.changes, trials), with_shapes=False) if are_estimated.any() else changes
+            )
         for draws, plain, rows in zip(changes, assumed, members[start : start + size]):
             below = _shares_below(draws, limits[:, rows])
             if are_estimated[row := rows[0]]:
-                below = _at_the_effective_dof(below, plain / (AS_ASSUMED.scale * us[row]), dofs[row])
+                below = _at_the_effective_dof(below, plain / us[row], dofs[row])
             found[rows] = below[1] - below[0]
     return found
 

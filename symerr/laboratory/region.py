@@ -14,21 +14,23 @@ from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import channels_of, covariance_matrix
 from symerr.graph.maps import Dense
-from symerr.graph.node import LINEAR
+from symerr.graph.node import LINEAR, Node
 from symerr.graph.sources import Source
 from symerr.inputs.complex_values import parts_of
-from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.given import as_quantity, plain_number
 from symerr.kernels.rows import common_shape
 from symerr.laboratory.limits import in_unit_of_result
-from symerr.laboratory.probability import AS_ASSUMED, is_normal
+from symerr.laboratory.probability import is_normal
 from symerr.propagation.arguments import as_scalar
 from symerr.propagation.covariance import correlation
 from symerr.quantities.arguments import as_count, as_probability, is_complex
 from symerr.quantities.complex import as_complex
 from symerr.quantities.quantity import Quantity
+from symerr.sampling.coverage import tangent
 from symerr.sampling.draws import Manner
 from symerr.sampling.replay import Replay
 from symerr.sampling.row_models import affordable
+from symerr.sampling.smooth import with_choices_fixed
 
 _MOST_RESULTS = 100
 _MOST_TRIALS = 2**17
@@ -138,12 +140,12 @@ def region(*results: object, p: float = 0.95) -> Region:
         raise SymerrError(f"{involved} are fully correlated, so the region would have no width", hint="leave one out")
     whitening = _whitening(matrix) / np.array([each.u for each in scalars])
     if any([each.method != LINEAR for each in scalars]):
-        k = _sampled_factor(scalars, whitening, p, Manner())
+        k = _sampled_factor(scalars, whitening, p, as_assumed=False)
     else:
         k = _factor(Jacobian.stacked(list(map(jacobian, scalars))).mapped(Dense(whitening)), p)
         if not all(map(is_normal, scalars)):  # as for an interval, finite dof alone are left to the formula
-            as_assumed = _sampled_factor(scalars, whitening, p, AS_ASSUMED)
-            k *= _sampled_factor(scalars, whitening, p, Manner()) / as_assumed
+            true, assumed = (_sampled_factor(scalars, whitening, p, as_assumed) for as_assumed in (False, True))
+            k *= true / assumed
     return Region(tuple(scalars), tuple(names), p, k, matrix)
 
 
@@ -151,11 +153,17 @@ def _whitening(correlations: Array) -> Array:
     return np.linalg.inv(np.linalg.cholesky(correlations))
 
 
-def _sampled_factor(results: list[Quantity], whitening: Array, p: float, manner: Manner) -> float:
-    replay, least = Replay(results), max(1024, math.ceil(50 / (1 - p)))
-    changes = replay.outcomes(affordable(replay.cost, least, max(least, _MOST_TRIALS)), manner) - replay.values[:, None]
-    distances = np.hypot.reduce(whitening @ changes[:, np.isfinite(changes).all(axis=0)]) / manner.scale
-    return float(np.quantile(distances, p))
+def _sampled_factor(results: Sequence[Node], whitening: Array, p: float, as_assumed: bool) -> float:
+    """`as_assumed` makes the models linear and their inputs normal."""
+    replay = Replay(list(map(with_choices_fixed, results)) if as_assumed else results)
+    least = max(1024, math.ceil(50 / (1 - p)))
+    trials = affordable(replay.cost, least, max(least, _MOST_TRIALS))
+
+    def drawn(manner: Manner) -> Array:
+        return np.asarray(replay.outcomes(trials, manner) - replay.values[:, None])
+
+    changes = tangent(drawn, with_shapes=False) if as_assumed else drawn(Manner())
+    return float(np.quantile(np.hypot.reduce(whitening @ changes[:, np.isfinite(changes).all(axis=0)]), p))
 
 
 def _estimates(whitened: Jacobian) -> Iterator[tuple[Array, Numbers, bool]]:

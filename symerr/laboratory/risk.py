@@ -12,7 +12,7 @@ from symerr.document.model import Block, Number, Symbol, Table, Text, Words, unc
 from symerr.errors import SymerrError
 from symerr.first_order.chain_rule import jacobian
 from symerr.graph.node import unit_of
-from symerr.inputs.constructors import as_quantity, plain_number
+from symerr.inputs.given import as_quantity, plain_number
 from symerr.inputs.notation import is_exact, width_in
 from symerr.kernels.rows import common_shape
 from symerr.laboratory.conformity import interval_text

@@ -14,7 +14,7 @@ from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import norm
 from symerr.graph.sources import Group, Source, new_key
 from symerr.graph.walk import ancestry, degrees, rebuilt, sources_of
-from symerr.inputs.constructors import plain_number
+from symerr.inputs.given import plain_number
 from symerr.laboratory.naming import names_of
 from symerr.laboratory.tabular import Tabular, shown_rows
 from symerr.primitives.elementwise import Operation

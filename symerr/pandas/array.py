@@ -16,7 +16,7 @@ from pandas.api.types import is_integer, is_list_like, pandas_dtype
 from symerr.arrays import Array, Index, Mask
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.pandas.cells import Cells, cells_of, cells_of_scalars, in_column_unit, missing_cells, quantity_of, with_unit
 from symerr.pandas.reductions import REDUCTIONS, RUNNING, accumulated, reduced
 from symerr.quantities.arguments import is_complex

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.graph.sources import new_source
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.interpreter import adorned
 from symerr.primitives.linear import Gather
 from symerr.quantities.labels import labels_of

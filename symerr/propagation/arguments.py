@@ -14,7 +14,7 @@ from symerr.first_order.dof import effective_dof
 from symerr.first_order.moments import covariance_factor, norms
 from symerr.graph.sources import Source
 from symerr.graph.walk import ancestry, named_inputs, rebuilt, sources_of
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.groups import from_factor
 from symerr.primitives.elementwise import Operation
 from symerr.primitives.implicit import LeastSquares

@@ -12,7 +12,7 @@ from symerr.first_order.chain_rule import first_order
 from symerr.first_order.jacobian import Jacobian
 from symerr.first_order.moments import covariance_matrix, require_matrix_allowed, row_correlations
 from symerr.graph.node import LINEAR
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.kernels.rows import common_shape
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.complex import as_complex

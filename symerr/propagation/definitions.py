@@ -8,14 +8,14 @@ from symerr.algebra.ordering import computed_from, dependency_order
 from symerr.algebra.translate import Translator, UserFunction, names_used, refuse_names_as_units
 from symerr.errors import Span, SymerrError
 from symerr.inputs.complex_values import in_polar_form
-from symerr.inputs.constructors import INPUTS
 from symerr.inputs.counting import counts, proportion
+from symerr.inputs.given import INPUTS
 from symerr.inputs.groups import readings
 from symerr.inputs.interpolation import INTERPOLATIONS
 from symerr.inputs.interpreter import Model, Procedures
 from symerr.inputs.matrices import MATRICES
 from symerr.inputs.statistics import ALONG_ROWS, SUMMARIES
-from symerr.propagation.weighting import weighted_mean
+from symerr.propagation.weighted_mean import weighted_mean
 from symerr.syntax.parser import refuse_members
 from symerr.syntax.solving import solved_by
 from symerr.syntax.tree import Comment, Definition, Expression, FunctionDefinition, Statement

@@ -16,7 +16,8 @@ from symerr.document.model import Block, Code
 from symerr.document.result import Result
 from symerr.errors import SymerrError, did_you_mean, listed
 from symerr.exchange.lazy.quantity import LazyQuantity, as_lazy, lazily
-from symerr.inputs.constructors import as_quantity, measured
+from symerr.inputs.constructors import measured
+from symerr.inputs.given import as_quantity
 from symerr.inputs.interpreter import Model
 from symerr.kernels.rows import common_shape
 from symerr.primitives.elementwise import Operation

@@ -8,7 +8,7 @@ import numpy as np
 
 from symerr.document.model import Block, Inline, Paragraph, Symbol, Table, Text
 from symerr.errors import counted
-from symerr.quantities.display import format_by_spec, format_numbers, shown
+from symerr.quantities.display import factor_in, format_by_spec, format_numbers, shown
 from symerr.quantities.quantity import Quantity
 
 _ROWS_SHOWN, _ROWS_AT_EACH_END = 30, 5
@@ -56,9 +56,10 @@ def complex_blocks(name: str | None, first: Quantity, second: Quantity, polar: b
     (a, u_a), (b, u_b), unit = _rows(first), _rows(second), first.unit
 
     def cell(row: int, unit: str) -> list[Inline]:
+        k_a, k_b = (factor_in(row, part.coverage_factor) for part in (first, second))
         if polar:
-            return [shown(a.item(row), u_a.item(row), unit), " ∠ ", shown(b.item(row), u_b.item(row), "rad")]
-        real, imag = shown(a.item(row) + 0.0, u_a.item(row)), shown(abs(b.item(row)), u_b.item(row))
+            return [shown(a.item(row), u_a.item(row), unit, k_a), " ∠ ", shown(b.item(row), u_b.item(row), "rad", k_b)]
+        real, imag = shown(a.item(row) + 0.0, u_a.item(row), "", k_a), shown(abs(b.item(row)), u_b.item(row), "", k_b)
         parts: list[Inline] = ["(", real, ")"] if u_a[row] else [real]
         parts.append(" - " if b[row] < 0 else " + ")
         parts += ["(", imag, ")j"] if u_b[row] else [imag, "j"]

@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from symerr.arrays import Array, Numbers
+from symerr.arrays import Array, Numbers, Shape
 from symerr.document.model import Block, Inline, Measure, Number, Paragraph, Style, Symbol, Table, Text, Words, style_of
 from symerr.document.specification import specification
 from symerr.document.text import TextWriter
@@ -60,11 +60,16 @@ def format_by_spec(value: Numbers, u: Numbers, unit: str, text: str) -> str:
     return format(_array_text(value, lambda row: spec.pair(value.item(row), us.item(row), ""), unit), spec.padding)
 
 
-def shown(value: float, u: float, unit: str = "", k: float | None = None) -> Measure | Number:
+def shown(value: float, u: float, unit: str = "", k: float | Callable[[], float] | None = None) -> Measure | Number:
     """An exact number is shown without its ± 0."""
     if not u or math.isnan(value):
         return Number(value, None, unit)
     return Measure(value, u, unit, k) if k else Measure(value, u, unit)
+
+
+def factor_in(row: int, factors: Callable[[], Numbers]) -> Callable[[], float]:
+    """For `shown`, which asks for it only in an expanded style."""
+    return lambda: float(np.ravel(factors())[row])
 
 
 def quantity_blocks(
@@ -74,7 +79,7 @@ def quantity_blocks(
     unit: str,
     remark: str | None,
     dof: float,
-    k: float | None,
+    factors: Callable[[], Numbers],
     groups: Sequence[str] = (),
 ) -> list[Block]:
     remarks = [remark] if remark else []
@@ -84,18 +89,22 @@ def quantity_blocks(
     if remarks:
         aside = Words(aside, ["  (", Symbol("nu"), " = ", Number(round(dof, 1)), ")"] if dof < 1000 else "")
     label: list[Inline] = [Symbol(name), " = "] if name else []
+    values, us = np.ravel(value), np.ravel(u)
+
+    def cell(row: int, unit: str = "") -> Measure | Number:
+        return shown(values.item(row), us.item(row), unit, factor_in(row, factors))
+
     if isinstance(value, float):
-        return [Paragraph([*label, shown(value, float(u), unit, k), aside])]
-    u = np.asarray(u)
+        return [Paragraph([*label, cell(0, unit), aside])]
     if value.ndim == 2 and value.size > 0 and len(value) <= _ROWS_SHOWN and value.shape[1] <= _COLUMNS_SHOWN:
-        return [_matrix(label, value, u, unit, aside)]
-    if not groups and value.ndim == 1 and value.size <= (_ROWS_ON_A_LINE if u.any() else _ROWS_SHOWN):
-        cells: list[Any] = [part for pair in zip(value.tolist(), u.tolist()) for part in (", ", shown(*pair))]
+        return [_matrix(label, value.shape, cell, unit, aside)]
+    if not groups and value.ndim == 1 and value.size <= (_ROWS_ON_A_LINE if us.any() else _ROWS_SHOWN):
+        cells: list[Inline] = [part for row in range(value.size) for part in (", ", cell(row))]
         return [Paragraph([*label, "[", *cells[1:], f"] {unit}".rstrip(), aside])]
     everything = range(value.size)
     ends = [*everything[:_ROWS_AT_EACH_END], None, *everything[-_ROWS_AT_EACH_END:]]
     rows: list[list[Text]] = [
-        ["...", "..."] if row is None else [groups[row] if groups else str(row), shown(value.item(row), u.item(row))]
+        ["...", "..."] if row is None else [groups[row] if groups else str(row), cell(row)]
         for row in (everything if value.size <= _ROWS_SHOWN else ends)
     ]
     noun = "group" if groups else "row"
@@ -103,10 +112,8 @@ def quantity_blocks(
     return [Table([noun, header], rows, caption=[counted(value.size, noun), aside], align="lr" if groups else "rr")]
 
 
-def _matrix(label: list[Inline], value: Array, u: Array, unit: str, aside: Inline) -> Block:
-    rows: list[list[Text]] = [
-        [str(at), *map(shown, values, us)] for at, (values, us) in enumerate(zip(value.tolist(), u.tolist()))
-    ]
-    size = f"{len(value)}×{value.shape[1]}"
-    caption = [*label, size, Words(" matrix"), Words(f" in {unit}", f" ({unit})") if unit else "", aside]
-    return Table([Words("row"), *map(str, range(value.shape[1]))], rows, caption, align="r" * len(rows[0]))
+def _matrix(label: list[Inline], shape: Shape, cell: Callable[[int], Inline], unit: str, aside: Inline) -> Block:
+    height, width = shape
+    rows: list[list[Text]] = [[str(at), *map(cell, range(at * width, (at + 1) * width))] for at in range(height)]
+    caption = [*label, f"{height}×{width}", Words(" matrix"), Words(f" in {unit}", f" ({unit})") if unit else "", aside]
+    return Table([Words("row"), *map(str, range(width))], rows, caption, align="r" * len(rows[0]))

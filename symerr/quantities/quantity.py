@@ -402,8 +402,8 @@ class Quantity(Node, Result, ArrayMethods):
         return self.format()
 
     def blocks(self) -> list[Block]:
-        dof, k = (math.inf, None) if self.shape else (float(self.dof), float(self.coverage_factor()))
-        own = quantity_blocks(self.name, self.value, self.u, self.unit, _how(self), dof, k, group_labels(self))
+        dof, factors = math.inf if self.shape else float(self.dof), self.coverage_factor
+        own = quantity_blocks(self.name, self.value, self.u, self.unit, _how(self), dof, factors, group_labels(self))
         return [*own, *getattr(beneath_names(self).origin, "remarks", ())]
 
     def data(self) -> Mapping[str, object]:

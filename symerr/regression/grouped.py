@@ -8,7 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from symerr.arrays import Array, Index
-from symerr.document.model import Block, Heading, Number, Paragraph, Symbol, Table, Text
+from symerr.document.model import Block, Heading, Inline, Number, Paragraph, Symbol, Table, Text
 from symerr.document.result import Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed
 from symerr.primitives.linear import Gather
@@ -19,6 +19,7 @@ from symerr.regression.fit import Fit
 from symerr.regression.model.fit_model import FitModel
 from symerr.regression.model.labels import Label
 from symerr.regression.results.prediction import Scope, curve_at, given_predictors
+from symerr.sampling.distributions import coverage_factor
 
 _GROUPS_SHOWN, _FAILURES_SHOWN = 40, 5
 
@@ -115,8 +116,7 @@ class Fits(Result):
         figures, units = self._figures, [each.unit for each in self.params.values()]
         rows: list[list[Text]] = []
         for group, label in enumerate(self.labels[:_GROUPS_SHOWN]):
-            found = zip(figures.values[:, group].tolist(), figures.errors[:, group].tolist())
-            cells = ["" if np.isnan(value) else shown(value, u, "") for value, u in found]
+            cells = estimates_shown(self, group)
             rows.append(
                 [str(label), *cells, str(self.n[group]), "" if np.isnan(self.s[group]) else Number(self.s[group], 3)]
             )
@@ -140,3 +140,13 @@ class Fits(Result):
         labels = [label if isinstance(label, int | float) else str(label) for label in self.labels]
         found = {"model": self.model.equation.text, "by": self.by, "labels": labels, "params": self.params}
         return found | {"n": self.n, "s": self.s, "failed": failed}
+
+
+def estimates_shown(fits: Fits, group: int) -> list[Inline]:
+    """An expanded style takes Student's t, as a fit's summary does."""
+
+    def cell(column: Quantity) -> Inline:
+        value, u = np.ravel(column.value).item(group), np.ravel(column.u).item(group)
+        return "" if np.isnan(value) else shown(value, u, "", lambda: coverage_factor(0.95, float(column[group].dof)))
+
+    return list(map(cell, fits.params.values()))

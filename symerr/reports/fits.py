@@ -9,10 +9,9 @@ from symerr.document.math import GAP, Fenced, Glyph, Math, Matrix, Script, digit
 from symerr.document.model import Block, Code, Inline, Number, Paragraph, Styled, Symbol, Table, Text, Words
 from symerr.document.widths import broken, chained, equation
 from symerr.primitives.elementwise import Operation
-from symerr.quantities.display import shown
 from symerr.regression.estimation.laws import POISSON
 from symerr.regression.fit import Fit
-from symerr.regression.grouped import Fits
+from symerr.regression.grouped import Fits, estimates_shown
 from symerr.regression.inference.scatter import has_equal_weights, moves_points
 from symerr.regression.inference.summary import brief_summary, full_summary, model_notes
 from symerr.reports import layout
@@ -81,10 +80,8 @@ def _summary(fit: Fit) -> list[Block]:
 
 def _by_group(fits: Fits) -> list[Block]:
     header: list[Text] = [[Symbol(name), f" ({each.unit})" * bool(each.unit)] for name, each in fits.params.items()]
-    columns = [list(zip(np.ravel(each.value).tolist(), np.ravel(each.u).tolist())) for each in fits.params.values()]
     rows: list[list[Text]] = [
-        [str(label), *("" if label in fits.failed else shown(*column[at], "") for column in columns), str(fits.n[at])]
-        for at, label in enumerate(fits.labels[:_MOST_GROUPS])
+        [str(label), *estimates_shown(fits, at), str(fits.n[at])] for at, label in enumerate(fits.labels[:_MOST_GROUPS])
     ]
     caption = "Fitted parameters" + f" of the first {_MOST_GROUPS} of {len(fits):,} groups" * (len(fits) > _MOST_GROUPS)
     failures = [block for block in fits.blocks() if isinstance(block, Paragraph) and block.caution]

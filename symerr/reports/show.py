@@ -18,7 +18,7 @@ from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.moments import are_rows_independent
 from symerr.graph.walk import ancestry, sources_of
 from symerr.inputs.complex_values import InPolarForm
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.primitives.elementwise import beneath_names
 from symerr.propagation.check import check
 from symerr.quantities.arguments import is_complex
@@ -27,7 +27,9 @@ from symerr.quantities.quantity import Quantity
 from symerr.reports import tables
 from symerr.reports.tables import Named
 from symerr.reports.wording import without_code
-from symerr.tables.parts import ENTANGLED, part_header
+from symerr.tables.column_types import DataColumn
+from symerr.tables.parts import ENTANGLED, Parts, part_header
+from symerr.tables.summaries import parts_with_dof
 
 MOST_ROWS = 2000  # on a page; a spreadsheet gets them all
 
@@ -62,7 +64,7 @@ class Shown(Result):
         blocks = [self.table(style), *(block for _, each in self.named for block in doubts(each))]
         return without_code(blocks, {}) if is_typeset else blocks
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {"results": dict(self.named), "k": self.k}
 
     def save(self, path: str | os.PathLike[str], *, fragment: bool = False, **style: Any) -> None:
@@ -89,20 +91,20 @@ def doubts(result: object) -> list[Block]:
     return [] if (verdict := check(result)).ok else verdict.blocks()
 
 
-def _single_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
+def _single_cells(named: Sequence[Named], style: Style) -> dict[str, object]:
     names, quantities = zip(*named)
-    cells: dict[str, Any] = {"quantity": names, "value": [float(each.value) for each in quantities]}
+    cells: dict[str, object] = {"quantity": names, "value": [float(each.value) for each in quantities]}
     cells["u"] = [float(each.u) for each in quantities]
     if style.k or style.expanded:
-        cells["k"] = [float(tables.factor(each, style) or 1) for each in quantities]
-        cells["U"] = np.multiply(cells["k"], cells["u"])
+        factors = [float(tables.factor(each, style) or 1) for each in quantities]
+        cells |= {"k": factors, "U": [k * float(each.u) for k, each in zip(factors, quantities)]}
     return cells | {"unit": [each.unit for each in quantities]}
 
 
-def _column_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
-    cells: dict[str, Any] = {}
+def _column_cells(named: Sequence[Named], style: Style) -> dict[str, object]:
+    cells: dict[str, object] = {}
     related = _related([each for _, each in named if isinstance(each, Quantity)])
-    marks: dict[str, Any] = {}  # by which `load` knows that it must not take these rows as independent
+    marks: dict[str, object] = {}  # by which `load` knows the dof, or that these rows are not independent
     for name, column in tables.labelled(named):
         if not isinstance(column, Quantity):
             cells[name or "group"] = column.tolist()
@@ -111,7 +113,9 @@ def _column_cells(named: Sequence[Named], style: Style) -> dict[str, Any]:
         cells[f"{name}{unit}"] = column.value
         if np.any(column.u):
             cells[f"u_{name}{unit}"] = column.u
-            marks |= {part_header(name, ENTANGLED): column.u} if any(column is each for each in related) else {}
+            is_related = any(column is each for each in related)
+            of_u: Parts = {ENTANGLED: column.u} if is_related else parts_with_dof(name, column.u, column.dof)
+            marks |= {part_header(name, part): numbers for part, numbers in of_u.items()}
             if (k := tables.factor(column, style)) is not None:
                 level = f"k = {style.k:g}" if style.k else "95%"
                 cells[f"U of {name} at {level}{unit}"] = k * column.u
@@ -144,7 +148,7 @@ def parts(name: str, given: object) -> list[Named]:
 def require_like(first: Named, other: Named) -> None:
     """That both can stand in one table."""
 
-    def described(name: str, each: Any) -> str:
+    def described(name: str, each: DataColumn) -> str:
         return f"{name} has {counted(len(each), 'row')}" if each.shape else f"{name} is a single result"
 
     if len(other[1].shape) > 1:
@@ -157,7 +161,7 @@ def require_like(first: Named, other: Named) -> None:
 
 
 def show(
-    results: Mapping[str, Any],
+    results: Mapping[str, object],
     *,
     caption: str = "",
     k: float | None = None,

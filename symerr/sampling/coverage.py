@@ -128,7 +128,7 @@ def trials_to_quote(model: RowModel, p: float) -> int:
     return _trials(model, p, _TRIALS_TO_QUOTE, 4 * _WORK_TO_JUDGE)
 
 
-def _tangent(changes: Callable[[Manner], Array], with_shapes: bool = True) -> Array:
+def tangent(changes: Callable[[Manner], Array], with_shapes: bool = True) -> Array:
     """The draws of a model's linear part. It takes both sides, since a cone looks the same at every scale."""
     up, down = (changes(Manner(side * _TINY_SCALE, with_shapes=with_shapes)) for side in (1, -1))
     return (up - down) / (2 * _TINY_SCALE)
@@ -175,13 +175,13 @@ class _Judge(NamedTuple):
         """The most that a few draws, pushed well out, differ from the linearisation."""
         scale = max(2.0, coverage_factor(self.result.p, math.inf))
         far = model.beside_smooth(probes, Manner(scale))[0]
-        return [abs(far - scale * _tangent(lambda manner: model.beside_smooth(probes, manner)[1])).max(axis=1)]
+        return [abs(far - scale * tangent(lambda manner: model.beside_smooth(probes, manner)[1])).max(axis=1)]
 
     def _figures(self, trials: int, model: RowModel) -> list[Array]:
         changes = model.changes(trials, Manner())
         figures = [1 - np.isfinite(changes).mean(axis=1), *ends_of(changes, self.result.p)]
         if self.has_dof:
-            figures += ends_of(_tangent(partial(model.smooth.changes, trials), with_shapes=False), self.result.p)
+            figures += ends_of(tangent(partial(model.smooth.changes, trials), with_shapes=False), self.result.p)
         return figures
 
     def _compared(self, rows: Index, whole: RowModel, trials: int) -> tuple[Array, Array, Array]:

@@ -130,11 +130,16 @@ class Draws:
                 mixed = [member.form.from_normal(each) for member, each in zip(members, mixed)]
             for member, each in zip(members, mixed):
                 draws[member.place] = each
+        earlier: dict[int, Array] = {}
         for members in self._pools.values() if manner.with_dof else ():
             source, place, _, _ = members[0]
             dof = source.batches.dof[:, None] if source.batches else source.dof
             count = 1 if source.pool else source.batches.dof.size if source.batches else place.stop - place.start
             widening = np.sqrt(dof / generator.chisquare(dof, (count, trials)))
+            if source.pool:  # estimates from the same rows, as of two fits, err together
+                leader, *_ = [earlier.setdefault(member.source.owner, widening) for member in members]
+                if leader is not widening:
+                    widening[0, leader.argsort()[0]] = np.sort(widening[0])
             for member in members:
                 draws[member.place] *= widening[member.batches]
         for _, place, form, _ in self._shaped if manner.with_shapes else ():

@@ -24,6 +24,7 @@ METHODS = (LINEAR, "second order", "Monte Carlo", "the central 68%", "the solver
 _DOUBLING = math.sqrt(3)  # times the first-order u, in quadrature with it
 _UNFORESEEN = 20  # a spread of so many second-order terms comes from something that the series does not see
 _MOST_TRIALS = 2**17
+_MOST_PROBES, _WORK_TO_PROBE = 1024, 2**20
 _FAR = 2.0  # the scale of the probes
 _QUADRATIC_MISFIT = 0.02
 _MOST_OUTSIDE = 0.05  # of the draws may leave the domain
@@ -63,7 +64,8 @@ def second_look(model: RowModel, first: Array, remainder: Array) -> Looked:
 def _probed_and_drawn(model: RowModel, first: Array, remainder: Array) -> Looked:
     probes = affordable(model.cost, 4 * model.probes, 4 * model.probes) // 4
     u, methods, is_exact = first.copy(), np.zeros(first.size, dtype=np.intp), isinstance(model, FormulaModel)
-    second, spread, bend, reach = model.summarised(probes, partial(_probed, probes))
+    many = affordable(model.cost, probes, _MOST_PROBES, _WORK_TO_PROBE)  # which a narrow bump cannot slip between
+    second, spread, bend, reach = model.summarised(many, partial(_probed, many))
     with np.errstate(all="ignore"):
         second[~np.isfinite(second) | (np.isfinite(remainder) & (second < 1e-9 * remainder))] = 0  # terms that cancel
         # These margins are wide enough for the scatter of a few probes.

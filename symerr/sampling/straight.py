@@ -12,7 +12,7 @@ import numpy as np
 from symerr.arrays import Array, Index
 from symerr.first_order.chain_rule import jacobian
 from symerr.first_order.jacobian import Jacobian
-from symerr.first_order.moments import covariance_factor
+from symerr.first_order.moments import are_independent, covariance_factor
 from symerr.graph.node import Node
 from symerr.graph.sources import Group, Source, new_source
 
@@ -57,9 +57,9 @@ def _normal_sums(by_rows: Jacobian) -> tuple[list[Source], Array]:
         pools.setdefault((source.pool, source.dof) if source.dof < math.inf else (None, math.inf), []).append(source)
     if not pools:
         return [], np.empty((by_rows.rows, 0))
-    factor = covariance_factor(Jacobian.stacked([by_rows.only(members) for members in pools.values()]))
-    group, sums = Group(np.eye(factor.shape[1])), []
+    parts = [by_rows.only(members) for members in pools.values()]
+    factor = covariance_factor(Jacobian.stacked(parts))
+    group, sums = None if are_independent(parts) else Group(np.eye(factor.shape[1])), []
     for pool, dof in pools:
-        own = group if len(pools) > 1 else None
-        sums += [new_source(0.0, 1.0, dof=dof, pool=pool, group=own, member=at) for at in range(factor.shape[1])]
+        sums += [new_source(0.0, 1.0, dof=dof, pool=pool, group=group, member=at) for at in range(factor.shape[1])]
     return sums, np.hstack(np.split(factor, len(pools)))

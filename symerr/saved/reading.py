@@ -2,18 +2,21 @@
 
 import json
 import math
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from symerr.algebra.constructs import CALCULUS, KINDS, Construct
 from symerr.algebra.functions import FUNCTIONS
 from symerr.algebra.program import Program, Step
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError
-from symerr.graph.node import EXACT
+from symerr.graph.node import EXACT, Origin
 from symerr.graph.primitive import Primitive
 from symerr.graph.sources import Batches, Extract, Group, Source, new_source
 from symerr.primitives import import_all
@@ -24,10 +27,11 @@ from symerr.quantities.labels import restored_labels, with_labels
 from symerr.quantities.quantity import Quantity
 from symerr.sampling.shapes import SHAPES
 from symerr.saved.first_rules import upgraded
+from symerr.saved.mil import MIL_SIZES, WithMil, as_written
 from symerr.saved.observed import restored_observed
 from symerr.saved.writing import UNIT_RULES, VERSION, checksum
 from symerr.units.names import Base, any_base_of, stored_base_of
-from symerr.units.unit import Unit, stored_unit
+from symerr.units.unit import stored_unit
 
 _ARITIES = {"const": 0, "pi": 0, "unit": 1, "convert": 1, **{name: row.arity for name, row in FUNCTIONS.items()}}
 _LONGEST_AXIS = 10**8  # an empty array has no cells to bear its shape out
@@ -35,7 +39,7 @@ _DEEPEST = 12  # each level multiplies the work of a solver
 _LAW_INPUTS = 1000  # a fit's weights may read columns that are not among its arguments
 
 
-def _concrete(kind: type) -> list[Any]:
+def _concrete(kind: type) -> list[type[Primitive]]:
     subclasses: list[type] = kind.__subclasses__()
     return [kind] * hasattr(kind, "kind") + [each for below in subclasses for each in _concrete(below)]
 
@@ -62,10 +66,21 @@ def loads(text: str | bytes) -> dict[str, Any]:
     if type(version := content.get("version")) is int and version > VERSION:
         message = f"these results have format version {version}, but this symerr reads up to {VERSION}"
         raise SymerrError(message, hint="upgrade symerr")
-    try:
+    with _damage_reported():
         _require(type(version) is int and version > 0, "the version is missing")
         _require(content.get("checksum") in (None, checksum(content)), "the checksum does not match")
-        return _Decoder(content).results()
+        decoder = _Decoder(content, MIL_SIZES[0])
+        nodes = decoder.nodes()
+        with_other_mil = _Decoder(content, MIL_SIZES[1]).nodes() if decoder.may_hold_mil() else None
+    nodes = nodes if with_other_mil is None else as_written(nodes, with_other_mil)
+    with _damage_reported():
+        return {name: _result(found, nodes) for name, found in content["results"].items()}
+
+
+@contextmanager
+def _damage_reported() -> Iterator[None]:
+    try:
+        yield
     except SymerrError as error:
         raise SymerrError(f"these saved results are damaged: {error.message}") from None
     except (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
@@ -98,13 +113,10 @@ def _index(index: object, size: int) -> int:
     return index
 
 
-def _unit(text: str, lookup: Callable[[str], Base] = stored_base_of) -> Unit:
-    return stored_unit(text, lookup)
-
-
-def _name(name: Any) -> Any:
-    _require(name is None or isinstance(name, str), "a name is not text")
-    return name
+def _name(name: object) -> str | None:
+    if name is None or isinstance(name, str):
+        return name
+    raise SymerrError("a name is not text")
 
 
 def _program(record: Any, most_inputs: int, lookup: Callable[[str], Base], depth: int = 0) -> Program:
@@ -116,7 +128,7 @@ def _program(record: Any, most_inputs: int, lookup: Callable[[str], Base], depth
         elif op == CALCULUS:
             data = _construct(data, len(args), lookup, depth + 1)
         else:
-            data = _number(data) if op == "const" else _unit(data, lookup) if op in ("unit", "convert") else None
+            data = _number(data) if op == "const" else stored_unit(data, lookup) if op in ("unit", "convert") else None
         _require(
             len(args) == (max(data.arity, 1) if op in ("root", CALCULUS) else _ARITIES[op]),
             f"{op} has the wrong arguments",
@@ -136,12 +148,13 @@ def _construct(record: Any, arguments: int, lookup: Callable[[str], Base], depth
     return construct
 
 
-def _operation(version: int, record: Any) -> Operation:
-    units, names = list(map(_unit, record["units"])), list(map(_name, record["input_names"]))
+def _operation(version: int, record: Any, mil: float) -> Operation:
+    units = [stored_unit(text, WithMil(stored_base_of, mil)) for text in record["units"]]
+    names = list(map(_name, record["input_names"]))
     is_current = record.get("unit_rules") == UNIT_RULES
     _require(is_current or (version < 3 and "unit_rules" not in record), "an operation's rules for units are unknown")
     _require(type(record["stated"]) is bool, "an operation is malformed")
-    program = _program(record["program"], len(units), stored_base_of if is_current else any_base_of)
+    program = _program(record["program"], len(units), WithMil(stored_base_of if is_current else any_base_of, mil))
     _require(program.arity == len(units) == len(names), "an operation has the wrong inputs")
     exact = {int(position): _number(value) for position, value in record["exact"].items()}
     if not is_current:
@@ -149,7 +162,7 @@ def _operation(version: int, record: Any) -> Operation:
     return Operation(program, units, _name(record["name"]), names, exact, record["stated"])
 
 
-def _statement(record: Any, value: Numbers) -> dict[str, Any]:
+def _statement(record: Any, value: Numbers) -> dict[str, object]:
     """The parameters of a source's shape, and how it was stated."""
     shape, form = SHAPES[record["distribution"]], tuple(map(_numbers, record.get("form", ())))
     fits = len(form) == shape.parameters and all(np.shape(each) in ((), np.shape(value)) for each in form)
@@ -157,7 +170,7 @@ def _statement(record: Any, value: Numbers) -> dict[str, Any]:
         _require(not np.any(value <= 0), "a lognormal input is not positive")
     else:
         _require(fits and shape.allows(*form), "a distribution has impossible parameters")
-    found: dict[str, Any] = {"form": form} if form else {}
+    found: dict[str, object] = {"form": form} if form else {}
     found |= {key: _name(record[key]) for key in ("description", "evaluation") if record.get(key)}
     found |= {"is_bare": True} if record.get("bare") else {}
     return found | ({"divisor": as_factor(record["divisor"])} if "divisor" in record else {})
@@ -170,7 +183,7 @@ def _batches(record: Any, rows: int) -> Batches:
     return Batches(labels.astype(np.intp), dof)
 
 
-def _result(record: Any, nodes: list[Quantity]) -> Any:
+def _result(record: Any, nodes: list[Quantity]) -> Quantity | ComplexQuantity | NDArray[np.object_]:
     if isinstance(record, dict):
         real, imag = (nodes[_index(record[part], len(nodes))] for part in ("real", "imag"))
         return ComplexQuantity(real, imag, _name(record["name"]))
@@ -182,13 +195,16 @@ def _result(record: Any, nodes: list[Quantity]) -> Any:
 
 
 class _Decoder:
-    def __init__(self, content: dict[str, Any]) -> None:
-        self._content = content
+    def __init__(self, content: dict[str, Any], mil: float) -> None:
+        self._content, self._lookup = content, WithMil(stored_base_of, mil)
         self._factors = [np.asarray(_numbers(factor)) for factor in content["factors"]]
-        self._operations = [_operation(content["version"], each) for each in content["operations"]]
-        self._shapes: dict[Any, Any] = {}
+        self._operations = [_operation(content["version"], each, mil) for each in content["operations"]]
+        self._shapes: dict[object, object] = {}
 
-    def results(self) -> dict[str, Any]:
+    def may_hold_mil(self) -> bool:
+        return bool(re.search(r"mil\b", json.dumps(self._content["operations"])))
+
+    def nodes(self) -> list[Quantity]:
         nodes: list[Quantity] = []
         for record in self._content["nodes"]:
             value, args = _numbers(record["value"]), tuple(nodes[_index(arg, len(nodes))] for arg in record["args"])
@@ -197,10 +213,10 @@ class _Decoder:
             nodes.append(
                 with_labels(node, restored_labels(record["row_labels"], node.shape)) if "row_labels" in record else node
             )
-        return {name: _result(found, nodes) for name, found in self._content["results"].items()}
+        return nodes
 
-    def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Any:
-        unit, name = _unit(record["unit"]), _name(record["name"])
+    def _node_origin(self, record: Any, value: Numbers, args: tuple[Quantity, ...]) -> Origin:
+        unit, name = stored_unit(record["unit"], self._lookup), _name(record["name"])
         if record["kind"] == "source" and not args:
             return self._source(record, value, name=name, unit=unit)
         _require(np.ndim(value) or record.get("groups") is None, "sizes differ")
@@ -216,15 +232,15 @@ class _Decoder:
         except ValueError as error:
             raise SymerrError(str(error)) from None
 
-    def _setting(self, key: str, saved: Any, most_inputs: int) -> Any:
+    def _setting(self, key: str, saved: object, most_inputs: int) -> object:
         if key == "operation":
             return self._operations[_index(saved, len(self._operations))]
         if isinstance(saved, dict) and "steps" in saved:
-            return _program(saved, most_inputs, stored_base_of)
+            return _program(saved, most_inputs, self._lookup)
         _require(key in ("args", "row_labels") or not isinstance(saved, list | bool), f"{key} is malformed")
         return _numbers(saved) if isinstance(saved, dict | float) else saved
 
-    def _source(self, record: Any, value: Numbers, **attributes: Any) -> Source:
+    def _source(self, record: Any, value: Numbers, **attributes: object) -> Source:
         checked, u = as_measurement(value, _numbers(record["u"]), None)
         if type(value) is float and u == 0 and not any(attributes.values()):
             return EXACT

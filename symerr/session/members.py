@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 
 if TYPE_CHECKING:  # regression loads with the first command
     from symerr.regression.fit import Fit

@@ -14,8 +14,8 @@ from symerr.document.formats import format_for
 from symerr.document.model import Paragraph
 from symerr.document.result import Document, Result
 from symerr.errors import Span, SymerrError, did_you_mean, located
-from symerr.inputs.constructors import as_quantity
 from symerr.inputs.descriptions import comment_after
+from symerr.inputs.given import as_quantity
 from symerr.inputs.text import TextResult, is_text
 from symerr.propagation.monte_carlo import MAX_TRIALS
 from symerr.quantities.arguments import as_count, is_complex
@@ -70,7 +70,7 @@ class Session:
         *,
         files: bool = True,
         directory: str | os.PathLike[str] = ".",
-        functions: Mapping[str, Any] | None = None,
+        functions: Mapping[str, object] | None = None,
         max_rows: int | None = None,
         max_trials: int = MAX_TRIALS,
     ) -> None:
@@ -135,9 +135,8 @@ class Session:
 
     def __setitem__(self, name: str, given: object) -> None:
         name = _name(name)
-        self._workspace.bind(
-            name, (as_complex(given) if is_complex(given) else as_quantity(given, name)).named(name), BY_PYTHON
-        )
+        value = as_complex(given) if is_complex(given) else as_quantity(given, name)
+        self._workspace.assign(name, value.named(name), BY_PYTHON)
 
     def __contains__(self, name: str) -> bool:
         return self._workspace.has(normalised(name)) or normalised(name) in self._workspace.holders

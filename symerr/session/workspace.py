@@ -6,17 +6,18 @@ from typing import Any
 
 from symerr.algebra.binding import variable_of
 from symerr.algebra.ordering import computed_from, dependency_order
-from symerr.algebra.translate import Translator
-from symerr.errors import Span, SymerrError, did_you_mean
+from symerr.algebra.translate import Translator, UserFunction
+from symerr.errors import Span, SymerrError, did_you_mean, warn_of
 from symerr.quantities.complex import ComplexQuantity
 from symerr.quantities.quantity import Quantity
 from symerr.session.cell import Cell
-from symerr.session.correlations import brought_up_to_date, correlate
+from symerr.session.correlations import brought_up_to_date, correlate, require_measured
 from symerr.session.definitions import Definitions
 from symerr.session.frozen_functions import as_frozen
-from symerr.session.keys import Compiled, Group, Stated, cell_key, given_key, holder_key, is_function
+from symerr.session.keys import Compiled, Group, Stated, cell_key, given_key, holder_key, is_function, pair_key
 from symerr.session.members import member, members_of
 from symerr.session.memory import Memo
+from symerr.session.restating import require_nothing_undone
 from symerr.syntax.tree import Correlation, FunctionDefinition, Node
 
 _ANY_CORRELATION = "<correlations>"  # what a snapshot is made from, since any new pair may concern its inputs
@@ -29,7 +30,7 @@ class Undefined(SymerrError):
 class Workspace(Definitions):
     def __init__(self) -> None:
         super().__init__()
-        self.host_functions: dict[str, Any] = {}
+        self.host_functions: dict[str, UserFunction] = {}
         self._values = Memo[Any](self._journal)
         self._updating: list[str] = []  # the snapshots that are being given the correlations stated since
 
@@ -47,19 +48,38 @@ class Workspace(Definitions):
         if name in cell.needs and (self.cells.get(name, cell).statement is None or given in self.cells):
             if self.cells[name].statement is None:
                 self.put(given, self.cells[name])
+            else:
+                require_nothing_undone(name, self.cells[name], cell)
             cell.needs = {given if need == name else need: span for need, span in cell.needs.items()}
         elif given in self.cells:
             self.drop(given)
         self.put(name, cell)
 
-    def bind(self, name: str, value: Any, made_by: str, origin: Hashable = None) -> None:
+    def bind(self, name: str, value: object, made_by: str, origin: Hashable = None) -> None:
         """Give a name a fixed value. Correlations stated for an earlier one of that name go with it."""
         self._unpair(name)
         self.define(name, Cell(value=value, made_by=made_by, origin=origin))
 
-    def reload(self, name: str, value: Any) -> None:
-        """Give a column its next batch of rows, keeping all that was stated about it."""
-        self.put(given_key(name) if given_key(name) in self.cells else name, Cell(value=value))
+    def reload(self, name: str, value: object, made_by: str = "", origin: Hashable = None) -> None:
+        """Give a column other rows, keeping all that was stated about it."""
+        key = given_key(name) if given_key(name) in self.cells else name
+        self.put(key, Cell(value=value, made_by=made_by, origin=origin))
+
+    def assign(self, name: str, value: Quantity | ComplexQuantity, made_by: str) -> None:
+        """As `bind`, but a measurement keeps the correlations of its name, as one that is typed does."""
+        try:
+            if self.partners.get(name):
+                require_measured(name, value)
+        except SymerrError:
+            warn_of([f"the correlations stated for {name} are withdrawn, since it is no longer a measured input"], 3)
+            self._unpair(name)
+        self.define(name, Cell(value=value, made_by=made_by))
+
+    def said_of(self, name: str) -> list[str]:
+        """The statements that restate or correlate these data."""
+        keys = [name] * (given_key(name) in self.cells)
+        keys += [pair_key(name, other) for other in sorted(self.partners.get(name, ()))]
+        return [statement.span.excerpt for statement in map(self._statement, keys) if statement]
 
     def remove(self, key: str) -> None:
         self._unpair(key)
@@ -108,7 +128,7 @@ class Workspace(Definitions):
         followers = {key: self._followers(name, needs) for key in needs if (name := variable_of(key))}
         used = [*needs, *(need for found in followers.values() for name in found for need in self.cells[name].needs)]
         own = {key[:-2]: self.value(key) for key in used if is_function(key) and key in self.cells}
-        return self.host_functions | own | followers
+        return {**self.host_functions, **own, **followers}
 
     def _followers(self, variable: str, needs: Iterable[str]) -> dict[str, Node]:
         """The formula of each name beneath these that is computed from the variable."""
@@ -142,7 +162,7 @@ class Workspace(Definitions):
 
     def _compute(self, key: str, wanted: str) -> None:
         needs, values = self.needs(key), self._values.known
-        value: Any
+        value: object
         if isinstance(key, Group):
             stated = {need.name: values[need] for need in needs if isinstance(need, Stated)}
             pairs = [(each, values[need]) for need in needs if isinstance(each := self._statement(need), Correlation)]

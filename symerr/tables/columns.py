@@ -1,7 +1,7 @@
 """Batches of cells as named quantities, with their units, uncertainties and shared sources."""
 
 from collections.abc import Container
-from typing import Any, cast
+from typing import cast
 
 import numpy as np
 import polars as pl
@@ -13,10 +13,12 @@ from symerr.quantities.arguments import as_count
 from symerr.quantities.quantity import Quantity
 from symerr.tables.batches import Batch, Cells, joined
 from symerr.tables.cells import SHARES
+from symerr.tables.column_types import DataColumn, TextColumn
 from symerr.tables.header_text import bare_unit
-from symerr.tables.headers import Header, read_headers
-from symerr.tables.numbers import Column, NumberReader, holds_labels
-from symerr.tables.parts import RowSources, explain
+from symerr.tables.headers import Header, caution_of_renamed_inputs, cautions_of, read_headers
+from symerr.tables.number_columns import Column, NumberReader, holds_labels
+from symerr.tables.parts import add_up_to
+from symerr.tables.restoring import RowSources
 from symerr.units.unit import PLAIN, Unit, conversion
 from symerr.units.widths import absolute_width
 
@@ -29,13 +31,17 @@ def require_rows_allowed(rows: int, max_rows: int | None) -> None:
 class ColumnReader:
     def __init__(self, cells: Cells) -> None:
         self.cells = cells
-        self.headers, about_headers = read_headers(cells.names, cells.units)
-        self.cautions = cells.cautions  # what a reader might not expect
-        self.cautions[:0] = about_headers
-        self.about_headers = about_headers
+        self.headers = read_headers(cells.names, cells.units)[0]
+        caution_of_renamed_inputs(self.headers, cells.unread)
         self.numbers = NumberReader(cells)
         self._numeric: set[int] = set()
+        self._partly_exact: set[int] = set()
         self._units: dict[int, Unit] = {}  # which the first batch's cells gave
+
+    @property
+    def cautions(self) -> list[str]:
+        """All that a reader might not expect, of what has been read so far."""
+        return [*cautions_of(self.headers), *self.cells.cautions]
 
     def whole(self, max_rows: int | None) -> Batch:
         batches, rows = [], 0
@@ -47,11 +53,11 @@ class ColumnReader:
         return joined(batches)
 
     def columns(
-        self, batch: Batch, wanted: Container[str] | None = None, identity: int | None = None
-    ) -> dict[str, Any]:
+        self, batch: Batch, wanted: Container[str] | None = None, sources: RowSources | None = None
+    ) -> dict[str, DataColumn]:
         """Each column as a quantity, or as an array of text."""
         self.numbers.survey(batch.cells, batch.lines)
-        sources = RowSources(identity)
+        sources = sources or RowSources()
         return {h.name: self._column(h, batch, sources) for h in self.headers if wanted is None or h.name in wanted}
 
     @property
@@ -70,7 +76,7 @@ class ColumnReader:
             raise SymerrError(f"the column {name} does not hold numbers")
         return column
 
-    def _column(self, header: Header, batch: Batch, sources: RowSources) -> Any:
+    def _column(self, header: Header, batch: Batch, sources: RowSources) -> DataColumn:
         cells = batch.cells.to_series(header.position)
         must_be_numbers, has_unit = header.position in self._numeric or bool(header.u), bool(header.unit)
         may_be_labels = header.position == 0 and len(self.headers) > 1 and not (must_be_numbers or has_unit)
@@ -81,6 +87,10 @@ class ColumnReader:
         self._refuse_row_of_widths(header, cells, batch)
         if cells.count():
             self._numeric.add(header.position)
+        if column.first_exact is not None and header.position not in self._partly_exact:
+            self._partly_exact.add(header.position)
+            place = f"{self.cells.place} {batch.lines[column.first_exact]}"
+            header.cautions.append(f"Cells of {header.name} with no uncertainty, as on {place}, count as exact.")
         value, u, unit = self._in_one_unit(header, column)
         u = u if header.k == 1 else u / header.k
         if header.width and (header.u or np.any(u)):
@@ -94,7 +104,7 @@ class ColumnReader:
         for row in np.flatnonzero(u < 0)[:1]:
             raise self.numbers.error(header.name, cells, batch.lines, int(row), "is a negative uncertainty", None)
         parts = {part: self._read(at, header.name, batch).value for at, part in header.parts or header.strays}
-        if parts and not header.parts and explain(parts, u):
+        if parts and not header.parts and add_up_to(parts, u):
             stray = self.cells.names[header.strays[0][0]].partition("@")[0]
             hint = f"if you have renamed it, rename {stray}@... to u_{header.name}@... too; otherwise delete them"
             raise SymerrError(f"the columns {stray}@... seem to hold the correlations of {header.name}", hint=hint)
@@ -146,7 +156,7 @@ class ColumnReader:
         return u
 
 
-def _labels(cells: pl.Series) -> Any:
+def _labels(cells: pl.Series) -> TextColumn:
     if cells.dtype.is_nested() or cells.dtype in (pl.Binary, pl.Object):
         cells = pl.Series(list(map(str, cells.to_list())))
     return cells.cast(pl.String).str.strip_chars().fill_null("").to_numpy()

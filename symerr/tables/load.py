@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from symerr.document.result import Result
 from symerr.errors import SymerrError, counted, did_you_mean, listed, shorten, warn_of
 from symerr.quantities.display import shown
 from symerr.quantities.quantity import Quantity
+from symerr.tables.column_types import DataColumn
 from symerr.tables.forks import with_polars
 from symerr.tables.options import Options
 
@@ -59,7 +61,7 @@ class Table(Mapping[str, Any], Result):
         table = TableBlock(["name", "from", "first row", "missing"], rows, caption, align="lllr")
         return [table, Paragraph(" ".join(self.notes))] if self.notes else [table]
 
-    def data(self) -> Mapping[str, Any]:
+    def data(self) -> Mapping[str, object]:
         return {"origin": self.origin, "rows": self.rows, "columns": self.headers, "notes": self.notes}
 
 
@@ -67,7 +69,7 @@ def _on_one_line(text: str) -> str:
     return " ".join(text.split())
 
 
-def _described(column: Any) -> list[Text]:
+def _described(column: DataColumn) -> list[Text]:
     if not isinstance(column, Quantity):
         return [f'"{shorten(_on_one_line(column[0]), 20)}" (text)' if len(column) else "", ""]
     values, us = np.asarray(column.value), np.asarray(column.u)
@@ -105,13 +107,13 @@ def load(
     """
     options = {"delimiter": delimiter, "decimal": decimal, "header": header, "rows": rows, "sheet": sheet}
     described = {"encoding": encoding, "columns": columns, "names": names, "units": units}
-    table, cautions = read_table(path, options | described, max_rows)
+    table, cautions = read_table(path, {**options, **described}, max_rows)
     warn_of(cautions, stacklevel=2)
     return table
 
 
-def read_table(path: Any, options: dict[str, Any], max_rows: int | None) -> tuple[Table, list[str]]:
-    """With those of its notes that tell of a header not read as its writer may have meant."""
+def read_table(path: object, options: dict[str, object], max_rows: int | None) -> tuple[Table, list[str]]:
+    """With those of its notes that tell of a column not read as its writer may have meant."""
     if not isinstance(path, str | os.PathLike):
         raise SymerrError(f"load takes a file's path, not {type(path).__name__}")
     return with_polars(_read, os.fspath(path), Options.of(options), max_rows)
@@ -120,9 +122,12 @@ def read_table(path: Any, options: dict[str, Any], max_rows: int | None) -> tupl
 def _read(path: str, options: Options, max_rows: int | None) -> tuple[Table, list[str]]:
     from symerr.tables.columns import ColumnReader
     from symerr.tables.files import identity_of, open_cells
+    from symerr.tables.headers import cautions_of
+    from symerr.tables.restoring import RowSources
 
     reader = ColumnReader(open_cells(path, options, is_streamed=max_rows is not None))
-    columns = reader.columns(reader.whole(max_rows), identity=identity_of(path, options))
+    whole = identity_of(path, replace(options, rows=None)) if options.rows else None
+    columns = reader.columns(reader.whole(max_rows), sources=RowSources(identity_of(path, options), whole))
     headers = {h.name: f"{h.text} ± {h.u.text}" if h.u else h.text for h in reader.headers}
     unused = [name for name, column in columns.items() if not headers[name] and _is_empty(column)]
     notes = [
@@ -131,8 +136,8 @@ def _read(path: str, options: Options, max_rows: int | None) -> tuple[Table, lis
         *(["The decimal mark is a comma."] if reader.numbers.decimal == "," else []),
     ]
     kept = {name: columns[name] for name in columns if name not in unused}
-    return Table(kept, os.path.basename(path), headers, notes), reader.about_headers
+    return Table(kept, os.path.basename(path), headers, notes), cautions_of(reader.headers)
 
 
-def _is_empty(column: Any) -> bool:
+def _is_empty(column: DataColumn) -> bool:
     return isinstance(column, Quantity) and bool(np.isnan(column.value).all())

@@ -139,3 +139,15 @@ def test_a_table_takes_statistics_of_whole_groups():
 def test_a_table_does_not_take_statistics_batch_by_batch(text):
     assert not Tabulator(f"y = {text}", ["x"], [], None, None).is_row_by_row
     assert Tabulator("y = if(x > 1, max(x, 2), 0)", ["x"], [], None, None).is_row_by_row
+
+
+@pytest.mark.parametrize("call", ["mean(2 ± 0.1, 3 ± 0.1)", "sum(x, x)", "median(x, x)", "count(x, x)", "sd(x, x)"])
+def test_a_second_argument_is_not_taken_for_labels(call):
+    assert "by = ..." in refused(se.Session().run, f"x = [1, 2, 2, 1]; {call}")
+
+
+@pytest.mark.parametrize("shown", ["r", "[[r[0], r[1]], [1, 2]]", "r[0] + 1j*r[1]", "fit y = b*x by g"])
+def test_an_expanded_style_gives_each_row_the_factor_of_its_dof(shown):
+    given = "x = [1, 2, 3, 1, 2, 3]; y = [2.1, 4, 6.1, 3, 6.1, 8.9]; g = [1, 1, 1, 2, 2, 2]; r = readings(y, by = g)"
+    text = se.Session().run(f"{given}; {shown}")[-1].render(expanded=True)
+    assert text.count("k = 4.30") == 2  # Student's t with 2 dof

@@ -11,8 +11,8 @@ from support import close, last, pair, refused
 import symerr as se
 from symerr.graph.sources import new_source
 from symerr.graph.walk import ancestry, sources_of
-from symerr.inputs.constructors import asymmetric, curvilinear, disk, ring, trapezoidal
 from symerr.inputs.counting import counts
+from symerr.inputs.distributions import asymmetric, curvilinear, disk, ring, trapezoidal
 from symerr.sampling.shapes import Form, form_of
 
 LEVELS = np.array([0.025, 0.16, 0.5, 0.7, 0.975])

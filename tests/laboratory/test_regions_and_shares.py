@@ -131,3 +131,9 @@ def test_a_fits_parameters():
 def test_a_trace_of_another_error_leaves_a_fits_region_as_it_is(extra):
     a, b = se.fit("y = a + b*x", {"x": [1, 2, 3, 4, 5], "y": [1, 2.1, 2.9, 4.2, 4.9]}).params.values()
     assert se.region(a + se.measured(0, extra), b).k ** 2 == close(2 * stats.f.ppf(0.95, 2, 3), rel=1e-3)
+
+
+def test_a_region_of_a_maximum_of_tied_rows_holds_its_probability():
+    found = se.region(se.measured(0, 1), np.max(se.measured(np.zeros(50), 1)))
+    draws = np.random.default_rng(0).normal(size=(51, 40_000))
+    assert found.contains(draws[0], draws[1:].max(axis=0)).mean() == close(0.95, abs=0.01)

@@ -208,3 +208,12 @@ def test_a_complex_column_is_fitted_by_its_parts():
 def test_a_region_takes_values_with_units():
     region = se.fit("y = a + b*x", {"x": [1, 2, 3, 4, 5], "y": se.measured([1, 1, 2, 2, 4], unit="V")}).region()
     assert region.contains(a="-100 mV", b=0.7) and not region.contains(a="-100 V", b=0.7)
+
+
+@pytest.mark.parametrize("rows", [12, 1000])
+def test_trials_of_two_fits_of_nearly_the_same_rows_share_the_error_of_their_scatter(rows):
+    x = np.arange(1.0, rows + 1)
+    data = {"x": x, "y": np.random.default_rng(0).normal(2 * x, 0.3)}
+    whole, part = (se.fit("y = a + b*x", data, where=f"x {sign} {rows}").params["b"] for sign in ("<=", "<"))
+    of_student = ((rows - 2) / (rows - 4)) ** 0.5
+    assert se.monte_carlo(whole - part, 20_000).u == close(of_student * (whole - part).u, rel=0.05)

@@ -260,3 +260,12 @@ def test_nor_is_it_where_its_inputs_have_finite_dof(x):
     pair = se.measured([x, 0], 1, dof=4)
     for result in (np.hypot(pair[0], pair[1]), np.median(se.measured(np.full(9, x), 1, dof=4))):
         assert result.interval() == close(se.monte_carlo(result, 200_000).interval(), rel=0, abs=0.06)
+
+
+@pytest.mark.parametrize("rows", [1, 400, 4000])
+@pytest.mark.parametrize(("centre", "reach"), [(1, 0.3), (-0.6, 0.05), (2, 0.2)])
+def test_a_narrow_bump_in_a_shared_input_counts_at_any_size(rows, centre, reach):
+    bumped = se.formula(f"x + if(abs(k - {centre}) < {reach}, 1, 0)")
+    found = bumped(x=se.measured(np.ones(rows), 0.02 * rows**0.5), k=se.measured(0, 1)).mean()
+    chance = np.diff(stats.norm.cdf([centre - reach, centre + reach])).item()
+    assert found.u == close(math.sqrt(0.02**2 + chance * (1 - chance)), rel=0.05)

@@ -266,3 +266,37 @@ def test_but_not_against_another_that_only_has_its_slope_in_some_rows(tmp_path, 
     gap = table["y"] - np.tan(table["x"]) - table["x"] ** 2
     assert LOST in refused(lambda: gap.u) and LOST in refused(lambda: gap[0].u)
     assert gap[1].u == close(0.1 * (2 + np.cos(1) ** -2 - np.cos(1)))
+
+
+@pytest.mark.parametrize("bend", ["3*max(k - 2.3, 0)", "3*max(-k - 2.3, 0) + x*k/1000", "0.2*tanh(k)**3"])
+def test_a_shared_bend_is_seen_whichever_way_the_probes_go(tmp_path, bend):
+    """By quadrature these have a u of 0.15, 0.15 and 0.09, where first order gives the mean of the rows 0.025."""
+    frame = pd.DataFrame({"x": np.linspace(1, 2, 400), "u_x": 0.5})
+    for _ in range(6):  # each k has a new key, which sets the probes' directions
+        se.table(frame, f"k = 0 ± 1; y = x + {bend}").to_csv(tmp_path / "out.csv", index=False)
+        assert LOST in refused(lambda: se.load(tmp_path / "out.csv")["y"].mean().u)
+
+
+NET = se.table(
+    pd.DataFrame({"gross": X, "u_gross": 0.3, "tare": 0.5, "u_tare": 0.4, "T": X, "u_T": 1}), "net = gross - tare"
+)
+
+
+def test_columns_that_are_read_one_by_one_keep_their_correlation(tmp_path):
+    NET.to_csv(path := tmp_path / "out.csv", index=False)
+    net, gross = (se.load(path, columns=["T", name])[name] for name in ("net", "gross"))
+    assert (gross - net).u == close([0.4] * 3)
+
+
+def test_a_renamed_input_is_noticed():
+    with pytest.warns(se.SymerrWarning, match="net was computed from gross, .* now called G or T"):
+        se.table(NET.rename(columns={"gross": "G", "u_gross": "u_G"}), "share = net/G")
+
+
+def test_the_first_rows_of_a_file_refuse_to_meet_another_reading_of_them(tmp_path):
+    NET.to_csv(path := tmp_path / "out.csv", index=False)
+    first, whole = se.load(path, rows=2), se.load(path)
+    assert (first["gross"] - first["net"]).u == close([0.4] * 2)
+    assert (first["gross"] - whole["T"][:2]).u == close([1.09**0.5] * 2)
+    for name in ("gross", "net"):
+        assert LOST in refused(se.covariance, first[name].mean(), whole["gross"].mean())

@@ -126,7 +126,7 @@ def interp(
         raise SymerrError(f"interp needs a table whose x rises from row to row{place}", hint="sort it, with no gaps")
     if (is_outside := ((points < knots[0]) & (left is None)) | ((points > knots[-1]) & (right is None))).any():
         raise SymerrError(
-            f"interp gets {points[is_outside][0]:.6g}, which is outside the table, {knots[0]:.6g} to {knots[-1]:.6g}",
+            f"interp gets {points[is_outside][0]:.15g}, which is outside the table, {knots[0]:.6g} to {knots[-1]:.6g}",
             hint="to hold the end values, give numpy.interp left=fp[0] and right=fp[-1]",
         )
     ends = [fp[0] if left is None else given[1], fp[-1] if right is None else given[-1]]

@@ -9,10 +9,11 @@ from symerr.document.model import Measure, Number, Symbol, Words
 from symerr.errors import SymerrError, listed
 from symerr.graph.node import LINEAR, unit_of
 from symerr.graph.sources import Source
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.notation import is_exact
 from symerr.primitives.elementwise import beneath_names
 from symerr.propagation.arguments import as_scalar, with_parameters_as_inputs
+from symerr.quantities.display import factor_in
 from symerr.quantities.quantity import Quantity
 from symerr.regression.inference.exact_tests import exact_tails
 from symerr.regression.results.estimates import in_unit_of
@@ -92,7 +93,7 @@ def _by_t(quantity: Quantity, against: Quantity, gap: Quantity, alternative: str
     if against.u and against.name not in (None, "the value"):
         right_text, right = against.name, Symbol(against.name)
     elif against.u:
-        right = Measure(float(against.value), float(against.u), against.unit)
+        right = Measure(float(against.value), float(against.u), against.unit, factor_in(0, against.coverage_factor))
     found = t_test(f"{name} {sign} {right_text}", ratio(float(gap.value), float(gap.u)), float(gap.dof), alternative)
     relation = row(Symbol(name), Glyph(sign, "operator"), right)
     return found.titled([Words("Test of " if sign == "=" else "Test for "), relation], as_risk(alpha))

@@ -7,7 +7,7 @@ import numpy as np
 
 from symerr.arrays import Mask
 from symerr.errors import SymerrError
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.interpreter import Model
 from symerr.quantities.quantity import operand
 from symerr.regression.model.equation import Terms

@@ -8,7 +8,7 @@ import numpy as np
 from symerr.arrays import Index, Mask
 from symerr.errors import Span, SymerrError, counted, did_you_mean, listed
 from symerr.graph.sources import new_source
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.rows import is_condition
 from symerr.quantities.arguments import is_complex
 from symerr.quantities.labels import aligned_labels, library_of

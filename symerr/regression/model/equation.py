@@ -9,7 +9,7 @@ from symerr.algebra.functions import COMPARISONS
 from symerr.algebra.program import Builder
 from symerr.algebra.translate import Translator, UserFunction
 from symerr.errors import Span, SymerrError
-from symerr.inputs.constructors import INPUTS
+from symerr.inputs.given import INPUTS
 from symerr.inputs.interpreter import Model
 from symerr.inputs.value_and_u import VALUE_AND_U
 from symerr.propagation import definitions

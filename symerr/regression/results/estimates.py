@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from symerr.arrays import Array
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.primitives.weights import whitened
 from symerr.quantities.angles import is_in_radians
 from symerr.quantities.arguments import as_probability

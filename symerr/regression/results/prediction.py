@@ -15,7 +15,7 @@ from symerr.document.model import Block, Inline, Number, Paragraph, Symbol, Word
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
 from symerr.graph.sources import new_source
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.inputs.notation import is_exact, width_in
 from symerr.kernels.operations import interpret
 from symerr.kernels.roots import find_roots

@@ -7,7 +7,7 @@ import numpy as np
 
 from symerr.arrays import Array
 from symerr.errors import SymerrError, listed
-from symerr.inputs.constructors import as_quantity
+from symerr.inputs.given import as_quantity
 from symerr.kernels.rows import common_shape, over_rows
 from symerr.quantities.arguments import as_probability
 from symerr.quantities.quantity import Quantity

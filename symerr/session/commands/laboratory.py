@@ -7,7 +7,7 @@ from dataclasses import asdict
 from symerr.document.model import Block
 from symerr.document.result import Result
 from symerr.errors import SymerrError, SymerrWarning, did_you_mean, listed
-from symerr.inputs.constructors import plain_number
+from symerr.inputs.given import plain_number
 from symerr.inputs.interpreter import call_with
 from symerr.laboratory.anova import Anova, anova
 from symerr.laboratory.budget import budget

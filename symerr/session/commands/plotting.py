@@ -9,7 +9,7 @@ from symerr.document.files import replacing
 from symerr.document.formats import IMAGE_ENDINGS
 from symerr.document.result import Document, Result
 from symerr.errors import SymerrError, did_you_mean, listed
-from symerr.inputs.constructors import plain_number
+from symerr.inputs.given import plain_number
 from symerr.inputs.text import TextResult, is_text
 from symerr.quantities.arguments import as_probability
 from symerr.quantities.quantity import Quantity
