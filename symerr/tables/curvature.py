@@ -18,7 +18,8 @@ from symerr.tables.parts import Parts, Variable
 
 _ROUNDING = 1e-6  # of u, which is 1e-12 of the variance
 _PATTERNS = 3
-_STEPS = (3.0, -1.5, -3.0, 0.25)  # in u. The long ones show a kink on either side, and the short ones an odd function.
+# In u. The short ones show an odd function, and the long ones a kink within 4 u on either side, whatever the pace.
+_STEPS = (3.0, -1.5, -3.0, 0.25, 7.0, -7.0)
 _MARGIN = _STEPS[0] - _STEPS[1]
 
 PartsOf = Callable[[Jacobian], Parts | None]

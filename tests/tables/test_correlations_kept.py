@@ -268,9 +268,12 @@ def test_but_not_against_another_that_only_has_its_slope_in_some_rows(tmp_path, 
     assert gap[1].u == close(0.1 * (2 + np.cos(1) ** -2 - np.cos(1)))
 
 
-@pytest.mark.parametrize("bend", ["3*max(k - 2.3, 0)", "3*max(-k - 2.3, 0) + x*k/1000", "0.2*tanh(k)**3"])
+BENDS = ["3*max(k - 2.3, 0)", "3*max(-k - 2.3, 0) + x*k/1000", "0.2*tanh(k)**3", "30*max(k - 3.2, 0)"]
+
+
+@pytest.mark.parametrize("bend", BENDS)
 def test_a_shared_bend_is_seen_whichever_way_the_probes_go(tmp_path, bend):
-    """By quadrature these have a u of 0.15, 0.15 and 0.09, where first order gives the mean of the rows 0.025."""
+    """By quadrature these have a u of 0.15, 0.15, 0.09 and 0.3, where first order gives the rows' mean 0.025."""
     frame = pd.DataFrame({"x": np.linspace(1, 2, 400), "u_x": 0.5})
     for _ in range(6):  # each k has a new key, which sets the probes' directions
         se.table(frame, f"k = 0 ± 1; y = x + {bend}").to_csv(tmp_path / "out.csv", index=False)
