@@ -91,6 +91,7 @@ def _by_residuals(rows: Rows, residuals: Array) -> tuple[Array, Array]:
     trend, size = _trend(rows, fitted), np.maximum(abs(fitted), rows.us)
     chance, dof = _unexplained(rows, np.log(rows.us), trend), np.maximum(rows.sizes - len(trend) - 1, 0.5)
     total, scatter = rows.totals(chance * chance), rows.totals(np.square(residuals / rows.us)) / dof
+    scatter *= np.maximum(scatter, 1)  # what is beyond the u may be the curve's own misses, which prove nothing
     signs, t = fitted / size, np.zeros(rows.count)
     laws, misfits, odds = [], [], []
     for way, rates in zip(_WAYS, (signs / size, 1 / rows.us, signs / rows.us)):

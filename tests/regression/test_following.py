@@ -119,6 +119,16 @@ def test_a_u_that_follows_the_true_value_is_taken_as_it_is(digits):
     assert values(line(y, u)) == close(sm.WLS(y, sm.add_constant(X), u**-2).fit().params)
 
 
+def test_yorks_weights_for_pearsons_points_are_taken_as_they_are():
+    """With both sides uncertain, the line is that of York and others (2004)."""
+    x = np.array([0, 0.9, 1.8, 2.6, 3.3, 4.4, 5.2, 6.1, 6.5, 7.4])
+    y = np.array([5.9, 5.4, 4.4, 4.6, 3.5, 3.7, 2.8, 2.8, 2.4, 1.5])
+    of_x = np.array([1000, 1000, 500, 800, 200, 80, 60, 20, 1.8, 1])
+    of_y = np.array([1, 1.8, 4, 8, 20, 20, 70, 70, 100, 500])
+    assert values(line(y, of_y**-0.5, se.measured(x, of_x**-0.5))) == close([5.4799, -0.4805], abs=5e-5)
+    assert values(line(y, of_y**-0.5, x)) == close(sm.WLS(y, sm.add_constant(x), of_y).fit().params)
+
+
 def test_groups_and_partitions_find_the_same_law():
     y = with_share(0.15)
     frame = pd.DataFrame({"x": X, "y": y, "u": to_digits(0.15 * y, 1), "run": np.resize([1, 2], 60)})

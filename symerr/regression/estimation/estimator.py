@@ -34,7 +34,8 @@ def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> 
     problem = weighting.first_problem()
     solution = first_solution(problem, start, bounds, is_final=not weighting.is_reweighted)
     if weighting.in_doubt():
-        weighting.follow(weighting.fitted(solution.values))
+        fitted = problem.likeliest_left if isinstance(problem, ErrorsInVariables) else weighting.fitted
+        weighting.follow(fitted(solution.values))
     if weighting.follows_curve(problem, solution.values):
         with np.errstate(all="ignore"):
             enough, weighted = close_enough(problem.rows), weighting.triangle

@@ -37,6 +37,12 @@ class ErrorsInVariables(Problem):
         own = self.covariances[(self.uncertain.index(position),) * 2]
         return np.asarray(own if own.ndim == 1 else own.diagonal())
 
+    def likeliest_left(self, parameters: Array) -> Array:
+        """The left side of each of its independent rows, less its own part of the misfit."""
+        moved, own = self.at(parameters), self.own_variances(len(self.points) - 1)
+        share = own * np.square(np.asarray(own_weights(moved.weights)))
+        return np.asarray(self.points[-1] - share * moved.columns(parameters)[-1])
+
     def noise_share(self) -> float:
         """The largest share of a right-side column's variance that its own uncertainty accounts for."""
         shares = [0.0]
