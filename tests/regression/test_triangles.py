@@ -29,7 +29,20 @@ def test_on_both_sides_of_a_panel_and_at_any_scale(rows, scale):
 @pytest.mark.parametrize(("count", "is_by_cholesky"), [(3, True), (6, True), (9, False), (12, False)])
 def test_cholesky_gives_way_before_it_loses_digits(count, is_by_cholesky):
     columns = powers(5000, count)
-    assert (triangles._by_cholesky(columns.T) is not None) == is_by_cholesky
+    assert (triangles._by_cholesky(columns) is not None) == is_by_cholesky
+    assert_is_the_r_of(triangles.triangle(columns.copy()), columns)
+
+
+@pytest.mark.parametrize(("size", "is_by_cholesky"), [(3, True), (1e4, False), (1e9, False)])
+def test_one_ruling_row_that_the_sample_misses(size, is_by_cholesky):
+    columns = powers(5000, 4)
+    columns[2:, 7] *= size
+    assert (triangles._by_cholesky(columns) is not None) == is_by_cholesky
+    assert_is_the_r_of(triangles.triangle(columns.copy()), columns)
+
+
+def test_a_column_that_is_zero_in_the_sample():
+    columns = np.vstack([np.arange(5000) == 7, powers(5000, 3)])
     assert_is_the_r_of(triangles.triangle(columns.copy()), columns)
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache, partial
+from functools import cache, lru_cache
 from types import ModuleType
 from typing import cast
 
@@ -16,7 +16,8 @@ from symerr.kernels.threads import cores, share_out
 _BLOCK_CELLS = 100_000
 _BLOCKS_WORTH_A_THREAD = 12
 _PANEL_CELLS = 8000  # below this, BLAS keeps to one thread and the panel stays in cache
-_NEARLY_ORTHONORMAL = 1e-3
+_SAMPLED = 32  # rows for each column
+_WELL_CONDITIONED, _SAFE_TO_INVERT = 10, 1e6
 
 Triangle = Callable[[Array], Array]  # from parameters
 
@@ -26,13 +27,6 @@ def lapack() -> ModuleType:
     from scipy.linalg import lapack
 
     return cast(ModuleType, lapack)
-
-
-@cache
-def _blas() -> ModuleType:
-    from scipy.linalg import blas
-
-    return cast(ModuleType, blas)
 
 
 @lru_cache(maxsize=16)
@@ -46,27 +40,31 @@ def triangle(columns: Array) -> Array:
     found, at_a_time = _zeros(size), 1 + size // 8  # of the reflections
     if rows * size <= _PANEL_CELLS and rows:
         return cast(Array, lapack().dtpqrt(0, at_a_time, found, columns.T, False, True)[0])
-    if rows > 8 * size and (quick := _by_cholesky(columns.T)) is not None:
+    if rows > 3 * _SAMPLED * size and (quick := _by_cholesky(columns)) is not None:
         return quick
     for start in range(0, rows, panel := max(_PANEL_CELLS // size, 8 * size)):
         found = lapack().dtpqrt(0, at_a_time, found, columns[:, start : start + panel].T)[0]
     return found.copy("F")
 
 
-def _by_cholesky(matrix: Array) -> Array | None:
-    """The same R from two Cholesky factors (CholeskyQR2), which is far quicker for a tall matrix.
+@np.errstate(all="ignore")
+def _by_cholesky(columns: Array) -> Array | None:
+    """The same R by Cholesky's method, which is far quicker for a tall matrix. None if that would lose digits.
 
-    The first makes the columns nearly orthonormal, and the second then loses no digits. None if that fails.
+    The R of a sample of the rows first makes the columns nearly orthogonal, so that squaring them does no harm.
     """
-    product = partial(_blas().dgemm, 1.0)
-    first, has_failed = lapack().dpotrf(product(matrix, matrix, trans_a=True))
-    if has_failed or not all([1e-100 < size < 1e100 for size in first.diagonal().tolist()]):
+    size, rows = columns.shape
+    first = triangle(columns[:, :: rows // (_SAMPLED * size) | 1].copy())
+    inverse, is_singular = lapack().dtrtri(first)
+    if is_singular or not (abs(first).max(axis=0) @ abs(inverse)).max() < _SAFE_TO_INVERT:
         return None
-    turned = product(matrix, lapack().dtrtri(first)[0])
-    gram = product(turned, turned, trans_a=True)
-    if not math.hypot(*(gram - np.eye(len(gram))).ravel().tolist()) < _NEARLY_ORTHONORMAL:
+    turned, gram = inverse.T @ columns, np.zeros((size, size))
+    for at in range(size):  # on some processors, one product of such thin matrices takes twice as long
+        np.matmul(turned[at:], turned[at], out=gram[at, at:])
+    second, has_failed = lapack().dpotrf(gram)
+    if has_failed or not abs(second).max() * abs(lapack().dtrtri(second)[0]).max() < _WELL_CONDITIONED:
         return None
-    return np.asarray(product(lapack().dpotrf(gram)[0], first))
+    return np.asfortranarray(second @ first)
 
 
 def merged(triangles: Sequence[Array]) -> Array:
