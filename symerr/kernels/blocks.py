@@ -1,6 +1,6 @@
 """A program on one block of rows, as NumPy calls that reuse a few buffers small enough to stay in cache."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from operator import itemgetter
 
 import numpy as np
@@ -10,6 +10,8 @@ from symerr.arrays import Array
 from symerr.kernels.operations import array_form
 
 Block = Callable[[Sequence[Array], Sequence[Array]], None]  # (inputs, outputs)
+Bound = tuple[Callable[..., object], tuple[object, ...]]  # a function and its operands
+_Call = tuple[Callable[..., object], Callable[[list[Array | None]], tuple[object, ...]]]  # and what picks its operands
 
 _LINE = 8  # floats in a cache line
 
@@ -24,7 +26,7 @@ class BlockPlan:
         self._rest: list[Array | None] = []
         self._buffers: list[int] = []
         self._uniform: list[int] = []
-        self._calls: list[tuple[Callable[..., object], int, int, int]] = []
+        self._calls: list[_Call] = []
         self._plan(program, list(per_row))
 
     def _new_slot(self, content: Array | None) -> int:
@@ -59,34 +61,38 @@ class BlockPlan:
                 self._calls.append(_call(step, [slots[arg] for arg in step.args], slot))
         for position, index in enumerate(program.outputs):
             if slots[index] != program.arity + position:
-                self._calls.append((np.positive, slots[index], -1, program.arity + position))
+                self._calls.append((np.positive, itemgetter(slots[index], program.arity + position)))
 
     @property
     def buffers(self) -> int:
         return len(self._buffers)
 
-    def for_rows(self, rows: int) -> Block:
-        """A function for blocks of exactly this many rows. It owns its buffers, so it serves one thread."""
-        blanks: list[Array | None] = [None] * (self._arity + self._outputs)
-        slots = blanks + self._rest
-        for slot, buffer in zip(self._buffers, _buffers(self.buffers, rows)):
+    def _slots(self, ends: list[Array | None], buffers: Iterable[Array]) -> list[Array | None]:
+        slots = ends + self._rest
+        for slot, buffer in zip(self._buffers, buffers):
             slots[slot] = buffer
         for slot in self._uniform:
             slots[slot] = np.empty(())
+        return slots
+
+    def for_rows(self, rows: int) -> Block:
+        """A function for blocks of exactly this many rows. It owns its buffers, so it serves one thread."""
+        blanks: list[Array | None] = [None] * (self._arity + self._outputs)
+        slots = self._slots(blanks, _buffers(self.buffers, rows))
         calls, ends = self._calls, len(blanks)
 
         def run(inputs: Sequence[Array], outputs: Sequence[Array]) -> None:
             slots[:ends] = *inputs, *outputs
-            for function, first, second, result in calls:
-                if second >= 0:
-                    function(slots[first], slots[second], slots[result])
-                elif first >= 0:
-                    function(slots[first], slots[result])
-                else:
-                    function(slots)
+            for function, operands in calls:
+                function(*operands(slots))
             slots[:ends] = blanks
 
         return run
+
+    def on(self, inputs: Sequence[Array], outputs: Sequence[Array]) -> list[Bound]:
+        """The calls that fill these outputs, for a solver that changes the inputs in place and makes them often."""
+        slots = self._slots([*inputs, *outputs], [np.empty(len(outputs[0])) for _ in self._buffers])
+        return [(function, operands(slots)) for function, operands in self._calls]
 
 
 def _buffers(count: int, rows: int) -> Array:
@@ -97,18 +103,16 @@ def _buffers(count: int, rows: int) -> Array:
     return memory[start : start + count * stride].reshape(count, stride)[:, :rows]
 
 
-def _call(step: Step, args: list[int], result: int) -> tuple[Callable[..., object], int, int, int]:
+def _call(step: Step, args: list[int], result: int) -> _Call:
     function = array_form(step)
     if step.op == "mul" and args[0] == args[1]:
-        return np.square, args[0], -1, result
-    if isinstance(function, np.ufunc) and step.op not in ("min", "max"):
-        return function, args[0], args[1] if len(args) > 1 else -1, result
-
+        return np.square, itemgetter(args[0], result)
     if step.op in ("trusted", "ordinary", "min", "max"):
-        operands = itemgetter(*args)
-        return (lambda slots: function(*operands(slots), out=slots[result])), -1, -1, result
+        return (lambda out, *operands: function(*operands, out=out)), itemgetter(result, *args)
+    if isinstance(function, np.ufunc):
+        return function, itemgetter(*args, result)
 
     def general(slots: list[Array]) -> None:
         slots[result][...] = function(*map(slots.__getitem__, args))
 
-    return general, -1, -1, result
+    return general, lambda slots: (slots,)

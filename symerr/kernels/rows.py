@@ -86,13 +86,14 @@ class RowKernel:
                 raising(inputs, outputs)
             except FloatingPointError:
                 with np.errstate(all="ignore"):
-                    self._guarded_plan.for_rows(rows)(inputs, outputs)
+                    self.guarded_plan.for_rows(rows)(inputs, outputs)
 
         return run
 
     @cached_property
-    def _guarded_plan(self) -> BlockPlan:
-        return BlockPlan(self._program, self._per_row)
+    def guarded_plan(self) -> BlockPlan:
+        """It marks its own failures, with no need of the processor's flags."""
+        return BlockPlan(self._program, self._per_row) if self._flagged else self._plan
 
     def __call__(self, inputs: Sequence[Array], rows: int, repair: Repair | None = None) -> list[Array]:
         """The outputs, from contiguous one-dimensional arrays and arrays of no dimension."""

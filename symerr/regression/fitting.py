@@ -63,10 +63,8 @@ def fit(
     >>> se.fit("counts(N) = A*exp(-t/tau)", data).params
     {'A': 99.7 ± 8.8, 'tau': 1.99 ± 0.21}
     """
-    request = from_text(model, where, by, weights, functions)
-    request = request._replace(
-        robust=robust, rescale=rescale, start=start or {}, bounds=bounds or {}, parameters=parameters
-    )
+    typed = from_text(model, where, by, weights, functions)
+    request = typed.with_options(robust, rescale, start or {}, bounds or {}, parameters)
     if type(data) is not dict and is_lazy(data):
         return (fit_partitioned_groups if by else fit_partitions)(request, data)
     return fit_in_memory(request, data)

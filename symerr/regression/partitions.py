@@ -269,7 +269,7 @@ def fit_partitions(request: Request, frame: "dd.DataFrame") -> Fit:
     result = Fit(Estimate(weighting, weighting.problem(solution.values), solution, bounds), rows)
     ends = np.array([part.ranges for part in parts])
     result.scope = Scope({}, dict(zip(empty.model.columns, zip(ends[..., 0].min(axis=0), ends[..., 1].max(axis=0)))))
-    result.left_out, result.where, result.total = left_out, request.where and request.where.text, total
+    result.left_out, result.where, result.total = left_out, request.where.text if request.where else None, total
     if result.family != "normal":
         result.likelihood = Likelihood(*np.sum(likelihoods, axis=0).tolist())
     basis_of = partial(_basis, request, whole, solution.values, solution.factor)

@@ -33,7 +33,7 @@ def fit_columns(request: Request, equation: Equation, columns: Columns) -> Fit:
         result = Fit(estimated(weighting, start, bounds))
     except Dependent as error:
         raise explained(error, data) from None
-    result.left_out, result.where = data.left_out, request.where and request.where.text
+    result.left_out, result.where = data.left_out, request.where.text if request.where else None
     return result
 
 
@@ -89,11 +89,11 @@ def require_a_predictor(data: Snapshot) -> None:
 def starts_and_bounds(request: Request, data: Snapshot) -> tuple[dict[int, float], Bounds]:
     """By position. What is given for a parameter holds for each of its levels."""
     count = len(data.curve.parameters)
-    start = {at: _number(data, at, value) for at, value in _by_position(data, request.start, "start").items()}
+    start = {at: _number(data, at, request.start[name]) for name, at in _named(data, request.start, "start")}
     if not request.bounds:
         return start, no_bounds(count)
     limits = Bounds(*map(np.array, no_bounds(count)))
-    for position, ends in _by_position(data, request.bounds, "bounds").items():
+    for position, ends in {at: request.bounds[name] for name, at in _named(data, request.bounds, "bounds")}.items():
         name = data.curve.parameters[position]
         if not isinstance(ends, list | tuple) or len(ends) != 2:
             raise SymerrError(f"the bounds of {name} are a pair, low and high")
@@ -108,10 +108,10 @@ def starts_and_bounds(request: Request, data: Snapshot) -> tuple[dict[int, float
     return start, limits
 
 
-def _by_position(data: Snapshot, given: object, what: str) -> dict[int, object]:
-    if not isinstance(given, dict | Mapping):
+def _named(data: Snapshot, given: object, what: str) -> list[tuple[str, int]]:
+    if not isinstance(given, (dict, Mapping)):
         raise SymerrError(f"{what} is a mapping from the parameters' names")
-    return {at: given[name] for name, at in _positions(data.curve.parameters, tuple(given), what)}
+    return _positions(data.curve.parameters, tuple(given), what)
 
 
 @lru_cache(maxsize=256)

@@ -102,7 +102,7 @@ class Weighting:
 
     @property
     def is_reweighted(self) -> bool:
-        return self.robust or self.has_own_scatter or any([law and law.follows_curve for law in self.laws])
+        return self.robust or self.has_own_scatter or any([law.follows_curve for law in self.laws if law])
 
     def in_doubt(self) -> list[int]:
         """The equations whose u have no law, but might yet follow the observed values."""
@@ -147,7 +147,7 @@ class Weighting:
     def first_problem(self) -> Problem:
         """Before there is a curve."""
         problem = self.problem(None)
-        if any([law and law.eased is not None for law in self.laws]):
+        if any([law.eased is not None for law in self.laws if law]):
             sides = [
                 part.target if not law or law.eased is None else law.eased
                 for (part, _), law in zip(self.runs, self.laws)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symerr.arrays import Index, Mask
-from symerr.errors import Span, SymerrError, counted, did_you_mean, listed
+from symerr.errors import SymerrError, counted
 from symerr.graph.sources import new_source
 from symerr.inputs.given import as_quantity
 from symerr.inputs.rows import is_condition
@@ -16,6 +16,7 @@ from symerr.quantities.quantity import Quantity, operand
 from symerr.regression.model.calls import have_no_rows, with_calls
 from symerr.regression.model.equation import Equation
 from symerr.regression.model.labels import Label, Labelled, labelled
+from symerr.regression.model.names import names_in
 from symerr.regression.model.request import Condition, Request
 from symerr.syntax.nodes import normalised
 
@@ -42,8 +43,8 @@ def as_mapping(data: Any, wanted: Collection[str], labels: Collection[str] = ())
     """A frame's columns are read as a file's are. Those of `labels` are also there as they are, under "name labels"."""
     if hasattr(type(data), "data_vars"):  # xarray's dataset, whose coordinates are data too
         return _normalised({name: data[name] for name in data.variables})
-    if type(data) is dict or isinstance(data, Mapping):
-        return data if all([type(name) is str and name.isascii() for name in data]) else _normalised(data)
+    if isinstance(data, Mapping):
+        return data if _has_plain_names(data) else _normalised(data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return {name: data[name] for name in data.dtype.names}
     if hasattr(type(data), "colnames"):  # astropy's table
@@ -55,6 +56,10 @@ def as_mapping(data: Any, wanted: Collection[str], labels: Collection[str] = ())
     names = {header.name: frame.columns[header.position] for header in read_headers(list(map(str, frame.columns)))[0]}
     own = {f"{name} labels": frame.get_column(names[name]).to_native() for name in labels if name in names}
     return dict.fromkeys(names) | frame_columns(frame, wanted) | own
+
+
+def _has_plain_names(data: Mapping[Any, Any]) -> bool:
+    return all([type(name) is str and name.isascii() for name in data])
 
 
 def _normalised(data: Mapping[Any, Any]) -> dict[str, Any]:
@@ -91,26 +96,13 @@ def columns_for(request: Request, data: Any) -> tuple[Equation, Columns]:
 
     A call such as mean(x) is worked out on all the rows, as it would be anywhere else.
     """
-    equation, needs, by = request.equation, request.needs, [request.by] if request.by else []
-    reads, fitted = request.reads, (*request.parameters, *equation.coefficients)
-    data = as_mapping(data, reads, [*equation.subscripted.values(), *by])
-    if levels := [name for name in equation.subscripted if name not in data or name in fitted]:
-        equation = equation.with_levels(frozenset(levels))
-    labels = [*equation.levels.values(), *by]
-    present = reads.intersection(data).difference(fitted)
-    unused = [name for name in data if name not in reads and not name.endswith(" labels")]
-    for name in request.parameters:
-        if name not in equation.reads and name not in equation.coefficients:
-            raise SymerrError(f"the model has no parameter {name}", equation.span, did_you_mean(name, equation.names))
-    _refuse_misspelt(equation, needs | dict.fromkeys(labels), present, unused, request.parameters)
-    given = {
-        name: _read(name, data[name], equation)
-        for name in present
-        if name in equation.reads or name in request.in_formulas
-    }
+    if not (type(data) is dict and _has_plain_names(data)):
+        data = as_mapping(data, request.reads, [*request.equation.subscripted.values(), *filter(None, [request.by])])
+    equation, present, in_formulas, labels, unused = names_in(request, data)
+    given = {name: _read(name, data[name], equation) for name in in_formulas}
     if unlike_arrays := [name for name in present if type(data[name]) is not np.ndarray]:
         aligned_labels([given[name] if isinstance(given.get(name), Quantity) else data[name] for name in unlike_arrays])
-    holds = request.where and _holding(request.where, given)
+    holds = _holding(request.where, given) if request.where else None
     groups = {name: labelled(data.get(f"{name} labels", data[name]), name) for name in labels}
     spoilt: dict[Label, str] = {}
     if equation.calls or request.weights:
@@ -143,23 +135,6 @@ def _holds_no_words(column: object) -> bool:
     return isinstance(column, list | tuple) and not any(
         [isinstance(cell, str) and cell[:1].isalpha() for cell in column]
     )
-
-
-def _refuse_misspelt(
-    equation: Equation,
-    needs: Mapping[str, Span | None],
-    present: Collection[str],
-    unused: list[str],
-    fitted: Collection[str],
-) -> None:
-    """A name with no value is a parameter only where one can stand."""
-    for name, span in {**needs, **equation.reads}.items():
-        is_needed = name in needs or name in equation.needs_data or equation.coefficients
-        if is_needed and name not in present and name not in equation.coefficients:
-            cause = "is to be fitted, so it cannot stand here" if name in fitted else "is not in the data"
-            others = f"the data also have {listed(unused)}" if unused else None
-            hint = did_you_mean(name, unused) or others
-            raise SymerrError(f"{name} {cause}", span, hint or "a parameter can stand only on the right of an equation")
 
 
 def _holding(where: Condition, given: Mapping[str, Any]) -> Mask:

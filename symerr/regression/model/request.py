@@ -1,6 +1,7 @@
 """What a fit is asked to do, apart from its data."""
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from types import MappingProxyType
 from typing import NamedTuple
@@ -18,7 +19,8 @@ FITTED = "fitted"  # in weights, the right side's value
 OBSERVED = "observed"  # as the weights, each row's u as it was stated
 
 
-class Condition(NamedTuple):
+@dataclass(eq=False)
+class Condition:
     model: Model
     reads: dict[str, Span | None]
     span: Span
@@ -41,6 +43,17 @@ class Request(NamedTuple):
     start: Mapping[str, object] = MappingProxyType({})
     bounds: Mapping[str, object] = MappingProxyType({})
     parameters: Collection[str] = ()
+
+    def with_options(
+        self,
+        robust: bool,
+        rescale: bool,
+        start: Mapping[str, object],
+        bounds: Mapping[str, object],
+        parameters: Collection[str],
+    ) -> "Request":
+        """Quicker than `_replace`, which would be a hundredth of a short fit."""
+        return Request(*self[:5], robust, rescale, start, bounds, parameters)
 
     @property
     def reads(self) -> set[str]:
@@ -84,12 +97,12 @@ def _condition(node: Node, functions: Mapping[str, UserFunction]) -> Condition:
 def from_text(
     model: object, where: object, by: object, weights: object, functions: Mapping[str, object] | None
 ) -> Request:
-    if isinstance(model, list | tuple) and model and all([isinstance(each, str) for each in model]):
+    if isinstance(model, (list, tuple)) and model and all([isinstance(each, str) for each in model]):
         model = ", ".join(model)
     if not isinstance(model, str):
         raise SymerrError('a model is text, such as "y = a + b*x", or a list of such equations')
     for name, given, example in (("where", where, "x > 2"), ("by", by, "subject"), ("weights", weights, "1/x**2")):
-        if not isinstance(given, str | None):
+        if not (given is None or isinstance(given, str)):
             raise SymerrError(f'{name} is text, such as "{example}"', hint="a column goes in the data, by its name")
     if functions:
         return _parsed.__wrapped__(model, where, by, weights, host_functions(functions))

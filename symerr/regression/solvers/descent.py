@@ -60,16 +60,16 @@ class Point:
 
     def __init__(self, values: Array, triangle: Array) -> None:
         self.values, self.triangle = values, triangle
-        cells = triangle.ravel("F").tolist()
-        self.misfit = self.removable = math.inf
-        if math.hypot(*cells) < math.inf:
-            self.removable = math.hypot(*cells[-len(triangle) : -1])
-            self.misfit = math.hypot(self.removable, cells[-1])
+        residual = triangle[:, -1].tolist()  # a cell that is not finite, in any column, spoils this one
+        self.misfit, self.removable = math.hypot(*residual), math.hypot(*residual[:-1])
+        if not self.misfit < math.inf:
+            self.misfit = self.removable = math.inf
 
     def moved_to(self, values: Array) -> "Point":
         """By a step so short that it leaves the Jacobian as it is."""
         moved = self.triangle.copy("F")
-        moved[:, -1] -= moved[:, :-1].dot(values - self.values)
+        residual = moved[:, -1]
+        residual -= moved[:, :-1].dot(values - self.values)
         return Point(values, moved)
 
 
@@ -158,7 +158,8 @@ def polish(at: Triangle, point: Point, bounds: Bounds, enough: float, must_desce
             values = point.values + step / 2
             if not _gains_enough(point, stepped := Point(values, at(values)), 0.5):
                 break
-        if not ((still := remaining(stepped, free)) < 0.98 * left and stepped.misfit <= point.misfit + left):
+        still = remaining(stepped, free) if are_bounded else stepped.removable
+        if not (still < 0.98 * left and stepped.misfit <= point.misfit + left):
             break
         point, left, rate = stepped, still, max(still / left, _BEST_RATE)
     return point

@@ -26,26 +26,26 @@ _MOST_STARTS = 4
 _WORST_CONDITION = 1e11  # beyond it, parameters have run off together rather than converged
 
 
+@np.errstate(all="ignore")
 def solve_nonlinear(problem: Problem, given: dict[int, float], bounds: Bounds, is_final: bool = True) -> Solution:
     """Unless it `is_final`, a point that is no minimum will do too: other weights will take it from there."""
     names = problem.curve.parameters
     failures: list[tuple[Point, SymerrError]] = []
-    with np.errstate(all="ignore"):
-        for start in _starts(problem, given, bounds):
-            point = minimum(problem, start, bounds)
-            if failures and point.misfit > failures[0][0].misfit * 1.001:
-                continue  # a lower valley is known, and it has no floor
-            try:
-                solution = _at_minimum(problem, point, bounds)
-                return solution if len(given) == len(names) else _of_equal_minima(problem, solution, given, bounds)
-            except SymerrError as error:
-                failures = sorted([*failures, (point, error)], key=lambda failure: failure[0].misfit)
-        if failures and failures[0][0].misfit < np.inf and not is_final:
-            point = failures[0][0]
-            return Solution(point.values, np.eye(len(names)), point.misfit, point.triangle)
-        if failures and failures[0][0].misfit < np.inf:
-            raise failures[0][1]
-        problem.refuse_rows_outside_domain(np.array([given.get(at, 1.0) for at in range(len(names))]))
+    for start in _starts(problem, given, bounds):
+        point = minimum(problem, start, bounds)
+        if failures and point.misfit > failures[0][0].misfit * 1.001:
+            continue  # a lower valley is known, and it has no floor
+        try:
+            solution = _at_minimum(problem, point, bounds)
+            return solution if len(given) == len(names) else _of_equal_minima(problem, solution, given, bounds)
+        except SymerrError as error:
+            failures = sorted([*failures, (point, error)], key=lambda failure: failure[0].misfit)
+    if failures and failures[0][0].misfit < np.inf and not is_final:
+        point = failures[0][0]
+        return Solution(point.values, np.eye(len(names)), point.misfit, point.triangle)
+    if failures and failures[0][0].misfit < np.inf:
+        raise failures[0][1]
+    problem.refuse_rows_outside_domain(np.array([given.get(at, 1.0) for at in range(len(names))]))
     raise SymerrError(
         "the model has no finite value at any start that was tried", hint=f"give a start for {listed(names)}"
     )
@@ -95,7 +95,7 @@ def minimum(problem: Problem, start: Array, bounds: Bounds) -> Point:
 
 
 def _is_stationary(problem: Problem, point: Point, bounds: Bounds) -> bool:
-    left = remaining(point, bounds.free_at(point))
+    left = remaining(point, bounds.free_at(point)) if bounds.are_set else point.removable
     if left <= _STATIONARY * point.misfit:
         return left < np.inf
     return left <= 1e-13 * length(whitened(problem.points[-1], problem.weights))  # the data fit to rounding
@@ -143,6 +143,5 @@ def accepted(curve: Curve, point: Point, bounds: Bounds, has_settled: bool = Tru
         reached = listed(f"{name} = {value:.3g}" for name, value in zip(names, point.values))
         error.hint = f"it stopped at {reached}; give start values nearer the answer, set bounds, or try a simpler model"
         raise
-    free = bounds.free_at(point)
-    held = tuple([name for at, name in enumerate(names) if at not in free]) if len(free) < len(names) else ()
+    held = tuple(np.delete(names, bounds.free_at(point)).tolist()) if bounds.are_set else ()
     return Solution(point.values, inverse, point.misfit, point.triangle, held)

@@ -37,9 +37,10 @@ def _zeros(size: int) -> Array:
 def triangle(columns: Array) -> Array:
     """The square R of a matrix given column by column, which may be overwritten."""
     size, rows = columns.shape
-    found, at_a_time = _zeros(size), 1 + size // 8  # of the reflections
+    found, at_a_time = _zeros(size), min(size, 4 + size // 8)  # of the reflections
     if rows * size <= _PANEL_CELLS and rows:
-        return cast(Array, lapack().dtpqrt(0, at_a_time, found, columns.T, False, True)[0])
+        whole: Array = lapack().dtpqrt(0, at_a_time, found, columns.T, False, True)[0]
+        return whole
     if rows > 3 * _SAMPLED * size and (quick := _by_cholesky(columns)) is not None:
         return quick
     for start in range(0, rows, panel := max(_PANEL_CELLS // size, 8 * size)):
@@ -93,14 +94,15 @@ def triangles_over_rows(
     kernel, width = row_kernel(program, tuple([column.ndim > 0 for column in inputs])), len(program.outputs)
     size = max(8 * width, min(kernel.block_rows, _BLOCK_CELLS // width))
     columns = np.empty((width, rows if rows <= size else 0))
-    outputs = [columns[at] for at in range(width)]
+    calls = kernel.guarded_plan.on(inputs, [columns[at] for at in range(width)])
 
     def at(parameters: Array) -> Array:
         held[...] = parameters
         if rows > size:
             found = _over_blocks(kernel, inputs, rows, weights, width, size)
         else:
-            kernel.once(inputs, outputs, rows)
+            for function, operands in calls:
+                function(*operands)
             found = triangle(columns if weights is None else np.multiply(columns, weights, out=columns))
         return found if math.isfinite(found.item(-1)) else otherwise(parameters)
 
