@@ -14,4 +14,4 @@ Shape: TypeAlias = tuple[int, ...]
 
 def ramp(numbers: Numbers, none: float, full: float) -> Array:
     """From 0 to 1 in a straight line, for a rule that must come in with no jump."""
-    return np.asarray(np.clip((numbers - none) / (full - none), 0.0, 1.0))
+    return np.asarray(np.minimum(np.maximum((numbers - none) / (full - none), 0.0), 1.0))

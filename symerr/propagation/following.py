@@ -7,7 +7,7 @@ What is found is an array (3, groups): the power of the value that u follows, it
 """
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -49,12 +49,19 @@ class Rows:
     def totals(self, terms: Array) -> Array:
         return terms.sum(keepdims=True) if self.count == 1 else totals_by(self.groups, terms, self.count)
 
+    def products(self, first: Array, second: Array) -> Array:
+        """The `totals` of their product."""
+        return first[None].dot(second) if self.count == 1 else self.totals(first * second)
+
+    def squares(self, terms: Array) -> Array:
+        return self.products(terms, terms)
+
     def spread(self, of_groups: Array) -> Array:
         return of_groups if self.count == 1 else of_groups[..., self.groups]
 
-    @property
+    @cached_property
     def sizes(self) -> Array:
-        return self.totals(np.ones(self.us.size))
+        return np.array([float(self.us.size)]) if self.count == 1 else self.totals(np.ones(self.us.size))
 
     def law(self, following: Array, observed: Array, gains: Numbers = 1.0) -> Law:
         """The variances of a column that is `observed` where these rows are, and moves by `gains` as they do by one."""
@@ -68,9 +75,8 @@ class Rows:
 @np.errstate(all="ignore")
 def following_of(rows: Rows, residuals: Array, times_as_many: float = 1.0) -> Array:
     """Zeros where the u can be taken as stated. The rows may be a sample, of so many times as many."""
-    shares = residuals / np.maximum(abs(rows.values), rows.us)
-    most_bias = 2 * np.sqrt(times_as_many * rows.totals(shares * shares))  # no usual law is steeper than a share
-    most_bias = np.nan_to_num(most_bias)  # of a group that could not be fitted
+    most_bias = 2 * np.sqrt(times_as_many * rows.squares(residuals / np.maximum(abs(rows.values), rows.us)))
+    most_bias = np.fmax(most_bias, 0)  # no usual law is steeper than a share; and a group may not have been fitted
     if most_bias.max() <= _BIAS[0]:
         return np.zeros((3, rows.count))
     found, bias = _by_residuals(rows, residuals)
@@ -87,42 +93,54 @@ def _by_residuals(rows: Rows, residuals: Array) -> tuple[Array, Array]:
 
     Each of the three ways to follow is tried alone, and so are the root and the share. Their likelihoods average them.
     """
-    fitted = rows.values - residuals
-    trend, size = _trend(rows, fitted), np.maximum(abs(fitted), rows.us)
-    chance, dof = _unexplained(rows, np.log(rows.us), trend), np.maximum(rows.sizes - len(trend) - 1, 0.5)
-    total, scatter = rows.totals(chance * chance), rows.totals(np.square(residuals / rows.us)) / dof
+    trend, standard = _trend(rows, rows.values - residuals), residuals / rows.us
+    chance, dof = _unexplained(rows, np.log(rows.us), trend), np.maximum(rows.sizes - 4, 0.5)
+    total, scatter, t = rows.squares(chance), rows.squares(standard) / dof, np.zeros(rows.count)
     scatter *= np.maximum(scatter, 1)  # what is beyond the u may be the curve's own misses, which prove nothing
-    signs, t = fitted / size, np.zeros(rows.count)
     laws, misfits, odds = [], [], []
-    for way, rates in zip(_WAYS, (signs / size, 1 / rows.us, signs / rows.us)):
-        moves = _unexplained(rows, rates * residuals, trend)  # of log u, if it followed wholly in this way
-        across, square = rows.totals(moves * chance), rows.totals(moves * moves)
-        best = np.clip(np.nan_to_num(across / square), 0, 1)
-        errors = rates * rows.us * (chance - rows.spread(best) * moves)
-        t = np.fmax(t, across / np.sqrt(scatter * rows.totals(errors * errors)))
+    for way, rates in zip(_WAYS, _rates(rows.values / rows.us - standard)):
+        moves = _unexplained(rows, rates * standard, trend)  # of log u, if it followed wholly in this way
+        across, square = rows.products(moves, chance), rows.squares(moves)
+        best = np.fmin(np.fmax(across / square, 0), 1)
+        moves *= rows.spread(best)
+        moves -= chance
+        moves *= rates  # and now they are the errors of `across`
+        t = np.fmax(t, across / np.sqrt(scatter * rows.squares(moves)))
         for amount in [best, *(np.full(rows.count, power) for power in _USUAL_POWERS if way is _BY_POWER)]:
             laws.append(way * amount)
             misfits.append(total * (1 + 1e-9) - amount * (2 * across - amount * square))
             odds.append([_ODDS_OF_ANOTHER_LAW if amount is best else 1.0])
+    evidence = np.sqrt((dof - 0.5) * np.log1p(t * t / dof))  # Wallace's normal deviate for Student's t
     least = np.min(misfits, axis=0)
     weights = odds * (misfits / least) ** (-dof / 2)
-    evidence = np.sqrt((dof - 0.5) * np.log1p(t * t / dof))  # Wallace's normal deviate for Student's t
     found = np.einsum("lg,lkg->kg", weights, laws) / weights.sum(axis=0) * ramp(evidence, *_EVIDENCE)
     return np.nan_to_num(found), 2 * np.sqrt(np.fmax(total - least, 0))
 
 
+def _rates(fitted: Array) -> list[Numbers]:
+    """In each way to follow, how far log u moves when a row moves by its u. `fitted` is in units of that u."""
+    signs = np.clip(fitted, -1, 1)
+    return [signs / np.maximum(abs(fitted), 1), 1.0, signs]
+
+
 def _trend(rows: Rows, fitted: Array) -> list[Array]:
-    """Orthogonal terms of a parabola in the logarithm of the fitted value, or near zero in that value itself."""
-    terms, least_u = [np.ones(fitted.size)], np.full(rows.count, np.inf)
+    """Orthonormal terms of a parabola in the logarithm of the fitted value, or near zero in that value itself."""
+    least_u = np.full(rows.count, np.inf)
     np.minimum.at(least_u, rows.groups, rows.us)
-    terms.append(_unexplained(rows, np.arcsinh(fitted / rows.spread(least_u)), terms))
-    return [*terms, _unexplained(rows, terms[1] ** 2, terms)]
+    terms: list[Array] = []
+    logs = _unexplained(rows, np.arcsinh(fitted / rows.spread(least_u)), terms)
+    for term in logs, logs * logs:
+        _unexplained(rows, term, terms)
+        term /= rows.spread(np.sqrt(rows.squares(term) + 1e-18 * rows.sizes))  # one that is only rounding stays small
+        terms.append(term)
+    return terms
 
 
-def _unexplained(rows: Rows, column: Array, orthogonal: list[Array]) -> Array:
-    """By those others, of which one that is only rounding explains nothing."""
-    for other in orthogonal:
-        column = column - other * rows.spread(rows.totals(other * column) / rows.totals(other * other + 1e-18))
+def _unexplained(rows: Rows, column: Array, orthonormal: list[Array]) -> Array:
+    """By a constant and those others. The column is overwritten, since new long arrays cost more than this work."""
+    column -= rows.spread(rows.totals(column) / rows.sizes)
+    for other in orthonormal:
+        column -= other * rows.spread(rows.products(other, column))
     return column
 
 

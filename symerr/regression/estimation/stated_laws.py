@@ -26,18 +26,14 @@ class Pattern(NamedTuple):
     following: Array | None = None
 
 
+@np.errstate(all="ignore")
 def spreads(values: Array, us: Array, starts: Index) -> Array:
     """In each run of rows, the least and the most of u over each power of the value: (2, powers, runs)."""
-    found = np.empty((2, len(_POWERS), starts.size))
-    for position, power in enumerate(_POWERS):
-        with np.errstate(all="ignore"):
-            ratios = us / (np.abs(values) if power == 1 else values) ** power
-        if power == 0.5:  # people give a count of zero any u
-            ratios = np.where(values == 0, np.nan, np.where(values < 0, np.inf, ratios))
-        if power == 1:
-            ratios[values == 0] = np.inf
-        found[:, position] = np.fmin.reduceat(ratios, starts), np.fmax.reduceat(ratios, starts)
-    return found
+    by_root, by_share = us / np.sqrt(values), us / abs(values)
+    if values.min(initial=1) <= 0:
+        by_root[values < 0] = by_share[values == 0] = np.inf
+        by_root[values == 0] = np.nan  # people give a count of zero any u
+    return np.array([[end.reduceat(each, starts) for each in (us, by_root, by_share)] for end in (np.fmin, np.fmax)])
 
 
 @np.errstate(all="ignore")
