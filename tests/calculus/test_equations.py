@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 from scipy.optimize import curve_fit
+from scipy.special import ellipj, ellipk
 from support import close, last, pair, refused, session
 
 import symerr as se
@@ -183,3 +184,25 @@ def test_a_system_that_fails_defines_nothing():
     s = session("x = 7")
     refused(s.run, "solve x**2 + y**2 = -1, x = y for x, y")
     assert s["x"].value == 7 and "y" not in s
+
+
+@pytest.fixture
+def few_steps(monkeypatch):
+    """A solver that creeps along at its first step soon runs out of these."""
+    monkeypatch.setattr("symerr.kernels.solvers.differential.MOST_STEPS", 5000)
+    monkeypatch.delattr("symerr.kernels.solvers.differential._Stretch._without_memory")
+
+
+def test_a_draining_tank(few_steps):
+    found = last("k = 0.3 ± 0.01; solve h' = -k*sqrt(h), h(0) = 2 ± 0.01 for h(t); h(5)")
+    root = math.sqrt(2) - 0.75
+    assert pair(found) == close((root**2, root * math.hypot(0.05, 0.01 / math.sqrt(2))), rel=1e-8)
+
+
+def test_many_pendulums_let_go_from_rest(few_steps):
+    angles, g = np.linspace(1.28, 1.32, 300), np.linspace(2.42, 2.38, 300)
+    given = se.Session()
+    given["a"], given["g"] = angles, g
+    found = given.run("solve x'' = -g*sin(x), x(0) = a, x'(0) = 0 for x(t); x(7)")[-1]
+    k = np.sin(angles / 2)
+    assert found.value == close(2 * np.arcsin(k * ellipj(ellipk(k**2) - 7 * np.sqrt(g), k**2)[0]), rel=1e-8)

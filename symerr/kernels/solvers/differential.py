@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from itertools import pairwise
 from threading import Lock
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,9 +33,12 @@ _FLOORS = (1e-8, 1e-100)
 _UNDRIVEN = 1e-10  # the scale of a state at zero that nothing drives, beside the largest
 _WOKEN = 1e5  # a state that a jump wakes from zero needs a floor so much higher, or no step could pass the jump
 _NOT_STIFF = 1  # LSODA's number for the Adams method
+_FIRST_STEPS = 1000  # after which LSODA is started afresh
 _EARLY = np.geomspace(1e-10, 1e-300, 30)
 _PROBLEMS_AT_ONCE = 2048
 _NUMBERS_AT_ONCE = 2_000_000
+
+_Slopes = Callable[[Array, float], list[float] | Array]
 
 _lock = Lock()  # neither the solver nor the filter of its warnings is safe in threads
 
@@ -187,7 +191,7 @@ class _Stretch:
             raise FloatingPointError
         return found.T.ravel()
 
-    def _of_one(self) -> Callable[[Array, float], list[float] | Array]:
+    def _of_one(self) -> _Slopes:
         function, given = on_floats(self._rates), self._parameters[:, 0].tolist()
         start, span, margin = self._start.item(), self._span.item(), self._margin.item()
 
@@ -217,8 +221,6 @@ class _Stretch:
 
     def path(self, initial: Array, grid: Array, floors: Array, tolerance: float) -> Array:
         """(grid, problems, states), with NaN from where it fails."""
-        from scipy.integrate import ODEintWarning, odeint
-
         count, problems = initial.shape
         tolerance, steps = (1e-7, 2000) if ROUGH.get() else (max(tolerance, noise_of(self._rates)), MOST_STEPS)
         atol = np.maximum(tolerance * floors.T.ravel(), 1e-290)
@@ -228,15 +230,47 @@ class _Stretch:
         function = self._of_many if problems > 1 else self._of_one()
         if switches(self._rates):
             return self._without_memory(initial, grid, tolerance, atol, steps)
-        grid = grid.clip(1e-100)  # LSODA squares the first
-        with _lock, warnings.catch_warnings(action="ignore", category=ODEintWarning):
-            try:
-                states, report = odeint(function, initial.T.ravel(), np.r_[0, grid], **options, **band)
-            except FloatingPointError:
-                return np.full((grid.size, problems, count), np.nan)
-        reached = (report["tcur"] >= grid * (1 - 1e-13)) & np.isfinite(states[1:]).all(axis=1)
-        reached = np.logical_and.accumulate(reached)  # what lies beyond a failure is not even initialised
-        is_stalled = "Excess work" in report["message"] and report["mused"][reached.argmin()] == _NOT_STIFF
-        if is_stalled and problems == 1 and not ROUGH.get():
+        solve = _lsoda if ROUGH.get() else _past_stalls
+        times = np.r_[0, grid.clip(1e-100)]  # LSODA squares the first
+        try:
+            states, stall = solve(function, initial.T.ravel(), times, options | band)
+        except FloatingPointError:
+            return np.full((grid.size, problems, count), np.nan)
+        if stall and stall.is_not_stiff and problems == 1 and not ROUGH.get():
             return self._without_memory(initial, grid, tolerance, atol, steps)
-        return np.where(reached[:, None], states[1:], np.nan).reshape(grid.size, problems, count)
+        return states.reshape(grid.size, problems, count)
+
+
+class _Stall(NamedTuple):
+    """Where LSODA ran out of steps, on its way to the time at `position`."""
+
+    position: int
+    time: float
+    state: Array
+    is_not_stiff: bool
+
+
+def _lsoda(function: _Slopes, state: Array, times: Array, options: dict[str, Any]) -> tuple[Array, _Stall | None]:
+    """The states after the first time, with NaN from where it fails."""
+    from scipy.integrate import ODEintWarning, odeint
+
+    with _lock, warnings.catch_warnings(action="ignore", category=ODEintWarning):
+        states, report = odeint(function, state, times, **options)
+    reached = (report["tcur"] >= times[1:] * (1 - 1e-13)) & np.isfinite(states[1:]).all(axis=1)
+    reached = np.logical_and.accumulate(reached)  # what lies beyond a failure is not even initialised
+    at = int(reached.argmin())
+    stall = _Stall(at + 1, report["tcur"][at], states[at + 1], report["mused"][at] == _NOT_STIFF)
+    return np.where(reached[:, None], states[1:], np.nan), stall if "Excess work" in report["message"] else None
+
+
+def _past_stalls(function: _Slopes, state: Array, times: Array, options: dict[str, Any]) -> tuple[Array, _Stall | None]:
+    """A fresh start makes LSODA forget a tiny step. Each is allowed twice as many steps as the one before."""
+    parts, steps = list[Array](), _FIRST_STEPS
+    while True:
+        states, stall = _lsoda(function, state, times, options | {"mxstep": steps})
+        if not stall or steps == options["mxstep"]:
+            return np.vstack([*parts, states]), stall
+        steps = min(2 * steps, options["mxstep"]) if stall.is_not_stiff else options["mxstep"]
+        if stall.is_not_stiff:  # a stiff problem may not get going again from the middle
+            parts.append(states[: stall.position - 1])
+            state, times = stall.state, np.r_[stall.time, times[stall.position :]]
