@@ -129,7 +129,7 @@ class SegmentSum(Linear):
     name: str | None = None
 
     def replay(self, args: Sequence[Array], centres: Sequence[Array]) -> Array:
-        return self.sums.dot(_by_rows(args[0])).reshape(*self.shape, -1)
+        return self.sums.dot(_by_rows(args[0])).reshape(*self.shape, args[0].shape[-1])
 
     def expansion(self, value: Numbers, args: Sequence[Numbers], radii: Sequence[Numbers | None]) -> Expansion:
         return Expansion([self.sums])

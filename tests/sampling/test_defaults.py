@@ -269,3 +269,10 @@ def test_a_narrow_bump_in_a_shared_input_counts_at_any_size(rows, centre, reach)
     found = bumped(x=se.measured(np.ones(rows), 0.02 * rows**0.5), k=se.measured(0, 1)).mean()
     chance = np.diff(stats.norm.cdf([centre - reach, centre + reach])).item()
     assert found.u == close(math.sqrt(0.02**2 + chance * (1 - chance)), rel=0.05)
+
+
+@pytest.mark.parametrize("sums", [lambda x: x.mean(axis=0), lambda x: np.convolve(x[0], x[1])])
+def test_one_part_of_a_joined_column_is_sampled_without_the_sums_beside_it(sums):
+    squares = se.measured(np.ones((2, 3)), 0.5) ** 2
+    joined = np.concatenate([squares[0], sums(squares)])
+    assert se.monte_carlo(joined[0], 100_000).u == close(stats.ncx2(1, 4, scale=0.25).std(), rel=0.02)
