@@ -237,6 +237,7 @@ def test_refusals():
     assert "in memory" in refused(lambda: se.measured(FEW, 0.1) * w)
     assert "stay in Dask" in refused(se.check, w)
     assert "lengths" in refused(lambda: w * x[1:])
+    assert "cannot be indexed" in refused(lambda: w[1:])
     assert "labels" in refused(w.sum, by=FEW)
     assert "axis" in refused(se.measured(x.reshape(6, 10), 0.1).sum, 0)
     assert "finite dof" in refused((w - w.mean()).interval)

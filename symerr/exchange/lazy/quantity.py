@@ -142,6 +142,7 @@ class LazyQuantity:
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (operator.lt, operator.le, operator.gt, operator.ge))
     __eq__, __ne__ = map(_comparison, (operator.eq, operator.ne))
     __hash__ = object.__hash__
+    __iter__ = None
 
     def __array_ufunc__(self, ufunc: np.ufunc, how: str, *inputs: object, **options: object) -> object:
         if how != "__call__" or options or ufunc is np.matmul:
@@ -151,6 +152,9 @@ class LazyQuantity:
     def __array__(self, *any_type: object, **any_options: object) -> NoReturn:
         hint = "take its sum or its mean, or compute its .value and .u"
         raise SymerrError("this needs rows in memory, and those of a lazy quantity stay in Dask", hint=hint)
+
+    def __getitem__(self, rows: object) -> NoReturn:
+        raise SymerrError("lazy rows cannot be indexed", hint="pick the rows in Dask first, or sum them with by=")
 
     def __bool__(self) -> NoReturn:
         raise SymerrError("lazy rows are neither true nor false", hint="compare them, and compute the answer")

@@ -87,7 +87,7 @@ def call(name: str, args: Sequence[object], options: Mapping[str, Any]) -> Any:
         if name in _IN_PLACE or name.endswith(".at"):
             hint = "make a new array with numpy.where"
             raise NumpyError(f"numpy.{name} writes in place, which cannot be done to or with a quantity", hint=hint)
-        hint = _INSTEAD.get(name, "for the values alone, pass q.value")
+        hint = _INSTEAD.get(name, "se.wrap(f) lets any smooth function take them; for the values alone, pass q.value")
         raise NumpyError(f"numpy.{name} does not take quantities", hint=hint)
     if isinstance(ufunc := vars(np).get(name), np.ufunc) and not ufunc.signature and any(map(is_holder, args)):
         return in_holders(partial(ufunc, **options), args)
