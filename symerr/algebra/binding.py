@@ -138,7 +138,7 @@ class Binder:
         own = list(map(translator.aside, binding.arguments))
         with self._bound(binding.variables, node) as variables:
             outputs = list(map(translator.aside, binding.bodies))
-        parameters = self._parameters(outputs, variables, binding)
+        parameters = self.parameters(outputs, variables, binding.variables)
         program = as_real(builder.finish([*variables, *parameters], outputs))
         if node.data == "integral" or node.kind == "differential":
             program = searchable(program, range(len(variables)), node.span)
@@ -153,7 +153,7 @@ class Binder:
         builder.span = node.span
         return construct.at(builder, [*own, *parameters])
 
-    def _parameters(self, outputs: list[int], variables: list[int], binding: Binding) -> list[int]:
+    def parameters(self, outputs: list[int], variables: list[int], names: Sequence[str]) -> list[int]:
         """The names, measurements and statistics that the bodies read."""
         builder, moving = self._translator.builder, set(variables)
         leaves = set()
@@ -161,7 +161,7 @@ class Binder:
             op, args, _ = builder.steps[index]
             if not moving.isdisjoint(args):
                 if op == "call":
-                    message = f"only formulas and functions of numbers can hold {', '.join(binding.variables)} here"
+                    message = f"only formulas and functions of numbers can hold {', '.join(names)} here"
                     raise SymerrError(message, builder.spans.get(index), "this works on whole columns or measurements")
                 moving.add(index)
             elif index not in moving and (op in ("input", "call") or index in builder.labels):

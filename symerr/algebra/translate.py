@@ -260,12 +260,13 @@ class Translator:
             raise SymerrError(f"this equation does not hold {unknown}", equation.span)
         inner = self._scope((unknown,))
         program, _, free_names = inner._as_function(inner.translate(Node("sub", equation.span, equation.children)))
-        if any(step.op == "call" for step in program.steps):
-            raise SymerrError(
-                "the equation of a root holds only names and functions", node.span, "name its parts first"
-            )
-        start = guess[0] if guess else self.builder.const(1)
-        return self.builder.add("root", start, *map(self.lookup, free_names), data=as_real(program))
+        builder, given = self.builder, list(map(self.lookup, free_names))
+        if any(step.op == "call" for step in program.steps):  # its measurements and statistics become parameters
+            variables = builder.inputs(1)
+            outputs = builder.inline(program, [*variables, *given])
+            given = self.binder.parameters(outputs, variables, [unknown])
+            program = builder.finish([*variables, *given], outputs)
+        return builder.add("root", guess[0] if guess else builder.const(1), *given, data=as_real(program))
 
 
 def _before_conversion(node: Node) -> Node:

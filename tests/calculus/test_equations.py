@@ -206,3 +206,15 @@ def test_many_pendulums_let_go_from_rest(few_steps):
     found = given.run("solve x'' = -g*sin(x), x(0) = a, x'(0) = 0 for x(t); x(7)")[-1]
     k = np.sin(angles / 2)
     assert found.value == close(2 * np.arcsin(k * ellipj(ellipk(k**2) - 7 * np.sqrt(g), k**2)[0]), rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("text", "right"),
+    [
+        ("solve x**3 = 8 ± 0.6 for x; x", (2, 0.05)),
+        ("v = [7, 9] ± 0.6; solve x**3 = mean(v) for x; x", (2, 0.05 / math.sqrt(2))),
+        ("solve C' = -C, C(0) = 2 ± 0.1 for C(t); solve C(T) = 1 for T; T", (math.log(2), 0.05)),
+    ],
+)
+def test_one_equation_may_hold_measurements_and_statistics_as_a_system_may(text, right):
+    assert pair(last(text)) == close(right, rel=1e-7)
