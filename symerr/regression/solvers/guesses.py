@@ -11,6 +11,7 @@ from symerr.regression.solvers.problem import Problem
 _LADDER = np.geomspace(1e-3, 1e2, 41)
 _SIGNED = np.concatenate([_LADDER, -_LADDER[::2]])
 _SMALL_NUMBERS = np.array([0.25, 0.5, 1, 1.5, 2, 3, 4, 6, -0.5, -1, -2, -3])
+_ROWS_TO_MEASURE = 10_000  # far more than a search sees
 _BY_ITS_UNIT = 0.8  # the share of the draws that trust it; a number in the model may hide a unit
 
 
@@ -39,6 +40,8 @@ def _places(column: Array, target: Array) -> Array:
 
 def _lengths(column: Array) -> tuple[float, float]:
     """The finest and the broadest that a column can show."""
+    if column.size > _ROWS_TO_MEASURE:
+        column = np.append(np.random.default_rng(0).choice(column, _ROWS_TO_MEASURE), [column.min(), column.max()])
     gaps = np.diff(np.unique(column))
     if not gaps.size:
         return (abs(column.item(0)) or 1.0,) * 2

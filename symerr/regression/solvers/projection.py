@@ -120,5 +120,6 @@ class Projection:
         curve = self.problem.curve
         keys = [self._points[at] for at in (*curve.predictors[:1], *curve.codes)]
         ordered = residuals[np.lexsort(keys)] if keys else residuals
+        ordered = ordered - ordered.mean()  # first weights from observed counts leave an offset, which is no pattern
         likeness = ordered[1:] @ ordered[:-1] / (ordered @ ordered) + len(self.bounds.low) / ordered.size
         return float(likeness * np.sqrt(ordered.size))
