@@ -116,12 +116,12 @@ def missing_operator(left: Span, unit: Span, reason: str | None = None) -> Symer
     if not reason and not could_be_product(left.source, unit.source):
         reason = f"{unit.excerpt.split()[0]} does not belong here"
         hint = "a function takes brackets, as in sin(x), and so does a unit inside a formula, as in x [m]"
-    if unit.source == "i" and left.end == unit.start:
-        hint = f"for an imaginary number, write {left.excerpt}j; {hint}"
     if re.search(r"[0-9)]j$", left.source):
         hint = f"put a complex number in brackets before its unit, as in ({left.excerpt}) {unit.excerpt}"
     if re.search(r"±|\+/?-", unit.source):
         hint = "put the unit last, as in 5 ± 0.02 m, or in brackets, as in 5 [m] ± 2 [cm]"
+    if re.match(r"i\b", unit.source) and left.end == unit.start:
+        hint = f"for an imaginary number, write {left.excerpt}j; {hint}"
     return SymerrError(reason or f"an operator is missing before {unit.excerpt.split()[0]}", unit, hint)
 
 

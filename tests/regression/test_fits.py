@@ -269,6 +269,7 @@ def test_pearson():
         ("y = a + b*x + c*y", LINE, "both sides"),
         ("Y = a + b*x", LINE, "did you mean y?"),
         ("y ~ 1, z", LINE, "z is not in the data"),
+        ("y = a + b*x", {"x": X}, "define a column named y"),
         ("y = a + b*x", {"x": X[:2], "y": Y[:2]}, "more than 2 rows"),
         ("y = a + b*x", {"x": X, "y": Y[:2]}, "x has 6"),
         ("log(y - 4) = a + b*x", LINE, "row 1 "),

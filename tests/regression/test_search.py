@@ -46,3 +46,11 @@ def test_a_line_may_break_at_one_of_its_rows():
     fit = se.fit("y = a + b*max(x - m, 0)", {"x": x, "y": y})
     right = np.polyfit(np.maximum(x - 4, 0), y, 1)
     assert [each.value for each in fit.params.values()] == pytest.approx([right[1], right[0], 4], abs=1e-5)
+
+
+@pytest.mark.parametrize("rows", [5_000, 50_000])
+def test_a_peak_is_found_whether_all_rows_or_some_give_its_scales(rows):
+    x = np.linspace(400e-9, 700e-9, rows)
+    y = np.random.default_rng(0).normal(3 * np.exp(-(((x - 589e-9) / 8e-9) ** 2)), 0.01)
+    fit = se.fit("y = A*exp(-((x - m)/w)**2)", {"x": x, "y": y})
+    assert [fit.params[name].value for name in "Amw"] == pytest.approx([3, 589e-9, 8e-9], rel=3e-3)

@@ -11,6 +11,11 @@ def test_a_product_without_its_sign(text):
     assert "to multiply" in message(text)
 
 
+@pytest.mark.parametrize("text", ["1i", "1i*(2 ± 0.1)"])
+def test_an_i_after_a_number_leads_to_j(text):
+    assert "write 1j" in message(text)
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -55,7 +55,8 @@ def _refuse_misspelt(
     for name, span in {**needs, **equation.reads}.items():
         is_needed = name in needs or name in equation.needs_data or equation.coefficients
         if is_needed and name not in present and name not in equation.coefficients:
-            cause = "is to be fitted, so it cannot stand here" if name in fitted else "is not in the data"
-            others = f"the data also have {listed(unused)}" if unused else None
-            hint = did_you_mean(name, unused) or others
-            raise SymerrError(f"{name} {cause}", span, hint or "a parameter can stand only on the right of an equation")
+            if name in fitted:
+                hint = "a parameter can stand only on the right of an equation"
+                raise SymerrError(f"{name} is to be fitted, so it cannot stand here", span, hint)
+            hint = f"the data also have {listed(unused)}" if unused else f"load or define a column named {name}"
+            raise SymerrError(f"{name} is not in the data", span, did_you_mean(name, unused) or hint)
