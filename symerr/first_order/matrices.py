@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, cast
 import numpy as np
 
 from symerr.arrays import Array, Index
-from symerr.graph.maps import Selection, Sums, at, sparse_matrix, totals_by
+from symerr.graph.maps import Selection, Sums, at, for_each_row, sparse_matrix, totals_by
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -31,7 +31,7 @@ def dense(matrix: Matrix) -> Array:
 def nonzeros(matrix: Matrix) -> tuple[Array, Index, Index]:
     """The entries that are not zero, with their rows and columns."""
     if isinstance(matrix, Selection):
-        weights = np.broadcast_to(matrix.weights, matrix.shape[0])
+        weights = for_each_row(matrix.weights, matrix.shape[0])
         rows = np.flatnonzero(weights)
         return weights[rows], rows, matrix.positions()[rows]
     if isinstance(matrix, np.ndarray):
@@ -132,7 +132,7 @@ def row_dots(a: Matrix, b: Matrix) -> Array:
     if isinstance(a, Selection):
         if not isinstance(b, Selection):
             return a.weights * entries_at(b, np.arange(a.shape[0]), a.positions())
-        products = np.broadcast_to(a.weights * b.weights, a.shape[0])
+        products = for_each_row(a.weights * b.weights, a.shape[0])
         return products if a.picks is b.picks else products * (a.positions() == b.positions())
     if isinstance(b, Selection):
         return b.weights * entries_at(a, np.arange(b.shape[0]), b.positions())
@@ -147,7 +147,7 @@ def row_dots(a: Matrix, b: Matrix) -> Array:
 def row_sizes(matrix: Matrix) -> Array:
     """The largest size of an entry, in each row."""
     if isinstance(matrix, Selection):
-        return np.broadcast_to(np.abs(matrix.weights), matrix.shape[0])
+        return for_each_row(abs(matrix.weights), matrix.shape[0])
     if isinstance(matrix, np.ndarray):
         return cast(Array, abs(matrix).max(axis=1, initial=0.0))
     return dense(abs(matrix).max(axis=1)).ravel()

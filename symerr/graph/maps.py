@@ -1,6 +1,6 @@
 """Linear maps from the rows of one array to those of another: what a primitive gives as its derivative."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast, overload
@@ -17,7 +17,7 @@ Change = Callable[[Any], Any]  # a ufunc, such as np.abs
 _CELLS_WORTH_SCIPY = 20_000
 
 
-class LinearMap(ABC):
+class LinearMap:  # not an ABC, for which isinstance is several times slower
     """A matrix that need not be written out. It acts on arrays of two dimensions, column by column."""
 
     __slots__ = ()
@@ -75,6 +75,10 @@ def at(numbers: Numbers, rows: Index | None) -> Numbers: ...
 def at(numbers: Numbers, rows: Index | None) -> Numbers:
     """These rows of a flat array, or the one number that stands for them all."""
     return numbers if rows is None or isinstance(numbers, float) else numbers[rows]
+
+
+def for_each_row(numbers: Numbers, rows: int) -> Array:
+    return numbers if isinstance(numbers, np.ndarray) and numbers.shape == (rows,) else np.broadcast_to(numbers, rows)
 
 
 def as_column(numbers: Numbers) -> Numbers:
@@ -142,7 +146,7 @@ class Sums(LinearMap):
         return np.zeros(self.shape[1], dtype=np.intp) if self.groups is None else self.groups
 
     def sparse(self) -> "csr_array":
-        weights = np.broadcast_to(self.weights, self.shape[1])
+        weights = for_each_row(self.weights, self.shape[1])
         kept = np.flatnonzero(weights)
         return sparse_matrix(weights[kept], self.targets()[kept], kept, self.shape)
 

@@ -1,5 +1,6 @@
 """Inverses, solutions of linear systems, and determinants. Each takes a stack of matrices."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self, cast
@@ -11,6 +12,8 @@ from symerr.graph.maps import LinearMap, Sums
 from symerr.graph.primitive import Expansion, Primitive, require
 from symerr.primitives.matrix_maps import sandwich, stacked
 from symerr.units.unit import Unit
+
+_MOST_SENSITIVE = 0.1 / np.finfo(float).eps
 
 
 def trials_first(trials: Array) -> Array:
@@ -34,7 +37,7 @@ def solved(matrices: Array, right: Array | None = None) -> Array:
 
 
 def radii_of(radius: Numbers | None, like: Array) -> Array:
-    return np.broadcast_to(0.0 if radius is None else radius, like.shape)
+    return radius if isinstance(radius, np.ndarray) else np.broadcast_to(radius or 0.0, like.shape)
 
 
 def is_square(shape: Shape) -> bool:
@@ -68,14 +71,14 @@ class Solution(Primitive):
         inverse = x if len(args) == 1 else known[1] if known and known[0] is args[0] else solved(np.asarray(args[0]))
         of_right = radii[1] if len(args) == 2 else None
         b = radii_of(of_right, x)
-        x, b = (x[:, None], b[:, None]) if x.ndim == 1 else (x, b)
+        columns = x[:, None] if x.ndim == 1 else x
         slopes = [
-            None if radii[0] is None else sandwich(inverse, -x),
-            None if of_right is None else sandwich(inverse, None, x.shape[-1]),
+            None if radii[0] is None else sandwich(inverse, -columns),
+            None if of_right is None else sandwich(inverse, None, columns.shape[-1]),
         ][: len(args)]
         if radii[0] is None:
             return Expansion(slopes)
-        a = np.full(inverse.shape, radii[0])
+        a = np.ascontiguousarray(radii_of(radii[0], inverse))
 
         def next_term(inverse: Array, a: Array, b: Array, x: Array) -> Array:
             return (inverse @ (a @ (inverse @ (a @ x + b)))).ravel()
@@ -104,11 +107,12 @@ def _cofactors(matrices: Array) -> Array:
     return cast(Array, turn[..., None, None] * ((left * others[..., None, :]) @ right).conj())
 
 
+@np.errstate(all="ignore")
 def is_singular(matrices: Array, inverse: Array) -> Mask:
     """Whether rounding the cells could make the determinant zero. No scaling of rows or columns changes that."""
-    with np.errstate(all="ignore"):
-        sensitivity = np.einsum("...ij,...ji->...", np.abs(inverse), np.abs(matrices))
-    return np.asarray(~(sensitivity < 0.1 / np.finfo(float).eps))
+    if 0 < math.sqrt(np.vdot(inverse, inverse).real * np.vdot(matrices, matrices).real) < _MOST_SENSITIVE:
+        return np.zeros(matrices.shape[:-2], dtype=bool)  # the product of their lengths bounds the sum below
+    return np.asarray(~(np.abs(inverse.mT * matrices).sum(axis=(-2, -1)) < _MOST_SENSITIVE))
 
 
 @dataclass(eq=False)

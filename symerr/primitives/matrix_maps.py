@@ -7,6 +7,7 @@ import numpy as np
 
 from symerr.arrays import Array, Index, Numbers
 from symerr.graph.maps import Change, LinearMap, Product, Selection, Sums
+from symerr.kernels.operations import extremes
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -57,7 +58,8 @@ class Sandwich(LinearMap):
         )
 
     def variances(self, of_independent_rows: Array) -> Array:
-        return self.with_entries(np.square).dot(of_independent_rows[:, None])[:, 0]
+        cells = of_independent_rows.reshape(self._given)
+        return (self.left**2 @ (cells if self.right is None else cells @ self.right**2)).ravel()
 
     def weighted_gram(self, variances: Numbers) -> Array | None:
         if self._made[0] > 1 or self._made[2] > 1:
@@ -85,10 +87,10 @@ def sandwich(left: Array, right: Array | None, count: int = 0) -> LinearMap:
     left, right = stacked(left), None if right is None else stacked(right)
     if len(left) > 1 and left.shape[2] * (1 if right is None else right.shape[1]) <= _SHORT_ROW:
         return _as_sparse(left, right, count)
+    if _has_moderate_rows(left) and (right is None or _has_moderate_rows(right.mT)):
+        return Sandwich(left, right, count)
     of_rows = _sizes(left, 2)
     of_columns = np.ones((1, 1, count)) if right is None else _sizes(right, 1)
-    if all([each.min() > 1e-30 and each.max() < 1e30 for each in (of_rows, of_columns)]):
-        return Sandwich(left, right, count)
     scaled = Sandwich(left / of_rows, None if right is None else right / of_columns, count)
     return Product(Selection((scaled.shape[0],) * 2, (of_rows * of_columns).ravel()), scaled)
 
@@ -116,6 +118,11 @@ def pairing(left: Array, right: Array) -> LinearMap:
         return Pairing(left, right)
     weights = (left.mT[..., None] * right.mT[:, :, None]).reshape(stack, -1, size)
     return _sums_of(weights, np.arange(stack * size).reshape(stack, 1, size), stack * size)
+
+
+def _has_moderate_rows(matrices: Array) -> bool:
+    least, most = extremes(np.vecdot(matrices, matrices))
+    return least > 1e-60 and most < 1e60
 
 
 def _sizes(matrices: Array, axis: int) -> Array:

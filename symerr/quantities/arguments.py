@@ -7,6 +7,7 @@ import numpy as np
 
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError, shorten
+from symerr.graph.node import Node
 from symerr.kernels.operations import extremes, least
 from symerr.quantities.foreign import contents_of
 from symerr.quantities.labels import Labels, common_labels, library_of
@@ -16,6 +17,8 @@ from symerr.units.widths import absolute_width, unit_of_measurement
 
 def is_complex(given: Any) -> bool:
     """Whether it is a complex number, array or quantity, or a list with one in it."""
+    if isinstance(given, Node):
+        return False
     if isinstance(given, list | tuple) or (type(given) is np.ndarray and given.dtype == object):
         cells = given if isinstance(given, list | tuple) else given.ravel()
         return not set(map(type, cells)) <= {float, int} and any(map(is_complex, cells))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symerr.arrays import Numbers
+from symerr.arrays import Array, Numbers
 from symerr.errors import SymerrError
 from symerr.graph.node import unit_of
 from symerr.primitives.inverses import Determinant, Solution, is_singular, solved
@@ -50,10 +50,8 @@ def _solution(a: RealOrComplex, b: RealOrComplex | None = None) -> RealOrComplex
 
 def _real_solution(a: Quantity, b: Quantity | None) -> Quantity:
     size, cells = a.shape[-1], np.asarray(a.value)
-    sides = None if b is None else np.reshape(b.value, (*a.shape[:-1], -1))
-    with np.errstate(all="ignore"):  # one factorisation gives the solution and the inverse
-        identity = np.broadcast_to(np.eye(size), a.shape)
-        both = solved(cells, None if sides is None else np.concatenate([identity, sides], -1))
+    # One factorisation gives the solution and the inverse.
+    both = solved(cells, None if b is None else _after_identity(np.asarray(b.value).reshape(*cells.shape[:-1], -1)))
     inverse = np.ascontiguousarray(both[..., :size])
     if (singular := is_singular(cells, inverse)).any():
         hint = "a row is a combination of the others, as far as floats can tell"
@@ -63,6 +61,14 @@ def _real_solution(a: Quantity, b: Quantity | None) -> Quantity:
     origin = Solution(unit_of(b) / unit_of(a), None, (cells, inverse))
     found = computed(origin, a, b, value=both[..., size:].reshape(b.shape))
     return in_unit(found, elementary("div", (unit_of(b), unit_of(a))).unit)
+
+
+def _after_identity(columns: Array) -> Array:
+    *stack, size, count = columns.shape
+    both = np.zeros((*stack, size + count, size))  # column by column, as LAPACK reads it
+    both.reshape(*stack, -1)[..., : size * size : size + 1] = 1
+    both[..., size:, :] = columns.mT
+    return both.mT
 
 
 @in_linalg
