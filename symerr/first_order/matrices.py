@@ -147,7 +147,7 @@ def row_dots(a: Matrix, b: Matrix) -> Array:
 def row_sizes(matrix: Matrix) -> Array:
     """The largest size of an entry, in each row."""
     if isinstance(matrix, Selection):
-        return for_each_row(abs(matrix.weights), matrix.shape[0])
+        return for_each_row(np.abs(matrix.weights), matrix.shape[0])
     if isinstance(matrix, np.ndarray):
         return cast(Array, abs(matrix).max(axis=1, initial=0.0))
     return dense(abs(matrix).max(axis=1)).ravel()

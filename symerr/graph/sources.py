@@ -86,6 +86,7 @@ class Source(int):
     distribution: str = "normal"  # with finite dof, Student's t scaled by u
     form: tuple[Numbers, ...] = ()  # the parameters of that shape, each a float or shaped like the value
     divisor: float | None = None  # the coverage factor, if it was stated by an expanded uncertainty
+    power: float = 0.0  # of its value, that its u was stated to follow; 1 for a percentage
     evaluation: str = ""  # "A" or "B" (GUM 4.2, 4.3), where its dof and its shape do not tell
     description: str = ""
     is_bare: bool = False  # it is only the chance in an input, whose value, size and unit are applied elsewhere

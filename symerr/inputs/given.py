@@ -17,9 +17,10 @@ from symerr.graph.sources import new_source
 from symerr.inputs.constants import constant
 from symerr.inputs.interpreter import Model
 from symerr.inputs.notation import is_exact, width_in
+from symerr.inputs.stated_power import power_of_width
 from symerr.quantities.arguments import as_dof, as_stated
 from symerr.quantities.foreign import Contents, is_lazy
-from symerr.quantities.labels import Labels, labels_of, with_labels
+from symerr.quantities.labels import Labels, labels_of, library_of, with_labels
 from symerr.quantities.quantity import Quantity, operand
 from symerr.syntax.asymmetric import as_asymmetric_call, refuse_asymmetric
 from symerr.syntax.nodes import simplest_measurement
@@ -80,6 +81,8 @@ def _widths(cells: list[object], values: Numbers, unit: Unit) -> Quantity:
     widths = list(map(as_quantity, cells))
     if np.shape(values) not in ((), (len(cells),)) or any(width.shape for width in widths):
         raise SymerrError(f"the input has {np.size(values)} values but {len(cells)} uncertainties")
+    if len(units := set(map(unit_of, widths))) == 1:
+        return Quantity.of(new_source(np.array([width.value for width in widths]), 0.0, unit=units.pop()))
     unit = reduce(unit_of_measurement, map(unit_of, widths), unit)
     rows = [width_in(width, unit, row) for width, row in zip(widths, np.broadcast_to(values, len(cells)))]
     return Quantity.of(new_source(np.array(rows), 0.0, unit=unit))
@@ -89,18 +92,22 @@ def _contents(given: object) -> object:
     return Contents(given.value, unit_of(given), labels_of(given)) if isinstance(given, Quantity) else given
 
 
-def with_width(
-    value: object, width: object, unit: str | Unit | None, name: str | None
-) -> tuple[Numbers, Numbers, Unit, Labels]:
-    """An exact value and a width in any of their forms, as numbers in one unit."""
-    own = parse_unit(unit)
+def _read(value: object, width: object, own: Unit, name: str | None) -> tuple[object, object]:
+    """With quantities for whatever is text."""
     if isinstance(value, Quantity | str):
         value = as_quantity(value)
         if not is_exact(value):
             raise SymerrError("the value of a new input must be exact", hint="to add to an uncertainty, write x ± 0.1")
     if isinstance(width, list) and any(issubclass(kind, str | Quantity) for kind in set(map(type, width))):
         width = _widths(width, *as_stated(_contents(value), 0.0, name, own)[::2])
-    width = as_quantity(width) if isinstance(width, str) else width
+    return value, as_quantity(width) if isinstance(width, str) or library_of(width) == "pint" else width
+
+
+def with_width(
+    value: object, width: object, unit: str | Unit | None, name: str | None
+) -> tuple[Numbers, Numbers, Unit, Labels]:
+    """An exact value and a width in any of their forms, as numbers in one unit."""
+    value, width = _read(value, width, own := parse_unit(unit), name)
     return as_stated(_contents(value), _contents(width), name, own)
 
 
@@ -116,11 +123,12 @@ def stated_input(
     if is_lazy((value, width)):
         stated = partial(stated_input, divisor=divisor, unit=unit, dof=dof, name=name, distribution=distribution)
         return cast(Quantity, lazily(stated, value, width))
-    value, width, own, labels = with_width(value, width, unit, name)
-    if distribution == "lognormal" and np.any(value <= 0):
+    value, width = _read(value, width, parse_unit(unit), name)
+    centre, size, own, labels = with_width(value, width, unit, name)
+    if distribution == "lognormal" and np.any(centre <= 0):
         raise SymerrError("a lognormal input needs a positive value")
-    u = width if divisor == 1 else width / divisor
-    source = new_source(value, u, name=name, unit=own, distribution=distribution, dof=as_dof(plain_number(dof)))
+    u, power, dof = size if divisor == 1 else size / divisor, power_of_width(width, value, own), plain_number(dof)
+    source = new_source(centre, u, name=name, unit=own, distribution=distribution, dof=as_dof(dof), power=power)
     if distribution == "normal" and divisor != 1:
         source = source.replaced(divisor=divisor)
     return with_labels(Quantity.of(source), labels)

@@ -14,6 +14,7 @@ from symerr.graph.sources import Source, new_source
 from symerr.graph.walk import ancestry, sources_of
 from symerr.inputs.complex_values import parts_of
 from symerr.inputs.rows import chosen_rows, position_of
+from symerr.inputs.stated_power import power_of_width
 from symerr.inputs.text import is_text
 from symerr.kernels.rows import common_shape
 from symerr.primitives.elementwise import Operation
@@ -73,7 +74,7 @@ def _measure(
 
 
 def _measure_real(is_written_out: bool, name: str | None, value: Quantity, *widths: Quantity) -> Quantity:
-    labels = aligned_labels([value, *widths])
+    labels, as_given = aligned_labels([value, *widths]), value
     common_shape([each.shape for each in (value, *widths)], ["the value", *["the uncertainty"] * len(widths)])
     for width in reversed(widths):
         if (stated := _unit_after(value, width, is_written_out)) != unit_of(value):
@@ -85,7 +86,8 @@ def _measure_real(is_written_out: bool, name: str | None, value: Quantity, *widt
     for count, u in enumerate(us, 1):
         label = name if single or not name else f"{name} (± {count})" if len(us) > 1 else f"{name} (±)"
         centre, own_unit = (value.value - value.value, unit.as_difference()) if parts else (value.value, unit)
-        source = new_source(*as_measurement(centre, u, name), name=label, unit=own_unit)
+        power = power_of_width(widths[0], as_given, unit) if single else 0.0
+        source = new_source(*as_measurement(centre, u, name), name=label, unit=own_unit, power=power)
         parts.append(with_labels(Quantity.of(source), labels))
     if single:
         return parts[0]

@@ -8,6 +8,7 @@ What is found is an array (3, groups): the power of the value that u follows, it
 
 from dataclasses import dataclass
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from symerr.primitives.scores import Law
 # Each pair is where something starts to count, and where it counts in full.
 _BIAS = 0.2, 0.4  # standard errors; with less, 95% intervals still hold over 93%
 _EVIDENCE = 2.7, 3.3  # standard deviations
+_RULED_OUT = 4.0, 5.0  # the same
 _SAME_RATIO = 0.05, 0.01  # of the gap that chance would leave between two ratios
 _WHOLE = 0.04, 0.02  # from a whole number
 _MOST_ROWS = 0.4, 0.6  # the share of them that show a sign
@@ -45,6 +47,7 @@ class Rows:
     us: Array  # all above zero
     groups: Index
     count: int = 1  # of groups
+    stated_power: float = 0.0  # of the values, if the u were stated to follow them
 
     def totals(self, terms: Array) -> Array:
         return terms.sum(keepdims=True) if self.count == 1 else totals_by(self.groups, terms, self.count)
@@ -79,24 +82,35 @@ def following_of(rows: Rows, residuals: Array, times_as_many: float = 1.0) -> Ar
     most_bias = np.fmax(most_bias, 0)  # no usual law is steeper than a share; and a group may not have been fitted
     if most_bias.max() <= _BIAS[0]:
         return np.zeros((3, rows.count))
-    found, bias = _by_residuals(rows, residuals)
-    found *= ramp(np.fmin(bias * times_as_many**0.5, most_bias), *_BIAS)
+    found, bias, credit = _by_residuals(rows, residuals)
+    bias = np.fmax(bias * times_as_many**0.5, found[0] * most_bias * bool(rows.stated_power))
+    found *= ramp(np.fmin(bias, most_bias), *_BIAS)
     some = slice(None, None, 1 + int(rows.sizes.max()) // _ROWS_TO_SORT)
     few = Rows(rows.values[some], rows.us[some], rows.groups[some], rows.count)
-    for power, share in (0.5, _with_twins(few, 0.5)), (1.0, _with_twins(few, 1.0)), (0.5, _counted(few)):
-        found = towards(found, power, ramp(share, *_MOST_ROWS) * ramp(power * most_bias, *_BIAS))
+    # Any u has twins once it is rounded to a percentage, so those count only if the residuals allow their power.
+    signs = [(power, ramp(_with_twins(few, power), *_MOST_ROWS) * credit[power]) for power in _USUAL_POWERS]
+    for power, sign in *signs, (0.5, ramp(_counted(few), *_MOST_ROWS)):
+        found = towards(found, power, sign * ramp(power * most_bias, *_BIAS))
     return found
 
 
-def _by_residuals(rows: Rows, residuals: Array) -> tuple[Array, Array]:
-    """By regression of log u on the residuals, since an honest u is independent of its row's; and the bias it shows.
+class _Shown(NamedTuple):
+    following: Array
+    bias: Array  # in standard errors
+    credit: dict[float, Array]  # for each usual power: 1, or down to 0 as the residuals rule it out
+
+
+def _by_residuals(rows: Rows, residuals: Array) -> _Shown:
+    """By regression of log u on the residuals, since an honest u is independent of its row's.
 
     Each of the three ways to follow is tried alone, and so are the root and the share. Their likelihoods average them.
+    A stated power needs no evidence, but competes with none at all: any u can be written as a percentage.
     """
     trend, standard = _trend(rows, rows.values - residuals), residuals / rows.us
     chance, dof = _unexplained(rows, np.log(rows.us), trend), np.maximum(rows.sizes - 4, 0.5)
     total, scatter, t = rows.squares(chance), rows.squares(standard) / dof, np.zeros(rows.count)
     scatter *= np.maximum(scatter, 1)  # what is beyond the u may be the curve's own misses, which prove nothing
+    powers = (*_USUAL_POWERS, rows.stated_power, 0.0) if rows.stated_power else _USUAL_POWERS
     laws, misfits, odds = [], [], []
     for way, rates in zip(_WAYS, _rates(rows.values / rows.us - standard)):
         moves = _unexplained(rows, rates * standard, trend)  # of log u, if it followed wholly in this way
@@ -106,15 +120,18 @@ def _by_residuals(rows: Rows, residuals: Array) -> tuple[Array, Array]:
         moves -= chance
         moves *= rates  # and now they are the errors of `across`
         t = np.fmax(t, across / np.sqrt(scatter * rows.squares(moves)))
-        for amount in [best, *(np.full(rows.count, power) for power in _USUAL_POWERS if way is _BY_POWER)]:
+        for amount in [best, *(np.full(rows.count, power) for power in powers if way is _BY_POWER)]:
             laws.append(way * amount)
             misfits.append(total * (1 + 1e-9) - amount * (2 * across - amount * square))
             odds.append([_ODDS_OF_ANOTHER_LAW if amount is best else 1.0])
     evidence = np.sqrt((dof - 0.5) * np.log1p(t * t / dof))  # Wallace's normal deviate for Student's t
     least = np.min(misfits, axis=0)
     weights = odds * (misfits / least) ** (-dof / 2)
-    found = np.einsum("lg,lkg->kg", weights, laws) / weights.sum(axis=0) * ramp(evidence, *_EVIDENCE)
-    return np.nan_to_num(found), 2 * np.sqrt(np.fmax(total - least, 0))
+    found = np.einsum("lg,lkg->kg", weights, laws) / weights.sum(axis=0)
+    found *= 1.0 if rows.stated_power else ramp(evidence, *_EVIDENCE)
+    doubts = np.sqrt(np.fmax(dof * np.log(misfits[1 : 1 + len(_USUAL_POWERS)] / least), 0))
+    credit = dict(zip(_USUAL_POWERS, 1 - ramp(doubts, *_RULED_OUT)))
+    return _Shown(np.nan_to_num(found), 2 * np.sqrt(np.fmax(total - least, 0)), credit)
 
 
 def _rates(fitted: Array) -> list[Numbers]:

@@ -14,6 +14,7 @@ from symerr.first_order.moments import (
 from symerr.graph.maps import totals_by
 from symerr.graph.walk import ancestry, sources_of
 from symerr.inputs.given import as_quantity
+from symerr.inputs.stated_power import stated_power
 from symerr.primitives.weights import unwhitened, weights_of, whitened
 from symerr.propagation.following import Rows, following_of
 from symerr.propagation.weighting import (
@@ -59,7 +60,7 @@ def weighted_mean(*quantities: object, by: object = None) -> Quantity:
 
 def _at_the_mean(column: Quantity, variances: Array, groups: Index) -> Array:
     """The variances as they would be if each row had read its mean, so far as they follow the values."""
-    rows = Rows(np.asarray(column.value), np.sqrt(variances), groups, int(groups.max()) + 1)
+    rows = Rows(np.asarray(column.value), np.sqrt(variances), groups, int(groups.max()) + 1, stated_power(column))
 
     def means(variances: Array) -> Array:
         weights = variances.min() / variances

@@ -173,6 +173,9 @@ def _statement(record: Any, value: Numbers) -> dict[str, object]:
     found: dict[str, object] = {"form": form} if form else {}
     found |= {key: _name(record[key]) for key in ("description", "evaluation") if record.get(key)}
     found |= {"is_bare": True} if record.get("bare") else {}
+    if "power" in record:
+        _require(0 <= record["power"] <= 1, "a u follows an impossible power of its value")
+        found["power"] = float(record["power"])
     return found | ({"divisor": as_factor(record["divisor"])} if "divisor" in record else {})
 
 

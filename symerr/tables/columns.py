@@ -1,12 +1,12 @@
 """Batches of cells as named quantities, with their units, uncertainties and shared sources."""
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from typing import cast
 
 import numpy as np
 import polars as pl
 
-from symerr.arrays import Array, Numbers
+from symerr.arrays import Array, Mask, Numbers
 from symerr.errors import SymerrError
 from symerr.graph.sources import Source
 from symerr.quantities.arguments import as_count
@@ -20,7 +20,7 @@ from symerr.tables.number_columns import Column, NumberReader, holds_labels
 from symerr.tables.parts import add_up_to
 from symerr.tables.restoring import RowSources
 from symerr.units.unit import PLAIN, Unit, conversion
-from symerr.units.widths import absolute_width
+from symerr.units.widths import absolute_width, is_relative
 
 
 def require_rows_allowed(rows: int, max_rows: int | None) -> None:
@@ -97,10 +97,12 @@ class ColumnReader:
             raise SymerrError(f"{header.name} has uncertainties both in its header and beneath it or beside it")
         if header.width:
             u = absolute_width(header.width[0] / header.k, header.width[1], unit, value)
+        are_shares = _are_shares(False, column.u_units, unit)
         if header.u:
             if np.any(u):
                 raise SymerrError(f"{header.name} has uncertainties both in its cells and in {header.u.text}")
-            u, cells = self._uncertainty(header.u, batch, value, unit), batch.cells.to_series(header.u.position)
+            u, are_shares = self._uncertainty(header.u, batch, value, unit)
+            cells = batch.cells.to_series(header.u.position)
         for row in np.flatnonzero(u < 0)[:1]:
             raise self.numbers.error(header.name, cells, batch.lines, int(row), "is a negative uncertainty", None)
         parts = {part: self._read(at, header.name, batch).value for at, part in header.parts or header.strays}
@@ -112,7 +114,8 @@ class ColumnReader:
             source = cast(Source, sources.plain(header.name, value, u, unit).origin)
             return Quantity.of(source.replaced(distribution="asymmetric", form=(column.upper,)))
         if not header.parts:
-            return sources.plain(header.name, value, u, unit)
+            power = float(np.mean(are_shares[u > 0] if are_shares.ndim and np.any(u > 0) else are_shares))
+            return sources.plain(header.name, value, u, unit, power=power)
         return sources.restored(
             header.name, value, u, unit, parts, lambda row: f"{self.cells.place} {batch.lines[row]}"
         )
@@ -140,8 +143,8 @@ class ColumnReader:
             u = np.where(rows, absolute_width(column.u, own, unit, value), u)
         return value, u, unit
 
-    def _uncertainty(self, header: Header, batch: Batch, value: Array, unit: Unit) -> Numbers:
-        """A cell's own unit, such as a percent sign, comes before the header's."""
+    def _uncertainty(self, header: Header, batch: Batch, value: Array, unit: Unit) -> tuple[Numbers, Mask]:
+        """And which rows' are shares. A cell's own unit, such as a percent sign, comes before the header's."""
         if header.doubt:
             hint = (
                 "in the header or with names and units, give it a unit, (%) or (rel), and any factor as in U(x) (k=2)"
@@ -153,7 +156,14 @@ class ColumnReader:
         for own, rows in column.units:
             relative = np.abs(value) * standard * own.scale
             u = np.where(rows, relative if header.is_relative else absolute_width(standard, own, unit, value), u)
-        return u
+        return u, np.asarray(header.is_relative | _are_shares(is_relative(header.unit, unit), column.units, unit))
+
+
+def _are_shares(by_default: bool, of_cells: Iterable[tuple[Unit, Mask]], unit: Unit) -> Mask:
+    found = np.asarray(by_default)
+    for own, rows in of_cells:
+        found = np.where(rows, is_relative(own, unit), found)
+    return found
 
 
 def _labels(cells: pl.Series) -> TextColumn:

@@ -56,11 +56,13 @@ class RowSources:
         """By which the first rows refuse to meet another reading of themselves."""
         return Extract(key_for(self._whole, variable), 0, rows - 1) if self._whole else None
 
-    def plain(self, name: str, value: Array, u: Numbers, unit: Unit, label: str | None = None) -> Quantity:
+    def plain(
+        self, name: str, value: Array, u: Numbers, unit: Unit, label: str | None = None, power: float = 0.0
+    ) -> Quantity:
         self._fingerprints[name] = own = fingerprint(name, value, u)
         self._all_fingerprints.append(own)
         observed = LoadedColumn(name, frozenset([self._key(name)]), frozenset([own]), self._all_fingerprints)
-        source = new_source(value, u, name=label or name, unit=unit, column=name, observed=observed)
+        source = new_source(value, u, name=label or name, unit=unit, column=name, observed=observed, power=power)
         return Quantity.of(source.replaced(self._key(name), extract=self._extract(name, value.size)))
 
     def _source(self, variable: Variable, rows: int, parts: Mapping[Part, Array], beside: frozenset[int]) -> Source:

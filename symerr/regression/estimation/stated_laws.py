@@ -8,6 +8,7 @@ from symerr.arrays import Array, Index, Numbers, ramp
 from symerr.errors import SymerrError
 from symerr.graph.maps import at
 from symerr.inputs.counting import as_counted
+from symerr.inputs.stated_power import stated_power
 from symerr.primitives.scores import Law
 from symerr.propagation.following import Rows, following_of, towards
 from symerr.quantities.quantity import Quantity
@@ -91,7 +92,7 @@ def _as_stated(left: Quantity, us: Array, starts: Index) -> tuple[Rows, Numbers]
     levels = _levels(left)
     node, rows, slopes, _ = next((each for each in levels[::-1] if np.any(each.column.value)), levels[0])
     groups = np.repeat(np.arange(starts.size), np.diff(starts, append=us.size))
-    return Rows(at(np.ravel(node.value), rows), us / np.abs(slopes), groups, starts.size), slopes
+    return Rows(at(np.ravel(node.value), rows), us / np.abs(slopes), groups, starts.size, stated_power(node)), slopes
 
 
 def following_shown(left: Quantity, us: Array, starts: Index, residuals: Array, times_as_many: float = 1.0) -> Array:
