@@ -12,8 +12,7 @@ from symerr.algebra.program import Program
 from symerr.arrays import Array, Index, Numbers
 from symerr.graph.maps import at
 from symerr.kernels.careful import repaired_outputs
-from symerr.kernels.operations import interpret
-from symerr.kernels.rows import row_kernel
+from symerr.kernels.rows import on_trials, row_kernel
 
 HUBER = 1.345  # standard deviations, beyond which a residual pulls no harder
 _BLOCK_ROWS = 8192  # few enough to stay in cache
@@ -28,7 +27,8 @@ class Law:
     constants: tuple[Numbers, ...]
 
     def variances(self, fitted: Numbers) -> Array:
-        return interpret(self.program, [fitted, *self.constants])[0] * np.ones(np.shape(fitted))
+        with np.errstate(all="ignore"):
+            return on_trials(self.program, list(map(np.asarray, [fitted, *self.constants])))
 
     def of_rows(self, rows: Index) -> "Law":
         return Law(self.program, tuple([at(each, rows) for each in self.constants]))

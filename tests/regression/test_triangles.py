@@ -19,7 +19,7 @@ def assert_is_the_r_of(found, columns):
     assert abs(abs(turn) - np.eye(len(found))).max() < 1e-15 * np.linalg.cond(expected)
 
 
-@pytest.mark.parametrize("rows", [5, 2000, 2001, 30_000])
+@pytest.mark.parametrize("rows", [5, 2000, 2001, 2048, 30_000])
 @pytest.mark.parametrize("scale", [1e-170, 1, 1e170])
 def test_on_both_sides_of_a_panel_and_at_any_scale(rows, scale):
     columns = powers(rows, 4) * [[1], [scale], [1], [1]]

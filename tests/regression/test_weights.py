@@ -26,7 +26,7 @@ def glm(y, x, family, **options):
 
 
 @seeds
-@pytest.mark.parametrize("rows", [15, 10_000, 10_001])
+@pytest.mark.parametrize("rows", [15, 10_000, 10_001, 50_000, 50_001])
 def test_counts_against_statsmodels(seed, rows):
     rng = np.random.default_rng(seed)
     x = rng.uniform(0, 4, rows)
@@ -37,6 +37,15 @@ def test_counts_against_statsmodels(seed, rows):
         (right.deviance, right.aic, right.pearson_chi2), rel=1e-4
     )
     assert found.covariance == pytest.approx(right.cov_params(), rel=1e-4)
+
+
+def test_a_step_so_steep_that_only_all_the_rows_overlap():
+    rng = np.random.default_rng(1)
+    x = rng.uniform(0, 10, 200_000)
+    k = rng.binomial(1, stats.logistic.cdf(1000 * (x - 5)))
+    near = abs(x - 5) < 0.05  # the other rows add nothing to the likelihood
+    right = sm.Logit(k[near], sm.add_constant(x[near])).fit(disp=False)
+    assert pairs(se.fit(LOGIT, {"x": x, "k": k, "n": 1})) == pytest.approx(theirs(right), rel=1e-3)
 
 
 @pytest.mark.parametrize(

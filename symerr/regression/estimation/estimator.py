@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -16,10 +18,11 @@ from symerr.regression.solvers.errors_in_variables import ErrorsInVariables
 from symerr.regression.solvers.linear import Solution, solve_linear
 from symerr.regression.solvers.nonlinear import MANY_ROWS, accepted, close_enough, solve_nonlinear
 from symerr.regression.solvers.problem import Problem
-from symerr.regression.solvers.projection import some_rows
+from symerr.regression.solvers.projection import sample_of, some_rows
 from symerr.regression.solvers.triangles import Triangle, lapack
 
 _MOST_ROUNDS, _MOST_SETBACKS = 5000, 200  # Huber's weights may close in by only a hundredth each round
+_ROWS_WORTH_A_SAMPLE = 5 * MANY_ROWS
 _STALLED = 1e-6  # of the residual, or of a standard error
 
 
@@ -37,19 +40,7 @@ def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> 
         fitted = problem.likeliest_left if isinstance(problem, ErrorsInVariables) else weighting.fitted
         weighting.follow(fitted(solution.values))
     if weighting.follows_curve(problem, solution.values):
-        with np.errstate(all="ignore"):
-            enough, weighted = close_enough(problem.rows), weighting.triangle
-            point, settled = score_root(
-                weighted, lambda at: weighting.problem(at).triangle, solution.values, bounds, enough
-            )
-            problem = weighting.problem(point.values, robust=False)
-            require_inside(weighting, problem, point, bounds, problem.rows)
-        if not settled:
-            hint = "give start values nearer the answer, or fit with weights = observed"
-            raise SymerrError("the fit did not converge: its weights and its curve keep changing each other", hint=hint)
-        solution = accepted(
-            problem.curve, Point(point.values, problem.triangle(point.values)) if weighting.robust else point, bounds
-        )
+        problem, solution = _reweighted(weighting, problem, solution.values, bounds)
     if isinstance(problem, ErrorsInVariables):
         solution = widened(problem, solution)
     if weighting.has_own_scatter and len(weighting.runs) > 1:
@@ -57,6 +48,31 @@ def estimated(weighting: Weighting, start: dict[int, float], bounds: Bounds) -> 
     if problem.curve.singular_at_zero:
         require_limits_at_zero(problem, solution.values)
     return Estimate(weighting, problem, solution, bounds)
+
+
+@np.errstate(all="ignore")
+def _reweighted(weighting: Weighting, first: Problem, start: Array, bounds: Bounds) -> tuple[Problem, Solution]:
+    """Some rows take off the bias of the first weights, which spares two passes over them all."""
+    if first.rows > _ROWS_WORTH_A_SAMPLE and weighting.takes_one_pass:
+        rows = sample_of(first, MANY_ROWS)
+        weighted, held_at = partial(weighting.triangle, rows=rows), partial(weighting.held_at, rows=rows)
+        near, settled = score_root(weighted, held_at, start, bounds, rows.size**-0.5)  # to within a standard error
+        if settled:
+            with suppress(SymerrError):  # the rows that were left out may be the ones that decide
+                return _at_root(weighting, near.values, bounds)
+    return _at_root(weighting, start, bounds)
+
+
+def _at_root(weighting: Weighting, start: Array, bounds: Bounds) -> tuple[Problem, Solution]:
+    rows = len(weighting.data.target)
+    point, settled = score_root(weighting.triangle, weighting.held_at, start, bounds, close_enough(rows))
+    problem = weighting.problem(point.values, robust=False)
+    require_inside(weighting, problem, point, bounds, rows)
+    if not settled:
+        hint = "give start values nearer the answer, or fit with weights = observed"
+        raise SymerrError("the fit did not converge: its weights and its curve keep changing each other", hint=hint)
+    point = Point(point.values, problem.triangle(point.values)) if weighting.robust else point
+    return problem, accepted(problem.curve, point, bounds)
 
 
 def first_solution(problem: Problem, start: dict[int, float], bounds: Bounds, is_final: bool) -> Solution:

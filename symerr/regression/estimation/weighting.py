@@ -5,6 +5,7 @@ import numpy as np
 from symerr.arrays import Array, Index
 from symerr.errors import SymerrError
 from symerr.first_order.moments import are_rows_independent
+from symerr.graph.maps import at
 from symerr.kernels.careful import repaired_outputs
 from symerr.primitives.scores import huber_weights, score_program
 from symerr.primitives.weights import weights_of, whitened
@@ -25,7 +26,7 @@ from symerr.regression.model.data import Snapshot
 from symerr.regression.model.request import Request
 from symerr.regression.solvers.errors_in_variables import ErrorsInVariables
 from symerr.regression.solvers.problem import Problem
-from symerr.regression.solvers.triangles import spans, triangles_over_rows
+from symerr.regression.solvers.triangles import Triangle, spans, triangles_over_rows
 
 ONE_GROUP = np.zeros(1, dtype=np.intp)
 
@@ -195,19 +196,28 @@ class Weighting:
             return Problem(self.data, weights_of(covariances[0, 0], shared), covariances[0, 0])
         return ErrorsInVariables(self.data, own**-0.5 if own.all() else None, positions, covariances, shared)
 
-    def triangle(self, values: Array) -> Array:
-        """The same as that of its problem at these parameters; where it can, in one pass."""
+    @property
+    def takes_one_pass(self) -> bool:
+        return self.is_plain and self.laws[0] is not None
+
+    def triangle(self, values: Array, rows: Index | None = None) -> Array:
+        """The same as that of its problem at these parameters, or of some rows of that; where it can, in one pass."""
         data, law = self.data, self.laws[0]
 
         def in_general(values: Array) -> Array:
-            return self.problem(values).triangle(values)
+            return self.held_at(values, rows)(values)
 
         if not (law and self.is_plain):
             return in_general(values)
         program = score_program(data.curve.program, len(values), law.law.program)
-        points = list(map(np.asarray, [*data.points, *law.law.constants]))
+        points = [at(each, rows) if each.ndim else each for each in map(np.asarray, [*data.points, *law.law.constants])]
         with np.errstate(all="ignore"):
-            return triangles_over_rows(program, points, len(data.target), None, in_general)(values)
+            return triangles_over_rows(program, points, points[self.left].size, None, in_general)(values)
+
+    def held_at(self, values: Array, rows: Index | None = None) -> Triangle:
+        """With the weights of these parameters, wherever it is asked."""
+        problem = self.problem(values)
+        return (problem if rows is None else problem.subset(rows)).triangle
 
     def _with_scatter(self, own: Array, values: Array | None) -> Array:
         """At first, each equation is as uncertain as it is spread."""
@@ -220,6 +230,6 @@ class Weighting:
         return own
 
     def scatters(self, values: Array) -> dict[int, Scatter]:
-        own, right = self.variances(values), {at: us for at, us in self.us.items() if at != self.left}
+        own, right = self.variances(values), {key: us for key, us in self.us.items() if key != self.left}
         left = np.ones(len(self.data.target)) if own is None else own
         return scatters_of(self.data, values, left, right, self.is_stated)

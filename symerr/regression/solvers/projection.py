@@ -15,12 +15,16 @@ _OF_EACH_LABEL = 8
 
 
 def some_rows(problem: Problem, count: int) -> Problem:
+    return problem.subset(sample_of(problem, count))
+
+
+def sample_of(problem: Problem, count: int) -> Index:
     """Rows from all over the data, with the highest, the lowest and some of each label.
 
     They are drawn, as a stride could alias a wave.
     """
     if problem.rows <= count:
-        return problem.subset(np.arange(problem.rows))
+        return np.arange(problem.rows)
     generator, target = np.random.default_rng(0), problem.points[-1]
     drawn = ((np.arange(count) + generator.random(count)) * (problem.rows / count)).astype(int)
     chosen = [drawn, np.array([target.argmin(), target.argmax()])]
@@ -29,7 +33,7 @@ def some_rows(problem: Problem, count: int) -> Problem:
         _, starts, sizes = np.unique(codes[order], return_index=True, return_counts=True)
         chosen.append(order[(starts + np.linspace(0, 1, _OF_EACH_LABEL)[:, None] * (sizes - 1)).astype(int).ravel()])
     rows = np.sort(np.concatenate(chosen))  # np.unique takes as long here as the warm-up itself
-    return problem.subset(rows[np.diff(rows, prepend=-1) > 0])
+    return rows[np.diff(rows, prepend=-1) > 0]
 
 
 class Projection:
@@ -90,6 +94,8 @@ class Projection:
 
     def _are_aliased(self, candidates: Array) -> Array:
         """A wave too fast for the rows to follow can pass through them as well as the true one."""
+        if not self.problem.curve.phases.outputs:
+            return np.zeros(len(candidates), dtype=bool)
         phases = self._columns(self.problem.curve.phases, candidates.T)
         is_fast = np.ptp(phases, axis=2) > np.pi * len(self.problem.data.target)
         return np.asarray((is_fast | (np.abs(phases[..., 0]) > 1e7)).any(axis=0))

@@ -16,6 +16,7 @@ from symerr.kernels.threads import cores, share_out
 _BLOCK_CELLS = 100_000
 _BLOCKS_WORTH_A_THREAD = 12
 _PANEL_CELLS = 8000  # below this, BLAS keeps to one thread and the panel stays in cache
+_STRIP = 512  # rows
 _SAMPLED = 32  # rows for each column
 _WELL_CONDITIONED, _SAFE_TO_INVERT = 10, 1e6
 
@@ -59,13 +60,19 @@ def _by_cholesky(columns: Array) -> Array | None:
     inverse, is_singular = lapack().dtrtri(first)
     if is_singular or not (abs(first).max(axis=0) @ abs(inverse)).max() < _SAFE_TO_INVERT:
         return None
-    turned, gram = inverse.T @ columns, np.zeros((size, size))
-    for at in range(size):  # on some processors, one product of such thin matrices takes twice as long
-        np.matmul(turned[at:], turned[at], out=gram[at, at:])
-    second, has_failed = lapack().dpotrf(gram)
+    second, has_failed = lapack().dpotrf(_gram(inverse.T, columns))
     if has_failed or not abs(second).max() * abs(lapack().dtrtri(second)[0]).max() < _WELL_CONDITIONED:
         return None
     return np.asfortranarray(second @ first)
+
+
+def _gram(turn: Array, columns: Array) -> Array:
+    """Of turn·columns. Short strips stay in cache, and keep BLAS from starting threads that would fight with ours."""
+    size, rows = columns.shape
+    whole = rows - rows % _STRIP
+    strips = columns[:, :whole].reshape(size, -1, _STRIP).swapaxes(0, 1)
+    turned, rest = turn @ strips, turn @ columns[:, whole:]
+    return cast(Array, np.vecdot(turned[:, None], turned[:, :, None]).sum(axis=0) + rest @ rest.T)
 
 
 def merged(triangles: Sequence[Array]) -> Array:
