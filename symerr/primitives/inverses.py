@@ -70,7 +70,7 @@ class Solution(Primitive):
         x, known = np.asarray(value), self.known_inverse
         inverse = x if len(args) == 1 else known[1] if known and known[0] is args[0] else solved(np.asarray(args[0]))
         of_right = radii[1] if len(args) == 2 else None
-        b = radii_of(of_right, x)
+        b = 0.0 if of_right is None else of_right
         columns = x[:, None] if x.ndim == 1 else x
         slopes = [
             None if radii[0] is None else sandwich(inverse, -columns),
@@ -80,7 +80,7 @@ class Solution(Primitive):
             return Expansion(slopes)
         a = np.ascontiguousarray(radii_of(radii[0], inverse))
 
-        def next_term(inverse: Array, a: Array, b: Array, x: Array) -> Array:
+        def next_term(inverse: Array, a: Array, b: Numbers, x: Array) -> Array:
             return (inverse @ (a @ (inverse @ (a @ x + b)))).ravel()
 
         worst = next_term(np.abs(inverse), a, b, np.abs(x))
@@ -107,12 +107,12 @@ def _cofactors(matrices: Array) -> Array:
     return cast(Array, turn[..., None, None] * ((left * others[..., None, :]) @ right).conj())
 
 
-@np.errstate(all="ignore")
 def is_singular(matrices: Array, inverse: Array) -> Mask:
     """Whether rounding the cells could make the determinant zero. No scaling of rows or columns changes that."""
-    if 0 < math.sqrt(np.vdot(inverse, inverse).real * np.vdot(matrices, matrices).real) < _MOST_SENSITIVE:
+    if 0 < math.sqrt(np.vdot(inverse, inverse).real) * math.sqrt(np.vdot(matrices, matrices).real) < _MOST_SENSITIVE:
         return np.zeros(matrices.shape[:-2], dtype=bool)  # the product of their lengths bounds the sum below
-    return np.asarray(~(np.abs(inverse.mT * matrices).sum(axis=(-2, -1)) < _MOST_SENSITIVE))
+    with np.errstate(all="ignore"):
+        return np.asarray(~(np.abs(inverse.mT * matrices).sum(axis=(-2, -1)) < _MOST_SENSITIVE))
 
 
 @dataclass(eq=False)

@@ -8,7 +8,7 @@ import numpy as np
 from symerr.arrays import Numbers
 from symerr.errors import SymerrError, shorten
 from symerr.graph.node import Node
-from symerr.kernels.operations import extremes, least
+from symerr.kernels.operations import least
 from symerr.quantities.foreign import contents_of
 from symerr.quantities.labels import Labels, common_labels, library_of
 from symerr.units.unit import PLAIN, Unit, conversion
@@ -37,8 +37,8 @@ def as_numbers(given: object, what: str, copy: bool = True, may_be_missing: bool
         is_plain = type(given) is np.ndarray and given.dtype == np.float64
         given = np.array(given, order="C") if is_plain else _as_array(given, what)
         if isinstance(given, np.ndarray) and given.ndim:
-            if given.size and not all(map(math.isfinite, extremes(given))) and np.isinf(given).any():
-                raise SymerrError(f"{what} is infinite at index {np.isinf(given).argmax()}")
+            if np.count_nonzero(is_infinite := np.isinf(given)):
+                raise SymerrError(f"{what} is infinite at index {is_infinite.argmax()}")
             return given
         given = float(given)
     if not math.isfinite(given) and not (may_be_missing and math.isnan(given)):

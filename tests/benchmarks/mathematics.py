@@ -7,7 +7,7 @@ import numpy as np
 
 import symerr as se
 
-from .timing import agree, best, report
+from .timing import agree, best, report, rested
 
 SIZE, POINTS = 100, 4096
 COMPLEX_FORMULAS = {
@@ -44,7 +44,8 @@ def _against_jax(title, function, values, us, target):
 
     theirs = partial(by_jax(function), values, us)
     agree(ours(), theirs())
-    report(title, {"values and u in, u out": (best(ours), {"jax.jit": best(theirs, 3)})}, target)
+    seconds = best(rested(ours)), {"jax.jit": best(rested(theirs))}
+    report(title, {"values and u in, u out": seconds}, target)
 
 
 def matrices():

@@ -17,6 +17,12 @@ def best(call, repeat=5, least_seconds=0.05):
     return min(timeit.repeat(call, _WITH_GC, number=number, repeat=repeat)) / number
 
 
+def rested(call):
+    """BLAS's threads spin for a while after their work, and would slow a peer that has threads of its own."""
+    time.sleep(0.5)
+    return call
+
+
 def in_turn(*calls, rounds=12):
     """The best time of each, over short batches that alternate, so that a busy spell of the machine hits them alike."""
     counts = [max(1, int(0.02 / min(timed(call)[0], timed(call)[0]))) for call in calls]

@@ -210,6 +210,14 @@ def test_at_any_scale(scale):
     assert la.inv(se.measured(np.diag([scale, 1]), np.diag([scale, 1]) / 100)).u[0, 0] == close(0.01 / scale)
 
 
+@pytest.mark.parametrize("scale", [1e3, 1e30, 1e200])
+def test_a_row_on_another_scale_does_not_make_a_matrix_singular(scale):
+    rows = np.array([scale, 1, 1])
+    found = la.solve(se.measured(MATRIX * rows[:, None], 0.0), se.measured(rows, 0.01 * rows))
+    assert found.value == close(la.solve(MATRIX, np.ones(3)))
+    assert found.u == close(0.01 * la.norm(la.inv(MATRIX), axis=1))
+
+
 def test_units():
     a, b = se.measured(MATRIX, US, unit="ohm"), se.measured([1.0, 2, 3], 0.01, unit="V")
     assert la.solve(a, b).to("A").value == close(la.solve(MATRIX, b.value))

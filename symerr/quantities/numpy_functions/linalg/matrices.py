@@ -37,7 +37,7 @@ def parts_of(x: RealOrComplex) -> list[Quantity]:
 
 def require_values(x: RealOrComplex, what: str) -> None:
     """Every cell counts in every result, so none can be left out."""
-    if np.isnan(x.value).any():
+    if np.count_nonzero(np.isnan(x.value)):
         place = np.argwhere(np.isnan(np.atleast_1d(x.value)))[0].tolist()
         raise SymerrError(f"{what} needs every value, but the one at {place} is missing")
     if (unit := unit_of(parts_of(x)[0])).offset:
@@ -49,18 +49,16 @@ def computed(origin: Primitive, *args: Quantity, value: Array | None = None) -> 
         values = [as_trial(arg.value) for arg in args]
         with np.errstate(all="ignore"):
             value = origin.replay(values, values)[..., 0]
-    if np.isinf(value).any():
+    if np.count_nonzero(np.isinf(value)):
         raise SymerrError("the result is too large: sizes up to 1.8e308 can be held")
     return Quantity.made(np.ascontiguousarray(value) if value.ndim else float(value), origin, args)
 
 
 def matrices(given: object, name: str, square: bool = False, alone: bool = False) -> RealOrComplex:
     a = real_or_complex(given)
-    if a.ndim < 2 or not a.size or (square and not is_square(a.shape)) or (alone and a.ndim > 2):
+    if len(shape := a.shape) < 2 or not all(shape) or (square and not is_square(shape)) or (alone and len(shape) > 2):
         wanted = f"{'one' if alone else 'a'} {'square ' * square}matrix"
-        raise MatrixError(
-            f"{name} needs {wanted}, but gets {f'an array of shape {a.shape}' if a.shape else 'a number'}"
-        )
+        raise MatrixError(f"{name} needs {wanted}, but gets {f'an array of shape {shape}' if shape else 'a number'}")
     require_values(a, name)
     return a
 

@@ -53,14 +53,14 @@ def _real_solution(a: Quantity, b: Quantity | None) -> Quantity:
     # One factorisation gives the solution and the inverse.
     both = solved(cells, None if b is None else _after_identity(np.asarray(b.value).reshape(*cells.shape[:-1], -1)))
     inverse = np.ascontiguousarray(both[..., :size])
-    if (singular := is_singular(cells, inverse)).any():
+    if np.count_nonzero(singular := is_singular(cells, inverse)):
         hint = "a row is a combination of the others, as far as floats can tell"
         raise MatrixError(f"{which(singular)} is singular, so it has no inverse", hint=hint)
     if b is None:
         return computed(Solution(unit_of(a) ** -1), a, value=inverse)
-    origin = Solution(unit_of(b) / unit_of(a), None, (cells, inverse))
-    found = computed(origin, a, b, value=both[..., size:].reshape(b.shape))
-    return in_unit(found, elementary("div", (unit_of(b), unit_of(a))).unit)
+    of_b, of_a = unit_of(b), unit_of(a)
+    found = computed(Solution(of_b / of_a, None, (cells, inverse)), a, b, value=both[..., size:].reshape(b.shape))
+    return in_unit(found, elementary("div", (of_b, of_a)).unit)
 
 
 def _after_identity(columns: Array) -> Array:
