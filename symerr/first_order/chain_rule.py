@@ -128,7 +128,7 @@ def _step(node: Node, planned: dict[Node, _Step]) -> _Step:
     else:
         origin, args = fused(node, lambda each: each in planned or _is_known(each))
         needs, picks = zip(*map(_taken, args)) if args else ((), ())
-    kept = [need for need, arg in zip(needs, args) if not node.shape or (need.shape and not arg.shape)]
+    kept = [need for need, arg in zip(needs, args) if not arg.shape and need.shape] if node.shape else needs
     return _Step(needs, partial(_expanded, node, origin, args, picks), kept)
 
 
@@ -151,7 +151,7 @@ def _expanded(
         step if step is None or rows is None else step.of_rows(rows, found.jacobian.rows)
         for step, rows, found in zip(expansion.slopes, picks, beneath)
     ]
-    result = _chained(node.size, Expansion(slopes) if is_linear else expansion._replace(slopes=slopes), beneath)
+    result = _chained(node.size, Expansion(slopes) if is_linear else Expansion(slopes, *expansion[1:]), beneath)
     if isinstance(origin, Operation) and not is_linear and node.size > _SHORT_COLUMN:
         are_own = [
             rows is None and arg.shape == node.shape and are_rows_aligned(found.jacobian)

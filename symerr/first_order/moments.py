@@ -49,10 +49,11 @@ def channels_of(jacobian: Jacobian) -> Channels:
         for column, weight in enumerate(whitened.tolist() if whitened.ndim == 1 else whitened):
             key = channel(group.key, column)
             shared[key] = shared[key] + weight if key in shared else weight
-    if not jacobian.per_row:
-        return Channels(shared, {})
-    if len(jacobian.per_row) == 1 and (only := next(iter(jacobian.per_row))).loadings.tolist() == [1.0]:
-        return Channels(shared, {only.owner: jacobian.per_row[only]})
+    alone: dict[Channel, Block] = {
+        source.owner: block for source, block in jacobian.per_row.items() if source.loadings.tolist() == [1.0]
+    }
+    if len(alone) == len(jacobian.per_row):
+        return Channels(shared, alone)
     pieces: dict[Channel, list[tuple[int, Block]]] = {}
     for source, block in jacobian.per_row.items():
         for column, loading in enumerate(source.loadings.tolist() if source.group else [1.0]):
@@ -65,7 +66,7 @@ def channels_of(jacobian: Jacobian) -> Channels:
 def _variances(jacobian: Jacobian) -> Array:
     shared, per_row = channels_of(jacobian)
     parts = [*[weight * weight for weight in shared.values()], *[block.variances() for block in per_row.values()]]
-    total = sum(parts, 0.0) if len(parts) != 1 else parts[0]
+    total = sum(parts[1:], parts[0]) if parts else 0.0
     return total if isinstance(total, np.ndarray) else np.full(jacobian.rows, total)
 
 
