@@ -11,7 +11,7 @@ import symerr as se
 
 from ..regression.laboratory_models import MODELS
 from .formulas import as_function
-from .timing import agree, beside_peers, best, report, timed
+from .timing import after_a_rest, agree, beside_peers, best, report, timed
 
 
 def ours(model, data, **options):
@@ -56,7 +56,8 @@ def linear():
             peers = {"lstsq": partial(_with_lstsq, basis, data), "statsmodels": partial(_with_statsmodels, basis, data)}
             for peer in peers.values():
                 agree(ours(model, data), peer(), rtol=1e-6)
-            found[case] = beside_peers(partial(ours, model, data), peers, 8)
+            call = partial(ours, model, data)
+            found[case] = (after_a_rest if rows > 1000 else partial(beside_peers, rounds=8))(call, peers)
         report(title, found, target)
     data, peaks = _linear_data(LINEAR["parabola"][1], 10**6), []
     for count in (5, 20):

@@ -7,7 +7,7 @@ import numpy as np
 
 import symerr as se
 
-from .timing import agree, best, report, rested
+from .timing import after_a_rest, agree, best, report
 
 SIZE, POINTS = 100, 4096
 COMPLEX_FORMULAS = {
@@ -44,8 +44,7 @@ def _against_jax(title, function, values, us, target):
 
     theirs = partial(by_jax(function), values, us)
     agree(ours(), theirs())
-    seconds = best(rested(ours)), {"jax.jit": best(rested(theirs))}
-    report(title, {"values and u in, u out": seconds}, target)
+    report(title, {"values and u in, u out": after_a_rest(ours, {"jax.jit": theirs})}, target)
 
 
 def matrices():

@@ -17,12 +17,6 @@ def best(call, repeat=5, least_seconds=0.05):
     return min(timeit.repeat(call, _WITH_GC, number=number, repeat=repeat)) / number
 
 
-def rested(call):
-    """BLAS's threads spin for a while after their work, and would slow a peer that has threads of its own."""
-    time.sleep(0.5)
-    return call
-
-
 def in_turn(*calls, rounds=12):
     """The best time of each, over short batches that alternate, so that a busy spell of the machine hits them alike."""
     counts = [max(1, int(0.02 / min(timed(call)[0], timed(call)[0]))) for call in calls]
@@ -34,6 +28,15 @@ def beside_peers(ours, peers, rounds=5):
     """As a row for `report`, timed in turn."""
     seconds, *theirs = in_turn(ours, *peers.values(), rounds=rounds)
     return seconds, dict(zip(peers, theirs))
+
+
+def after_a_rest(ours, peers):
+    """The same for work on several cores. BLAS's threads spin after their work, and would slow whoever came next."""
+    seconds = []
+    for call in ours, *peers.values():
+        time.sleep(0.5)
+        seconds.append(best(call))
+    return seconds[0], dict(zip(peers, seconds[1:]))
 
 
 def timed(call):

@@ -13,7 +13,7 @@ from symerr.arrays import Array
 from symerr.kernels.rows import RowKernel, row_kernel
 from symerr.kernels.threads import cores, share_out
 
-_BLOCK_CELLS = 100_000
+_BLOCK_CELLS = 150_000
 _BLOCKS_WORTH_A_THREAD = 12
 _PANEL_CELLS = 8000  # below this, BLAS keeps to one thread and the panel stays in cache
 _STRIP = 512  # rows
