@@ -83,7 +83,9 @@ def following_of(rows: Rows, residuals: Array, times_as_many: float = 1.0) -> Ar
     if most_bias.max() <= _BIAS[0]:
         return np.zeros((3, rows.count))
     found, bias, credit = _by_residuals(rows, residuals)
-    bias = np.fmax(bias * times_as_many**0.5, found[0] * most_bias * bool(rows.stated_power))
+    bias *= times_as_many**0.5
+    if rows.stated_power:  # two or three results keep their classical weights, unless they are far apart
+        bias = np.fmax(bias, found[0] * most_bias) * rows.sizes / (rows.sizes + _LUCKY_ROWS)
     found *= ramp(np.fmin(bias, most_bias), *_BIAS)
     some = slice(None, None, 1 + int(rows.sizes.max()) // _ROWS_TO_SORT)
     few = Rows(rows.values[some], rows.us[some], rows.groups[some], rows.count)
