@@ -151,7 +151,7 @@ def _expanded(
         step if step is None or rows is None else step.of_rows(rows, found.jacobian.rows)
         for step, rows, found in zip(expansion.slopes, picks, beneath)
     ]
-    result = _chained(node.size, Expansion(slopes) if is_linear else Expansion(slopes, *expansion[1:]), beneath)
+    result = _chained(node.size, Expansion(slopes) if is_linear else expansion._replace(slopes=slopes), beneath)
     if isinstance(origin, Operation) and not is_linear and node.size > _SHORT_COLUMN:
         are_own = [
             rows is None and arg.shape == node.shape and are_rows_aligned(found.jacobian)

@@ -153,13 +153,6 @@ def row_sizes(matrix: Matrix) -> Array:
     return dense(abs(matrix).max(axis=1)).ravel()
 
 
-def largest(matrix: Matrix) -> float:
-    """The largest size of an entry, leaving out NaN."""
-    sizes = row_sizes(matrix)
-    size = sizes.item(sizes.argmax()) if sizes.size else 0.0
-    return size if size == size else float(np.fmax.reduce(sizes, initial=0.0))
-
-
 def has_independent_rows(matrix: Matrix) -> bool:
     """Whether no column has entries in two rows."""
     is_diagonal = isinstance(matrix, Selection) and matrix.picks is None

@@ -19,7 +19,6 @@ from symerr.first_order.matrices import (
     dense,
     entries_at,
     has_independent_rows,
-    largest,
     nonzeros,
     row_dots,
     row_sizes,
@@ -119,7 +118,7 @@ class Term(NamedTuple):
         left, base = self
         rows, (count, width) = step.shape[0], left.shape
         is_dense = isinstance(left, np.ndarray)
-        if isinstance(step, (Selection, Stencil)):
+        if isinstance(step, Selection | Stencil):
             would_grow = rows > count and rows * width > SMALL and width > (NARROW if base else 1)
             if would_grow and isinstance(left, np.ndarray):
                 return _through(left, base).mapped(step)
@@ -148,7 +147,7 @@ def _through(matrix: Written, base: Base | None) -> Term:
 
 def _after(step: LinearMap, inner: Term) -> Term:
     """step·inner, with the step kept as an operator."""
-    (rows, count), size = step.shape, largest(inner.left) or 1.0
+    (rows, count), size = step.shape, float(np.fmax.reduce(row_sizes(inner.left), initial=0.0)) or 1.0
     size = 1.0 if 1e-50 < size < 1e50 else size
     inner = inner if size == 1 else inner.mapped(Selection((count, count), 1 / size))
     return Term(Selection((rows, rows), size), Base((rows, inner.shape[1]), step=step, inner=inner))
@@ -221,7 +220,7 @@ def _by_the_step(a: Term, b: Term) -> Array | None:
     if a is b and isinstance(a.left, Selection) and has_independent_rows(inner.left):
         variances = step.variances(row_dots(inner.left, inner.left))
         if variances is not None:
-            return a.left.weights * a.left.weights * at(variances, a.left.picks)
+            return np.square(a.left.weights) * at(variances, a.left.picks)
     other = Term(b.left) if b.base is None else b.base.inner
     if not other or other.base:
         return None

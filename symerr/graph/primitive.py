@@ -1,6 +1,6 @@
 """All that the graph knows of an operation."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple, Self
 
@@ -29,7 +29,7 @@ class Summand(NamedTuple):
     weights: Numbers = 1.0
 
 
-class Primitive:
+class Primitive(ABC):
     """An operation with its settings. Whatever makes its node works out the value and the unit."""
 
     kind: ClassVar[str]  # its name in saved results, which never changes

@@ -123,12 +123,13 @@ def stated_input(
     if is_lazy((value, width)):
         stated = partial(stated_input, divisor=divisor, unit=unit, dof=dof, name=name, distribution=distribution)
         return cast(Quantity, lazily(stated, value, width))
-    value, width = _read(value, width, parse_unit(unit), name)
-    centre, size, own, labels = with_width(value, width, unit, name)
+    value, width = _read(value, width, own := parse_unit(unit), name)
+    centre, size, own, labels = as_stated(_contents(value), _contents(width), name, own)
     if distribution == "lognormal" and np.any(centre <= 0):
         raise SymerrError("a lognormal input needs a positive value")
-    u, power, dof = size if divisor == 1 else size / divisor, power_of_width(width, value, own), plain_number(dof)
-    source = new_source(centre, u, name=name, unit=own, distribution=distribution, dof=as_dof(dof), power=power)
+    u, dof = size if divisor == 1 else size / divisor, as_dof(plain_number(dof))
+    power = power_of_width(width, value, own)
+    source = new_source(centre, u, name=name, unit=own, distribution=distribution, dof=dof, power=power)
     if distribution == "normal" and divisor != 1:
         source = source.replaced(divisor=divisor)
     return with_labels(Quantity.of(source), labels)

@@ -8,7 +8,7 @@ import numpy as np
 from symerr.algebra.derivatives import jacobian
 from symerr.graph.node import unit_of
 from symerr.graph.sources import Source
-from symerr.graph.walk import ancestry
+from symerr.graph.walk import ancestry, sources_of
 from symerr.kernels.operations import interpret
 from symerr.primitives.elementwise import Operation, fused
 from symerr.primitives.linear import Concatenate, Gather
@@ -37,6 +37,8 @@ def power_of_width(width: object, value: object, unit: Unit) -> float:
 
 def stated_power(column: Quantity) -> float:
     """That of the inputs whose rows these are, also after they were chosen, joined, named or scaled."""
+    if not any([source.power for source in sources_of(ancestry([column]))]):
+        return 0.0  # and no step on the way need find its u
     nodes = ancestry([column], _only_passes_rows_on)
     inputs = [node for node in nodes if not _only_passes_rows_on(node) and np.any(node.u)]
     powers = [node.origin.power if isinstance(node.origin, Source) else 0.0 for node in inputs]

@@ -58,8 +58,7 @@ class Sandwich(LinearMap):
         )
 
     def variances(self, of_independent_rows: Array) -> Array:
-        cells = of_independent_rows.reshape(self._given)
-        return (self.left**2 @ (cells if self.right is None else cells @ self.right**2)).ravel()
+        return self.with_entries(np.square).dot(of_independent_rows[:, None])[:, 0]
 
     def weighted_gram(self, variances: Numbers) -> Array | None:
         if self._made[0] > 1 or self._made[2] > 1:

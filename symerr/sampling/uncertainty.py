@@ -113,10 +113,9 @@ def _by_one_kernel(node: Node) -> Propagated | None:
 def _by_the_chain_rule(node: Node) -> Propagated:
     found, value = first_order(node), np.asarray(node.value)
     u = found.u + 0 * value.ravel()
-    is_linear = isinstance(found.scatter, float) and not found.scatter
-    if is_linear or np.count_nonzero(is_vouched_for := found.scatter <= MOST_REMAINDER * u) == u.size:
+    if isinstance(found.scatter, float) and not found.scatter:
         return Propagated(value, u.reshape(value.shape), NO_ROWS, u[:0])
-    doubtful = np.flatnonzero(~is_vouched_for & ~np.isnan(value.ravel()))
+    doubtful = np.flatnonzero(~(found.scatter <= MOST_REMAINDER * u) & ~np.isnan(value.ravel()))
     doubtful = doubtful[~cancels_with_a_table(node, doubtful)] if doubtful.size else doubtful
     return Propagated(value, u.reshape(value.shape), doubtful, (found.scatter + np.zeros(u.size))[doubtful])
 

@@ -74,8 +74,8 @@ class _Encoder:
     def source(self, source: Source) -> dict[str, object]:
         record = {"key": f"{source:x}", "u": _numbers(source.u), "distribution": source.distribution}
         record |= {"dof": source.dof if source.dof < math.inf else None, "pool": source.pool and f"{source.pool:x}"}
-        for key in "description", "evaluation", "divisor", "power":
-            record |= {key: given} if (given := getattr(source, key)) else {}
+        optional = "description", "evaluation", "divisor", "power"
+        record |= {key: given for key in optional if (given := getattr(source, key))}
         if source.is_bare:
             record["bare"] = True
         if source.form:

@@ -45,9 +45,9 @@ def _with_statsmodels(basis, data):
 
 
 def linear():
-    for title, cases, rows, target in (
-        ("Linear fit, 10⁶ rows, 5 basis functions", ("quartic", "mixed"), 10**6, "5× lstsq"),
-        ("Linear fit, 20 rows", ("straight line", "parabola"), 20, "2× statsmodels"),
+    for title, cases, rows, target, timer in (
+        ("Linear fit, 10⁶ rows, 5 basis functions", ("quartic", "mixed"), 10**6, "5× lstsq", after_a_rest),
+        ("Linear fit, 20 rows", ("straight line", "parabola"), 20, "2× statsmodels", partial(beside_peers, rounds=8)),
     ):
         found = {}
         for case in cases:
@@ -57,7 +57,7 @@ def linear():
             for peer in peers.values():
                 agree(ours(model, data), peer(), rtol=1e-6)
             call = partial(ours, model, data)
-            found[case] = (after_a_rest if rows > 1000 else partial(beside_peers, rounds=8))(call, peers)
+            found[case] = timer(call, peers)
         report(title, found, target)
     data, peaks = _linear_data(LINEAR["parabola"][1], 10**6), []
     for count in (5, 20):

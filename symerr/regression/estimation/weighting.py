@@ -207,8 +207,9 @@ class Weighting:
         def in_general(values: Array) -> Array:
             return self.held_at(values, rows)(values)
 
-        if not (law and self.is_plain):
+        if not self.takes_one_pass:
             return in_general(values)
+        assert law is not None
         program = score_program(data.curve.program, len(values), law.law.program)
         points = [at(each, rows) if each.ndim else each for each in map(np.asarray, [*data.points, *law.law.constants])]
         with np.errstate(all="ignore"):
