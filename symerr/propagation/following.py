@@ -22,6 +22,7 @@ from symerr.primitives.scores import Law
 _BIAS = 0.2, 0.4  # standard errors; with less, 95% intervals still hold over 93%
 _EVIDENCE = 2.7, 3.3  # standard deviations
 _RULED_OUT = 4.0, 5.0  # the same
+_STATED = 0.0, 0.5  # the power of the value that u was stated to follow
 _SAME_RATIO = 0.05, 0.01  # of the gap that chance would leave between two ratios
 _WHOLE = 0.04, 0.02  # from a whole number
 _MOST_ROWS = 0.4, 0.6  # the share of them that show a sign
@@ -48,6 +49,11 @@ class Rows:
     groups: Index
     count: int = 1  # of groups
     stated_power: float = 0.0  # of the values, if the u were stated to follow them
+
+    @cached_property
+    def trust(self) -> float:
+        """How much the stated power counts, from 0 to 1."""
+        return float(ramp(self.stated_power, *_STATED))
 
     def totals(self, terms: Array) -> Array:
         return terms.sum(keepdims=True) if self.count == 1 else totals_by(self.groups, terms, self.count)
@@ -83,9 +89,8 @@ def following_of(rows: Rows, residuals: Array, times_as_many: float = 1.0) -> Ar
     if most_bias.max() <= _BIAS[0]:
         return np.zeros((3, rows.count))
     found, bias, credit = _by_residuals(rows, residuals)
-    bias *= times_as_many**0.5
-    if rows.stated_power:  # two or three results keep their classical weights, unless they are far apart
-        bias = np.fmax(bias, found[0] * most_bias) * rows.sizes / (rows.sizes + _LUCKY_ROWS)
+    bias = np.fmax(bias * times_as_many**0.5, rows.trust * found[0] * most_bias)
+    bias *= rows.sizes / (rows.sizes + rows.trust * _LUCKY_ROWS)  # two or three results keep their classical weights
     found *= ramp(np.fmin(bias, most_bias), *_BIAS)
     some = slice(None, None, 1 + int(rows.sizes.max()) // _ROWS_TO_SORT)
     few = Rows(rows.values[some], rows.us[some], rows.groups[some], rows.count)
@@ -112,7 +117,7 @@ def _by_residuals(rows: Rows, residuals: Array) -> _Shown:
     chance, dof = _unexplained(rows, np.log(rows.us), trend), np.maximum(rows.sizes - 4, 0.5)
     total, scatter, t = rows.squares(chance), rows.squares(standard) / dof, np.zeros(rows.count)
     scatter *= np.maximum(scatter, 1)  # what is beyond the u may be the curve's own misses, which prove nothing
-    powers = (*_USUAL_POWERS, rows.stated_power, 0.0) if rows.stated_power else _USUAL_POWERS
+    powers = [(power, 1.0) for power in _USUAL_POWERS] + [(rows.stated_power, rows.trust), (0.0, rows.trust)]
     laws, misfits, odds = [], [], []
     for way, rates in zip(_WAYS, _rates(rows.values / rows.us - standard)):
         moves = _unexplained(rows, rates * standard, trend)  # of log u, if it followed wholly in this way
@@ -122,15 +127,16 @@ def _by_residuals(rows: Rows, residuals: Array) -> _Shown:
         moves -= chance
         moves *= rates  # and now they are the errors of `across`
         t = np.fmax(t, across / np.sqrt(scatter * rows.squares(moves)))
-        for amount in [best, *(np.full(rows.count, power) for power in powers if way is _BY_POWER)]:
+        plain = [(np.full(rows.count, power), prior) for power, prior in powers if prior and way is _BY_POWER]
+        for amount, prior in (best, _ODDS_OF_ANOTHER_LAW), *plain:
             laws.append(way * amount)
             misfits.append(total * (1 + 1e-9) - amount * (2 * across - amount * square))
-            odds.append([_ODDS_OF_ANOTHER_LAW if amount is best else 1.0])
+            odds.append([prior])
     evidence = np.sqrt((dof - 0.5) * np.log1p(t * t / dof))  # Wallace's normal deviate for Student's t
     least = np.min(misfits, axis=0)
     weights = odds * (misfits / least) ** (-dof / 2)
     found = np.einsum("lg,lkg->kg", weights, laws) / weights.sum(axis=0)
-    found *= 1.0 if rows.stated_power else ramp(evidence, *_EVIDENCE)
+    found *= np.fmax(ramp(evidence, *_EVIDENCE), rows.trust)
     doubts = np.sqrt(np.fmax(dof * np.log(misfits[1 : 1 + len(_USUAL_POWERS)] / least), 0))
     credit = dict(zip(_USUAL_POWERS, 1 - ramp(doubts, *_RULED_OUT)))
     return _Shown(np.nan_to_num(found), 2 * np.sqrt(np.fmax(total - least, 0)), credit)

@@ -88,6 +88,11 @@ def test_the_statement_gives_way_with_no_jump():
     assert_no_jump(lambda power: middle(in_percent(Y, PERCENTS * (MEAN / Y) ** power)), 0, 3)
 
 
+def test_a_statement_comes_in_with_no_jump():
+    stated = se.formula("y ± ((1 - power)*u + power*s*y)")
+    assert_no_jump(lambda power: middle(stated(y=Y, u=PERCENTS * Y / 100, s=PERCENTS / 100, power=power)), 0, 1)
+
+
 @pytest.mark.parametrize("rows", [24, 60])
 @pytest.mark.parametrize("follows", [True, False])
 def test_intervals_hold_whether_the_u_followed_y_or_were_only_written_so(rows, follows):
